@@ -1,0 +1,1 @@
+"""waypost lets AI agents survive context loss."""
