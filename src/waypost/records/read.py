@@ -1,0 +1,97 @@
+"""The way in: records from a file, or from Python values."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, BinaryIO, Protocol
+
+from waypost.errors import InputError
+from waypost.records.detect import detect_format
+from waypost.records.ids import identify
+from waypost.records.json_array import JsonArray
+from waypost.records.jsonl import read_jsonl
+from waypost.records.lines import read_lines
+from waypost.records.record import Record
+from waypost.records.separator import find_separator
+from waypost.records.source import Found, Source
+from waypost.records.table import Table
+from waypost.records.values import Unfit, as_json
+from waypost.records.wording import quoted
+
+FORMATS = ("csv", "tsv", "jsonl", "json", "lines")
+
+_INPUT = "The input"
+
+
+class _Reader(Protocol):
+    reading: str
+
+    def __iter__(self) -> Found: ...
+
+
+class _ByLine:
+    """A format about which there is nothing more to say than its name."""
+
+    def __init__(self, reading: str, found: Found) -> None:
+        self.reading = reading
+        self._found = found
+
+    def __iter__(self) -> Found:
+        return self._found
+
+
+class Records:
+    """A file's records, streamed, once. A fault further down the file raises `InputError` when it is reached."""
+
+    def __init__(self, reader: _Reader, name: str, id_field: str | None) -> None:
+        self._reader = reader
+        self._records = identify(iter(reader), id_field, name=name, place="line")
+
+    def __iter__(self) -> Iterator[Record]:
+        return self._records
+
+    @property
+    def reading(self) -> str:
+        """How the file was understood, as a phrase for people. Final once iteration has ended."""
+        return self._reader.reading
+
+
+def read_records(
+    stream: BinaryIO,
+    *,
+    name: str,
+    id_field: str | None = None,
+    encoding: str | None = None,
+    format: str | None = None,
+) -> Records:
+    """Reads a seekable stream from its start, and leaves it open.
+
+    `name` appears in messages, and its extension hints at the format. `format`, one of `FORMATS`, overrides it.
+    """
+    if format is not None and format not in FORMATS:
+        raise InputError(f"{quoted(format)} is not a format of records. Give --format one of {', '.join(FORMATS)}.")
+    source = Source(stream, name, encoding)
+    return Records(_reader(source, format or detect_format(source)), name, id_field)
+
+
+def from_values(values: Iterable[Any], *, id_field: str | None = None) -> Iterator[Record]:
+    """Records from any iterable of JSON values, each copied as it arrives."""
+    if isinstance(values, str | bytes | Mapping):
+        raise InputError(f"The records are a single {type(values).__name__}. Pass a list or another iterable of them.")
+    return identify(_json_values(values), id_field, name=_INPUT, place="record")
+
+
+def _reader(source: Source, format: str) -> _Reader:
+    if format == "lines":
+        return _ByLine("lines of text", read_lines(source))
+    if format == "jsonl":
+        return _ByLine("JSONL, one value a line", read_jsonl(source))
+    if format == "json":
+        return JsonArray(source)
+    return Table(source, "\t" if format == "tsv" else find_separator(source))
+
+
+def _json_values(values: Iterable[Any]) -> Found:
+    for position, value in enumerate(values, 1):
+        try:
+            yield position, as_json(value)
+        except Unfit as problem:
+            raise InputError(f"{_INPUT}, record {position}: {problem}") from None
