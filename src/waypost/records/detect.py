@@ -25,6 +25,8 @@ def detect_format(source: Source) -> str:
         return "csv" if declared_separator(source) else _table_or_lines(source, "\t")
     with closing(source.chunks()) as chunks:
         head = next((chunk.lstrip() for chunk in chunks if not chunk.isspace()), "")
+    if head.startswith("```"):
+        raise InputError(f"{source.name} starts with a Markdown code fence. Remove the ``` lines around the records.")
     if extension in (".json", ".jsonl", ".ndjson") or _JSON_START.match(head):
         return _json_or_jsonl(source, extension)
     if extension == ".csv" or declared_separator(source):

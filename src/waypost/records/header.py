@@ -28,8 +28,8 @@ def find_header(source: Source, sample: list[Row]) -> Row:
             f"this row looks like data, not a header: {listed(header.cells)}. "
             "Add a row of column names above it, or use --format lines.",
         )
-    if below and _has_second_header(header, below):
-        raise _two_headers(source, header, below[0])
+    if below and (rival := _rival_header(header, below)):
+        raise _two_headers(source, header, rival)
     return header
 
 
@@ -52,6 +52,9 @@ def _past_titles(source: Source, sample: list[Row]) -> int:
     extents = [row.extent for row in sample]
     for index, row in enumerate(sample[:-1]):
         extent = _usual_extent(extents[index + 1 :])
+        if row.filled == 1 or sample[index + 1].after_blank:
+            # Columns that are still to be filled in have a name but no data.
+            extent = max(extent, extents[index + 1])
         if row.extent >= extent and (row.filled > 1 or extent <= 2):
             return index
         if not _is_title(row, sample[index + 1 :], extent):
@@ -78,11 +81,17 @@ def _is_title(row: Row, below: list[Row], extent: int) -> bool:
     return not is_padded or extent > 2 or wide.after_blank or wide is not below[0] or _names_values(wide, rest[1:])
 
 
-def _has_second_header(header: Row, below: list[Row]) -> bool:
-    if header.filled == 1 and all(row.extent == header.extent for row in below):
-        # One column has no width to tell a title by, only the gap below it.
-        return below[0].after_blank and not is_value(below[0].cells[0]) and not _is_double_spaced(below[1:])
-    return header.filled < below[0].filled and _names_values(below[0], below[1:])
+def _rival_header(header: Row, below: list[Row]) -> Row | None:
+    first, rest = below[0], below[1:]
+    if header.filled < first.filled and _names_values(first, rest):
+        return first
+    if header.filled > 1:
+        return None
+    wider = next((row for row in below if header.extent < row.extent <= len(header.cells)), None)
+    if wider and not any(map(is_value, wider.cells)):
+        return wider
+    # One column has no width to tell a title by, only the gap below it.
+    return first if first.after_blank and not is_value(first.cells[0]) and not _is_double_spaced(rest) else None
 
 
 def _is_double_spaced(rows: list[Row]) -> bool:

@@ -91,11 +91,12 @@ def _cuts_decimals(split: Split) -> bool:
 def _is_one_column(source: Source, split: Split) -> bool:
     """Where Excel separates by semicolons, it leaves the commas in a lone column unquoted."""
     first = split.rows[0]
-    if not split.above or first.after_blank or any(len(row.cells) > 1 for row in split.above):
+    if not split.above or any(len(row.cells) > 1 for row in split.above):
         return False
     if split.separator == "," and all(is_value(",".join(row.cells)) for row in split.rows):
         return True
-    if split.is_prose or split.evenness < 1:
+    is_ragged = len(split.above) > len(split.rows) or any(len(row.cells) == 1 for row in split.rows)
+    if split.is_prose or (is_ragged and not first.after_blank):
         raise source.error(
             first.line,
             f"this could be a value in a single column, or a header separated by {quoted(split.separator)}. "

@@ -1,15 +1,19 @@
 """CSV and TSV: each row below the header is a dict of text."""
 
+import re
 from statistics import mode
 
+from waypost.errors import InputError
 from waypost.records.header import column_names, find_header
 from waypost.records.rows import NO_SEPARATOR, Row, read_rows, sample_rows
 from waypost.records.source import Found, Source
 from waypost.records.wording import listed, quoted
 
+_TOTAL = re.compile(r"((grand |sub)?total[ei]?|sum(me)?|gesamt|totaal|итого|合計|合计|总计|총계|합계):?", re.IGNORECASE)
+
 
 class Table:
-    """A table's records. `reading` names the separator and the header."""
+    """A table's records. `reading` names the separator, the header and any row that may not be a record."""
 
     def __init__(self, source: Source, separator: str) -> None:
         self._source = source
@@ -24,14 +28,24 @@ class Table:
         used = max(row.extent for row in [self._header, *below])
         self._columns = self._names[:used]
         self.reading = f"{_kind(separator)}, header on line {self._header.line}: {listed(self._columns)}"
+        if below[1:] and not below[0].cells[0].strip() and all(row.cells[0].strip() for row in below[1:]):
+            self._doubt(below[0].line, "more of the header")
 
     def __iter__(self) -> Found:
-        columns, width = self._columns, len(self._columns)
-        for line, cells, _ in read_rows(self._source, self._separator):
-            if line > self._header.line:
-                yield line, dict(zip(columns, cells, strict=True)) if len(cells) == width else self._uneven(line, cells)
+        columns, row = self._columns, self._header
+        for row in read_rows(self._source, self._separator):
+            if row.line > self._header.line:
+                fits = len(row.cells) == len(columns)
+                yield row.line, dict(zip(columns, row.cells, strict=True)) if fits else self._uneven(row)
+        if _TOTAL.fullmatch(next(filter(None, map(str.strip, row.cells)))):
+            self._doubt(row.line, "a total")
 
-    def _uneven(self, line: int, cells: list[str]) -> dict[str, str]:
+    def _doubt(self, line: int, what: str) -> None:
+        """Such a row may well be a record, and an extra record does less harm than a lost one."""
+        self.reading += f"; line {line} is kept as a record but may be {what}"
+
+    def _uneven(self, row: Row) -> dict[str, str]:
+        line, cells, _ = row
         if len(cells) < self._fewest:
             raise self._misfit(line, cells, "Add the missing cells, even if empty, or delete the row.")
         if len(cells) > self._most or "".join(cells[len(self._names) :]).strip():
@@ -42,7 +56,7 @@ class Table:
         )
         return data
 
-    def _misfit(self, line: int, cells: list[str], action: str) -> Exception:
+    def _misfit(self, line: int, cells: list[str], action: str) -> InputError:
         count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
         header = f"the header on line {self._header.line} has {len(self._columns)}"
         return self._source.error(line, f"the row has {count}, but {header}. {action}")
