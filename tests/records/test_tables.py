@@ -64,6 +64,7 @@ def test_cells_stay_as_typed_under_the_right_names(text, first):
         ("ada@example.org\nbob@example.org\n", 1, "--format lines"),
         ("a,b;c\nx,y;z\n", 1, "sep=;"),
         ("name\nSmith, Jo\nDoe, Al\n", 2, "single column"),
+        ("tags\nx\na|b\nc|d\n", 3, "single column"),
         ("name,\nAda,x\nBob,y\n", 1, "or line 2"),
         ("Staff\n\nname\nAda\nBob\n", 1, "or line 3"),
         ("Who,,Pay\nfirst,last,net\nAda,King,5\n", 1, "or line 2"),

@@ -64,7 +64,7 @@ def _as_id(value: Any, field: str) -> str:
         fault = "is empty. Fill it in"
     elif len(text) > MAX_ID:
         fault = f"is longer than {MAX_ID} characters. Shorten it"
-    elif _CONTROL.search(text):
+    elif not text.isprintable() and _CONTROL.search(text):
         fault = "has a line break or a control character. Remove that"
     else:
         return text

@@ -95,7 +95,7 @@ def _is_one_column(source: Source, split: Split) -> bool:
         return False
     if split.separator == "," and all(is_value(",".join(row.cells)) for row in split.rows):
         return True
-    is_ragged = len(split.above) > len(split.rows) or any(len(row.cells) == 1 for row in split.rows)
+    is_ragged = len(split.above) >= len(split.rows) or any(len(row.cells) == 1 for row in split.rows)
     if split.is_prose or (is_ragged and not first.after_blank):
         raise source.error(
             first.line,
