@@ -1,5 +1,7 @@
 """Everything that waypost raises on purpose. Each message names the cause and ends in an action."""
 
+from waypost.model import Brief, Finding
+
 
 class WaypostError(Exception):
     """The base of waypost's errors. Raised itself when the disk fails."""
@@ -11,3 +13,22 @@ class InputError(WaypostError):
     """The caller's arguments or files cannot be used. Nothing was changed."""
 
     exit_code = 2
+
+
+class Refused(WaypostError):
+    """The call disagrees with the files, so nothing was checkpointed. Its message is the brief."""
+
+    exit_code = 3
+
+    def __init__(self, brief: Brief) -> None:
+        super().__init__(brief)
+        self.brief = brief
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The reason for the refusal first, then whatever else was found."""
+        return self.brief.findings
+
+
+class Waiting(Refused):
+    """Work is left, but it is blocked, in review or held by other workers."""

@@ -1,0 +1,1 @@
+"""The only code that reads or writes .waypost/. docs/format.md specifies the files."""

@@ -1,0 +1,131 @@
+"""One task's files, opened under its lock: the journal, a ledger for each open phase, and the progress file."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple
+
+import locket  # type: ignore[import-untyped]
+
+from waypost.errors import InputError, WaypostError
+from waypost.externalize import disk, lines, salvage
+from waypost.externalize.folder import Folder
+from waypost.externalize.journal import Journal
+from waypost.externalize.ledger import Ledger
+from waypost.model import Commands, Outcome, Unit
+
+
+class Progress(NamedTuple):
+    phase: str
+    cursor: int
+    last: tuple[str, str, int] | None = None  # phase, id and rev of the newest output line
+
+
+class Books:
+    def __init__(self, folder: Folder, journal: Journal, commands: Commands, *, write: bool, rescan: bool) -> None:
+        self.folder, self.journal, self.commands = folder, journal, commands
+        self.memory = journal.memory
+        self._write = write
+        if journal.headless:
+            self.memory.head = salvage.head(folder, journal.copy)
+        if write:
+            folder.settle(self.memory)
+            if journal.whole:
+                journal.save_copy()
+        self.ledgers: list[Ledger] = []
+        self.open_ledgers(rescan=rescan)
+
+    def open_ledgers(self, *, rescan: bool = False) -> None:
+        self.close()
+        opened = (phase for phase in self.memory.phases if phase.digest)
+        self.ledgers = [Ledger(self.folder, phase, self.memory, write=self._write, rescan=rescan) for phase in opened]
+
+    def close(self) -> None:
+        for ledger in self.ledgers:
+            ledger.index.close()
+
+    @property
+    def ledger(self) -> Ledger:
+        """The current phase's: the first that is not complete."""
+        for ledger in self.ledgers:
+            if not ledger.complete:
+                break
+        return ledger
+
+    @property
+    def complete(self) -> bool:
+        return self.ledger.complete and len(self.ledgers) == len(self.memory.head["phases"])
+
+    @property
+    def mark(self) -> int:
+        """A number that every checkpoint changes."""
+        return sum(ledger.index.count for ledger in self.ledgers)
+
+    def written(self, name: str) -> bytes:
+        """A file of the task layer as it is now, edits and all. Empty if it is gone."""
+        return disk.read(self.folder.current(name, self.memory)) or b""
+
+    def progress(self) -> Progress | None:
+        match lines.decode(disk.read(self.folder.file("progress.json")) or b""):
+            case {"phase": str(phase), "cursor": int(cursor), "last": [str(where), str(id), int(rev)]}:
+                return Progress(phase, cursor, (where, id, rev))
+            case {"phase": str(phase), "cursor": int(cursor)}:
+                return Progress(phase, cursor)
+        return None
+
+    def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
+        ledger = self.ledger
+        if not last and (line := ledger.last()):
+            last = (ledger.phase.name, *line)
+        progress = {"phase": ledger.phase.name, "cursor": ledger.index.cursor, "last": last}
+        disk.overwrite(self.folder.file("progress.json"), lines.encode(progress)[:-1])
+
+    def checkpoint(self, ledger: Ledger, unit: Unit, outcome: Outcome) -> None:
+        """Output first, cursor second. The line gets its rev and time here."""
+        outcome = outcome._replace(rev=ledger.outcome(unit).rev + 1, at=lines.now())
+        ledger.append(unit, outcome)
+        self.save_progress((ledger.phase.name, unit.id, outcome.rev))
+
+
+class Store:
+    """Opens a task's books again and again, keeping the journal's sum in between."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._journal: Journal | None = None
+        self._task_option = folder.name if len(folder.home.names()) > 1 else ""
+
+    @contextmanager
+    def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[Books]:
+        with locked(self.folder, write=write):
+            journal, self._journal = self._journal, None
+            path = self.folder.file("journal.jsonl")
+            if rescan or not journal or journal.stamp != disk.stamp(path):
+                if not self.folder.home.has(self.folder.name):
+                    raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
+                journal = Journal(path, self.folder.local("memory.json"), rescan=rescan)
+            books = Books(self.folder, journal, Commands(self._task_option, worker), write=write, rescan=rescan)
+            try:
+                yield books
+            finally:
+                books.close()
+            if books.journal.whole:
+                self._journal = books.journal
+
+
+@contextmanager
+def locked(folder: Folder, *, write: bool) -> Iterator[None]:
+    """Hold the task's lock, against threads and processes. A reader makes no file, so it works on a read-only disk."""
+    path = folder.local("lock")
+    try:
+        exists = os.access(path, os.W_OK)
+        if write and not exists:
+            os.makedirs(folder.local(), exist_ok=True)
+        with locket.lock_file(path) if write or exists else nullcontext():
+            yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise WaypostError(
+            f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
+            " Fix the cause, then run the same command again."
+        ) from error

@@ -1,0 +1,93 @@
+"""Makes a task's folder. It is built out of sight, and one rename commits it."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from waypost.errors import InputError
+from waypost.externalize import disk, journal, lines, outputs, taskfile, units
+from waypost.externalize.books import locked
+from waypost.externalize.folder import Folder
+from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
+
+_TICKED = "Already done when the plan was imported."
+
+
+def create(
+    folder: Folder,
+    layer: Layer,
+    phases: list[Phase],
+    first: Iterable[Unit],
+    statuses: Mapping[str, str],
+    **facts: Any,
+) -> bool:
+    """`first` is the first phase's units and `statuses` those that are not open. False if the name is taken."""
+    with locked(folder, write=True):
+        folder.home.make()
+        if _taken(folder):
+            return False
+        _forget(folder)
+        draft = folder.local("draft")
+        try:
+            for phase in phases:
+                os.makedirs(f"{draft}/phases/{phase.name}")
+                disk.write(
+                    f"{draft}/phases/{phase.name}/instructions.md", [taskfile.render_instructions(phase.instructions)]
+                )
+            opened = phases[0]._replace(digest=write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
+            specs = [phase._asdict() for phase in (opened, *phases[1:])]
+            disk.write(
+                f"{draft}/journal.jsonl", [lines.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
+            )
+            disk.write(f"{draft}/task.md", [taskfile.render(folder.name, layer)])
+            cursor = _cursor(f"{draft}/phases/{opened.name}", statuses)
+            disk.write(f"{draft}/progress.json", [lines.encode({"phase": opened.name, "cursor": cursor})])
+            for made, _, _ in os.walk(draft):
+                disk.sync_folder(made)
+            os.rename(draft, folder.path)
+            disk.sync_folder(os.path.dirname(folder.path))
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    return True
+
+
+def write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]) -> str:
+    """Write a phase's units and first output lines. Returns the digest of its units."""
+    digest = units.write(f"{path}/units.jsonl", members)
+    stated, after = [], None
+    for unit in units.read_all(f"{path}/units.jsonl", "") if statuses else ():
+        if status := statuses.get(unit.id):
+            summary, reason = (_TICKED, "") if status == "done" else ("", "The plan says so.")
+            outcome = Outcome(unit.id, 1, status, lines.now(), summary, reason=reason)
+            stated.append(outputs.encode(outcome, unit.digest, after))
+            after = (unit.id, 1)
+    disk.write(f"{path}/output.jsonl", stated)
+    return digest
+
+
+def _cursor(path: str, statuses: Mapping[str, str]) -> int:
+    unfinished = (
+        unit.index for unit in units.read_all(f"{path}/units.jsonl", "") if statuses.get(unit.id) not in FINISHED
+    )
+    return next(unfinished, len(statuses))
+
+
+def _taken(folder: Folder) -> bool:
+    if folder.home.has(folder.name):
+        return True
+    for other in os.listdir(os.path.dirname(folder.path)):
+        if other.casefold() == folder.name.casefold():  # one folder on macOS and Windows
+            raise InputError(
+                f"The name {folder.name} is taken by {folder.shown(folder.home.task(other))}, whose files may be on"
+                " another branch or in a stash. Choose another with --name."
+            )
+    return False
+
+
+def _forget(folder: Folder) -> None:
+    """Drop what an earlier task of this name, or a start that was killed, left on this machine."""
+    shutil.rmtree(folder.local("draft"), ignore_errors=True)
+    for name in os.listdir(folder.local()):
+        if name != "lock" and os.path.isfile(folder.local(name)):
+            os.remove(folder.local(name))

@@ -1,0 +1,117 @@
+"""The few ways in which waypost writes a file, each with its own promise after a crash."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+BINARY = getattr(os, "O_BINARY", 0)
+
+Stamp = tuple[int, int, int, int]
+NO_FILE: Stamp = (0, 0, 0, 0)
+
+
+def stamp(file: str | int) -> Stamp:
+    """What must be unchanged for a cache of the file to hold."""
+    try:
+        seen = os.stat(file)
+    except FileNotFoundError:
+        return NO_FILE
+    return seen.st_ino & (2**63 - 1), seen.st_size, seen.st_mtime_ns, seen.st_ctime_ns
+
+
+def read(path: str) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except FileNotFoundError:
+        return None
+
+
+def read_line(path: str, offset: int) -> bytes:
+    with open(path, "rb", buffering=2048) as file:
+        file.seek(offset)
+        return file.readline()
+
+
+def sync(fd: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        fcntl.fcntl(fd, fcntl.F_FULLFSYNC)  # fsync there stops at the drive's cache
+    elif sys.platform == "win32":
+        os.fsync(fd)
+    else:
+        os.fdatasync(fd)
+
+
+def sync_file(path: str) -> None:
+    with open(path, "r+b", buffering=0) as file:
+        sync(file.fileno())
+
+
+def sync_folder(path: str) -> None:
+    if sys.platform != "win32":  # Windows cannot open a folder, and journals its renames itself
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(fd)
+        finally:
+            os.close(fd)
+
+
+def write_all(fd: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(fd, data) :]
+
+
+def append(path: str, lines: bytes) -> int:
+    """Add whole lines durably, or leave the file as it was. Returns the offset of the first."""
+    fd = os.open(path, os.O_RDWR | os.O_APPEND | BINARY)
+    try:
+        size = os.lseek(fd, 0, os.SEEK_END)
+        os.lseek(fd, max(size - 1, 0), os.SEEK_SET)
+        lead = b"" if os.read(fd, 1) in (b"", b"\n") else b"\n"
+        try:
+            write_all(fd, lead + lines)
+            sync(fd)
+        except OSError:
+            # After a failed sync the bytes may be readable now and gone later, so they must not stay.
+            os.ftruncate(fd, size)
+            raise
+        return size + len(lead)
+    finally:
+        os.close(fd)
+
+
+def write(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """Write a file that nothing refers to yet."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
+    try:
+        pending = bytearray()
+        for chunk in chunks:
+            pending += chunk
+            if len(pending) >= 1 << 20:
+                write_all(fd, bytes(pending))
+                pending.clear()
+        write_all(fd, bytes(pending))
+        if durable:
+            sync(fd)
+    finally:
+        os.close(fd)
+
+
+def replace(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
+    """Swap a file's content: a reader sees all of the old or all of the new. The caller holds the lock."""
+    write(path + ".tmp", chunks, durable=durable)
+    os.replace(path + ".tmp", path)
+    if durable:
+        sync_folder(os.path.dirname(path))
+
+
+def overwrite(path: str, text: bytes) -> None:
+    """Rewrite a small, rebuildable JSON file in place: twice as fast as a rename, and still one write."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o666)
+    try:
+        # Padding stands in for a truncation, which would be a second step for a kill to fall before.
+        write_all(fd, text.ljust(os.fstat(fd).st_size - 1) + b"\n")
+    finally:
+        os.close(fd)

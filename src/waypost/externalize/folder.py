@@ -1,0 +1,40 @@
+"""Where one task's files are."""
+
+import os
+
+from waypost.externalize import disk
+from waypost.externalize.home import Home
+from waypost.externalize.memory import Memory
+
+
+class Folder:
+    def __init__(self, home: Home, name: str) -> None:
+        self.home, self.name = home, name
+        self.path = home.task(name)
+        self._local = home.local("tasks", name)
+
+    def file(self, name: str) -> str:
+        return f"{self.path}/{name}"
+
+    def local(self, name: str = "") -> str:
+        return f"{self._local}/{name}"
+
+    def shown(self, path: str) -> str:
+        """A file's path as a reader of the project would type it."""
+        inside = path.startswith(self.home.project + os.sep)
+        return (os.path.relpath(path, self.home.project) if inside else path).replace(os.sep, "/")
+
+    def staging(self, name: str, tag: str) -> str:
+        return self.file(f"{name}.{tag}.staged")
+
+    def current(self, name: str, memory: Memory) -> str:
+        """The file, or the copy that a committed replan made for it and was stopped before renaming."""
+        tag = memory.staged.get(name, "")
+        return staged if tag.isalnum() and os.path.exists(staged := self.staging(name, tag)) else self.file(name)
+
+    def settle(self, memory: Memory) -> None:
+        """Finish the renames of the latest replan."""
+        for name in memory.staged:
+            if ".." not in name and (staged := self.current(name, memory)) != self.file(name):
+                os.replace(staged, self.file(name))
+                disk.sync_folder(os.path.dirname(staged))

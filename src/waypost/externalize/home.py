@@ -1,0 +1,80 @@
+"""The .waypost folder: where it is, and which tasks it has."""
+
+import os
+import re
+from typing import NamedTuple
+
+from waypost.errors import InputError
+from waypost.externalize import disk
+from waypost.world import checkout
+
+NAME = ".waypost"
+_GIT_FILES = {
+    ".gitignore": b"local/\nprogress.json\n*.tmp\n",
+    ".gitattributes": b"*.jsonl -text merge=union\n*.staged -text\n*.damaged -text\n",
+}
+_RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?"
+
+
+class Home(NamedTuple):
+    path: str
+    project: str  # the folder that the work happens in: a linked worktree's own, where the caller is in one
+
+    @classmethod
+    def find(cls, folder: str | None = None) -> "Home":
+        """The home that serves a folder (default: the current one), or the place where it would be made."""
+        start = os.path.realpath(folder or os.getcwd())
+        top = checkout.top(start)
+        # A repository of dotfiles in the user's home is nobody's project.
+        fallback = top if top and top != os.path.realpath(os.path.expanduser("~")) else start
+        if folder is None and (named := os.environ.get("WAYPOST_DIR")):
+            path = os.path.realpath(named)
+            owner = os.path.dirname(path) if os.path.basename(path) == NAME else fallback
+        else:
+            main = [main for main in [top and checkout.main(top)] if main]
+            owners = (place for place in [*checkout.upward(start), *main] if os.path.isdir(os.path.join(place, NAME)))
+            owner = next(owners, fallback)
+            path = os.path.join(owner, NAME)
+        return cls(path, top if top and checkout.main(top) == owner else owner)
+
+    @classmethod
+    def at(cls, folder: str) -> "Home":
+        project = os.path.realpath(folder)
+        return cls(os.path.join(project, NAME), project)
+
+    def task(self, name: str) -> str:
+        return os.path.join(self.path, "tasks", name)
+
+    def local(self, *parts: str) -> str:
+        return os.path.join(self.path, "local", *parts)
+
+    def names(self) -> list[str]:
+        tasks = os.path.join(self.path, "tasks")
+        return sorted(filter(self.has, os.listdir(tasks))) if os.path.isdir(tasks) else []
+
+    def has(self, name: str) -> bool:
+        # On a branch without the task, git leaves its ignored progress.json behind. That is no task.
+        return any(
+            os.path.exists(os.path.join(self.task(name), part)) for part in ("journal.jsonl", "task.md", "phases")
+        )
+
+    def make(self) -> None:
+        os.makedirs(os.path.join(self.path, "tasks"), exist_ok=True)
+        missing = {name: text for name, text in _GIT_FILES.items() if not disk.read(os.path.join(self.path, name))}
+        for name, text in missing.items():
+            disk.write(os.path.join(self.path, name), [text])
+        if missing:
+            disk.sync_folder(self.path)
+            disk.sync_folder(os.path.dirname(self.path))
+
+
+def require_name(name: str, of: str = "task") -> str:
+    """A name is also a folder on every platform and a word in a shell."""
+    if not re.fullmatch(r"\w([\w.-]{0,58}[\w-])?", name) or re.fullmatch(_RESERVED_ON_WINDOWS, name):
+        raise InputError(f"{name!r} cannot name a {of}. Use up to 60 letters, digits, '-', '_' or '.'.")
+    return name
+
+
+def name_from(text: str) -> str:
+    name = "-".join(re.findall(r"\w+", text.lower())[:6])[:40].strip("-")
+    return "task" if not name or re.fullmatch(_RESERVED_ON_WINDOWS, name) else name

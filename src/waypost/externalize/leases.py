@@ -1,0 +1,62 @@
+"""Who has been handed which unit, on this machine."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from waypost.externalize import disk, lines
+from waypost.externalize.ledger import Ledger
+
+DEFAULT_SECONDS = 1800.0
+
+
+class Lease(NamedTuple):
+    worker: str  # empty for a caller that named none: it records the hand-out and keeps nobody away
+    until: float
+
+    def bars(self, worker: str) -> bool:
+        return bool(self.worker) and self.worker != worker and time.time() < self.until
+
+
+class Leases:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.held: dict[int, Lease] = {}  # by the unit's index
+        saved = lines.decode(disk.read(ledger.leases_path) or b"") or {}
+        if saved.get("units") == ledger.phase.digest and ledger.readable:
+            # A lease ends with its unit, so a checkpoint has nothing to write here.
+            self.held = {
+                i: Lease(worker, until) for i, worker, until in saved["held"] if ledger.index.status(i) == "open"
+            }
+
+    def workable(self) -> Iterator[int]:
+        """The open units that may be worked on now, in order: any record, or the next step and its [P] neighbours."""
+        ledger, index = self._ledger, self._ledger.index
+        if ledger.phase.kind == "record":
+            yield from index.having("open")
+        elif index.cursor < index.total and not index.counts.review and index.status(index.cursor) == "open":
+            first = ledger.unit(index.cursor)
+            yield first.index
+            for unit in map(ledger.unit, range(first.index + 1, index.total) if first.parallel else ()):
+                if not unit.parallel or unit.group != first.group:
+                    return
+                if index.status(unit.index) == "open":
+                    yield unit.index
+
+    def free_for(self, worker: str) -> Iterator[int]:
+        """The units that a worker may be handed, those that it already has first."""
+        own = sorted(index for index, lease in self.held.items() if worker and lease.worker == worker)
+        if self._ledger.phase.kind == "step":
+            own = [index for index in self.workable() if index in own]
+        yield from own
+        yield from (i for i in self.workable() if i not in own and not (i in self.held and self.held[i].bars(worker)))
+
+    def grant(self, indexes: list[int], worker: str, seconds: float) -> None:
+        lease = Lease(worker, time.time() + seconds if worker else 0)
+        if any(self.held.get(index) != lease for index in indexes):
+            self.held.update(dict.fromkeys(indexes, lease))
+            self.save()
+
+    def save(self) -> None:
+        held = [(index, *lease) for index, lease in self.held.items()]
+        disk.overwrite(self._ledger.leases_path, lines.encode({"units": self._ledger.phase.digest, "held": held})[:-1])

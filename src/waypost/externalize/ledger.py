@@ -1,0 +1,115 @@
+"""One phase's units and outputs, read and appended through its index."""
+
+from array import array
+from collections.abc import Iterator
+
+from waypost.errors import WaypostError
+from waypost.externalize import disk, lines, outputs, units
+from waypost.externalize.folder import Folder
+from waypost.externalize.index import Index, id_hash
+from waypost.externalize.memory import Memory
+from waypost.externalize.outputs import Scan
+from waypost.model import Outcome, Phase, Unit
+
+
+class Ledger:
+    def __init__(self, folder: Folder, phase: Phase, memory: Memory, *, write: bool, rescan: bool) -> None:
+        self.phase = phase
+        self.units_path = folder.current(f"phases/{phase.name}/units.jsonl", memory)
+        self.output_path = folder.file(f"phases/{phase.name}/output.jsonl")
+        self.leases_path = folder.local(f"{phase.name}.leases")
+        self._index_path = folder.local(f"{phase.name}.index")
+        self._scope = f"{folder.name}:{phase.name}"
+        self._units: dict[int, Unit] = {}
+        self.scan: Scan | None = None  # kept only if it found something wrong
+        self.units_digest = phase.digest
+        stamps = disk.stamp(self.units_path) + disk.stamp(self.output_path)
+        self.missing = stamps[4:] == disk.NO_FILE
+        saved = None if rescan else Index.open(self._index_path, phase.digest, stamps, write=write)
+        self.index = saved or self._rescan(stamps, memory)
+        if write and not saved and self.whole:
+            # A process killed between its append and its sync has left a line that is readable but not yet safe.
+            disk.sync_file(self.output_path)
+            self.index.save(self._index_path)
+
+    @property
+    def readable(self) -> bool:
+        """False if units.jsonl is not the file that the journal describes. Nothing is known of the units then."""
+        return self.units_digest == self.phase.digest
+
+    @property
+    def whole(self) -> bool:
+        return self.readable and not self.missing and not self.scan
+
+    @property
+    def complete(self) -> bool:
+        return self.readable and self.index.cursor == self.index.total
+
+    @property
+    def written_ns(self) -> int:
+        """When the output last changed."""
+        return self.index.stamps[6]
+
+    def unit(self, index: int) -> Unit:
+        if index not in self._units:
+            unit = units.decode(disk.read_line(self.units_path, self.index.unit_offset(index)), index, self._scope)
+            if not unit:
+                raise WaypostError(f"{self._index_path} does not match the units. Run `waypost check --repair`.")
+            self._units[index] = unit
+        return self._units[index]
+
+    def find(self, id: str) -> Unit | None:
+        return next((unit for unit in map(self.unit, self.index.candidates(id)) if unit.id == id), None)
+
+    def units(self) -> Iterator[Unit]:
+        return units.read_all(self.units_path, self._scope)
+
+    def outcome(self, unit: Unit) -> Outcome:
+        offset = self.index.output_offset(unit.index)
+        return Outcome(unit.id) if offset is None else outputs.read_at(self.output_path, offset)
+
+    def recent(self) -> Iterator[tuple[Unit, Outcome]]:
+        """The units that changed last, newest first."""
+        return ((unit, self.outcome(unit)) for unit in map(self.unit, self.index.recent))
+
+    def history(self) -> Iterator[Outcome]:
+        """Every readable output line, in the file's order."""
+        if not self.missing:
+            with open(self.output_path, "rb") as file:
+                for line in map(lines.decode, file):
+                    if line and {"id", "rev", "status"} <= line.keys():
+                        yield outputs.decode(line)
+
+    def last(self) -> tuple[str, int] | None:
+        return next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
+
+    def append(self, unit: Unit, outcome: Outcome) -> None:
+        offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
+        self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
+
+    def _rescan(self, stamps: tuple[int, ...], memory: Memory) -> Index:
+        reader = units.Reader(self.units_path)
+        offsets, hashes, numbered = array("Q"), array("I"), True
+        ids: list[str] = []
+        digests: list[str] = []
+        for table in reader:
+            first = len(offsets) + 1
+            if numbered and table.ids != list(map(str, range(first, first + len(table.ids)))):
+                numbered = False
+                hashes.extend(id_hash(str(number)) for number in range(1, first))
+            if not numbered:
+                hashes.extend(map(id_hash, table.ids))
+            offsets += table.offsets
+            if stamps[5]:  # a million ids are only worth their memory if there are lines to match them with
+                ids += table.ids
+                digests += table.digests
+        self.units_digest = reader.digest
+        if not self.readable:
+            return Index.build("", stamps, Scan(self.output_path, 0), array("Q"), array("I"))
+        scan = Scan(self.output_path, len(offsets))
+        if not self.missing:
+            scan.read(self.phase.name, ids, digests, set(memory.removed.get(self.phase.name, ())))
+        scan.gaps = [gap for gap in scan.gaps if scan.revs[gap.index] or gap.witness not in memory.gaps]
+        if scan.flaws or scan.gaps or scan.conflicts:
+            self.scan = scan
+        return Index.build(self.phase.digest, stamps, scan, offsets, hashes)

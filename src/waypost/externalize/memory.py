@@ -1,0 +1,120 @@
+"""What the journal adds up to: the accepted task layer, the rules and decisions in force, the latest notes."""
+
+from typing import Any
+
+from waypost.externalize.lines import digest
+from waypost.model import Layer, Phase
+
+Entry = dict[str, Any]
+
+FORMAT = 1
+NOTES_KEPT = 50
+
+
+def entry_id(event: str, text: str) -> str:
+    """Made from the text and not from a count, so that two branches never give one id to different rules."""
+    return event[0] + digest(text.encode())[:7]
+
+
+class Memory:
+    """Holds only JSON values, so that it can be cached as it is."""
+
+    def __init__(self) -> None:
+        self.head: Entry = {}  # the start entry, with every replan and opened phase applied
+        self.added: dict[str, str] = {}  # rules given by command
+        self.retired: list[str] = []
+        self.decisions: dict[str, list[str]] = {}  # id: what, why
+        self.notes: list[list[str]] = []  # phase, unit id, text
+        self.note_count = 0
+        self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
+        self.gaps: list[str] = []  # those already repaired
+        self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
+        self.shelved = False
+        self.losses = 0  # in a row, at `mark`
+        self.mark: Any = None
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(self.head["goal"], tuple(self.head["criteria"]), tuple(self.head["rules"]))
+
+    @property
+    def phases(self) -> list[Phase]:
+        return [Phase(*(phase.get(field, "") for field in Phase._fields)) for phase in self.head["phases"]]
+
+    @property
+    def source(self) -> Entry:
+        source: Entry = self.head.get("source", {})
+        return source
+
+    @property
+    def rules(self) -> dict[str, str]:
+        stated = {entry_id("rule", text): text for text in self.head.get("rules", ())}
+        return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
+
+    def apply(self, entry: Entry) -> None:
+        """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""
+        match entry:
+            case {"event": "start" | "replan"} if _states_a_task(entry):
+                self._restate(entry)
+            case {"event": "phase", "phase": str(name), "digest": str(units)}:
+                phases = self.head.get("phases", [])
+                self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
+            case {"event": "rule", "id": str(id), "text": str(text)}:
+                self.added[id] = text
+                self._revive(id)
+            case {"event": "decision", "id": str(id), "text": str(text)}:
+                self._decide(id, text, str(entry.get("why", "")))
+            case {"event": "retire", "id": str(id)}:
+                self.decisions.pop(id, None)
+                self.retired.append(id)
+            case {"event": "note", "text": str(text)}:
+                self.notes = [*self.notes[1 - NOTES_KEPT :], [str(entry.get("phase")), str(entry.get("unit")), text]]
+                self.note_count += 1
+                self.losses = 0
+            case {"event": "shelve"}:
+                self.shelved = True
+            case {"event": "resume"}:
+                self.losses = self.losses + 1 if entry.get("mark") == self.mark else 1
+                self.mark, self.shelved = entry.get("mark"), False
+            case {"event": "repair", "gaps": list(gaps)}:
+                self.gaps += gaps
+            case {"event": "finding" | "refusal" | "early" | "readback"}:
+                pass
+            case _:
+                raise ValueError("not a journal entry")
+
+    def _restate(self, entry: Entry) -> None:
+        for text in set(entry["rules"]) - set(self.head.get("rules", ())):
+            self._revive(entry_id("rule", text))
+        for text, why in entry.get("decisions", ()):
+            self._decide(entry_id("decision", text), text, why)
+        for phase, ids in entry.get("removed", {}).items():
+            self.removed.setdefault(phase, []).extend(ids)
+        self.staged = entry.get("staged", {})
+        self.head |= {key: value for key, value in entry.items() if key in _HEAD}
+
+    def _decide(self, id: str, text: str, why: str) -> None:
+        self.decisions.pop(id, None)  # said again, it counts as the newest
+        self.decisions[id] = [text, why]
+        self._revive(id)
+
+    def _revive(self, id: str) -> None:
+        self.retired = [other for other in self.retired if other != id]
+
+
+_HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
+
+
+def _states_a_task(entry: Entry) -> bool:
+    match entry:
+        case {"goal": str(), "criteria": list(criteria), "rules": list(rules), "phases": [_, *_] as phases}:
+            return all(isinstance(text, str) for text in criteria + rules) and all(map(_is_phase, phases))
+    return False
+
+
+def _is_phase(phase: Any) -> bool:
+    match phase:
+        case {"name": str(name), "kind": "step" | "record"}:
+            # The name becomes a path, and the journal may come from someone else's repository.
+            return name[:1] not in ("", ".") and "/" not in name and "\\" not in name
+    return False

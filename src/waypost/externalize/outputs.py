@@ -1,0 +1,146 @@
+"""output.jsonl: one line for each change of a unit's status. Per unit, the highest rev wins."""
+
+import json
+from array import array
+from typing import Any, NamedTuple
+
+from waypost.errors import InputError
+from waypost.externalize import disk, lines
+from waypost.externalize.lines import Flaw
+from waypost.model import Outcome
+
+MAX_LINE_BYTES = 1 << 20
+STATUSES = ("open", "blocked", "review", "done", "skipped")
+CODES = {status: code for code, status in enumerate(STATUSES)}
+RECENT = 5
+
+_OPTIONAL = ("reason", "worker", "base", "changed")
+_MAX_REV = 2**32 - 1
+
+
+class Gap(NamedTuple):
+    """A line that is gone, known because the line written after it names it."""
+
+    index: int  # type: ignore[assignment]
+    rev: int
+    number: int  # of the line that names it
+    witness: str  # that line's phase, id and rev
+
+
+class Conflict(NamedTuple):
+    index: int  # type: ignore[assignment]
+    first: Outcome
+    second: Outcome
+
+
+def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> bytes:
+    line = dict(zip(Outcome._fields[:6], outcome, strict=False), digest=digest, after=after)
+    line.update((name, value) for name, value in zip(_OPTIONAL, outcome[6:], strict=True) if value)
+    raw = lines.encode(line)
+    if len(raw) > MAX_LINE_BYTES:
+        raise InputError(
+            f"The output is {len(raw):,} bytes, and the limit is {MAX_LINE_BYTES:,}."
+            " Save it in a file, and give that file's path as the output."
+        )
+    if raw.count(b"[") + raw.count(b"{") > lines.MAX_DEPTH:
+        lines.require_shallow(outcome.output)
+    return raw
+
+
+def decode(line: dict[str, Any]) -> Outcome:
+    at, summary, reason, worker, base = (str(line.get(k) or "") for k in ("at", "summary", "reason", "worker", "base"))
+    changed = tuple(map(str, line["changed"])) if isinstance(line.get("changed"), list) else ()
+    return Outcome(
+        line["id"], line["rev"], line["status"], at, summary, line.get("output"), reason, worker, base, changed
+    )
+
+
+def read_at(path: str, offset: int) -> Outcome:
+    return decode(lines.decode(disk.read_line(path, offset)) or {})
+
+
+class Scan:
+    """One reading of the whole file: each unit's winning line, and everything that is wrong."""
+
+    def __init__(self, path: str, total: int) -> None:
+        self.path = path
+        self.statuses = bytearray(total)
+        self.revs = array("I", bytes(4 * total))
+        self.offsets = array("Q", bytes(8 * total))  # of the winning line, plus one; 0 means none
+        self.count = 0
+        self.flaws: list[Flaw] = []
+        self.gaps: list[Gap] = []
+        self.conflicts: list[Conflict] = []
+        self._history: dict[int, dict[int, list[int]]] = {}  # for units with several lines: index, rev, offsets
+
+    def read(self, phase: str, ids: list[str], digests: list[str], removed: set[str]) -> None:
+        # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
+        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, len(ids)
+        parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
+        indexes: dict[str, int] = {}
+        doubts: list[tuple[Any, int, str]] = []
+        index, end, previous, number = -1, 0, None, 0
+        with open(self.path, "rb") as file:
+            for number, raw in enumerate(file, 1):
+                offset, end = end, end + len(raw)
+                try:
+                    text = raw.decode()
+                    line, stop = parse(text, 0)
+                    if text[stop:] != "\n":
+                        line = lines.decode(raw)
+                except (ValueError, StopIteration, RecursionError):
+                    line = lines.decode(raw)
+                try:
+                    id, rev, code = line["id"], line["rev"], codes[line["status"]]
+                    valid = type(id) is str and type(rev) is int and 0 < rev < _MAX_REV
+                except (TypeError, KeyError):
+                    valid = False
+                if not valid:
+                    if raw.strip():
+                        self.flaws.append(lines.unreadable(number, offset, raw))
+                    continue
+                index += 1
+                if index >= total or ids[index] != id:
+                    indexes = indexes or dict(zip(ids, range(total), strict=True))
+                    index = indexes.get(id, -1)
+                if index < 0:
+                    if id not in removed:
+                        self.flaws.append(Flaw("orphan", number, offset, raw, f"id {id}, which no unit has"))
+                    continue
+                if line.get("digest", digests[index]) != digests[index]:
+                    detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digests[index]}"
+                    self.flaws.append(Flaw("orphan", number, offset, raw, detail))
+                    continue
+                if line.get("after") != previous:
+                    doubts.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
+                previous = [id, rev]
+                if revs[index]:
+                    self._another(index, line, Flaw("duplicate", number, offset, raw, id))
+                if rev > revs[index]:
+                    statuses[index], revs[index], offsets[index] = code, rev, offset + 1
+        self.count = number
+        self._find_conflicts()
+        if doubts:
+            self._find_gaps(doubts, indexes or dict(zip(ids, range(total), strict=True)))
+
+    def _another(self, index: int, line: dict[str, Any], duplicate: Flaw) -> None:
+        history = self._history.setdefault(index, {self.revs[index]: [self.offsets[index] - 1]})
+        rivals = history.setdefault(line["rev"], [])
+        if any(read_at(self.path, offset) == decode(line) for offset in rivals):
+            self.flaws.append(duplicate)
+        else:
+            rivals.append(duplicate.offset)
+
+    def _find_conflicts(self) -> None:
+        for index, history in self._history.items():
+            # Rivals at a lower rev are history: a later line has settled them.
+            if len(rivals := history[self.revs[index]]) > 1:
+                self.conflicts.append(Conflict(index, read_at(self.path, rivals[0]), read_at(self.path, rivals[1])))
+                self.statuses[index] = CODES["open"]
+
+    def _find_gaps(self, doubts: list[tuple[Any, int, str]], indexes: dict[str, int]) -> None:
+        for after, number, witness in doubts:
+            match after:
+                case [str(id), int(rev)] if id in indexes and self.revs[indexes[id]] < rev < _MAX_REV - 1:
+                    self.gaps.append(Gap(indexes[id], rev, number, witness))
+                    self.statuses[indexes[id]] = CODES["open"]

@@ -1,0 +1,33 @@
+"""Rebuilds the head of a journal that has lost it, from what else the task left on disk."""
+
+import os
+
+from waypost.errors import InputError
+from waypost.externalize import disk, taskfile, units
+from waypost.externalize.folder import Folder
+from waypost.externalize.memory import Entry, Memory
+from waypost.model import Phase
+
+
+def head(folder: Folder, copy: Memory | None) -> Entry:
+    if copy and copy.head:
+        return dict(copy.head)
+    try:
+        layer = taskfile.parse(disk.read(folder.file("task.md")) or b"")
+        # Of several phases, neither the order nor those still to open can be told from the folders.
+        (name,) = os.listdir(folder.file("phases"))
+        return {**layer._asdict(), "phases": [_phase(folder, name)._asdict()]}
+    except (InputError, ValueError, FileNotFoundError):
+        raise InputError(
+            f"Task {folder.name} is damaged: journal.jsonl has lost its first line, and the task cannot be rebuilt from"
+            f" the other files. Nothing was changed. Restore {folder.shown(folder.path)} from git or a backup."
+        ) from None
+
+
+def _phase(folder: Folder, name: str) -> Phase:
+    reader = units.Reader(folder.file(f"phases/{name}/units.jsonl"))
+    if not sum(len(table.ids) for table in reader) or not reader.digest:
+        raise ValueError("no units")
+    first = next(units.read_all(reader.path, ""), None)
+    instructions = taskfile.parse_instructions(disk.read(folder.file(f"phases/{name}/instructions.md")) or b"")
+    return Phase(name, "step" if first and first.data is None else "record", instructions, reader.digest)

@@ -1,0 +1,72 @@
+"""task.md and instructions.md: the task layer in a form that people can read and edit."""
+
+import re
+
+from waypost.errors import InputError
+from waypost.model import Layer
+
+_HINT = (
+    "<!-- Edit this file, then run `waypost replan`. Rules added or retired by command are in journal.jsonl;"
+    " `waypost show --rules` lists all that are in force. -->"
+)
+_INSTRUCTIONS_HINT = "<!-- What this phase is for. Edit the text below, then run `waypost replan`. -->"
+_SECTIONS = ("goal", "success criteria", "rules")
+
+
+def render(name: str, layer: Layer) -> bytes:
+    # A backslash keeps a line of the goal from reading as a heading of this file.
+    goal = re.sub(r"(?m)^(?=[#\\])", r"\\", layer.goal)
+    parts = [f"# Task: {name}", _HINT, "## Goal", goal]
+    for heading, items in (("## Success criteria", layer.criteria), ("## Rules", layer.rules)):
+        parts += [heading, "\n".join("- " + item.replace("\n", "\n  ") for item in items)]
+    return ("\n\n".join(filter(None, parts)) + "\n").encode()
+
+
+def parse(data: bytes) -> Layer:
+    sections: dict[str, list[str]] = {}
+    lines: list[str] | None = None
+    for number, line in enumerate(_text(data, "task.md").replace(_HINT, "").split("\n"), 1):
+        if heading := re.match(r"#+\s(.*)", line):
+            title = heading[1].strip(" :#").lower()
+            if title in _SECTIONS:
+                lines = sections.setdefault(title, [])
+            elif sections:
+                raise InputError(_misplaced(number))
+        elif lines is not None:
+            lines.append(line)
+        elif line.strip():
+            raise InputError(_misplaced(number))
+    goal = re.sub(r"(?m)^\\", "", "\n".join(sections.get("goal", ()))).strip()
+    if not goal or "rules" not in sections:
+        raise InputError("task.md needs a '## Goal' with text under it and a '## Rules' heading. Put them back.")
+    return Layer(goal, _items(sections.get("success criteria", [])), _items(sections["rules"]))
+
+
+def render_instructions(text: str) -> bytes:
+    return f"{_INSTRUCTIONS_HINT}\n\n{text}\n".encode()
+
+
+def parse_instructions(data: bytes) -> str:
+    return _text(data, "instructions.md").replace(_INSTRUCTIONS_HINT, "").strip()
+
+
+def _text(data: bytes, name: str) -> str:
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8. Save it as UTF-8.") from None
+
+
+def _misplaced(number: int) -> str:
+    return f"task.md line {number} belongs to no known section. Put it under Goal, Success criteria or Rules."
+
+
+def _items(lines: list[str]) -> tuple[str, ...]:
+    """Every line ends up in some item, so a rule typed without a bullet is still a rule."""
+    items: list[str] = []
+    for line in lines:
+        if items and (line[:1] in ("", " ", "\t")):
+            items[-1] += "\n" + line.removeprefix("  ")
+        elif line.strip():
+            items.append(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s", "", line))
+    return tuple(filter(None, map(str.strip, items)))

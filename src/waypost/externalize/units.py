@@ -1,0 +1,114 @@
+"""units.jsonl: a phase's units, one a line, in order."""
+
+import json
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from waypost.externalize import disk, lines
+from waypost.model import Unit
+
+_STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
+_HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
+_TITLE_CHARS = 80
+
+
+class Table(NamedTuple):
+    """Where each unit's line starts, with its id and digest, read without parsing the rest."""
+
+    offsets: "array[int]"
+    ids: list[str]
+    digests: list[str]
+
+
+def encode(unit: Unit) -> bytes:
+    fields = {name: value for name in _STORED if (value := getattr(unit, name))}
+    if unit.data is not None:
+        fields["data"] = unit.data
+    return lines.encode({"id": unit.id, "digest": unit.digest, **fields})
+
+
+def decode(raw: bytes, index: int, scope: str) -> Unit | None:
+    """`scope` is what makes the unit's key unique among tasks and phases."""
+    stored = lines.decode(raw)
+    if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
+        return None
+    fields = {name: stored[name] for name in _STORED if name in stored}
+    if "writes" in fields:
+        fields["writes"] = tuple(fields["writes"])
+    id, digest = stored["id"], stored["digest"]
+    return titled(Unit(id, index=index, digest=digest, key=f"{scope}:{id}:{digest}", **fields))
+
+
+def titled(unit: Unit) -> Unit:
+    """A record's title is not stored: it is the start of its values."""
+    return unit if unit.title else unit._replace(title=_title(unit.data))
+
+
+class Digest:
+    """The digest that a file of these units has, or would have."""
+
+    def __init__(self, units: Iterable[Unit] = ()) -> None:
+        self._hashed = sha256()
+        for unit in units:
+            self.add(unit)
+
+    def add(self, unit: Unit) -> bytes:
+        self._hashed.update(line := encode(unit))
+        return line
+
+    @property
+    def text(self) -> str:
+        return self._hashed.hexdigest()[:16]
+
+
+def write(path: str, units: Iterable[Unit]) -> str:
+    """Returns the file's digest."""
+    digest = Digest()
+    disk.write(path, map(digest.add, units))
+    return digest.text
+
+
+def read_all(path: str, scope: str) -> Iterator[Unit]:
+    """Every unit that can still be read."""
+    if disk.stamp(path) != disk.NO_FILE:
+        with open(path, "rb") as file:
+            yield from filter(None, (decode(raw, index, scope) for index, raw in enumerate(file)))
+
+
+class Reader:
+    """Yields the file as tables of a few thousand units. Afterwards `digest` is the whole file's."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.digest = path, ""
+
+    def __iter__(self) -> Iterator[Table]:
+        if disk.stamp(self.path) == disk.NO_FILE:
+            return
+        hashed, offset = sha256(), 0
+        with open(self.path, "rb") as file:
+            while rows := file.readlines(1 << 20):
+                block = b"".join(rows).replace(b"\r\n", b"\n")
+                hashed.update(block)
+                offsets = array("Q", accumulate(map(len, rows), initial=offset))
+                offset = offsets.pop()
+                heads = re.findall(_HEAD, block.decode(errors="replace"))
+                if len(heads) != len(rows):
+                    return
+                ids = [_unescaped(id) if "\\" in id else id for id, _ in heads]
+                yield Table(offsets, ids, [digest for _, digest in heads])
+        self.digest = hashed.hexdigest()[:16]
+
+
+def _unescaped(id: str) -> str:
+    return str((lines.decode(f'{{"id":"{id}"}}'.encode()) or {}).get("id"))
+
+
+def _title(data: Any) -> str:
+    values = data.values() if isinstance(data, dict) else [data]
+    parts = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values)
+    title = " ".join(", ".join(part[: _TITLE_CHARS + 1] for part in parts if part)[: 2 * _TITLE_CHARS].split())
+    return title if len(title) <= _TITLE_CHARS else title[: _TITLE_CHARS - 1] + "…"

@@ -1,0 +1,1 @@
+"""What is outside waypost: git, the files that steps write, and the commands that verify them."""

@@ -1,0 +1,42 @@
+"""Facts about a git checkout that can be read from its files, without the cost of starting git."""
+
+import os
+from collections.abc import Iterator
+
+
+def upward(folder: str) -> Iterator[str]:
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def top(folder: str) -> str | None:
+    return next((place for place in upward(folder) if os.path.exists(os.path.join(place, ".git"))), None)
+
+
+def main(top: str) -> str | None:
+    """The main checkout, if `top` is a linked worktree."""
+    own = _git_folder(top)
+    common = _text(os.path.join(own, "commondir"))
+    return os.path.dirname(os.path.realpath(os.path.join(own, common))) if common else None
+
+
+def branch(folder: str) -> str:
+    """Empty outside git and on a detached HEAD."""
+    found = top(folder)
+    head = _text(os.path.join(_git_folder(found), "HEAD")) if found else ""
+    name = head.removeprefix("ref: refs/heads/")
+    return "" if name in (head, ".invalid") else name  # the reftable store writes ".invalid" here
+
+
+def _git_folder(top: str) -> str:
+    path = os.path.join(top, ".git")
+    return os.path.join(top, _text(path).removeprefix("gitdir: ")) if os.path.isfile(path) else path
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(4096)).strip()
+    except OSError:
+        return ""

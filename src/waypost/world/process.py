@@ -1,0 +1,57 @@
+"""Runs someone else's command, and ends it with everything that it started."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+TAIL_BYTES = 1500
+
+
+class Ran(NamedTuple):
+    code: int | None  # None if it ran out of time
+    tail: str
+
+
+def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ran:
+    """A string goes to the shell; a list is run as it is."""
+    # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
+    with tempfile.TemporaryFile() as output:
+        try:
+            child = subprocess.Popen(
+                command,
+                shell=isinstance(command, str),
+                cwd=folder,
+                env={**os.environ, **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            return Ran(127, str(error))
+        try:
+            return Ran(child.wait(seconds), tail(output))
+        except subprocess.TimeoutExpired:
+            return Ran(None, tail(output))
+        finally:
+            end_tree(child)
+
+
+def tail(file: IO[bytes]) -> str:
+    file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+    return file.read(TAIL_BYTES).decode(errors="replace").strip()
+
+
+def end_tree(child: "subprocess.Popen[bytes]") -> None:
+    if sys.platform == "win32":
+        if child.poll() is None:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
