@@ -1,0 +1,102 @@
+"""The third witness: what the agent asks for, against the files."""
+
+from waypost.externalize.books import Books
+from waypost.externalize.leases import Leases
+from waypost.externalize.ledger import Ledger
+from waypost.externalize.lines import encode
+from waypost.model import FINISHED, Finding, Outcome, Unit
+from waypost.text import one_line
+
+STALLED_AFTER = 3
+
+
+def unknown(books: Books, ledger: Ledger, id: str) -> Finding:
+    kind, total = ledger.phase.kind, ledger.index.total
+    if id in books.memory.removed.get(ledger.phase.name, ()):
+        why = "a replan removed it"
+    else:
+        why = f"the ids run from {ledger.unit(0).id} to {ledger.unit(total - 1).id}" if total else "there are none"
+    return Finding("unknown-unit", f"There is no {kind} {one_line(id, 60)!r}: {why}.", books.commands("next"))
+
+
+def settled(books: Books, ledger: Ledger, outcome: Outcome) -> Finding:
+    """For an attempt to finish a unit that is not open."""
+    unit = f"{ledger.phase.kind.capitalize()} {outcome.id}"
+    if outcome.status in FINISHED:
+        message = f"{unit} was already recorded as {outcome.status} at {outcome.at}. Do not do it again."
+        return Finding("repeated", message, books.commands("next"))
+    if outcome.status == "review":
+        return Finding(
+            "repeated", f"{unit} is already recorded and waits for approval.", books.commands("approve", outcome.id)
+        )
+    message = f"{unit} is blocked ({one_line(outcome.reason)}), so it cannot be finished until that is settled."
+    return Finding("blocked", message, books.commands("reopen", outcome.id))
+
+
+def is_retry(ledger: Ledger, unit: Unit, recorded: Outcome, offered: Outcome) -> bool:
+    """The same `done` again, straight after the first: its reply may never have arrived."""
+    straight_after = ledger.index.recent[:1] == [unit.index] or (offered.worker and offered.worker == recorded.worker)
+    same = recorded.summary == offered.summary and encode(recorded.output) == encode(offered.output)
+    return bool(straight_after) and same and recorded.status in ("done", "review")
+
+
+def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early: bool) -> Finding | None:
+    """Why an open unit cannot be finished now, if it cannot."""
+    kind, index = ledger.phase.kind, ledger.index
+    if kind == "step" and index.counts.review and unit.index not in Leases(ledger).held:
+        waiting = ledger.unit(next(index.having("review")))
+        message = f"Step {unit.id} was offered as done, but step {waiting.id} has not been approved yet."
+        return Finding("skipped-ahead", message, books.commands("approve", waiting.id))
+    if unit.index == index.cursor and not worker:
+        return None
+    leases = Leases(ledger)
+    if lease := leases.held.get(unit.index):
+        if worker and lease.bars(worker):
+            message = (
+                f"{kind.capitalize()} {unit.id} was offered by worker {worker}, but worker {lease.worker} has it now."
+            )
+            return Finding("lease-lost", message, books.commands("next"))
+        if kind == "record":
+            return None
+    if early or _in_turn(leases, unit, kind) or (lease and unit.parallel):
+        return None
+    first = ledger.unit(next(leases.free_for(worker), index.cursor))
+    message = (
+        f"{kind.capitalize()} {unit.id} was offered as done, but {kind} {first.id} comes first and is not finished."
+    )
+    return Finding("skipped-ahead", message, books.commands("next"))
+
+
+def _in_turn(leases: Leases, unit: Unit, kind: str) -> bool:
+    if kind == "step":
+        return unit.index in leases.workable()
+    return unit.index == next((i for i in leases.workable() if i not in leases.held or not leases.held[i].worker), None)
+
+
+def is_alternative(books: Books, unit: Unit | None) -> bool:
+    """Whether a unit is one of the [P] steps that may come next."""
+    return bool(unit and unit.parallel and unit.index in Leases(books.ledger).workable())
+
+
+def wrong_readback(books: Books, id: str, due: Unit | None) -> Finding:
+    kind = books.ledger.phase.kind
+    truth = f"it is {due.id}" if due else f"no {kind} can be worked on now"
+    command = books.commands("readback", due.id, '"what you understood"') if due else books.commands("next")
+    return Finding("readback-wrong", f"You said that the next {kind} is {one_line(id, 60)}, but {truth}.", command)
+
+
+def after_loss(books: Books, unit: Unit | None) -> list[Finding]:
+    """What a loss that is about to be journalled means for the unit in hand."""
+    if not unit:
+        return []
+    found, memory, name = [], books.memory, f"{books.ledger.phase.kind} {unit.id}"
+    if unit.index in Leases(books.ledger).held:
+        message = f"Work on {name} had begun, and was interrupted. Check what is already there before you redo it."
+        found.append(Finding("interrupted", message, books.commands("done", unit.id)))
+    if memory.mark == books.mark and memory.losses >= STALLED_AFTER - 1:
+        message = (
+            f"Context was lost {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."
+            " Read less, take a smaller piece, and leave a note after each piece."
+        )
+        found.append(Finding("stalled", message, books.commands("note", "", '"how far you got"')))
+    return found

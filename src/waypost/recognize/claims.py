@@ -1,0 +1,123 @@
+"""The second witness: what the files claim, against the world."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from waypost.externalize import baseline
+from waypost.externalize.books import Books
+from waypost.model import Commands, Finding, Unit, shell_word
+from waypost.recognize.cursor import MOST_OF_A_KIND
+from waypost.text import one_line, some
+from waypost.world import evidence, tree, trust
+
+
+def unproven(project: str, unit: Unit, kind: str, commands: Commands, variables: dict[str, str]) -> Finding | None:
+    """Why a unit may not be recorded as done. waypost runs the check itself, because agents forge logs."""
+    again = commands("done", unit.id)
+    if lacking := evidence.lacking(project, unit.writes):
+        return Finding(
+            "evidence-missing", f"{kind.capitalize()} {unit.id} must write its files, but {some(lacking)}.", again
+        )
+    return failed_verify(project, unit, commands, variables, again) if unit.verify else None
+
+
+def failed_verify(
+    project: str, unit: Unit, commands: Commands, variables: dict[str, str], command: str
+) -> Finding | None:
+    from waypost.world import process
+
+    check = f"The check for {unit.id}, `{one_line(unit.verify)}`,"
+    seconds = trust.time_limit(project, unit.verify)
+    if seconds is None:
+        return Finding("untrusted", f"{check} has not been approved to run in this folder.", commands("trust"))
+    code, tail = process.run(unit.verify, project, variables, seconds)
+    if code == 0:
+        return None
+    ended = f"was stopped after {seconds:g} seconds" if code is None else f"exited {code}"
+    return Finding("verify-failed", f"{check} should exit 0, but {ended}.", command, evidence=tail)
+
+
+def verify_commands(books: Books) -> list[str]:
+    steps = (
+        unit for ledger in books.ledgers if ledger.readable and ledger.phase.kind == "step" for unit in ledger.units()
+    )
+    return list(dict.fromkeys(unit.verify for unit in steps if unit.verify))
+
+
+def claimed(books: Books) -> Iterator[Unit]:
+    """The finished steps that declare files or a check."""
+    for ledger in books.ledgers:
+        if ledger.readable and ledger.phase.kind == "step" and ledger.index.counts.done + ledger.index.counts.review:
+            declaring = (unit for unit in ledger.units() if unit.writes or unit.verify)
+            yield from (unit for unit in declaring if ledger.index.status(unit.index) in ("done", "review"))
+
+
+def lost_evidence(books: Books) -> list[Finding]:
+    found = (
+        Finding(
+            "evidence-missing",
+            f"Step {unit.id} is recorded as done, but {some(lacking)}.",
+            books.commands("reopen", unit.id),
+        )
+        for unit in claimed(books)
+        if (lacking := evidence.lacking(books.folder.home.project, unit.writes))
+    )
+    return list(islice(found, MOST_OF_A_KIND))
+
+
+def moved(books: Books) -> list[Finding]:
+    then, now = baseline.load(books.folder), tree.place(books.folder.home.project)
+    if not then or books.complete or books.commands.worker:  # workers are expected to be in different worktrees
+        return []
+    accept = books.commands("check --repair")
+    if then.folder != now.folder:
+        branches = (f" (branch {place.branch})" * bool(place.branch) for place in (then, now))
+        message = f"The work was being done in {then.folder}{next(branches)}, but this is {now.folder}{next(branches)}."
+        back = f"cd {shell_word(then.folder)}" if os.path.isdir(then.folder) else ""
+    elif then.branch and then.branch != now.branch:
+        message = f"The work was being done on branch {then.branch}, but this is {now.branch or 'a detached HEAD'}."
+        back = f"git switch {shell_word(then.branch)}"
+    else:
+        return []
+    going_back = f" If that is a mistake, go back with `{back}` before you change anything." * bool(back)
+    return [Finding("moved", message + going_back, accept)]
+
+
+def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
+    """`unit` is the one in hand, and `ticked` the open steps that the plan shows as done."""
+    found = [_ticked(books, ticked)] if ticked else []
+    if unit and books.ledger.phase.kind == "step" and (files := changed_files(books, unit)):
+        message = (
+            f"Files have changed since the last checkpoint: {some(files)}. Step {unit.id} may be partly or wholly done."
+            " Look at them before you redo anything."
+        )
+        found.append(Finding("unrecorded-work", message, books.commands("done", unit.id)))
+    return found
+
+
+def changed_files(books: Books, unit: Unit) -> list[str]:
+    project, then = books.folder.home.project, baseline.load(books.folder)
+    if then and then.dirty is not None:
+        return without_plan(books, tree.changed(then, tree.snapshot(project)))
+    # Outside git, all that can be seen is whether the step's own files have been written since the last checkpoint.
+    paths = (path for path in unit.writes if os.path.isfile(os.path.join(project, path)))
+    return [path for path in paths if os.stat(os.path.join(project, path)).st_mtime_ns > books.ledger.written_ns]
+
+
+def without_plan(books: Books, paths: list[str]) -> list[str]:
+    return [path for path in paths if path != books.memory.source.get("path")]
+
+
+def _ticked(books: Books, ticked: list[Unit]) -> Finding:
+    ledger, indexes = books.ledger, {unit.index for unit in ticked}
+    run = [ledger.unit(index).id for index in takewhile(indexes.__contains__, ledger.index.having("open"))]
+    if run:
+        command = books.commands("done", run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}")
+    else:
+        command = books.commands("done", ticked[0].id, '--early "<why it was done out of order>"')
+    message = (
+        f"The plan shows {some([unit.id for unit in ticked])} as done, but waypost has no checkpoint for that."
+        " A tick is only a claim: look at the work before you redo or record it."
+    )
+    return Finding("unrecorded-work", message, command)

@@ -1,0 +1,88 @@
+"""Edits to the task layer and to the plan that nobody has accepted yet. Findings name the file and never quote it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from waypost.errors import InputError
+from waypost.externalize import taskfile
+from waypost.externalize.books import Books
+from waypost.model import Finding, Unit
+from waypost.plans.boxes import blanked
+from waypost.plans.plan import Plan, Step
+from waypost.world.planfile import PlanFile
+
+_UNTIL_THEN = "The last accepted version still holds."
+
+
+class PlanState(NamedTuple):
+    findings: list[Finding]
+    ticked: list[Unit]  # open here, done in the plan
+
+
+def layer_files(books: Books) -> Iterator[tuple[str, Finding]]:
+    """Each file of the task layer that differs from the journal. If its finding has a repair, it is beyond reading."""
+    memory = books.memory
+    pairs = [("task.md", taskfile.render(books.folder.name, memory.layer), taskfile.parse)]
+    for name, accepted, parse in pairs + [
+        (
+            f"phases/{phase.name}/instructions.md",
+            taskfile.render_instructions(phase.instructions),
+            taskfile.parse_instructions,
+        )
+        for phase in memory.phases
+    ]:
+        written = books.written(name)
+        if written == accepted:
+            continue
+        shown = books.folder.shown(books.folder.file(name))
+        try:
+            if not written.strip():
+                raise InputError("It is missing or empty.")
+            if parse(written) != parse(accepted):
+                message = f"{shown} differs from the version that was accepted. {_UNTIL_THEN}"
+                yield name, Finding("task-changed", message, books.commands("replan"))
+        except InputError as error:
+            message = f"{shown} should match the journal, but cannot be read. {error}"
+            repair = "It was written again from the journal, and its old bytes are in the task's damaged/ folder."
+            yield name, Finding("task-changed", message, books.commands("check --repair"), repair=repair)
+
+
+def plan(books: Books) -> PlanState:
+    source, ledger = books.memory.source, books.ledgers[0]
+    if source.get("type") != "plan" or not source.get("path") or not ledger.readable:
+        return PlanState([], [])
+    try:
+        file = PlanFile(books.folder.home.project, source)
+    except OSError:
+        return PlanState([] if books.complete else [_changed(books, "is gone")], [])
+    units = list(ledger.units())
+    waiting = [unit for unit in units if ledger.index.status(unit.index) == "open"]
+    ticked = [unit for unit in waiting if file.ticked(unit)]
+    if file.unchanged:
+        return PlanState([], ticked)
+    from waypost.plans.read import read_plan
+
+    try:
+        now = read_plan(file.data, name=source["path"], section=source.get("section"), encoding=source.get("encoding"))
+    except InputError:
+        return PlanState([_changed(books, "can no longer be read as a plan")], ticked)
+    if list(map(_substance, now.steps)) != list(map(_substance, units)):
+        return PlanState([_changed(books, f"has changed: {len(now.steps)} steps there, {len(units)} accepted")], ticked)
+    # Status words and JSON flags are claims too. One that was there before a reopen is not a new claim.
+    stated = [u for u in waiting if now.steps[u.index].status == "done" and (u.box or not ledger.outcome(u).rev)]
+    same = layer_of(now) == source.get("said")
+    return PlanState([] if same else [_changed(books, "has a different goal, rules or success criteria")], stated)
+
+
+def layer_of(plan: Plan) -> dict[str, object]:
+    return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}
+
+
+def _substance(step: Step | Unit) -> tuple[object, ...]:
+    return step.title, blanked(step.text), step.parallel, step.writes, step.verify
+
+
+def _changed(books: Books, how: str) -> Finding:
+    return Finding(
+        "plan-changed", f"The plan {books.memory.source['path']} {how}. {_UNTIL_THEN}", books.commands("replan")
+    )

@@ -1,0 +1,98 @@
+"""The brief, and the shorter reply that every other call gives."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from waypost.errors import InputError
+from waypost.model import Brief, Outcome, Position, Unit
+from waypost.rehydrate import sections
+from waypost.rehydrate.budget import DEFAULT, Section, TooSmall, fit
+from waypost.rehydrate.position import closing, finding_line, sentences
+from waypost.text import bullet, one_line, size
+
+_CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
+
+
+class Past(NamedTuple):
+    """What a brief tells and a reply does not. Each list is oldest first."""
+
+    last: Unit | None = None
+    notes: Sequence[str] = ()  # on the unit in hand
+    earlier_notes: Sequence[str] = ()
+    notes_beyond: int = 0
+    decisions: Sequence[tuple[str, str]] = ()
+    criteria: Sequence[str] = ()
+    outputs: Sequence[tuple[Unit, Outcome]] = ()
+
+
+def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False) -> Brief:
+    """With `refused`, the position's first finding is the reason."""
+    commands = position.commands
+
+    def compose(width: int) -> str:
+        head = [f"# waypost brief: task {position.task}"]
+        if refused:
+            head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
+        head += [*sentences(position, past.last, width), closing(position), _CONTINUE * (position.state == "ready")]
+        decisions = [what + f" (why: {why})" * bool(why) for what, why in past.decisions]
+        outputs = [sections.outcome_line(position.kind, *pair) for pair in past.outputs]
+        earlier = sections.newest_first("Earlier notes", past.earlier_notes, "earlier notes", commands("log"))
+        body = [
+            *_essentials(position, past.notes, width, told=refused),
+            sections.newest_first(
+                "Decisions already made: keep to them", decisions, "older decisions", commands("show --decisions")
+            ),
+            Section("Success criteria", list(map(bullet, past.criteria)), "success criteria", commands("show")),
+            earlier._replace(beyond=past.notes_beyond),
+            sections.newest_first("The last outputs", outputs, "outputs", commands("log")),
+        ]
+        return fit("\n".join(filter(None, head)), body, closing(position), budget)
+
+    return Brief(_narrowing(compose, budget), position)
+
+
+def reply(position: Position) -> str:
+    def compose(width: int) -> str:
+        head = [position.news, f"Task: {position.task}", *sentences(position, None, width)]
+        return fit("\n".join(filter(None, head)), _essentials(position, (), width), closing(position), DEFAULT)
+
+    return _narrowing(compose, DEFAULT)
+
+
+def rules_warning(position: Position) -> str:
+    """For the person, when the rules alone have outgrown the brief."""
+    bare = position._replace(findings=())
+    if not position.rules or sections.rules(bare).alarm not in brief(bare, Past()).text:
+        return ""
+    return (
+        f"Warning: the rules take {sum(map(size, position.rules)):,} bytes and no longer fit in a brief of {DEFAULT:,},"
+        " so briefs will leave some out and say so. Ask the person to shorten or retire some."
+    )
+
+
+def _essentials(position: Position, notes: Sequence[str], width: int, *, told: bool = False) -> list[Section]:
+    return [
+        sections.findings(position, told=told),
+        sections.rules(position),
+        sections.evidence(position),
+        sections.goal(position, width),
+        *sections.unit(position, notes),
+        sections.instructions(position),
+        sections.setbacks(position),
+    ]
+
+
+def _reason(position: Position, width: int) -> str:
+    finding = position.findings[0]
+    # The lines that follow are what `next` would say, so there is no call for running it.
+    shown = finding._replace(command="") if finding.command == position.commands("next") else finding
+    return finding_line(shown._replace(message=one_line(finding.message, 3 * width)))
+
+
+def _narrowing(compose: Callable[[int], str], budget: int) -> str:
+    for width in (200, 100, 50, 20):
+        try:
+            return compose(width)
+        except TooSmall:
+            continue
+    raise InputError(f"A budget of {budget} bytes cannot hold this task's position. Give a larger one, such as 2000.")

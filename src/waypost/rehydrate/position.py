@@ -1,0 +1,99 @@
+"""Where the task stands, in plain sentences, and the command to run next."""
+
+from waypost.model import Finding, Outcome, Position, Unit
+from waypost.text import count, one_line
+
+# An agent is told to ask for these, and is never handed one as its own next command.
+PERSONS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
+
+
+def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
+    """`width` bounds, in bytes, each piece of other people's text."""
+    lines = [f"Goal: {one_line(position.goal, 3 * width)}"]
+    if not any(finding.stops for finding in position.findings):
+        lines.append(_progress(position, last, width))
+    if unit := position.unit:
+        lines += _ready(position, unit, width)
+    elif position.state == "waiting":
+        lines.append(_waiting(position, width))
+    else:
+        lines.append("The task is complete. Do not redo any of it.")
+    return lines
+
+
+def closing(position: Position) -> str:
+    if unit := position.unit:
+        return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
+    if position.state == "waiting":
+        return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
+    return "Nothing is left to run. Tell the person" + (
+        ", and say what was skipped." if position.counts.skipped else "."
+    )
+
+
+def done_command(position: Position, unit: Unit) -> str:
+    result = "--output '<the result, as JSON>'" if position.kind == "record" else '--summary "<what you did>"'
+    return position.commands("done", unit.id, result)
+
+
+def place(position: Position, unit: Unit) -> str:
+    """'3 of 7', or 'T012 (3 of 47)' where the id is not the unit's number."""
+    of = f"{unit.index + 1} of {position.counts.total}"
+    return of if unit.name == str(unit.index + 1) else f"{unit.name} ({of})"
+
+
+def finding_line(finding: Finding) -> str:
+    if finding.repaired:
+        action = f"Repaired: {finding.repair}"
+    elif is_persons_call(finding.command):
+        action = f"Ask the person to run `{finding.command}`; do not run it yourself."
+    elif finding.command.startswith("waypost done"):
+        action = f"Only when the work is really finished: `{finding.command}`"
+    else:
+        action = f"To clear it: `{finding.command}`" if finding.command else ""
+    return f"{finding.kind}: {finding.message} {action}".rstrip()
+
+
+def is_persons_call(command: str) -> bool:
+    return command.startswith("waypost ") and command.split()[1] in PERSONS_CALLS
+
+
+def _progress(position: Position, last: Unit | None, width: int) -> str:
+    counts = position.counts
+    others = [f"{n:,} {status}" for status, n in (("skipped", counts.skipped), ("blocked", counts.blocked)) if n]
+    others += [f"{counts.review:,} in review"] * bool(counts.review)
+    phase = f" in phase {position.phase}" * (position.phase != "main")
+    said = ", ".join([f"So far{phase}: {counts.done:,} of {count(counts.total, position.kind)} done", *others]) + "."
+    return f"{said} The last finished {position.kind} is {last.name}: {_titled(last, width)}" if last else said
+
+
+def _ready(position: Position, unit: Unit, width: int) -> list[str]:
+    lines = [
+        f"The next {position.kind} is {place(position, unit)}: {_titled(unit, width)} Do this {position.kind} now."
+    ]
+    if position.outcome and position.outcome.reason:
+        lines.append(f"It was reopened: {one_line(position.outcome.reason, 2 * width)}")
+    return lines
+
+
+def _waiting(position: Position, width: int) -> str:
+    unit, outcome = position.awaited, position.outcome or Outcome("")
+    if not unit:
+        if any(finding.stops for finding in position.findings):
+            return "The task's files are damaged, so no work can be recorded. Stop, and tell the person."
+        return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."
+    name = f"{position.kind.capitalize()} {place(position, unit)}, {one_line(unit.title, width)},"
+    if outcome.status == "review":
+        return (
+            f"{name} is in review. Approval has NOT been given. Do not start other work or approve it yourself:"
+            f" ask the person to look at `{position.commands('show', unit.id)}` and decide."
+        )
+    return (
+        f"{name} is blocked: {one_line(outcome.reason, 2 * width)}\nDo not work around it or start other work."
+        f" Tell the person. Once it is settled, `{position.commands('reopen', unit.id)}` unblocks it."
+    )
+
+
+def _titled(unit: Unit, width: int) -> str:
+    title = one_line(unit.title, width)
+    return title if title.endswith((".", "。", "?", "!", "…")) else title + "."
