@@ -1,0 +1,35 @@
+"""Who is calling, and which task they mean."""
+
+import os
+from argparse import Namespace
+
+from waypost.externalize import holds
+from waypost.externalize.folder import Folder
+from waypost.externalize.home import Home
+from waypost.task import Task
+from waypost.work.choose import choose
+
+_CONVERSATION = ("WAYPOST_CONVERSATION", "CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
+
+
+def conversation() -> str:
+    """The id that the host gives the shell of this conversation, if it gives one."""
+    return next(filter(None, map(os.environ.get, _CONVERSATION)), "")
+
+
+def folder(args: Namespace) -> Folder:
+    return choose(Home.find(), args.task, conversation())
+
+
+def task(args: Namespace) -> Task:
+    return Task(folder(args))
+
+
+def held_task(args: Namespace) -> Task:
+    """As `task`, and from now on this conversation holds it."""
+    return hold(folder(args))
+
+
+def hold(chosen: Folder) -> Task:
+    holds.hold(chosen.home, conversation(), chosen.name)
+    return Task(chosen)

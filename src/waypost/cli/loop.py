@@ -1,0 +1,113 @@
+"""The commands that move through a task's units."""
+
+import json
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply, of_brief, of_position
+from waypost.errors import InputError
+from waypost.externalize.leases import DEFAULT_SECONDS
+from waypost.externalize.outputs import MAX_LINE_BYTES
+from waypost.rehydrate.budget import DEFAULT
+
+
+def resume_command(parser: ArgumentParser) -> Run:
+    parser.add_argument(
+        "--budget", type=int, default=DEFAULT, metavar="BYTES", help="the most it may take (%(default)s)"
+    )
+    add_worker(parser)
+
+    def run(args: Namespace) -> Reply:
+        brief = calling.held_task(args).resume(args.budget, worker=args.worker)
+        return of_brief(brief, 3 if any(finding.stops for finding in brief.findings) else 0)
+
+    return run
+
+
+def next_command(parser: ArgumentParser) -> Run:
+    add_worker(parser, lease=True)
+    return lambda args: of_position(calling.held_task(args).hand_out(args.worker, lease=args.lease))
+
+
+def done_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("id", help="the unit's id, or A..B to catch up on several")
+    parser.add_argument("--summary", default="", metavar="TEXT", help="what was done, in a line")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--output", metavar="JSON", help="the result")
+    output.add_argument(
+        "--output-file", metavar="FILE", help="a file that holds the result as JSON; - is standard input"
+    )
+    parser.add_argument("--early", metavar="REASON", help="why it is being done out of order")
+    add_worker(parser, lease=True)
+
+    def run(args: Namespace) -> Reply:
+        options = {"summary": args.summary, "worker": args.worker, "early": args.early, "lease": args.lease}
+        return of_position(calling.held_task(args).done(args.id, output=_output(args), **options))
+
+    return run
+
+
+def skip_command(parser: ArgumentParser) -> Run:
+    _add_unit(parser, "why it will not be done", required=True)
+    return lambda args: of_position(calling.task(args).skip(args.id, args.reason))
+
+
+def block_command(parser: ArgumentParser) -> Run:
+    _add_unit(parser, "what it waits for", required=True)
+    return lambda args: of_position(calling.task(args).block(args.id, args.reason))
+
+
+def reopen_command(parser: ArgumentParser) -> Run:
+    _add_unit(parser, "what to do differently; it goes into the brief", required=False)
+    return lambda args: of_position(calling.task(args).reopen(args.id, args.reason))
+
+
+def approve_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("id", help="the unit's id")
+    return lambda args: of_position(calling.task(args).approve(args.id))
+
+
+def readback_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("id", help="the id of the unit that you believe is next")
+    parser.add_argument("text", help="what you understood")
+    add_worker(parser)
+    return lambda args: of_position(calling.task(args).readback(args.id, args.text, worker=args.worker))
+
+
+def add_worker(parser: ArgumentParser, *, lease: bool = False) -> None:
+    parser.add_argument("--worker", default="", metavar="NAME", help="who you are, where several share the task")
+    if lease:
+        explained = "how long the worker keeps the unit it is handed (%(default)g)"
+        parser.add_argument("--lease", type=seconds, default=DEFAULT_SECONDS, metavar="SECONDS", help=explained)
+
+
+def seconds(text: str) -> float:
+    if not 0 < (value := float(text)) < 1e9:
+        raise ArgumentTypeError(f"{text} is not a positive number of seconds")
+    return value
+
+
+def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
+    parser.add_argument("id", help="the unit's id")
+    parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
+
+
+def _output(args: Namespace) -> Any:
+    given: str | bytes | None = args.output
+    if args.output_file:
+        from waypost.work.sources import opened
+
+        with opened(args.output_file) as file:
+            given = file.read(4 * MAX_LINE_BYTES + 1)  # indentation and UTF-16 make a file larger than its line
+        if len(given) > 4 * MAX_LINE_BYTES:
+            raise InputError(
+                f"{args.output_file} is over the limit of {MAX_LINE_BYTES:,} bytes. Record its path instead."
+            )
+    try:
+        return None if given is None else json.loads(given)
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"The output is not JSON ({error}), and nothing was recorded. Fix it, or give plain text with --summary."
+        ) from None

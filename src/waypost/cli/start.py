@@ -1,0 +1,109 @@
+"""`waypost start`: says what it understood, so that a misread is seen at once."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply, position_data
+from waypost.errors import InputError
+from waypost.externalize import units
+from waypost.externalize.books import Store
+from waypost.externalize.home import Home
+from waypost.model import Layer, Unit
+from waypost.records.read import FORMATS
+from waypost.rehydrate.brief import reply, rules_warning
+from waypost.text import bullet, count, one_line
+from waypost.work import start
+from waypost.work.sources import PlanSource, RecordsSource
+
+_MOST_LISTED = 1000
+
+
+def start_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("plan", nargs="?", help="a Markdown or JSON plan; - is standard input")
+    parser.add_argument("--records", metavar="FILE", help="in place of a plan: CSV, TSV, JSONL, JSON or lines of text")
+    parser.add_argument("--name", help="the task's name (default: from the file's)")
+    parser.add_argument("--goal", metavar="TEXT", help="the goal; it replaces the plan's, and records need one")
+    parser.add_argument("--rule", action="append", default=[], metavar="TEXT", help="a standing order; may be repeated")
+    parser.add_argument("--review", action="store_true", help="every finished unit waits for `waypost approve`")
+    parser.add_argument("--dry-run", action="store_true", help="show what was understood, and make nothing")
+    parser.add_argument("--section", metavar="HEADING", help="take the plan's steps from under this heading")
+    parser.add_argument(
+        "--id-field", metavar="FIELD", help="take the records' ids from this field (default: 1, 2, 3...)"
+    )
+    parser.add_argument("--format", choices=FORMATS, help="the records' format (default: told from the file)")
+    parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    home = Home.find()
+    source = _source(home, args)
+    layer = start.layer(source, args.goal, args.rule)
+    if args.dry_run:
+        return _dry_run(source, layer)
+    folder = start.start(home, args.name or args.task, source, layer, review=args.review)
+    with Store(folder).open(write=False) as books:
+        total = books.ledger.index.total
+        understood = _understood(source, layer, total, books.ledger.unit(0), books.ledger.unit(total - 1))
+    position = calling.hold(folder).status()
+    warning = rules_warning(position)
+    text = "\n".join(filter(None, [f"Started task {folder.name}.", *understood, warning])) + "\n\n" + reply(position)
+    return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
+
+
+def _source(home: Home, args: Namespace) -> start.Source:
+    if (args.plan is None) == (args.records is None):
+        raise InputError(
+            "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
+        )
+    if args.records is not None and args.section:
+        raise InputError("--section is for plans, and records have no sections. Leave it out.")
+    if args.records is not None:
+        return RecordsSource(home.project, args.records, args.id_field, args.encoding, args.format)
+    if args.id_field or args.format:
+        raise InputError(
+            f"--id-field and --format are for records. Did you mean `waypost start --records {args.plan}`?"
+        )
+    return PlanSource(home.project, args.plan, args.section, args.encoding)
+
+
+def _dry_run(source: start.Source, layer: Layer) -> Reply:
+    stream, statuses = iter(source.units), start.statuses(source)
+    listed = [units.titled(unit) for unit in islice(stream, None if isinstance(source, PlanSource) else _MOST_LISTED)]
+    total, last = len(listed), listed[-1]
+    for last in stream:  # noqa: B007
+        total += 1
+    rows = [{"id": unit.id, "title": unit.title, "status": statuses.get(unit.id, "open")} for unit in listed]
+    decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
+    lines = ["Dry run: no task was made.", *_understood(source, layer, total, listed[0], units.titled(last))]
+    lines += [f"Goal: {one_line(layer.goal, 1000)}"]
+    for heading, texts in (
+        ("Rules", layer.rules),
+        ("Success criteria", layer.criteria),
+        ("Decisions", [d[0] for d in decisions]),
+    ):
+        lines += [f"{heading}:", *map(bullet, texts)] if texts else []
+    if isinstance(source, PlanSource):
+        lines += ["Steps:", *(f"  {row['id']:<6} {row['status']:<8}{one_line(row['title'])}" for row in rows)]
+    data: dict[str, Any] = {**layer._asdict(), "units": rows, "total": total, "reading": source.reading}
+    return Reply("\n".join(lines) + "\n", data | {"decisions": [{"text": text, "why": why} for text, why in decisions]})
+
+
+def _understood(source: start.Source, layer: Layer, total: int, first: Unit, last: Unit) -> Iterator[str]:
+    plan = source.plan if isinstance(source, PlanSource) else None
+    stated = "".join(
+        f", {number} already {status}" for status, number in Counter(start.statuses(source).values()).items()
+    )
+    yield f"Read {count(total, 'step' if plan else 'record')}{stated}: {one_line(source.reading, 600)}."
+    yield f"  first: {first.id}  {one_line(first.title)}"
+    yield f"  last:  {last.id}  {one_line(last.title)}"
+    if plan:
+        yield f"Rules: {len(layer.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(layer.criteria)}."
+        yield "Wrong steps? `waypost start PLAN --section HEADING --dry-run` reads another part of the plan."
+        if checked := sum(bool(step.verify) for step in plan.steps):
+            yield f"Steps with a verify command: {checked}. Ask the person to run `waypost trust`, which allows them."

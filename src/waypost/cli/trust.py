@@ -1,0 +1,32 @@
+"""`waypost trust`: the person approves a task's verify commands, exactly as they stand, for this folder."""
+
+from argparse import ArgumentParser, Namespace
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.loop import seconds
+from waypost.cli.reply import Reply
+from waypost.externalize.books import Store
+from waypost.recognize.claims import verify_commands
+from waypost.world import trust
+
+
+def trust_command(parser: ArgumentParser) -> Run:
+    explained = "how long each command may run (%(default)g)"
+    parser.add_argument("--timeout", type=seconds, default=trust.DEFAULT_SECONDS, metavar="SECONDS", help=explained)
+    parser.add_argument("--dry-run", action="store_true", help="list the commands, and approve nothing")
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    folder = calling.folder(args)
+    with Store(folder).open(write=False) as books:
+        commands = verify_commands(books)
+    for command in () if args.dry_run else commands:
+        trust.approve(folder.home.project, command, args.timeout)
+    verb = "Would allow" if args.dry_run else "Allowed"
+    lines = [f"{verb} these to run in {folder.home.project}, for up to {args.timeout:g} seconds each:"]
+    # Anything that a terminal would act on is spelt out, so that what is read is what is approved.
+    lines += ["  " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in command) for command in commands]
+    text = "\n".join(lines) if commands else f"Task {folder.name} has no verify commands, so there is nothing to allow."
+    return Reply(text + "\n", {"task": folder.name, "commands": commands, "trusted": not args.dry_run})

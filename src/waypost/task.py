@@ -1,0 +1,286 @@
+"""Task: the whole loop. Externalize every unit, recognize a loss, rehydrate with a brief."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from waypost.errors import InputError, Waiting
+from waypost.externalize import outputs
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.externalize.home import Home
+from waypost.externalize.leases import DEFAULT_SECONDS, Leases
+from waypost.externalize.memory import entry_id
+from waypost.model import Brief, Finding, Outcome, Position, Unit
+from waypost.recognize import agent, claims, edits
+from waypost.rehydrate.budget import DEFAULT
+from waypost.work import finish, marks, survey, words
+from waypost.work.choose import choose
+from waypost.work.visit import Visit
+
+if TYPE_CHECKING:
+    from waypost.work.replan import Replanned
+
+Path = str | os.PathLike[str]
+
+
+class Task:
+    """One job, kept in files. It holds no state of its own, so threads and processes may share a task freely."""
+
+    def __init__(self, folder: Folder) -> None:
+        """Use `Task.start` or `Task.open`."""
+        self.name = folder.name
+        self._store = Store(folder)
+        self._untold: list[Finding] = []
+
+    @classmethod
+    def start(
+        cls,
+        plan: Path | Iterable[Any] | None = None,
+        *,
+        records: Path | Iterable[Any] | None = None,
+        name: str | None = None,
+        goal: str | None = None,
+        rules: Iterable[str] = (),
+        review: bool = False,
+        folder: Path | None = None,
+        exist_ok: bool = False,
+        section: str | None = None,
+        id_field: str | None = None,
+        encoding: str | None = None,
+        format: str | None = None,
+    ) -> "Task":
+        """Make a task from a plan's path, an iterable of records, or a file of `records`.
+
+        With `exist_ok`, a task of that name made from the same input is opened instead, so a script can be run again.
+        """
+        from waypost.work import sources, start
+
+        home = Home.find() if folder is None else Home.at(os.fspath(folder))
+        given = _plain(records if plan is None else plan)
+        if given is None or (plan is not None and records is not None):
+            raise InputError("A task is made from a plan or from records. Pass exactly one.")
+        source: start.Source
+        if isinstance(given, str) and records is None:
+            source = sources.PlanSource(home.project, given, section, encoding)
+        else:
+            source = sources.RecordsSource(home.project, given, id_field, encoding, format)
+        return cls(start.start(home, name, source, start.layer(source, goal, rules), review=review, exist_ok=exist_ok))
+
+    @classmethod
+    def open(cls, name: str | None = None, *, folder: Path | None = None) -> "Task":
+        """Open a task by name, or the only open one, looking in `folder` (default: the current one) and above it."""
+        return cls(choose(Home.find(None if folder is None else os.fspath(folder)), name))
+
+    # Externalize
+
+    def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
+        """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
+        with self._visit(worker) as visit:
+            here = self._hand_out(visit, lease)
+            if here.state == "waiting":
+                raise Waiting(visit.brief(here))
+            self._untold += here.findings
+            return here.unit
+
+    def hand_out(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Position:
+        """As `next`, but gives the whole position, whatever its state."""
+        with self._visit(worker) as visit:
+            return self._hand_out(visit, lease)
+
+    def done(
+        self,
+        id: str | int,
+        *,
+        summary: str = "",
+        output: Any = None,
+        worker: str = "",
+        early: str | None = None,
+        lease: float = DEFAULT_SECONDS,
+    ) -> Position:
+        """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
+        offered = Outcome(str(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
+        reason = "" if early is None else words.required(early, "reason for going out of order")
+        if ".." in offered.id:
+            with self._visit(worker) as visit:
+                ids = finish.span(visit.books, offered.id)
+            if ids and output is not None:
+                raise InputError("One output cannot belong to a range of units. Record each with its own.")
+            for each in ids[:-1] if ids else ():
+                self._done(offered._replace(id=each), reason, lease)
+            offered = offered._replace(id=ids[-1]) if ids else offered
+        return self._done(offered, reason, lease)
+
+    def skip(self, id: str | int, reason: str) -> Position:
+        """Record that a unit will not be done."""
+        return self._change(str(id), "skipped", words.required(reason, "reason"), ("open", "blocked"))
+
+    def block(self, id: str | int, reason: str) -> Position:
+        """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
+        return self._change(str(id), "blocked", words.required(reason, "reason"), ("open", "blocked"))
+
+    def reopen(self, id: str | int, reason: str = "") -> Position:
+        """Unblock a unit, send it back from review, or have it done again."""
+        return self._change(str(id), "open", words.optional(reason, "reason"), outputs.STATUSES)
+
+    def approve(self, id: str | int) -> Position:
+        """Accept a unit that is in review."""
+        return self._change(str(id), "done", "", ("review",))
+
+    def note(self, text: str, *, worker: str = "") -> None:
+        """Say how far the unit in hand has got."""
+        with self._visit(worker) as visit:
+            unit, phase = survey.due(visit.books), visit.books.ledger.phase.name
+            visit.record("note", phase=phase, unit=unit.id if unit else "", text=words.required(text, "note"))
+
+    def decide(self, text: str, why: str = "") -> str:
+        """Record what was settled. Returns its id, for `retire`."""
+        return self._state("decision", words.required(text, "decision"), why=words.optional(why, "reason"))
+
+    def rule(self, text: str) -> str:
+        """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`."""
+        return self._state("rule", words.required(text, "rule"))
+
+    def retire(self, id: str) -> None:
+        """Record that a rule or decision no longer holds."""
+        with self._visit() as visit:
+            memory = visit.books.memory
+            texts = memory.rules | {id: text for id, (text, _) in memory.decisions.items()}
+            if id not in texts:
+                raise InputError(
+                    f"No rule or decision in force has the id {id!r}. `{visit.books.commands('show')}` lists them."
+                )
+            visit.record("retire", id=id, text=texts[id])
+
+    def shelve(self) -> None:
+        """Set the task aside until it is resumed."""
+        with self._visit() as visit:
+            visit.record("shelve")
+
+    def replan(
+        self,
+        plan: Path | Iterable[Any] | None = None,
+        *,
+        section: str | None = None,
+        same: Mapping[str, str] | None = None,
+        dry_run: bool = False,
+    ) -> "Replanned":
+        """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt."""
+        from waypost.work.replan import replan
+
+        with self._visit() as visit:
+            result = replan(visit.books, _plain(plan), section, same or {}, dry_run=dry_run)
+            Visit(visit.books, self._untold).repair()  # lines of a record whose data has changed are orphans now
+            return result
+
+    # Recognize
+
+    def status(self, worker: str = "") -> Position:
+        """Where the task stands. Changes nothing."""
+        with self._visit(worker, write=False) as visit:
+            edited = [finding for _, finding in edits.layer_files(visit.books)] + edits.plan(visit.books).findings
+            return visit.position(survey.due(visit.books), edited)
+
+    def check(self, *, repair: bool = False, verify: bool = False) -> Position:
+        """Read everything; the findings are in the result. `verify` also runs the checks of finished steps."""
+        with self._visit(write=repair, rescan=True) as visit:
+            if repair:
+                visit.repair_layer()
+                if claims.moved(visit.books):
+                    marks.rebase(visit.books)
+            unit = survey.due(visit.books)
+            here = visit.position(unit, survey.world(visit.books, unit))
+            checked = [unit for unit in claims.claimed(visit.books) if unit.verify] if verify else []
+        project, commands = self._store.folder.home.project, here.commands
+        failures = (
+            claims.failed_verify(project, u, commands, _variables(here, u), commands("reopen", u.id)) for u in checked
+        )
+        return here._replace(findings=(*here.findings, *filter(None, failures)))
+
+    # Rehydrate
+
+    def resume(self, budget: int = DEFAULT, *, worker: str = "") -> Brief:
+        """Make the safe repairs, journal the loss, and give the brief, in at most `budget` bytes."""
+        with self._visit(worker) as visit:
+            return visit.resume(budget, DEFAULT_SECONDS)
+
+    def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
+        """State which unit is next and what you understood. Refused if the id is wrong."""
+        with self._visit(worker) as visit:
+            books, unit = visit.books, survey.due(visit.books)
+            named = books.ledger.find(str(id))
+            right = bool(unit and named) and (named == unit or agent.is_alternative(books, named))
+            visit.record(
+                "readback",
+                phase=books.ledger.phase.name,
+                unit=str(id),
+                text=words.required(text, "readback"),
+                right=right,
+            )
+            if not right:
+                visit.refuse(agent.wrong_readback(books, str(id), unit))
+            return visit.answer("Your readback names the right unit.")
+
+    @contextmanager
+    def _visit(self, worker: str = "", *, write: bool = True, rescan: bool = False) -> Iterator[Visit]:
+        with self._store.open(write=write, rescan=rescan, worker=worker or "") as books:
+            visit = Visit(books, self._untold)
+            if write:
+                visit.repair()
+            yield visit
+
+    def _hand_out(self, visit: Visit, lease: float) -> Position:
+        visit.require_workable()
+        return visit.answer(lease=lease)
+
+    def _done(self, offered: Outcome, early: str, lease: float) -> Position:
+        proven: Unit | None = None
+        unproven: Finding | None = None
+        while True:
+            with self._visit(offered.worker) as visit:
+                unit, retry = finish.admit(visit, offered, early)
+                if unproven and not retry:
+                    visit.refuse(unproven, offered)
+                if retry or unit == proven or not (unit.writes or unit.verify):
+                    news = finish.again(visit.books, unit) if retry else finish.record(visit, unit, offered, early)
+                    return visit.answer(news, lease=lease if offered.worker else None)
+                here = survey.position(visit.books, unit)
+            # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
+            project = self._store.folder.home.project
+            proven, unproven = unit, claims.unproven(project, unit, here.kind, here.commands, _variables(here, unit))
+
+    def _change(self, id: str, status: str, reason: str, allowed: tuple[str, ...]) -> Position:
+        with self._visit() as visit:
+            unit, books, ledger = visit.unit(id), visit.books, visit.books.ledger
+            was, name = ledger.outcome(unit), f"{ledger.phase.kind} {unit.id}"
+            if was.status == status and reason in ("", was.reason):
+                return visit.answer(f"Nothing was written: {name} is already {status}.")
+            if was.status not in allowed:
+                if status == "done":
+                    raise InputError(
+                        f"Only a unit in review can be approved, and {name} is {was.status}. See `waypost status`."
+                    )
+                visit.refuse(agent.settled(books, ledger, was))
+            # An approval keeps the result that it approves.
+            books.checkpoint(
+                ledger, unit, was._replace(status=status) if status == "done" else Outcome(id, 0, status, reason=reason)
+            )
+            leases = Leases(ledger)
+            if leases.held.pop(unit.index, None):
+                leases.save()
+            box = marks.tick(books, unit, on=status == "done") if status in ("done", "open") else ""
+            return visit.answer(f"Recorded: {name} is {status}.{box}")
+
+    def _state(self, event: str, text: str, **fields: str) -> str:
+        with self._visit() as visit:
+            visit.record(event, id=entry_id(event, text), text=text, **fields)
+        return entry_id(event, text)
+
+
+def _plain(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:
+    return os.fspath(source) if isinstance(source, os.PathLike) else source
+
+
+def _variables(here: Position, unit: Unit) -> dict[str, str]:
+    return {"WAYPOST_TASK": here.task, "WAYPOST_PHASE": here.phase, "WAYPOST_UNIT": unit.id}

@@ -1,0 +1,1 @@
+"""The parts of the loop that are too long for task.py."""

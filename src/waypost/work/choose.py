@@ -1,0 +1,44 @@
+"""Which task a call is about."""
+
+import os
+
+from waypost.errors import InputError, WaypostError
+from waypost.externalize import holds
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.externalize.home import Home
+from waypost.text import some
+
+
+def choose(home: Home, name: str | None, conversation: str = "") -> Folder:
+    """The named task, else the one that the conversation holds, else the only open one."""
+    names = home.names()
+    if name := name or os.environ.get("WAYPOST_TASK"):
+        if name in names:
+            return Folder(home, name)
+        there = f"Choose from: {some(names, 20)}." if names else "Start it with `waypost start PLAN`."
+        gone = " Its files may be on another branch or in a stash." * os.path.isdir(home.task(name))
+        raise InputError(f"There is no task {name!r} in {home.path}.{gone} {there}")
+    if not names:
+        raise InputError(
+            f"There is no task here (looked for {home.path}). If you were working on one, go to its folder and"
+            " branch. To begin one, run `waypost start PLAN`."
+        )
+    if (held := holds.held(home, conversation)) and (len(names) == 1 or standing(home, held) != "shelved"):
+        return Folder(home, held)
+    if len(names) == 1:
+        return Folder(home, names[0])
+    standings = {name: standing(home, name) for name in names}
+    for wanted in (("open", "damaged"), ("open", "damaged", "complete")):
+        if len(fitting := [name for name in names if standings[name] in wanted]) == 1:
+            return Folder(home, fitting[0])
+    listed = some([f"{name} ({state})" for name, state in standings.items()], 20)
+    raise InputError(f"There are several tasks: {listed}. Add --task NAME; `waypost status --all` shows their goals.")
+
+
+def standing(home: Home, name: str) -> str:
+    try:
+        with Store(Folder(home, name)).open(write=False) as books:
+            return "shelved" if books.memory.shelved else "complete" if books.complete else "open"
+    except WaypostError:
+        return "damaged"

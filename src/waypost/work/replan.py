@@ -1,0 +1,172 @@
+"""Takes in an edited plan, records file or task.md, and keeps the work that is finished."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from waypost.errors import InputError
+from waypost.externalize import taskfile, units
+from waypost.externalize.books import Books
+from waypost.externalize.ledger import Ledger
+from waypost.externalize.memory import entry_id
+from waypost.externalize.restate import Restatement
+from waypost.model import Layer, Unit
+from waypost.plans.boxes import blanked
+from waypost.work.matching import match
+from waypost.work.sources import PlanSource, RecordsSource
+
+_MOST_ROWS = 1000
+
+
+class Row(NamedTuple):
+    """What a replan does with one unit."""
+
+    change: str  # kept, added or removed
+    id: str
+    label: str  # in the new plan
+    status: str
+    title: str
+
+
+class Replanned(NamedTuple):
+    rows: list[Row]
+    changes: list[str]  # to everything but the units, as sentences
+
+
+def replan(
+    books: Books, given: str | Iterable[Any] | None, section: str | None, same: Mapping[str, str], *, dry_run: bool
+) -> Replanned:
+    memory, ledger = books.memory, books.ledgers[0]
+    layer = taskfile.parse(books.written("task.md"))
+    phases = [p._replace(instructions=_instructions(books, p.name)) for p in memory.phases]
+    changes = [f"Phase {a.name} has new instructions." for a, b in zip(phases, memory.phases, strict=True) if a != b]
+    source, facts = _source(books, given, section), {}
+    restatement, mapping = Restatement(books), _Mapping(ledger, memory.removed.get(ledger.phase.name, []))
+    try:
+        if isinstance(source, PlanSource):
+            layer = _merged(layer, memory.source.get("said", {}), source)
+            phases[0] = restatement.units(phases[0], mapping.steps(source.units, same))
+            known = {*memory.decisions, *memory.retired}
+            facts["decisions"] = [said for said in source.plan.decisions if entry_id("decision", said[0]) not in known]
+        elif source:
+            phases[0] = restatement.units(phases[0], mapping.records(source))
+        elif memory.source.get("path"):
+            changes.append(
+                f"{memory.source['path']} is gone, so the task no longer follows it. To follow a file, name it."
+            )
+    except BaseException:
+        restatement.discard()
+        raise
+    result = Replanned(mapping.rows, changes + list(_differences(memory.layer, layer)))
+    if dry_run:
+        restatement.discard()
+    else:
+        followed = source.facts if source else {**memory.source, "path": ""}
+        restatement.commit(layer, phases, source=followed, removed={ledger.phase.name: mapping.removed}, **facts)
+    return result
+
+
+def _instructions(books: Books, phase: str) -> str:
+    return taskfile.parse_instructions(books.written(f"phases/{phase}/instructions.md"))
+
+
+def _source(books: Books, given: str | Iterable[Any] | None, section: str | None) -> PlanSource | RecordsSource | None:
+    known, project, ledger = books.memory.source, books.folder.home.project, books.ledgers[0]
+    if given is None and os.path.isfile(path := os.path.join(project, known.get("path", ""))):
+        given = path
+    if given is None:
+        if not ledger.readable:
+            raise InputError(
+                "The units have to be rebuilt from the plan or records. Name that file: waypost replan FILE"
+            )
+        return None
+    if ledger.phase.kind == "record":
+        return RecordsSource(project, given, known.get("id_field"), known.get("encoding"), known.get("format"))
+    if not isinstance(given, str):
+        raise InputError("This task has steps, not records. Pass the path of its plan.")
+    return PlanSource(project, given, section or known.get("section"), known.get("encoding"))
+
+
+class _Mapping:
+    """Gives each new unit its old id, or one that has never been used."""
+
+    def __init__(self, ledger: Ledger, removed_before: list[str]) -> None:
+        self._ledger = ledger
+        self._status = {outcome.id: outcome.status for outcome in sorted(ledger.history(), key=lambda o: o.rev)}
+        self._used = set(removed_before)
+        self._fresh = 0
+        self.rows: list[Row] = []
+        self.removed: list[str] = []
+
+    def steps(self, new: Sequence[Unit], same: Mapping[str, str]) -> list[Unit]:
+        old = list(self._ledger.units())
+        pairs = match(old, new, {id for id, status in self._status.items() if status != "open"}, same)
+        self._used.update(unit.id for unit in old)
+        result: dict[str, Unit] = {}
+        for at, step in enumerate(new):
+            # Two branches that each added a step may have given both the same id.
+            kept = old[pairs[at]] if at in pairs and old[pairs[at]].id not in result else None
+            id = kept.id if kept else self._unused(step.id)
+            result[id] = step._replace(id=id, digest=(kept or step).digest, label=step.id if id != step.id else "")
+            status = self._status.get(id, "open") if kept else "open"
+            self.rows.append(Row("kept" if kept else "added", id, step.id, status, step.title))
+        self._remove({unit.id: unit.title for unit in old if unit.id not in result})
+        return list(result.values())
+
+    def records(self, source: RecordsSource) -> Iterator[Unit]:
+        by_digest: dict[str, list[str]] = defaultdict(list)
+        for unit in self._ledger.units():
+            by_digest[unit.digest].insert(0, unit.id)
+            self._used.add(unit.id)
+        left, as_given = {id: "" for ids in by_digest.values() for id in ids}, units.Digest()
+        for record in source.units:
+            as_given.add(record)
+            alike = by_digest.get(record.digest, [])
+            if source.facts["id_field"]:
+                id, kept = record.id, record.id in alike
+            else:
+                kept = bool(alike) and alike[-1] in left
+                id = alike.pop() if kept else self._unused(record.id)
+            left.pop(id, None)
+            if not kept and len(self.rows) < _MOST_ROWS:
+                self.rows.append(Row("added", id, record.id, "open", ""))
+            yield record._replace(id=id)
+        source.facts["given"] = as_given.text
+        self._remove(left)
+
+    def _remove(self, titles: dict[str, str]) -> None:
+        self.removed = list(titles)
+        self.rows += [
+            Row("removed", id, "", self._status.get(id, "open"), titles[id]) for id in self.removed[:_MOST_ROWS]
+        ]
+
+    def _unused(self, id: str) -> str:
+        if id in self._used:
+            self._fresh = max(self._fresh, len(self._used))
+            while (id := str(self._fresh + 1)) in self._used:
+                self._fresh += 1
+        self._used.add(id)
+        return id
+
+
+def _merged(layer: Layer, before: dict[str, Any], source: PlanSource) -> Layer:
+    """task.md's layer, with what the plan has changed since it was last read."""
+
+    def merge(ours: Sequence[str], then: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
+        gone = {blanked(text) for text in then} - {blanked(text) for text in now}
+        added = [text for text in now if blanked(text) not in map(blanked, then)]
+        return tuple(dict.fromkeys([text for text in ours if blanked(text) not in gone] + added))
+
+    plan = source.plan
+    goal = plan.goal if plan.goal and layer.goal == before.get("goal") else layer.goal
+    criteria = merge(layer.criteria, before.get("criteria", ()), plan.criteria)
+    return Layer(goal, criteria, merge(layer.rules, before.get("rules", ()), plan.rules))
+
+
+def _differences(old: Layer, new: Layer) -> Iterator[str]:
+    if old.goal != new.goal:
+        yield f"The goal is now: {new.goal}"
+    for noun, then, now in (("Rule", old.rules, new.rules), ("Success criterion", old.criteria, new.criteria)):
+        yield from (f"{noun} removed: {text}" for text in then if text not in now)
+        yield from (f"{noun} added: {text}" for text in now if text not in then)

@@ -1,0 +1,114 @@
+"""Turns a plan, a records file or an iterable into units."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from waypost.errors import InputError
+from waypost.externalize import lines
+from waypost.model import Unit
+from waypost.plans.boxes import PlanText, blanked
+from waypost.plans.plan import Plan, Step
+from waypost.recognize.edits import layer_of
+from waypost.records.record import Record
+
+STDIN = "-"
+
+
+class PlanSource:
+    def __init__(self, project: str, path: str, section: str | None, encoding: str | None) -> None:
+        from waypost.plans.read import MAX_PLAN_BYTES, read_plan
+
+        with opened(path) as file:
+            data = file.read(MAX_PLAN_BYTES + 1)
+        self.plan: Plan = read_plan(data, name=shown(path), section=section, encoding=encoding)
+        text = PlanText(data, encoding)
+        self.units = [_step_unit(step, text) for step in self.plan.steps]
+        self.reading = self.plan.reading
+        self.facts = {
+            "type": "plan",
+            "path": stored_path(project, path),
+            "section": section,
+            "encoding": encoding,
+            "fingerprint": text.fingerprint,
+            "said": layer_of(self.plan),
+        }
+
+
+class RecordsSource:
+    """Streams: `units` can be read once, and `reading` is known after that."""
+
+    def __init__(
+        self, project: str, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
+    ) -> None:
+        self.reading = "the values given"
+        self.units = map(_record_unit, self._records(records, id_field, encoding, format))
+        path = stored_path(project, records) if isinstance(records, str) else ""
+        self.facts = {"type": "records", "path": path, "id_field": id_field, "encoding": encoding, "format": format}
+
+    def _records(
+        self, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
+    ) -> Iterator[Record]:
+        from waypost.records.read import from_values, read_records
+
+        if not isinstance(records, str):
+            yield from from_values(records, id_field=id_field)
+            return
+        with opened(records) as file:
+            read = read_records(file, name=shown(records), id_field=id_field, encoding=encoding, format=format)
+            yield from read
+            self.reading = read.reading
+
+
+@contextmanager
+def opened(path: str) -> Iterator[BinaryIO]:
+    """A file that can be read twice, even if it is a pipe."""
+    if path == STDIN and sys.stdin.isatty():
+        raise InputError("'-' means standard input, but nothing is piped in. Pipe the text in, or name a file.")
+    try:
+        file = open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN)  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    with file:
+        if path != STDIN and file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as spool:
+            shutil.copyfileobj(file, spool)
+            spool.seek(0)
+            yield spool
+
+
+def shown(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
+def stored_path(project: str, path: str) -> str:
+    """Relative where it can be, so that it holds in every clone. Empty for what cannot be read again."""
+    if path == STDIN or not os.path.isfile(path):
+        return ""
+    real = os.path.join(os.path.realpath(os.path.dirname(os.path.abspath(path))), os.path.basename(path))
+    return (os.path.relpath(real, project) if real.startswith(project + os.sep) else real).replace(os.sep, "/")
+
+
+def _step_unit(step: Step, text: PlanText) -> Unit:
+    return Unit(
+        step.id,
+        step.title,
+        text=step.text,
+        digest=lines.digest(lines.encode([step.title, blanked(step.text), step.group])),
+        group=step.group,
+        line=step.line,
+        box=text.key(step.line) if step.box else "",
+        parallel=step.parallel,
+        writes=step.writes,
+        verify=step.verify,
+    )
+
+
+def _record_unit(record: Record) -> Unit:
+    return Unit(record.id, data=record.data, digest=lines.digest(lines.encode(record.data)))

@@ -1,0 +1,92 @@
+"""Reads off the books where a task stands, and what a brief should tell of its past."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from waypost.externalize.books import Books
+from waypost.externalize.leases import Leases
+from waypost.externalize.ledger import Ledger
+from waypost.model import FINISHED, Finding, Outcome, Position, Unit
+from waypost.recognize import claims, edits
+from waypost.rehydrate.brief import Past
+
+_SETBACKS = 10
+_EARLIER_NOTES = 5
+
+
+def due(books: Books, leases: Leases | None = None) -> Unit | None:
+    """The unit that the caller should be working on."""
+    ledger = books.ledger
+    index = next((leases or Leases(ledger)).free_for(books.commands.worker), None)
+    return None if index is None else ledger.unit(index)
+
+
+def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), news: str = "") -> Position:
+    ledger, memory = books.ledger, books.memory
+    awaited = None if unit else _awaited(ledger)
+    subject = unit or awaited
+    return Position(
+        task=books.folder.name,
+        phase=ledger.phase.name,
+        state="ready" if unit else "complete" if books.complete else "waiting",
+        cursor=ledger.index.cursor,
+        counts=ledger.index.counts,
+        unit=unit,
+        findings=tuple(findings),
+        goal=memory.head["goal"],
+        rules=tuple(memory.rules.values()),
+        kind=ledger.phase.kind,
+        instructions=ledger.phase.instructions,
+        plan=memory.source.get("path", ""),
+        commands=books.commands,
+        awaited=awaited,
+        outcome=ledger.outcome(subject) if subject else None,
+        setbacks=() if unit else _setbacks(ledger),
+        news=news,
+    )
+
+
+def world(books: Books, unit: Unit | None) -> list[Finding]:
+    """Everything that the second witness can see without running a verify command."""
+    plan = edits.plan(books)
+    return [
+        *(finding for _, finding in edits.layer_files(books)),
+        *plan.findings,
+        *claims.moved(books),
+        *claims.lost_evidence(books),
+        *claims.unrecorded(books, unit, plan.ticked),
+    ]
+
+
+def past(books: Books, here: Position) -> Past:
+    ledger, memory = books.ledger, books.memory
+    subject = here.unit or here.awaited
+    on = [here.phase, subject.id if subject else None]
+    notes = [note[2] for note in memory.notes if note[:2] == on]
+    earlier = [f"(during {id}) " * bool(id) + text for phase, id, text in memory.notes if [phase, id] != on][
+        -_EARLIER_NOTES:
+    ]
+    outputs = list(ledger.recent())
+    last = next((unit for unit, _ in outputs if ledger.index.status(unit.index) in FINISHED), None)
+    return Past(
+        last=last or (ledger.unit(here.cursor - 1) if here.cursor else None),
+        notes=notes,
+        earlier_notes=earlier,
+        notes_beyond=memory.note_count - len(notes) - len(earlier),
+        decisions=[(text, why) for text, why in memory.decisions.values()],
+        criteria=memory.layer.criteria,
+        outputs=outputs[::-1],
+    )
+
+
+def _awaited(ledger: Ledger) -> Unit | None:
+    index = ledger.index
+    if index.counts.review and (ledger.phase.kind == "step" or not index.counts.open):
+        return ledger.unit(next(index.having("review")))
+    stuck = index.cursor < index.total and index.status(index.cursor) == "blocked"
+    return ledger.unit(index.cursor) if stuck and (ledger.phase.kind == "step" or not index.counts.open) else None
+
+
+def _setbacks(ledger: Ledger) -> tuple[tuple[Unit, Outcome], ...]:
+    indexes = (index for status in ("blocked", "skipped") for index in ledger.index.having(status))
+    return tuple((unit, ledger.outcome(unit)) for unit in map(ledger.unit, islice(indexes, _SETBACKS)))

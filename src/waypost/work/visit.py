@@ -1,0 +1,107 @@
+"""One call's stay in a task's books: it puts them in order on the way in, and answers or refuses on the way out."""
+
+from typing import NoReturn
+
+from waypost.errors import InputError, Refused
+from waypost.externalize import baseline, journal
+from waypost.externalize.books import Books
+from waypost.externalize.leases import Leases
+from waypost.model import Brief, Finding, Outcome, Position, Unit
+from waypost.recognize import agent, cursor, edits
+from waypost.rehydrate.brief import brief
+from waypost.rehydrate.budget import DEFAULT
+from waypost.work import marks, survey
+
+
+class Visit:
+    def __init__(self, books: Books, untold: list[Finding]) -> None:
+        """`untold` outlives the visit. It holds the repairs that no reply has mentioned yet."""
+        self.books, self._untold = books, untold
+        self._standing = cursor.findings(books)
+
+    def repair(self) -> None:
+        if mendable := [finding for finding in self._standing if finding.repair]:
+            from waypost.externalize.repair import repair
+
+            repair(self.books, mendable)
+            self._untold += [finding._replace(repaired=True) for finding in mendable]
+            self._standing = cursor.findings(self.books)
+
+    def repair_layer(self) -> None:
+        if unreadable := {name: finding for name, finding in edits.layer_files(self.books) if finding.repair}:
+            from waypost.externalize.repair import restore_layer
+
+            restore_layer(self.books, unreadable)
+            self._untold += [finding._replace(repaired=True) for finding in unreadable.values()]
+
+    def require_workable(self, offered: Outcome | None = None) -> None:
+        if self.books.memory.shelved:
+            name = self.books.folder.name
+            raise InputError(
+                f"Task {name} is shelved. If you were asked to take it up, run `waypost resume --task {name}`."
+            )
+        for finding in self._standing:
+            if finding.stops:
+                self.refuse(finding, offered)
+
+    def unit(self, id: str, offered: Outcome | None = None) -> Unit:
+        self.require_workable(offered)
+        ledger = self.books.ledger
+        return ledger.find(id) or self.refuse(agent.unknown(self.books, ledger, id), offered)
+
+    def record(self, event: str, **fields: object) -> None:
+        self.books.journal.append(journal.entry(event, **fields))
+
+    def position(self, unit: Unit | None, findings: list[Finding] | None = None, news: str = "") -> Position:
+        found = [*self._standing, *self._untold, *(findings or ())]
+        self._untold.clear()
+        return survey.position(self.books, unit, found, news)
+
+    def answer(self, news: str = "", *, lease: float | None = None) -> Position:
+        """The position. With `lease`, its unit is handed out for that many seconds."""
+        leases = Leases(self.books.ledger)
+        unit = survey.due(self.books, leases)
+        if unit and lease is not None:
+            leases.grant([unit.index], self.books.commands.worker, lease)
+        return self.position(unit, news=news)
+
+    def brief(self, here: Position, budget: int = DEFAULT) -> Brief:
+        return brief(here, survey.past(self.books, here), budget)
+
+    def resume(self, budget: int, lease: float) -> Brief:
+        books = self.books
+        self.repair_layer()
+        leases = Leases(books.ledger)
+        unit = survey.due(books, leases)
+        here = self.position(unit, [*survey.world(books, unit), *agent.after_loss(books, unit)])
+        told = self.brief(here, budget)
+        kinds = sorted({finding.kind for finding in here.findings})
+        self.record(
+            "resume",
+            phase=here.phase,
+            cursor=here.cursor,
+            unit=unit.id if unit else "",
+            mark=books.mark,
+            findings=kinds,
+        )
+        if unit and books.commands.worker:
+            leases.grant([unit.index], books.commands.worker, lease)
+        if not baseline.load(books.folder):
+            marks.rebase(books)
+        return told
+
+    def refuse(self, reason: Finding, offered: Outcome | None = None) -> NoReturn:
+        """Whoever needs refusing has probably lost their memory, so the refusal is a whole brief."""
+        kept = {"unit": offered.id, "summary": offered.summary, "output": offered.output} if offered else {}
+        evidence = {"evidence": reason.evidence} if reason.evidence else {}
+        self.record(
+            "refusal", kind=reason.kind, message=reason.message, phase=self.books.ledger.phase.name, **kept, **evidence
+        )
+        unit = survey.due(self.books)
+        # Of an agent whose check has just failed, it is no news that files have changed.
+        unfinished = reason.command.startswith(("waypost done", "waypost trust"))
+        here = self.position(
+            unit, [f for f in survey.world(self.books, unit) if not (unfinished and f.kind == "unrecorded-work")]
+        )
+        here = here._replace(findings=(reason, *(finding for finding in here.findings if finding != reason)))
+        raise Refused(brief(here, survey.past(self.books, here), refused=True))

@@ -1,0 +1,24 @@
+"""Checks the text that callers give."""
+
+import re
+
+from waypost.errors import InputError
+from waypost.text import size
+
+MAX_BYTES = 1 << 16
+
+
+def required(text: str | None, what: str) -> str:
+    if not (text := optional(text, what)):
+        raise InputError(f"The {what} is empty. Give it some text.")
+    return text
+
+
+def optional(text: str | None, what: str) -> str:
+    if not text:
+        return ""
+    if not isinstance(text, str):
+        raise InputError(f"The {what} is {type(text).__name__}, not text. Pass a string.")
+    if len(text) > MAX_BYTES // 4 and size(text) > MAX_BYTES:
+        raise InputError(f"The {what} is over the limit of {MAX_BYTES:,} bytes. Put it in a file, and name the file.")
+    return (re.sub(r"\r\n?", "\n", text) if "\r" in text else text).strip()

@@ -1,0 +1,43 @@
+"""Every test runs in a scratch project, with a scratch home and an environment that names no agent."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support import PLAN, Waypost
+
+_KEPT = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR", "TEMP", "TMP", "PYTEST_CURRENT_TEST")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path_factory, monkeypatch):
+    scratch = tmp_path_factory.mktemp("scratch").resolve()
+    home, folder = scratch / "home", scratch / "project"
+    home.mkdir()
+    folder.mkdir()
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for name in set(os.environ) - set(_KEPT):
+        monkeypatch.delenv(name)
+    identity = {f"GIT_{who}_{what}": text for who in ("AUTHOR", "COMMITTER") for what, text in _GIT_USER.items()}
+    homes = dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(home))
+    for name, value in {**homes, **identity, "PATH": path, "GIT_CONFIG_NOSYSTEM": "1", "LANG": "C.UTF-8"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+_GIT_USER = {"NAME": "test", "EMAIL": "test@example.invalid"}
+
+
+@pytest.fixture
+def waypost():
+    return Waypost()
+
+
+@pytest.fixture
+def started(project, waypost):
+    """A task named "plan", of seven open steps with checkboxes."""
+    (project / "plan.md").write_text(PLAN, encoding="utf-8")
+    waypost("start", "plan.md")
+    return project / ".waypost" / "tasks" / "plan"
