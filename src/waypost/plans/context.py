@@ -1,0 +1,149 @@
+"""The goal, rules, success criteria and decisions around the steps."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from waypost.plans.fields import field_kind, split_field
+from waypost.plans.marks import without_box
+from waypost.plans.outline import Node
+from waypost.plans.plan import Plan
+from waypost.plans.words import RULE_ROLES, fold, role_of
+
+_ROLES = (*RULE_ROLES, "goal", "criteria", "checks", "decisions")
+_BECAUSE = re.compile(r"\s(?:because|[—–]|--)\s|[(（\s](?:rationale|reason|why|理由|原因)[:：]", re.I)
+
+
+class Context:
+    """What a document says outside its steps."""
+
+    def __init__(self, root: Node, steps: list[Node], lines: list[str]) -> None:
+        self._root, self._lines, self._steps = root, lines, set(steps)
+        self._holders = {up for step in steps for up in step.lineage()}
+        self._parts = list(self._find(root))
+
+    def plan(self) -> Plan:
+        """A plan that lacks only its steps."""
+        return Plan(
+            steps=(),
+            goal=self._goal(),
+            rules=self._entries_of(*RULE_ROLES),
+            criteria=self._entries_of("criteria") or self._entries_of("checks"),
+            decisions=tuple(pair for part in self._parts if part.role == "decisions" for pair in self._decisions(part)),
+        )
+
+    def _find(self, node: Node) -> Iterator[Node]:
+        for child in node.children:
+            if child in self._steps:
+                continue
+            if child.role in RULE_ROLES or (child.role in _ROLES and not _phase_of(child)):
+                yield child
+                if child.role in RULE_ROLES:
+                    continue
+            yield from self._find(child)
+
+    def _goal(self) -> str:
+        for part in self._parts:
+            if part.role == "goal" and (entries := list(self._entries(part))):
+                return "\n".join(entries)
+        first = next((node for node in self._root.of_kind("section") if node.level <= 6), None)
+        if first and (first.is_title or (first.level == 1 and not first.role and not first.head.label)):
+            name, value = split_field(first.head.title)
+            return value if value and role_of(name, exact=True) == "goal" else first.head.title
+        opening = self._root.children[0]
+        return without_box(opening.first_line).rstrip(":：") if opening not in self._steps and not opening.role else ""
+
+    def _entries_of(self, *roles: str) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(entry for part in self._parts if part.role in roles for entry in self._entries(part))
+        )
+
+    def _entries(self, part: Node) -> Iterator[str]:
+        name, value = split_field(part.text)
+        entries = [_unwrap(value)] if name and value and part.kind != "section" else []
+        if part.kind == "section" and name and value and role_of(name) and part.role == "goal":
+            entries.append(value)
+        for block in self._blocks_of(part):
+            entries += self._flatten(block, part.role)
+        # Under "Never", "push to main" would read as an order to do it.
+        prefix = f"{name or part.head.title}: " if part.role == "bans" else ""
+        if phase := _phase_of(part):
+            prefix = f"{phase.head.word.capitalize()} {phase.head.label}: {prefix}"
+        return (prefix + entry for entry in entries if entry)
+
+    def _blocks_of(self, part: Node) -> list[Node]:
+        """A part's children or, for "Rules: these apply", the list that follows it."""
+        if part.kind != "paragraph" or not part.parent:
+            return part.children
+        following = part.parent.children[part.index + 1 : part.index + 2]
+        return [block for block in following if block.kind == "list" and block not in self._holders]
+
+    def _flatten(self, node: Node, role: str) -> Iterator[str]:
+        if node in self._steps or (role not in RULE_ROLES and node.role not in ("", role) and node.kind != "item"):
+            return
+        if node.kind == "item":
+            yield self._item(node)
+        elif node.kind == "row":
+            yield " | ".join(without_box(cell) for cell in node.cells if without_box(cell))
+        elif node.kind in ("paragraph", "code"):
+            yield _unwrap(node.text) if node.kind == "paragraph" else node.text.strip()
+        else:
+            entries = [entry for child in node.children for entry in self._flatten(child, role)]
+            name = node.head.title.rstrip(":：") if node not in self._holders else ""
+            yield from (f"{name}: {entry}" if name else entry for entry in entries) if entries else [name]
+
+    def _item(self, item: Node) -> str:
+        below = self._lines[item.children[0].start : item.end] if item.children else []
+        nested = textwrap.indent(textwrap.dedent("\n".join(map(without_box, below))), "  ")
+        return f"{_unwrap(without_box(item.text))}\n{nested}".strip()
+
+    def _decisions(self, part: Node) -> Iterator[tuple[str, str]]:
+        if part.kind != "section" and (value := split_field(part.text)[1]):
+            if not any(up.role == "decisions" for up in part.lineage() if up is not part):
+                yield _decision(part, value)
+            return
+        for block in self._blocks_of(part):
+            if block.kind == "table":
+                yield from _decision_rows(block)
+            elif block.kind == "list":
+                yield from (
+                    _decision(item, item.text) for item in block.children if item.text and item not in self._steps
+                )
+            elif block.kind == "section" and block.role != "decisions":
+                yield (
+                    block.head.title,
+                    " ".join(entry for child in block.children for entry in self._flatten(child, "")),
+                )
+            elif block.kind == "paragraph" and not field_kind(split_field(block.text)[0]):
+                yield _decision(block, block.text)
+
+
+def _phase_of(node: Node) -> Node | None:
+    return next((up for up in node.lineage() if up.level and up.head.kind == "group" and not up.is_title), None)
+
+
+def _unwrap(text: str) -> str:
+    return " ".join(line.strip() for line in text.split("\n")).strip()
+
+
+def _decision(node: Node, text: str) -> tuple[str, str]:
+    text = _unwrap(without_box(text))
+    name, value = split_field(text)
+    what = value if role_of(name, exact=True) == "decisions" else text
+    details = [block.text for child in node.children for block in child.walk("paragraph", "item")]
+    if node.kind == "paragraph" and node.parent:
+        details = [block.text for block in node.parent.children[node.index + 1 : node.index + 2]]
+    for name, value in map(split_field, details):
+        if field_kind(name) == "why":
+            return what, _unwrap(re.split(r"\n\s*Date\b", value)[0])
+    if because := _BECAUSE.search(what):
+        return what[: because.start()].rstrip(" ,"), what[because.end() :].strip()
+    return what, "" if node.kind == "paragraph" else "; ".join(_unwrap(without_box(detail)) for detail in details)
+
+
+def _decision_rows(table: Node) -> Iterator[tuple[str, str]]:
+    why = next((i for i, name in enumerate(table.cells) if field_kind(name) == "why"), None)
+    skipped = {why} | {i for i, name in enumerate(table.cells) if fold(name) in ("", "id", "date")}
+    for row in table.children:
+        if what := ": ".join(cell for i, cell in enumerate(row.cells) if cell and i not in skipped):
+            yield what, "" if why is None else row.cells[why]

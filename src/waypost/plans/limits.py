@@ -1,0 +1,22 @@
+"""How large a plan may be."""
+
+from waypost.errors import InputError
+
+MAX_PLAN_BYTES = 2 * 1024 * 1024
+MAX_LINES = 50_000
+MAX_LINE_CHARS = 20_000
+MAX_NESTING = 20
+MAX_STEPS = 5_000
+
+
+def check_step_count(count: int) -> None:
+    """Refuse a plan with too many steps."""
+    if count > MAX_STEPS:
+        raise InputError(
+            f"it has {count:,} steps and the limit is {MAX_STEPS:,}. Split it, or import the items with --records."
+        )
+
+
+def too_deep() -> InputError:
+    """The refusal of a plan that nests too deeply."""
+    return InputError(f"it is nested more than {MAX_NESTING} levels deep. Flatten it.")

@@ -1,0 +1,113 @@
+"""What a heading's words say about its section. Structure decides where the words are unknown."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Per role: whole words for languages written with spaces, then endings for those written without.
+# Earlier roles win, so that "non-goals" is no goal and "verification steps" are no steps.
+_VOCABULARY = {
+    "excluded": (
+        r"non[- ]?goals?|out[- ]of[- ]scope|not in scope|(?:open |key |unresolved )?questions|not doing"
+        r"|alternatives(?: considered)?|table of contents|contents|toc|legend|rollback(?: plan| steps| strategy)?"
+        r"|what (?:we.re|we are|is) not (?:doing|changing)"
+        r"|(?:steps to reproduce|repro(?:duction)? steps)|hors périmètre|fuera de alcance|fora de escopo",
+        "非目标|非目標|対象外|スコープ外|目次|目录|凡例|再現手順|复现步骤|목차",
+    ),
+    "criteria": (
+        r"criteria|acceptance(?: tests?| checklist)?|definition of done|dod|done when|success metrics|success"
+        r"|critères(?: d.\w+| de \w+)?|crit[eé]rios(?: de \w+)?|criteri(?: di \w+)?|\w*kriterien|критери[иії](?: \w+)?",
+        "完了条件|完了基準|完了の定義|成功基準|成功条件|受け?入れ?(?:基準|条件)|验收(?:标准|条件)?|驗收標準|成功标准|完成标准"
+        "|(?:완료|성공|수용) ?(?:조건|기준)",
+    ),
+    "checks": (
+        r"(?:verification|validation)(?: steps| plan| checklist)?|how to (?:verify|test)|vérification"
+        r"|test(?:ing)? (?:plan|checklist)|(?:manual|automated) (?:verification|testing)"
+        r"|verificación|verificação|verifica|verifikation|проверка|перевірка",
+        "検証(?:方法|手順|項目)?|確認(?:方法|項目)|動作確認|验证(?:方式|方法|步骤|清单|计划)?|검증(?: 방법)?",
+    ),
+    "bans": (
+        r"do not(?: do| touch)?|don[’']?ts?|never(?: do)?|must not|forbidden|prohibited|avoid|what not to do",
+        "禁止(?:事項|事项)?|やらないこと|してはいけないこと|금지 ?사항",
+    ),
+    "rules": (
+        r"rules?|constraints?|guardrails|guidelines|restrictions|invariants|non[- ]negotiables?|principles"
+        r"|standing orders|conventions|policies|règles|contraintes|reglas|restricciones|regras|restrições"
+        r"|regole|vincoli|\w*regeln|einschränkungen|vorgaben|regels|zasady|ograniczenia|kurallar"
+        r"|правила|ограничения|обмеження",
+        "制約(?:事項|条件)?|注意(?:事項|事项|点)|ルール|規則|规则|規約|(?:约束|約束|限制)(?:条件|事項)?|原则|原則|守ること"
+        "|규칙|제약(?: ?사항| ?조건)?|주의 ?사항",
+    ),
+    "warning": (r"important|critical|warning|caution|always|must|wichtig|importante|важно", "注意|重要"),
+    "decisions": (
+        r"decisions?(?: made| log| locked(?: in)?| taken)?|décisions|decisiones|decisões|decisioni"
+        r"|\w*entscheidungen|решения|рішення",
+        "決定(?:事項)?|决策(?:记录)?|决定|決策|설계 결정|결정 ?사항",
+    ),
+    "goal": (
+        r"goals?|objectives?|purpose|aim|mission|objectifs?|but|objetivos?|obiettiv[oi]|ziele?|doel|cel|amaç"
+        r"|цел[ьи]|мета|mục tiêu|tujuan",
+        "目的|目標|目标|ゴール|목표|목적",
+    ),
+    "progress": (r"progress|progrès|progreso|progresso|fortschritt|прогресс?", "進捗(?:状況)?|进度|進度|진행 상황"),
+    "steps": (
+        r"steps?|tasks?|to[- ]?dos?|(?:task|to[- ]?do) list|checklist|phases|milestones|stages|action items|work items"
+        r"|backlog|breakdown|procedure|(?:build|implementation|execution) (?:order|sequence)|plan of work"
+        r"|(?:orden|ordem|ordre|ordine) d[ei’'] ?\w+|reihenfolge"
+        r"|(?:étapes|tâches|pasos|tareas|passos|etapas|tarefas|fases|passi|fasi|attività)(?: d[ei’'] ?\w+)?"
+        r"|\w*schritte|aufgaben|stappen|taken|kroki|zadania|adımlar|görevler|các bước|langkah"
+        r"|(?:шаги|задачи|этапы|кроки|завдання|етапи|порядок)(?: \w+)?",
+        "手順|ステップ|タスク(?:一覧|リスト)?|やること(?:リスト)?|作業(?:内容|項目)?|(?:実装|実施)順序?|步骤|步驟"
+        "|任[务務](?:列表|清单|清單|分解)?|待办(?:事项)?|(?:实施|实现|执行)顺序|단계|작업(?: 목록)?|할 일|순서",
+    ),
+    "aside": (
+        r"files?(?: \w+){0,3}|notes?|risks?|context|background|references?|dependencies|prerequisites|assumptions"
+        r"|requirements|problems?|current \w+|architecture|structure|stack|examples?|appendix|resources|links"
+        r"|future(?: \w+)?|follow[- ]ups?|errors encountered|discoveries|retrospective|findings|scope|benefits|impact"
+        r"|edge cases|considerations|deliverables|testing(?: strategy)?|root causes?|why|changelog|history|mitigations?"
+        r"|fichiers(?: \w+){0,2}|archivos(?: \w+){0,2}|arquivos(?: \w+){0,2}|risques|riesgos|riscos|risiken|notas"
+        r"|contexte|contexto|kontext|hinweise|контекст|риски|файлы",
+        "背景|備考|補足(?:事項)?|メモ|参考(?:資料|资料)?|リスク|风险|風險|备注|ファイル(?:一覧)?|文件(?:清单|列表)?|前提(?:条件)?"
+        "|要件|需求|現状|现状|構成|架构|成果物|배경|참고|파일",
+    ),
+    "summary": (r"overview|summary|description|introduction|tl;?dr|résumé|resumen|resumo", "概要|概述|개요"),
+    "work": (
+        r"plan|approach|implementation(?: details)?|changes|solution|fix(?:es)?|roadmap|execution|work|actions"
+        r"|instructions|modifications|cambios|implementación|implementação|implémentation|umsetzung|piano|plano|план",
+        "計画|计划|計劃|方案|実装(?:内容)?|变更|変更(?:内容|点)?|改动|修改(?:内容)?|实现|实施|계획|구현",
+    ),
+}
+_EXACT = {role: re.compile(f"{words}|{endings}") for role, (words, endings) in _VOCABULARY.items()}
+_LOOSE = {
+    role: re.compile(rf"(?:[\w'’-]+ ){{0,2}}(?:{words})(?: (?:for|of|to|from) .*)?|.{{0,8}}(?:{endings})")
+    for role, (words, endings) in _VOCABULARY.items()
+    if role not in ("warning", "bans")
+}
+_PARTS = re.compile(r"\s*(?:[&/,:、・(—–]| - | and | et | y | und | и |[と与和及](?=\w\w))\s*")
+_LONGEST_NAME = 80
+
+STEP_ROLES = ("steps", "progress")
+RULE_ROLES = ("rules", "bans", "warning")
+
+
+def fold(text: str) -> str:
+    """Words without case, width, emphasis, or the symbols around them."""
+    text = re.sub(r"[*`]", "", unicodedata.normalize("NFKC", text).casefold())
+    inner = re.search(r"[^\W_](?:.*[^\W_])?", " ".join(text.split()))
+    return inner[0] if inner else ""
+
+
+@lru_cache(maxsize=4096)
+def role_of(name: str, *, exact: bool = False) -> str:
+    """The role that a heading gives its section, or "". With `exact`, "Add lint rules" does not count as rules."""
+    if len(name) > _LONGEST_NAME:
+        return ""
+    parts = [fold(part) for part in _PARTS.split(fold(name))]
+    patterns = _EXACT if exact else {role: _LOOSE.get(role, _EXACT[role]) for role in _EXACT}
+    roles = [next((role for role, pattern in patterns.items() if pattern.fullmatch(part)), "") for part in parts]
+    if exact and not all(roles):
+        return ""
+    # "Goals and constraints" must not lose its rules.
+    if "rules" in roles and roles[0] not in (*STEP_ROLES, "work"):
+        return "rules"
+    return next(filter(None, roles), "")
