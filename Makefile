@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -14,6 +14,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.base
+	$(BIN)/python docs/generate.py
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
