@@ -11,7 +11,8 @@ HEAD = """\
 
 Without `--task` or `WAYPOST_TASK`, a command is about the task that this conversation holds, else the only open one.
 waypost looks for `.waypost/` in the current folder and above, then in a linked worktree's main checkout; `WAYPOST_DIR`
-names another. A new one is made at the top of the git repository, or else in the current folder. Nothing prompts for input.
+names another. A new one is made at the top of the git repository, or else in the current folder. Nothing prompts for
+input.
 
 | Exit code | Meaning |
 |---|---|
@@ -21,8 +22,8 @@ names another. A new one is made at the top of the git repository, or else in th
 | 3 | Refused, or findings remain. |
 
 With `--json`, commands that give a position answer with `task`, `phase`, `state`, `cursor`, `counts`, `goal`, `rules`,
-`findings`, `message`, `unit` (null unless the state is `ready`), `command` (which finishes that unit) and `waiting` (the
-unit that is blocked or in review). `resume` and refusals add `brief`. An error is `{"error": "..."}`.
+`findings`, `message`, `unit` (null unless the state is `ready`), `command` (which finishes that unit) and `waiting`
+(the unit that is blocked or in review). `resume` and refusals add `brief`. An error is `{"error": "..."}`.
 """
 
 

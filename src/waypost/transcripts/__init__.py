@@ -1,0 +1,1 @@
+"""Hosts' transcripts in, one stream of events out. Nothing here ever changes a transcript."""

@@ -1,0 +1,48 @@
+"""The one small stream of events that every transcript is read into."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "prompt",  # what the person typed, verbatim, and nothing else
+    "reply",  # the assistant's own words to the person
+    "call",  # a tool call: `id`, `name`, `action`, and in `text` its command or a short account of its target
+    "result",  # of the call with this `id`: `text`, `ok`. A background job has two: one `running`, one when it ends
+    "todos",  # the host's whole to-do list, in `items`
+    "plan",  # a plan that the person approved, as Markdown
+    "compaction",
+    "summary",  # what a model wrote at a compaction
+    "truncation",  # messages were dropped with no summary
+    "end",  # of a turn: finished if `ok`, else stopped or failed, and `text` says how
+    "place",  # the folder in `text` and the branch in `name`, whenever either changes
+    "unlabelled",  # text whose speaker cannot be told
+    "unreadable",  # a line that was skipped
+]
+Action = Literal["shell", "edit", "agent", "other"]
+
+
+class Todo(NamedTuple):
+    text: str
+    status: Literal["open", "active", "done", "skipped"]
+
+
+class Event(NamedTuple):
+    kind: Kind
+    position: int  # the line in a file of lines; the message's number in a JSON document or a database
+    text: str = ""
+    at: str = ""  # ISO 8601, where the transcript says
+    id: str = ""
+    name: str = ""
+    action: Action = "other"
+    paths: tuple[str, ...] = ()  # the files that an edit changes
+    ok: bool | None = None  # None where the transcript does not say
+    running: bool = False
+    items: tuple[Todo, ...] = ()
+
+
+class Location(NamedTuple):
+    """Where a conversation is kept."""
+
+    path: str
+    id: str = ""  # the host's id for it, where known. It picks one conversation out of a database
+    host: str = ""
+    modified: float = 0
