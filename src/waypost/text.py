@@ -1,6 +1,7 @@
 """Makes other people's text safe to print and small enough to fit."""
 
 import re
+from collections.abc import Iterable
 
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[@-Z\\-_]"
 _CONTROLS = r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -31,6 +32,17 @@ def one_line(text: str, limit: int = 200) -> str:
 def bullet(text: str) -> str:
     """A list item whose later lines cannot pass for a heading or another item."""
     return "- " + plain(text).replace("\n", "\n  | ")
+
+
+def quoted(text: str) -> list[str]:
+    """Running text, as lines that cannot pass for a heading or an item."""
+    return [f"| {line}".rstrip() for line in plain(text).strip("\n").split("\n")] if text else []
+
+
+def section(heading: str, lines: Iterable[str]) -> str:
+    """Empty if there is nothing to put under the heading."""
+    body = list(lines)
+    return "\n".join([f"## {one_line(heading, 400)}", *body]) if body else ""
 
 
 def count(number: int, noun: str) -> str:

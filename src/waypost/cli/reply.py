@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from waypost.model import Brief, Finding, Position, Unit
@@ -13,10 +14,12 @@ class Reply(NamedTuple):
     text: str
     data: dict[str, Any]
     code: int = 0
+    stream: Iterable[str] | None = None  # for what may not fit in memory: it follows `text`, and replaces `data`
 
 
 def emit(answer: Reply, *, as_json: bool) -> None:
-    sys.stdout.write(json.dumps(answer.data) + "\n" if as_json else answer.text)
+    sys.stdout.write(json.dumps(answer.data) + "\n" if as_json and answer.stream is None else answer.text)
+    sys.stdout.writelines(answer.stream or ())
     sys.stdout.flush()
 
 

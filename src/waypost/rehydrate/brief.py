@@ -36,7 +36,9 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
         head += [*sentences(position, past.last, width), closing(position), _CONTINUE * (position.state == "ready")]
         decisions = [what + f" (why: {why})" * bool(why) for what, why in past.decisions]
         outputs = [sections.outcome_line(position.kind, *pair) for pair in past.outputs]
-        earlier = sections.newest_first("Earlier notes", past.earlier_notes, "earlier notes", commands("log"))
+        earlier = sections.newest_first(
+            "Earlier notes", past.earlier_notes, "earlier notes", commands("log --only note --all")
+        )
         body = [
             *_essentials(position, past.notes, width, told=refused),
             sections.newest_first(
@@ -44,7 +46,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             ),
             Section("Success criteria", list(map(bullet, past.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=past.notes_beyond),
-            sections.newest_first("The last outputs", outputs, "outputs", commands("log")),
+            sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
         ]
         return fit("\n".join(filter(None, head)), body, closing(position), budget)
 
@@ -76,7 +78,7 @@ def _essentials(position: Position, notes: Sequence[str], width: int, *, told: b
         sections.rules(position),
         sections.evidence(position),
         sections.goal(position, width),
-        *sections.unit(position, notes),
+        *sections.unit(position, notes, width),
         sections.instructions(position),
         sections.setbacks(position),
     ]

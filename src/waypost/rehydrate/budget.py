@@ -18,6 +18,7 @@ class Section(NamedTuple):
     order: Sequence[int] = ()  # where each item stands when shown; by default, as given
     unbroken: bool = False  # running text, which is cut only at its end
     vital: bool = False  # nothing below is shown in place of one of its items
+    also: str = ""  # a second command, where no one command shows them all
     alarm: str = ""  # said under the heading if any item is left out
 
 
@@ -69,8 +70,9 @@ def _render(head: str, sections: Sequence[Section], kept: list[list[int]], tail:
         if body:
             parts.append("\n".join([f"## {section.heading}", *body]))
         if missing:
-            left_out.setdefault(section.command, []).append(f"{missing:,} {section.noun}")
+            shown_by = " and ".join(f"`{command}`" for command in (section.command, section.also) if command)
+            left_out.setdefault(shown_by, []).append(f"{missing:,} {section.noun}")
     if left_out:
-        accounts = (f"{', '.join(what)} (`{command}`)" for command, what in left_out.items())
+        accounts = (f"{', '.join(what)} ({shown_by})" for shown_by, what in left_out.items())
         parts.append(f"Left out for space: {'; '.join(accounts)}.")
     return "\n\n".join(filter(None, [*parts, tail])) + "\n"

@@ -1,0 +1,68 @@
+"""Puts one event of a task's history into words."""
+
+import json
+from typing import Any, NamedTuple
+
+from waypost.cli.history import Event
+from waypost.text import clip, one_line, plain, size
+
+_MOST_OUTPUT = 400
+
+
+class Told(NamedTuple):
+    at: str
+    kind: str
+    unit: str
+    text: str  # may have several lines
+
+
+def tell(event: Event, *, whole: bool = False) -> Told:
+    """Words are never cut. An output is, unless it is asked for `whole`."""
+    kind = event["status"] if event["event"] == "output" else event["event"]
+    parts = [_words(event), _output(event.get("output"), whole), _labelled("worker", event.get("worker"))]
+    text = "; ".join(filter(None, parts)) + (f"\n{event['evidence']}" if event.get("evidence") else "")
+    at = one_line(str(event.get("at", ""))[:19].replace("T", " "))
+    return Told(at, one_line(kind, 20), one_line(str(event.get("unit") or ""), 60), plain(text).rstrip())
+
+
+def line(told: Told) -> str:
+    """Later lines are marked, so that no text can pass for an event."""
+    words = "  ".join(filter(None, [told.unit, told.text.replace("\n", "\n  | ")]))
+    return f"{told.at}  {told.kind:<8}  {words}".rstrip()
+
+
+def _words(event: Event) -> str:
+    def field(name: str) -> str:
+        return str(event.get(name) or "")
+
+    match event["event"]:
+        case "output" | "early":
+            parts = [field("summary"), _labelled("reason", field("reason"))]
+        case "start" | "replan":
+            parts = [_labelled("goal", one_line(field("goal")))]
+        case "rule" | "decision" | "retire":
+            parts = [f"[{field('id')}] {field('text')}", _labelled("why", field("why"))]
+        case "refusal" | "finding":
+            said = f"{field('kind')}: {field('message')}".removesuffix(".")
+            parts = [said, _labelled("summary", field("summary")), _labelled("repaired", field("repair"))]
+        case "resume":
+            kinds = event.get("findings")
+            parts = [_labelled("findings", ", ".join(map(str, kinds)) if isinstance(kinds, list) else "")]
+        case "readback":
+            parts = [field("text"), "" if event.get("right") else "this was not the next unit"]
+        case "phase":
+            parts = [f"{field('phase')} opened"]
+        case _:
+            parts = [field("text")]
+    return "; ".join(filter(None, parts))
+
+
+def _output(value: Any, whole: bool) -> str:
+    text = "" if value is None else json.dumps(value, ensure_ascii=False)
+    if not whole and size(text) > _MOST_OUTPUT:
+        text = f"{clip(text, _MOST_OUTPUT)} (--json has it whole)"
+    return _labelled("output", text)
+
+
+def _labelled(label: str, text: object) -> str:
+    return f"{label}: {text}" if text else ""

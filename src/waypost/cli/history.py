@@ -1,0 +1,93 @@
+"""A task's past as one sequence of events: journal entries and output lines, merged by time.
+
+The files only grow or are replaced whole, so they are read without the lock, and a pager never holds up an agent.
+"""
+
+import heapq
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from waypost.externalize import lines
+from waypost.externalize.books import Books
+from waypost.externalize.outputs import STATUSES
+
+Event = dict[str, Any]
+
+_ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early")
+KINDS = (*_ENTRIES, "replan", "phase", "repair", "shelve", "output", *STATUSES)
+_BLOCK = 1 << 16
+
+
+class File(NamedTuple):
+    path: str
+    phase: str = ""  # empty for the journal
+
+
+def files(books: Books) -> list[File]:
+    return [File(books.journal.path), *(File(ledger.output_path, ledger.phase.name) for ledger in books.ledgers)]
+
+
+def everything(sources: list[File], kinds: Collection[str] = ()) -> Iterator[Event]:
+    return heapq.merge(*(_of_kinds(file, _forwards, kinds) for file in sources), key=_time)
+
+
+def latest(sources: list[File], most: int, kinds: Collection[str] = ()) -> list[Event]:
+    """Oldest first. Only the ends of the files are read."""
+    ends = (list(islice(_of_kinds(file, _backwards, kinds), most))[::-1] for file in sources)
+    return list(heapq.merge(*ends, key=_time))[-most:]
+
+
+def of_unit(sources: list[File], phase: str, id: str) -> list[Event]:
+    spellings = [json.dumps(id, ensure_ascii=False).encode(), lines.encode(id)[:-1], json.dumps(id).encode()]
+    found = (_events(file, _holding(_forwards(file.path), spellings)) for file in sources)
+    return [event for event in heapq.merge(*found, key=_time) if (event.get("phase"), event.get("unit")) == (phase, id)]
+
+
+def _of_kinds(file: File, read: Callable[[str], Iterator[bytes]], kinds: Collection[str]) -> Iterator[Event]:
+    if not kinds or (file.phase and "output" in kinds):
+        return _events(file, read(file.path))
+    if file.phase and not set(kinds) & set(STATUSES):
+        return iter(())
+    likely = _holding(read(file.path), [f'"{kind}"'.encode() for kind in kinds])
+    return (event for event in _events(file, likely) if event["status" if file.phase else "event"] in kinds)
+
+
+def _holding(raws: Iterable[bytes], words: list[bytes]) -> Iterator[bytes]:
+    """Searching bytes is ten times as fast as parsing them."""
+    return filter(re.compile(b"|".join(map(re.escape, dict.fromkeys(words)))).search, raws)
+
+
+def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
+    """Damaged lines are passed over: reporting them is the job of `check`."""
+    for line in filter(None, map(lines.decode, raws)):
+        if not file.phase and isinstance(line.get("event"), str):
+            yield line
+        elif file.phase and isinstance(line.get("id"), str) and line.get("status") in STATUSES:
+            yield line | {"event": "output", "phase": file.phase, "unit": line["id"]}
+
+
+def _time(event: Event) -> str:
+    # Steps that were ticked in the plan are stamped a moment before the start that imports them.
+    return "" if event["event"] == "start" else str(event.get("at", ""))
+
+
+def _forwards(path: str) -> Iterator[bytes]:
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            yield from file
+
+
+def _backwards(path: str) -> Iterator[bytes]:
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            end, rest = file.seek(0, os.SEEK_END), b""
+            while end:
+                start = file.seek(max(0, end - max(_BLOCK, len(rest))))
+                rest, *whole = (file.read(end - start) + rest).split(b"\n")
+                yield from reversed(whole)
+                end = start
+            yield rest

@@ -1,0 +1,30 @@
+"""`waypost show` with no id: the task layer, and the ids that `retire` takes."""
+
+from waypost.cli.reply import Reply
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.text import bullet, quoted, section
+
+
+def show(folder: Folder, only: list[str]) -> Reply:
+    with Store(folder).open(write=False) as books:
+        memory, phase = books.memory, books.ledger.phase
+    decisions = memory.decisions.items()
+    data = {
+        "goal": memory.layer.goal,
+        "criteria": memory.layer.criteria,
+        "instructions": phase.instructions,
+        "rules": [{"id": id, "text": text} for id, text in memory.rules.items()],
+        "decisions": [{"id": id, "text": text, "why": why} for id, (text, why) in decisions],
+    }
+    decided = [bullet(f"[{id}] {text}" + f" (why: {why})" * bool(why)) for id, (text, why) in decisions]
+    texts = {
+        "goal": section("Goal", quoted(memory.layer.goal)),
+        "criteria": section("Success criteria", map(bullet, memory.layer.criteria)),
+        "instructions": section(f"Instructions for phase {phase.name}", quoted(phase.instructions)),
+        "rules": section("Rules", [bullet(f"[{id}] {text}") for id, text in memory.rules.items()] or ["None."]),
+        "decisions": section("Decisions", decided or ["None."]),
+    }
+    parts = only or list(data)
+    text = "\n\n".join(filter(None, [f"# Task {folder.name}", *(texts[part] for part in parts)]))
+    return Reply(text + "\n", {"task": folder.name, "phase": phase.name} | {part: data[part] for part in parts})

@@ -1,0 +1,103 @@
+"""Where a task stands, told to someone who may not be working on it: it describes, and gives no orders."""
+
+from typing import NamedTuple
+
+from waypost.errors import WaypostError
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.model import Counts, Finding, Position
+from waypost.rehydrate.position import place
+from waypost.task import Task
+from waypost.text import count, one_line
+
+_BEFORE, _SHOWN = 3, 9
+
+
+class Row(NamedTuple):
+    id: str
+    status: str  # "next" for the unit that is due
+    title: str
+
+
+class Standing(NamedTuple):
+    position: Position
+    shelved: bool
+    rows: list[Row]  # the units around the cursor
+    before: int  # how many units come before the rows
+    after: int
+
+    @property
+    def state(self) -> str:
+        return "shelved" if self.shelved else self.position.state
+
+
+class Summary(NamedTuple):
+    task: str
+    state: str  # ready, waiting, complete or damaged
+    shelved: bool
+    counts: Counts
+    goal: str
+
+    @property
+    def cells(self) -> tuple[str, str, str, str]:
+        finished = f"{self.counts.done + self.counts.skipped:,}/{self.counts.total:,}"
+        return self.task, "shelved" if self.shelved else self.state, finished, one_line(self.goal)
+
+
+def read(folder: Folder) -> Standing:
+    position = Task(folder).status()
+    subject = position.unit or position.awaited
+    with Store(folder).open(write=False) as books:
+        ledger, total = books.ledger, books.ledger.index.total
+        first = max(0, min((subject.index if subject else position.cursor) - _BEFORE, total - _SHOWN))
+        rows = [
+            Row(
+                one_line(unit.id, 60),
+                "next" if unit == position.unit else ledger.index.status(unit.index),
+                one_line(unit.title),
+            )
+            for unit in map(ledger.unit, range(first, min(total, first + _SHOWN)))
+        ]
+        return Standing(position, books.memory.shelved, rows, first, total - first - len(rows))
+
+
+def summary(folder: Folder) -> Summary:
+    """One task that cannot be read must not hide the others."""
+    try:
+        position, shelved, *_ = read(folder)
+    except WaypostError as error:
+        return Summary(folder.name, "damaged", False, Counts(), str(error))
+    state = "damaged" if any(finding.stops for finding in position.findings) else position.state
+    return Summary(folder.name, state, shelved, position.counts, position.goal)
+
+
+def tally(position: Position) -> str:
+    counts = position.counts
+    others = (("skipped", counts.skipped), ("blocked", counts.blocked), ("in review", counts.review))
+    parts = [f"{counts.done:,} of {count(counts.total, position.kind)} done", *(f"{n:,} {w}" for w, n in others if n)]
+    return ", ".join(parts) + f" in phase {one_line(position.phase)}" * (position.phase != "main")
+
+
+def finding(found: Finding) -> str:
+    return f"{found.kind}: {one_line(found.message, 900)}"
+
+
+def outlook(standing: Standing) -> list[str]:
+    position, commands = standing.position, standing.position.commands
+    said = [f"`{commands('check')}` says more about the findings."] * bool(position.findings)
+    if position.state == "complete":
+        return [*said, "The task is complete."]
+    resume = f"waypost resume --task {position.task}" if standing.shelved else commands("resume")
+    return [*said, _where(position), f"If you are asked to continue it, `{resume}` does so."]
+
+
+def _where(position: Position) -> str:
+    if position.unit:
+        return f"The task is at {position.kind} {one_line(place(position, position.unit))}."
+    if not (unit := position.awaited) or not position.outcome:
+        damaged = any(found.stops for found in position.findings)
+        return "The task's files are damaged." if damaged else "Workers hold every unit that can be done now."
+    name = f"{position.kind.capitalize()} {one_line(place(position, unit))}"
+    if position.outcome.status == "review":
+        return f"{name} waits for approval: `{position.commands('show', unit.id)}` shows the work."
+    return f"{name} is blocked: {one_line(position.outcome.reason, 400)}"
