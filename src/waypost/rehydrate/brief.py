@@ -11,6 +11,8 @@ from waypost.rehydrate.position import closing, finding_line, sentences
 from waypost.text import bullet, one_line, size
 
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
+_WIDTHS = (200, 100, 50, 20)
+_OPENING = 2000  # characters: some hosts show only this much of a long text
 
 
 class Past(NamedTuple):
@@ -34,6 +36,9 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
         head += [*sentences(position, past.last, width), closing(position), _CONTINUE * (position.state == "ready")]
+        opening = "\n".join(filter(None, head))
+        if len(opening) > _OPENING and width > _WIDTHS[-1]:
+            raise TooSmall
         decisions = [what + f" (why: {why})" * bool(why) for what, why in past.decisions]
         outputs = [sections.outcome_line(position.kind, *pair) for pair in past.outputs]
         earlier = sections.newest_first(
@@ -48,7 +53,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             earlier._replace(beyond=past.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
         ]
-        return fit("\n".join(filter(None, head)), body, closing(position), budget)
+        return fit(opening, body, _ending(position, budget), budget)
 
     return Brief(_narrowing(compose, budget), position)
 
@@ -84,6 +89,15 @@ def _essentials(position: Position, notes: Sequence[str], width: int, *, told: b
     ]
 
 
+def _ending(position: Position, budget: int) -> str:
+    """An agent with no memory has also forgotten how to guard against the next loss."""
+    if not position.unit or position.kind != "step" or budget < DEFAULT:
+        return closing(position)
+    note = position.commands("note", "", '"<how far you got>"')
+    decide = position.commands("decide", "", '"<what>" --why "<why>"')
+    return f"As you work, save your place with `{note}` and each choice with `{decide}`.\n{closing(position)}"
+
+
 def _reason(position: Position, width: int) -> str:
     finding = position.findings[0]
     # The lines that follow are what `next` would say, so there is no call for running it.
@@ -92,7 +106,7 @@ def _reason(position: Position, width: int) -> str:
 
 
 def _narrowing(compose: Callable[[int], str], budget: int) -> str:
-    for width in (200, 100, 50, 20):
+    for width in _WIDTHS:
         try:
             return compose(width)
         except TooSmall:

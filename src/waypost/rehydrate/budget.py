@@ -27,7 +27,7 @@ class TooSmall(Exception):
 
 
 def fit(head: str, sections: Sequence[Section], tail: str, budget: int) -> str:
-    sections = [section for section in sections if section.items]
+    sections = [section for section in sections if section.items or section.beyond]
     if sum(len(item) for section in sections for item in section.items) <= budget:
         whole = _render(head, sections, [list(range(len(section.items))) for section in sections], tail)
         if size(whole) <= budget:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from waypost.model import Outcome, Position, Unit
 from waypost.rehydrate.budget import Section
 from waypost.rehydrate.position import finding_line
-from waypost.text import bullet, clip, one_line, plain, quoted, size
+from waypost.text import bullet, clip, one_line, quoted, size
 
 
 def findings(position: Position, *, told: int) -> Section:
@@ -42,7 +42,7 @@ def unit(position: Position, notes: Sequence[str], width: int) -> list[Section]:
         return []
     name, command = f"{position.kind} {current.id}", position.commands("show", current.id)
     reason = position.outcome.reason if position.outcome else ""
-    data = [] if current.data is None else ["| " + plain(json.dumps(current.data, ensure_ascii=False))]
+    data = [] if current.data is None else ["\n".join(quoted(json.dumps(current.data, ensure_ascii=False)))]
     facts = [f"Title: {current.title}"] * (size(current.title) > width) + about(current, position.plan)
     return [
         _running("The reason in full", reason * (size(reason) > 2 * width), "lines of the reason", command, 0.25),
