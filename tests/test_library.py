@@ -1,0 +1,93 @@
+import pickle
+import subprocess
+import sys
+from collections import deque
+from pathlib import Path
+
+import pytest
+from support import PLAN, kinds
+
+import waypost
+from waypost import InputError, Refused, Task, Waiting, WaypostError
+
+
+def test_the_export_list_is_short_and_typed():
+    names = "Brief Finding InputError Position Refused Task Unit Waiting WaypostError __version__"
+    assert " ".join(waypost.__all__) == names
+    assert all(hasattr(waypost, name) for name in waypost.__all__)
+    assert Path(waypost.__file__).with_name("py.typed").exists()
+
+
+def test_importing_has_no_side_effects(project):
+    script = "import os; before = dict(os.environ); import waypost, waypost.cli; assert os.environ == before"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert ran.stdout + ran.stderr == b""
+    assert sorted(path.name for path in project.parent.rglob("*")) == ["home", "project"]
+
+
+@pytest.mark.parametrize("kind", [list, tuple, iter, deque, lambda words: (word for word in words)])
+def test_any_iterable_can_be_worked_through(kind):
+    task, seen = Task.start(kind(["a", "", "c"]), goal="Shout each."), []
+    while unit := task.next():
+        seen.append(unit.data)
+        task.done(unit.id, output=unit.data.upper())
+    assert seen == ["a", "", "c"]
+    assert "complete" in task.resume().text
+
+
+def test_a_plan_or_records_can_be_a_path(project):
+    (project / "plan.md").write_text(PLAN)
+    (project / "rows.csv").write_text("id,name\n007,Bond\n")
+    assert Task.start(project / "plan.md").next().title == "Write the grammar"
+    assert Task.start(records=project / "rows.csv", goal="G", id_field="id").next().id == "007"
+
+
+def test_a_script_can_simply_be_run_again():
+    def start(records):
+        return Task.start(records, name="job", goal="G", exist_ok=True)
+
+    start(iter([1, 2])).done(1)
+    assert start(iter([1, 2])).next().id == "2"
+    with pytest.raises(InputError, match="other input"):
+        start([1, 2, 3])
+    with pytest.raises(InputError, match="already exists"):
+        Task.start([1, 2], name="job", goal="G")
+
+
+def test_a_task_can_live_in_any_folder(project, tmp_path):
+    Task.start([1, 2], goal="G", folder=tmp_path / "not/made/yet").done(1)
+    assert Task.open(folder=tmp_path / "not/made/yet").next().id == "2"
+    assert not list(project.iterdir())
+
+
+def test_an_iterable_that_fails_leaves_no_task():
+    with pytest.raises(ZeroDivisionError):
+        Task.start((1 / n for n in (1, 0)), goal="G")
+    with pytest.raises(InputError, match="no task"):
+        Task.open()
+
+
+def test_a_refusal_is_typed_carries_the_brief_and_pickles():
+    with pytest.raises(Refused) as raised:
+        Task.start([1, 2], goal="Count.").done(2)
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert isinstance(copy, WaypostError)
+    assert (type(copy), copy.brief, kinds(copy)) == (Refused, raised.value.brief, ["skipped-ahead"])
+    assert str(copy) == copy.brief.text
+    assert "The next record is 1" in str(copy)
+
+
+def test_waiting_raises_and_is_never_taken_for_complete():
+    task = Task.start([1], goal="G")
+    task.block(1, "no key")
+    with pytest.raises(Waiting, match="no key") as raised:
+        task.next()
+    assert type(pickle.loads(pickle.dumps(raised.value))) is Waiting
+
+
+@pytest.mark.parametrize("output", [object(), float("nan"), "\ud800"], ids=["object", "nan", "surrogate"])
+def test_an_output_that_is_not_json_is_the_callers_error(output):
+    task = Task.start([1], goal="G")
+    with pytest.raises(InputError):
+        task.done(1, output=output)
+    assert task.next().id == "1"
