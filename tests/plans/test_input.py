@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from waypost.errors import InputError
-from waypost.plans.limits import MAX_LINE_CHARS, MAX_LINES, MAX_NESTING, MAX_STEPS
+from waypost.plans.limits import MAX_HEADING_RUNS, MAX_KEYS, MAX_LINE_CHARS, MAX_LINES, MAX_NESTING, MAX_STEPS
 from waypost.plans.read import MAX_PLAN_BYTES, read_plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -43,6 +43,9 @@ REFUSED = {
     "steps and the limit": b"- a\n" * (MAX_STEPS + 1),
     "nested": nested(MAX_NESTING + 1),
     "levels deep": b"[" * 100_000,
+    "runs of numbered headings": b"## A\n### 1. a\n" * (MAX_HEADING_RUNS + 1),
+    "not valid JSON": b'// note\n{"steps": ["a"]}',
+    "keys": json.dumps(dict.fromkeys(range(MAX_KEYS + 1))).encode(),
     "binary": b"PK\x03\x04\x14\x00",
     "line 2 is never closed": b"1. a\n```\n2. b\n",
 }

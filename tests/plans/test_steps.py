@@ -24,6 +24,7 @@ def test_a_step_has_its_label_text_group_and_line(newline):
         ("3. a\n4. b\n", ["3", "4"]),
         ("1. a\n1. b\n1. c\n", ["1", "2", "3"]),
         ("- a\n- b\n", ["1", "2"]),
+        ("1. Phase 2 clean-up\n2. 3.11 upgrade\n", ["1", "2"]),
         ("- [ ] 2.1 a\n- [ ] 2.1 b\n", ["2.1", "2.1-2"]),
         ("- [ ] a\n- [ ] 1. b\n", ["s1", "1"]),
         ("## 第九步：a\n## 第十二步：b\n", ["9", "12"]),
@@ -118,3 +119,9 @@ def test_several_commands_are_joined():
 def test_joining_never_hides_a_failure(block):
     command = steps(f"## Step 1: Dig\nVerify:\n```\n{block}\n```\n")[0].verify
     assert subprocess.run(["sh", "-c", command], check=False).returncode == 1
+
+
+@pytest.mark.parametrize("mark", [" ", "x"])
+def test_a_checkbox_that_says_verify_is_a_step_ticked_or_not(mark):
+    found = steps(f"- [ ] Soil\n  - [ ] Dig\n  - [{mark}] Verify: it drains\n")
+    assert [step.title for step in found] == ["Dig", "Verify: it drains"]

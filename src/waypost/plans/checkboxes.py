@@ -52,7 +52,7 @@ def _list_leaves(block: Node) -> Iterator[Node]:
 def _is_whole(item: Node) -> bool:
     """Are the boxes under this item its details, rather than steps of their own?"""
     below = item.items()
-    names = (split_field(node.text)[0] for node in (*below, *item.of_kind("paragraph")))
+    names = (split_field(node.text)[0] for node in (*below, *item.of_kind("paragraph")) if not node.head.checkable)
     if split_inline(item.first_line)[1] or any(field_kind(name) in ("writes", "verify") for name in names):
         return True
     return item.head.kind in ("task", "code") and not any(child.head.label for child in below)

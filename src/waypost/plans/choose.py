@@ -3,6 +3,7 @@
 import shlex
 
 from waypost.errors import InputError
+from waypost.plans.marks import without_box
 from waypost.plans.outline import Node
 from waypost.plans.readings import Reading, readings_under
 from waypost.plans.words import fold
@@ -44,7 +45,11 @@ def _home(reading: Reading) -> Node:
 
 
 def _name(section: Node) -> str:
-    return section.head.title.rstrip(":：") if not section.head.label else section.first_line.replace("**", "")
+    return (
+        section.head.title.rstrip(":：")
+        if not section.head.label
+        else without_box(section.first_line).replace("**", "")
+    )
 
 
 def _matches(root: Node, wanted: str) -> list[Node]:
@@ -53,7 +58,7 @@ def _matches(root: Node, wanted: str) -> list[Node]:
     if at_line := [node for node in sections if str(node.start + 1) == line and fold(_name(node)) == fold(name)]:
         return at_line
     key = fold(wanted)
-    exact = [node for node in sections if key in (fold(node.first_line), fold(node.head.title))]
+    exact = [node for node in sections if key in (fold(_name(node)), fold(node.first_line), fold(node.head.title))]
     labelled = [node for node in sections if key == fold(f"{node.head.word} {node.head.label}")]
     return (exact or labelled or [node for node in sections if key in fold(node.first_line)]) if key else []
 

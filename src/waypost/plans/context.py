@@ -89,7 +89,10 @@ class Context:
             yield _unwrap(node.text) if node.kind == "paragraph" else node.text.strip()
         else:
             entries = [entry for child in node.children for entry in self._flatten(child, role)]
-            name = node.head.title.rstrip(":：") if node not in self._holders else ""
+            name = _unwrap(without_box(node.text)).strip("*:：") if node not in self._holders else ""
+            if role == "goal":
+                yield from [f"{name}:" if name else "", *entries]
+                return
             yield from (f"{name}: {entry}" if name else entry for entry in entries) if entries else [name]
 
     def _item(self, item: Node) -> str:
@@ -145,5 +148,5 @@ def _decision_rows(table: Node) -> Iterator[tuple[str, str]]:
     why = next((i for i, name in enumerate(table.cells) if field_kind(name) == "why"), None)
     skipped = {why} | {i for i, name in enumerate(table.cells) if fold(name) in ("", "id", "date")}
     for row in table.children:
-        if what := ": ".join(cell for i, cell in enumerate(row.cells) if cell and i not in skipped):
+        if what := ": ".join(cell for i, cell in enumerate(map(without_box, row.cells)) if cell and i not in skipped):
             yield what, "" if why is None else row.cells[why]

@@ -2,6 +2,7 @@
 
 import re
 
+from waypost.plans.marks import without_box
 from waypost.plans.words import fold
 
 _FIELD = re.compile(
@@ -20,7 +21,7 @@ _PATH = re.compile(r"[^\s`]+")
 
 def split_field(text: str) -> tuple[str, str]:
     """The name and value of "Name: value", in bold or not. The name is "" where the text is no field."""
-    found = _FIELD.fullmatch(text.strip())
+    found = _FIELD.fullmatch(without_box(text).strip())
     return (found[1].strip("_ "), found[2]) if found else ("", text)
 
 

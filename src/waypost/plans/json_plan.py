@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from waypost.errors import InputError
 from waypost.plans.ids import with_ids
 from waypost.plans.json_steps import TITLE_KEYS, as_lines, json_step, pick, plain_key
-from waypost.plans.limits import MAX_NESTING, check_step_count, too_deep
+from waypost.plans.limits import MAX_KEYS, MAX_NESTING, check_step_count, too_deep
 from waypost.plans.plan import Plan, Step
 from waypost.plans.words import RULE_ROLES, role_of
 
@@ -65,6 +65,8 @@ def _check(value: Any, depth: int) -> None:
     if isinstance(value, dict | list):
         if depth >= MAX_NESTING:
             raise too_deep()
+        if isinstance(value, dict) and len(value) > MAX_KEYS:
+            raise InputError(f"one object has more than {MAX_KEYS:,} keys. Move that data to another file.")
         for child in [*value, *value.values()] if isinstance(value, dict) else value:
             _check(child, depth + 1)
 

@@ -57,7 +57,7 @@ class Head(NamedTuple):
     parallel: bool = False
 
 
-def parse_head(text: str, *, heading: bool = False) -> Head:
+def parse_head(text: str, *, heading: bool = False, labelled: bool = True) -> Head:
     """Take a line apart. Headings may carry labels that would be ordinary words in a sentence."""
     ticked, box, text = split_box(text) or ("", False, text)
     text = " ".join(_CODE_OR_BOLD.sub(lambda found: found[1] or "", text).split())
@@ -67,7 +67,7 @@ def parse_head(text: str, *, heading: bool = False) -> Head:
     trailing, rest = split_trailing(rest)
     struck = rest.startswith("~~") and "~~" in rest[2:]
     early_tags, rest = _split_tags(rest.replace("~~", "") if struck else rest)
-    head = _split_label(rest, heading)
+    head = _split_label(rest, heading) if labelled else Head(rest)
     inner, inner_box, rest = (None if ticked else split_box(head.title)) or ("", False, head.title)
     late, rest = split_leading(rest)
     tags, rest = _split_tags(rest)

@@ -3,9 +3,11 @@
 from waypost.errors import InputError
 
 MAX_PLAN_BYTES = 2 * 1024 * 1024
-MAX_LINES = 50_000
+MAX_LINES = 20_000
 MAX_LINE_CHARS = 20_000
 MAX_NESTING = 20
+MAX_HEADING_RUNS = 200  # each run is weighed against every checkbox
+MAX_KEYS = 5_000
 MAX_STEPS = 5_000
 
 

@@ -1,12 +1,16 @@
 """A Markdown plan as a tree of sections, lists, paragraphs and tables."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 from waypost.plans.fields import split_field, split_inline
 from waypost.plans.labels import Head, parse_head
-from waypost.plans.words import role_of
+from waypost.plans.marks import without_box
+from waypost.plans.words import is_alternative, role_of
+
+_SECOND_LABEL = re.compile(r"\d\**(?:[:：]| [—–-] )|[A-Z]-?\d{3}")
 
 
 @dataclass(eq=False)
@@ -72,13 +76,22 @@ class Node:
     @cached_property
     def head(self) -> Head:
         """The title line, taken apart."""
-        heading = self.kind == "section"
-        head = parse_head(self.first_line, heading=heading)
+        # In "3. Phase 2 clean-up" the label is 3, and the rest is the title.
+        labelled = not self.number or bool(_SECOND_LABEL.search(without_box(self.first_line)[:24]))
+        parse = partial(parse_head, heading=self.kind == "section", labelled=labelled)
+        head = parse(self.first_line)
         before, fields = split_inline(self.first_line)
         if any("`" in value or " " not in value.replace(", ", "") for _, value in fields):
-            shorter = parse_head(before, heading=heading)
+            shorter = parse(before)
             head = shorter if shorter.title and head.title.startswith(shorter.title) else head
         return head if head.label or not self.number else head._replace(label=self.number, kind="number")
+
+    @cached_property
+    def option(self) -> "Node | None":
+        """The heading such as "Option B" that this node is, or stands under."""
+        if self.level and not self.is_title and is_alternative(without_box(self.text)):
+            return self
+        return self.parent.option if self.parent else None
 
     @property
     def role(self) -> str:

@@ -1,13 +1,14 @@
 """The ways in which a document could be read as a list of steps, each with a score."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from waypost.errors import InputError
 from waypost.plans.checkboxes import NEVER_STEPS, boxes_under, without_parents
 from waypost.plans.fields import field_kind, split_field
-from waypost.plans.marks import is_bare_status
+from waypost.plans.limits import MAX_HEADING_RUNS
+from waypost.plans.marks import is_bare_status, without_box
 from waypost.plans.outline import Node
 from waypost.plans.tables import columns_of
 from waypost.plans.words import STEP_ROLES, fold
@@ -15,8 +16,7 @@ from waypost.plans.words import STEP_ROLES, fold
 # How likely each shape is to be the steps, before the headings above it are heard.
 _NAMED_HEADINGS, _BOXES, _STATUS_TABLE, _OTHER_HEADINGS, _NUMBERED_HEADINGS = 85, 62, 60, 56, 50
 _NUMBERED, _TABLE, _SUBHEADINGS, _BULLETS = 40, 32, 28, 20
-_BONUS = {"progress": 35, "steps": 32, "work": 15, "aside": -30, "summary": -15, "goal": -18, "warning": -18}
-_ALTERNATIVE = re.compile(r"(?:option|alternative|approach|plan|variant|方案|案)\s?(?:[a-z]|\d|[一二三])\b.*")
+_BONUS = {"progress": 35, "steps": 32, "work": 15, "next": 3, "aside": -30, "summary": -15, "goal": -18, "warning": -18}
 
 
 class Reading(NamedTuple):
@@ -48,7 +48,7 @@ def _bonus(node: Node, scope: Node) -> int:
         if section is scope and scope.kind == "section":
             return _BONUS["steps"] if distance == 0 else 0
         if section.is_title or section.kind == "root":
-            return (5 if section.role else 1) if distance == 0 else 0
+            return (5 if section.role else 4) if distance == 0 else 0
         if section.role in _BONUS:
             bonus = _BONUS[section.role]
             return bonus if distance == 0 or bonus < 0 else bonus // 4
@@ -60,18 +60,16 @@ def _best_bonus(nodes: list[Node], scope: Node) -> int:
     return max((_bonus(owner, scope) for owner in owners), default=0)
 
 
-def _by_alternative(nodes: list[Node], scope: Node) -> list[list[Node]]:
+def _by_alternative(nodes: list[Node]) -> list[list[Node]]:
     """Keep "Option A" apart from "Option B": they are not one sequence."""
-    sections = (node for node in scope.walk("section") if node is not scope)
-    options = {section for section in sections if _ALTERNATIVE.fullmatch(fold(section.text))}
     groups = defaultdict(list)
     for node in nodes:
-        groups[next((up for up in node.lineage() if up in options), None)].append(node)
+        groups[node.parent and node.parent.option].append(node)
     return list(groups.values()) if len(groups) > 1 and None not in groups else [nodes]
 
 
 def _box_readings(scope: Node) -> Iterator[Reading]:
-    for boxes in _by_alternative(boxes_under(scope), scope):
+    for boxes in _by_alternative(boxes_under(scope)):
         bonus = _best_bonus(boxes, scope)
         # A checklist beside numbered steps is as often their review as the work itself.
         if all(any("checklist" in fold(up.text) for up in box.lineage() if up.level) for box in boxes):
@@ -104,9 +102,11 @@ def _heading_readings(sections: list[Node], scope: Node, tracked: list[Reading])
             families[head.kind, head.word, section.level, section.parent if local else None].append(section)
     merged = [_without_strays(family) for family in _continued(list(families.values()))]
     named = {node for family in merged if len(family) > 1 for node in family if node.head.kind in ("task", "group")}
+    if len(merged) > MAX_HEADING_RUNS:
+        raise InputError(f"it has over {MAX_HEADING_RUNS} separate runs of numbered headings. Pass --section HEADING.")
     for family in merged:
         if not any(up in named for up in family[0].lineage() if up is not family[0]):
-            for part in _by_alternative(_without_repeats(family), scope):
+            for part in _by_alternative(_without_repeats(family)):
                 yield _heading_reading(part, scope, tracked)
 
 
@@ -148,9 +148,9 @@ def _heading_reading(family: list[Node], scope: Node, tracked: list[Reading]) ->
     else:
         score = (_NUMBERED_HEADINGS if head.kind == "number" else _OTHER_HEADINGS) + bonus
     chapters = sum(node.role not in ("", "checks") for node in family)
-    if 3 * chapters > len(family) or _ALTERNATIVE.fullmatch(fold(family[0].text)):
-        score = _BULLETS - 1
-    elif len(family) == 1:
+    if 3 * chapters > len(family) or family[0].option is family[0]:
+        return Reading("numbered headings", family, _BULLETS - 1)
+    if len(family) == 1:
         score = min(score, _NUMBERED + 2 if head.kind == "task" else _NUMBERED - 1)
     what = f'"{head.word.capitalize()} N" headings' if head.word else "numbered headings"
     if head.kind in ("task", "code"):
@@ -238,6 +238,6 @@ def _divided(section: Node, bonus: int) -> Reading:
 
 def _kanban(sections: list[Node]) -> Reading:
     """Lists under "To do", "Doing" and "Done" are one list."""
-    columns = [section for section in sections if is_bare_status(section.text) and section.items()]
+    columns = [section for section in sections if is_bare_status(without_box(section.text)) and section.items()]
     items = [item for column in columns for item in column.items() if item.head.title]
     return Reading("list items", items, _NUMBERED + _BONUS["steps"] + 1 if len(columns) > 1 else 0)

@@ -49,6 +49,7 @@ _VOCABULARY = {
         r"|цел[ьи]|мета|mục tiêu|tujuan",
         "目的|目標|目标|ゴール|목표|목적",
     ),
+    "next": (r"next steps?(?: .*)?|prochaines étapes|próximos pas+os|nächste schritte", "次のステップ|下一步|后续步骤"),
     "progress": (r"progress|progrès|progreso|progresso|fortschritt|прогресс?", "進捗(?:状況)?|进度|進度|진행 상황"),
     "steps": (
         r"steps?|tasks?|to[- ]?dos?|(?:task|to[- ]?do) list|checklist|phases|milestones|stages|action items|work items"
@@ -84,6 +85,7 @@ _LOOSE = {
     if role not in ("warning", "bans")
 }
 _PARTS = re.compile(r"\s*(?:[&/,:、・(—–]| - | and | et | y | und | и |[と与和及](?=\w\w))\s*")
+_ALTERNATIVE = re.compile(r"(?:option|alternative|approach|plan|variant|方案|案)\s?[a-z\d一二三]\b")
 _LONGEST_NAME = 80
 
 STEP_ROLES = ("steps", "progress")
@@ -97,6 +99,11 @@ def fold(text: str) -> str:
     return inner[0] if inner else ""
 
 
+def is_alternative(name: str) -> bool:
+    """Does the heading name one of several ways to go, such as "Option B"?"""
+    return bool(_ALTERNATIVE.match(fold(name)))
+
+
 @lru_cache(maxsize=4096)
 def role_of(name: str, *, exact: bool = False) -> str:
     """The role that a heading gives its section, or "". With `exact`, "Add lint rules" does not count as rules."""
@@ -105,7 +112,7 @@ def role_of(name: str, *, exact: bool = False) -> str:
     parts = [fold(part) for part in _PARTS.split(fold(name))]
     patterns = _EXACT if exact else {role: _LOOSE.get(role, _EXACT[role]) for role in _EXACT}
     roles = [next((role for role, pattern in patterns.items() if pattern.fullmatch(part)), "") for part in parts]
-    if exact and not all(roles):
+    if exact and not all(roles) and (roles[0] != "rules" or re.search("[:：]", name)):
         return ""
     # "Goals and constraints" must not lose its rules.
     if "rules" in roles and roles[0] not in (*STEP_ROLES, "work"):
