@@ -1,0 +1,280 @@
+"""Claude Code's JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+
+from waypost.transcripts import tools
+from waypost.transcripts.events import Event, Todo
+from waypost.transcripts.jsonl import Reader
+from waypost.transcripts.shapes import (
+    Json,
+    Recent,
+    between,
+    first,
+    joined,
+    obj,
+    objects,
+    string,
+    tagged,
+    texts,
+)
+from waypost.transcripts.source import Source
+from waypost.transcripts.typed import typed, typed_in
+
+_NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
+_NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
+_SUMMARY = "This session is being continued from a previous conversation"
+_REJECTED = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
+_APPROVED_PLAN = "Implement the following plan:"
+_BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
+_WATCHERS = ("BashOutput", "TaskOutput", "AgentOutputTool")
+_KILLERS = ("KillShell", "KillBash", "TaskStop")
+_FOLLOWED = frozenset(("TaskCreate", "TaskUpdate", "ExitPlanMode", "AskUserQuestion", *_WATCHERS, *_KILLERS))
+
+
+def events(source: Source) -> Iterator[Event]:
+    return _Claude().events(source.lines())
+
+
+class _Claude(Reader):
+    opening = '{"parentUuid":'
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: Recent[None] = Recent(50_000)
+        self.followed: Recent[tuple[str, Json]] = Recent(200)  # calls whose meaning depends on their result
+        self.jobs: Recent[str] = Recent()  # a background job's handle, and the call that started it
+        self.tasks: Recent[Todo] = Recent()
+        self.queue = _Queue()
+        self.where: tuple[object, object] = (None, None)
+        self.subagent: bool | None = None  # whether this whole file is a subagent's
+        self.last = ""  # in the turn that is under way: "prompt", "reply" or "call"
+        self.boundary = False  # a compaction was counted, and its summary is still to come
+
+    def is_noise(self, line: str) -> bool:
+        start = line.find('"attachment":{"type":"', 0, 160)
+        return line.startswith(_NOISE) if start < 0 else not line.startswith("queued_command", start + 22)
+
+    def record(self, record: Json) -> Iterator[Event]:
+        kind = record.get("type")
+        if kind == "queue-operation":
+            yield from self._queued(string(record.get("operation")), joined(record.get("content")))
+        if kind not in ("assistant", "user", "system", "attachment") or not self._is_new(record):
+            return
+        if (where := (record.get("cwd"), record.get("gitBranch"))) != self.where:
+            self.where = where
+            yield from self.place(*where)
+        if kind == "assistant":
+            yield from self._assistant(record, obj(record.get("message")))
+        elif kind == "user":
+            yield from self._user(record, obj(record.get("message")).get("content"))
+        elif kind == "system":
+            yield from self._system(record)
+        elif (attachment := obj(record.get("attachment"))).get("type") == "queued_command":
+            yield from self._said(attachment, texts(attachment.get("prompt")), mid_turn=True)
+
+    def finish(self) -> Iterable[Event]:
+        return self.queue.rest()
+
+    def _is_new(self, record: Json) -> bool:
+        """Not a subagent's chatter, and not a line that a resume wrote again."""
+        aside = record.get("isSidechain") is True
+        if not aside or self.subagent is None:
+            self.subagent = aside and "agentId" in record
+        if aside and not self.subagent:
+            return False
+        if (uuid := record.get("uuid")) and isinstance(uuid, str):
+            if uuid in self.seen:
+                return False
+            self.seen.put(uuid, None)
+        return True
+
+    def _ended(self, how: str = "") -> Iterator[Event]:
+        if self.last:
+            self.last = ""
+            yield self.end(how)
+
+    def _system(self, record: Json) -> Iterator[Event]:
+        subtype = record.get("subtype")
+        if subtype == "compact_boundary":
+            self.boundary = True
+            yield Event("compaction", self.position, at=self.at)
+        elif subtype in ("turn_duration", "stop_hook_summary") and not record.get("hookErrors"):
+            yield from self._ended()
+
+    def _assistant(self, record: Json, message: Json) -> Iterator[Event]:
+        content = message.get("content")
+        if self.queue.taken:
+            yield from self.queue.delivered()
+        if record.get("isApiErrorMessage"):
+            self.last = ""
+            yield self.end(f"failed: {joined(content)}")
+            return
+        self.boundary = False
+        for block in [{"text": content}] if isinstance(content, str) else objects(content):
+            if block.get("type") == "tool_use":
+                self.last = "call"
+                name, id, given = string(block.get("name")), string(block.get("id")), obj(block.get("input"))
+                yield tools.call(self.position, self.at, id, name, given)
+                if name in _FOLLOWED:
+                    self.followed.put(id, (name, given))
+                elif name == "TodoWrite":
+                    yield from tools.todos(self.position, self.at, given)
+            elif (text := string(block.get("text")).strip()) and text not in ("No response requested.", "(no content)"):
+                self.last = "reply"
+                yield Event("reply", self.position, text, self.at)
+        if self.last == "reply":
+            stop = message.get("stop_reason")
+            if stop in ("end_turn", "refusal"):
+                yield from self._ended("failed: the model refused" if stop == "refusal" else "")
+
+    def _user(self, record: Json, content: object) -> Iterator[Event]:
+        for block in objects(content):
+            if block.get("type") == "tool_result":
+                yield from self._result(block, obj(record.get("toolUseResult")))
+        if parts := texts(content):
+            yield from self._said(record, parts, mid_turn=False)
+
+    def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
+        text = "\n".join(parts).strip()
+        self.queue.recorded(text)
+        if record.get("isCompactSummary") or text.startswith(_SUMMARY):
+            if not self.boundary:
+                yield Event("compaction", self.position, at=self.at)
+            self.boundary = False
+            yield Event("summary", self.position, text.partition("\n")[2].strip() or text, self.at)
+        elif text.startswith("[Request interrupted by user"):
+            yield from self._ended("interrupted")
+            yield from self._prompt(typed(text.partition("]")[2]))
+        elif text.startswith(_NOTICES):
+            yield from self._notices(text)
+        elif not self.subagent and _is_from_person(record):
+            words = typed_in(parts)
+            if words and self.last == "reply" and not mid_turn:
+                yield from self._ended()
+            yield from self._prompt(words)
+
+    def _prompt(self, words: str) -> Iterator[Event]:
+        if not words:
+            return
+        self.last = "prompt"
+        if words.startswith(_APPROVED_PLAN):
+            # Approving a plan with "clear context" opens a new conversation with the model's plan as its first message.
+            plan = words.removeprefix(_APPROVED_PLAN).partition("If you need specific details from before exiting")[0]
+            yield Event("plan", self.position, plan.strip(), self.at)
+        yield Event("prompt", self.position, words, self.at)
+
+    def _queued(self, operation: str, text: str) -> Iterator[Event]:
+        if operation == "enqueue" and text.startswith(_NOTICES):
+            yield from self._notices(text)
+        self.queue.operate(operation, Event("prompt", self.position, text.strip(), self.at))
+
+    def _notices(self, text: str) -> Iterator[Event]:
+        for notice in text.split("</task-notification>"):
+            handle = tagged(notice, "task-id") or tagged(notice, "shell-id") or tagged(notice, "agent-id")
+            account = "\n".join(filter(None, (tagged(notice, "summary"), tagged(notice, "result"))))
+            yield from self._job_ended(handle, tagged(notice, "status"), account)
+
+    def _job_ended(self, handle: str, status: str, text: str, code: object = None) -> Iterator[Event]:
+        if status not in ("", "running", "pending") and handle in self.jobs:
+            ok = status == "completed" and not code and between(text, "(exit code ", ")") in ("", "0")
+            yield Event("result", self.position, text or status, self.at, self.jobs.pop(handle), ok=ok)
+
+    def _result(self, block: Json, detail: Json) -> Iterator[Event]:
+        id, text = string(block.get("tool_use_id")), joined(block.get("content"))
+        ok = not block.get("is_error") and not detail.get("interrupted")
+        if ok and (handle := _handle(text, detail)):
+            self.jobs.put(handle, id)
+            yield Event("result", self.position, text, self.at, id, running=True)
+            return
+        yield Event("result", self.position, text, self.at, id, ok=ok)
+        followed = self.followed.pop(id, None)
+        if not ok and text.startswith(_REJECTED):
+            yield from self._prompt(typed(text.partition("the user said:")[2].partition("\n\nNote: The user's")[0]))
+        elif ok and followed:
+            yield from self._outcome(*followed, text, detail)
+
+    def _outcome(self, name: str, given: Json, text: str, detail: Json) -> Iterator[Event]:
+        handle = first(given, "task_id", "bash_id", "shell_id", "agentId")
+        if name == "AskUserQuestion":
+            for question, answer in list(obj(detail.get("answers")).items()) or tools.quoted_answers(text):
+                yield from tools.exchange(self.position, self.at, question, joined(answer))
+        elif name == "ExitPlanMode":
+            plan = first(detail, "plan") or first(given, "plan") or text.partition("## Approved Plan")[2].lstrip(":\n")
+            if plan and not detail.get("awaitingLeaderApproval"):
+                yield Event("plan", self.position, plan, self.at)
+        elif name in _KILLERS:
+            yield from self._job_ended(handle, "killed", text)
+        elif name in _WATCHERS:
+            yield from self._job_ended(handle, tagged(text, "status"), text, tagged(text, "exit_code").strip("0"))
+        else:
+            self._change_task(name, given, text, detail)
+            yield Event("todos", self.position, at=self.at, items=tuple(self.tasks.values()))
+
+    def _change_task(self, name: str, given: Json, text: str, detail: Json) -> None:
+        id = str(given.get("taskId"))
+        if name == "TaskCreate":
+            id = str(obj(detail.get("task")).get("id") or between(text, "#", " ") or len(self.tasks) + 1)
+            self.tasks.put(id, tools.todo(given))
+        elif given.get("status") == "deleted":
+            self.tasks.pop(id, None)
+        elif old := self.tasks.get(id):
+            status = tools.todo(given).status if "status" in given else old.status
+            self.tasks[id] = Todo(first(given, "subject") or old.text, status)
+
+
+def _is_from_person(record: Json) -> bool:
+    return (
+        not record.get("isMeta")
+        and obj(record.get("origin")).get("kind", "human") == "human"
+        and record.get("commandMode", "prompt") == "prompt"
+        and record.get("promptSource") != "system"
+        and record.get("turnOrigin") != "peer"
+    )
+
+
+def _handle(text: str, detail: Json) -> str:
+    """The name of the job that this call left running, if it did."""
+    if "backgroundTaskId" in detail:
+        return string(detail["backgroundTaskId"])
+    if text.startswith(_BACKGROUND):
+        return between(text, "ID: ", ".")
+    if text.startswith("Async agent launched"):
+        return first(detail, "agentId") or between(text, "agentId: ", "\n").partition(" ")[0]
+    return first(detail, "agentId") if "isAsync" in detail and detail["isAsync"] else ""
+
+
+class _Queue:
+    """What was typed while the agent worked.
+
+    Most of it is recorded again on delivery. The queue is the only record of the rest: messages that older versions
+    slipped into a turn, and those still waiting when the host died.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: list[Event] = []
+        self.taken: list[Event] = []
+
+    def operate(self, operation: str, message: Event) -> None:
+        if operation == "enqueue":
+            self.waiting = [*self.waiting[-99:], message]
+        elif operation == "popAll":  # back into the editor
+            self.waiting.clear()
+        elif self.waiting:
+            named = next((index for index, event in enumerate(self.waiting) if event.text == message.text), 0)
+            event = self.waiting.pop(named)
+            if operation == "remove":
+                self.taken = [*self.taken[-99:], event]
+
+    def recorded(self, text: str) -> None:
+        for events in (self.taken, self.waiting):
+            for index, event in enumerate(events):
+                if event.text and event.text in text:
+                    events[index] = event._replace(text="")
+
+    def delivered(self) -> list[Event]:
+        taken, self.taken = self.taken, []
+        return [event._replace(text=words) for event in taken if (words := typed(event.text))]
+
+    def rest(self) -> list[Event]:
+        self.taken += self.waiting
+        return self.delivered()

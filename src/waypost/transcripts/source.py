@@ -1,0 +1,111 @@
+"""A transcript's bytes as text, from the start, as often as a reader needs."""
+
+import codecs
+import io
+import json
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
+
+from waypost.errors import InputError
+
+LINE_LIMIT = 16_000_000
+WHOLE_LIMIT = 200_000_000
+# Stands for bytes that did not decode. JSON forbids control characters, so such a line fails to parse at no extra cost.
+DAMAGED = "\x1a"
+_BLOCK = 1 << 18
+
+
+class Source:
+    def __init__(self, path: str, encoding: str | None) -> None:
+        self.path = path
+        self.name = "Standard input" if path == "-" else path
+        self._file = _open(path)
+        self.start = self._file.read(16)
+        self.encoding = encoding or json.detect_encoding(self.start)
+        codecs.register_error("waypost-damaged", _mark)
+        try:
+            self._text = io.TextIOWrapper(self._file, self.encoding, "waypost-damaged")
+        except (LookupError, ValueError):
+            self._file.close()
+            raise InputError(f"{encoding!r} is not a text encoding. Give --encoding one such as cp1252.") from None
+
+    def close(self) -> None:
+        self._text.close()
+
+    def lines(self) -> Iterator[str]:
+        """Each line with its newline. One that is past the limit is replaced by DAMAGED."""
+        self._rewind()
+        pieces = iter(partial(self._text.readline, LINE_LIMIT), "")
+        for line in pieces:
+            if len(line) == LINE_LIMIT:
+                while len(line) == LINE_LIMIT and line[-1] != "\n":
+                    line = next(pieces, "")
+                line = DAMAGED
+            yield line
+
+    def head(self, size: int) -> str:
+        self._rewind()
+        return self._text.read(size)
+
+    def whole(self) -> str:
+        size = self._file.seek(0, io.SEEK_END)
+        if size > WHOLE_LIMIT:
+            raise InputError(
+                f"{self.name} has {size:,} bytes, and the limit for anything but a host's JSON Lines is "
+                f"{WHOLE_LIMIT:,}. Give the host's own transcript, or a part of this one."
+            )
+        return self.head(-1)
+
+    def may_hold(self, word: str) -> bool:
+        """False if this ASCII word is nowhere in the file. Many times faster than going through the lines."""
+        if not self.encoding.startswith("utf-8"):
+            return True
+        self._file.seek(0)
+        wanted, tail = word.encode(), b""
+        while block := self._file.read(_BLOCK):
+            if wanted in block or wanted in tail + block[: len(wanted)]:
+                return True
+            tail = block[-len(wanted) :]
+        return False
+
+    def undecodable(self) -> InputError:
+        return InputError(
+            f"{self.name} is not {self.encoding} text. Name its encoding, as in --encoding cp1252 or --encoding cp932."
+        )
+
+    def _rewind(self) -> None:
+        # A byte order mark outlives an encoding that was named, as in --encoding utf-8.
+        self._text.seek(0)
+        if self._text.read(1) != "\ufeff":
+            self._text.seek(0)
+
+
+def _mark(error: UnicodeError) -> tuple[str, int]:
+    if not isinstance(error, UnicodeDecodeError):
+        raise error
+    return DAMAGED, error.end
+
+
+def _open(path: str) -> BinaryIO:
+    if path == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped to standard input. Pipe a transcript in, or name its file.")
+        return _copy(sys.stdin.buffer)
+    file = open(path, "rb", _BLOCK)  # noqa: SIM115 - the Source closes it
+    if file.seekable():
+        return file
+    with file:
+        return _copy(file)
+
+
+def _copy(pipe: BinaryIO) -> BinaryIO:
+    """A pipe cannot be read twice, and may not fit in memory. The copy has no name and goes when it is closed."""
+    import shutil
+    import tempfile
+
+    copy = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115 - the Source closes it
+    shutil.copyfileobj(pipe, copy)
+    copy.seek(0)
+    return copy
