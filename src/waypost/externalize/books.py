@@ -3,22 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import NamedTuple
 
 import locket  # type: ignore[import-untyped]
 
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import disk, lines, salvage
+from waypost.externalize import disk, lines, progress, salvage
 from waypost.externalize.folder import Folder
-from waypost.externalize.journal import Journal
+from waypost.externalize.journal import Journal, entry
 from waypost.externalize.ledger import Ledger
-from waypost.model import Commands, Outcome, Unit
-
-
-class Progress(NamedTuple):
-    phase: str
-    cursor: int
-    last: tuple[str, str, int] | None = None  # phase, id and rev of the newest output line
+from waypost.externalize.progress import Progress
+from waypost.model import FINISHED, Commands, Outcome, Unit
 
 
 class Books:
@@ -27,8 +21,9 @@ class Books:
         self.memory = journal.memory
         self._write = write
         if journal.headless:
-            self.memory.head = salvage.head(folder, journal.copy)
+            self.memory.head = salvage.head(folder, self.memory, journal.copy)
         if write:
+            journal.secure()
             folder.settle(self.memory)
             if journal.whole:
                 journal.save_copy()
@@ -66,25 +61,29 @@ class Books:
         return disk.read(self.folder.current(name, self.memory)) or b""
 
     def progress(self) -> Progress | None:
-        match lines.decode(disk.read(self.folder.file("progress.json")) or b""):
-            case {"phase": str(phase), "cursor": int(cursor), "last": [str(where), str(id), int(rev)]}:
-                return Progress(phase, cursor, (where, id, rev))
-            case {"phase": str(phase), "cursor": int(cursor)}:
-                return Progress(phase, cursor)
-        return None
+        return progress.load(self.folder.file("progress.json"))
 
     def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
         ledger = self.ledger
         if not last and (line := ledger.last()):
             last = (ledger.phase.name, *line)
-        progress = {"phase": ledger.phase.name, "cursor": ledger.index.cursor, "last": last}
-        disk.overwrite(self.folder.file("progress.json"), lines.encode(progress)[:-1])
+        here = Progress(ledger.phase.name, ledger.index.cursor, last)
+        progress.save(self.folder.file("progress.json"), here, self.memory.given)
+
+    def witness_rules(self) -> None:
+        """Bring the rules in progress.json up to date, and leave its cursor to be judged."""
+        if stated := self.progress():
+            progress.save(self.folder.file("progress.json"), stated, self.memory.given)
 
     def checkpoint(self, ledger: Ledger, unit: Unit, outcome: Outcome) -> None:
         """Output first, cursor second. The line gets its rev and time here."""
         outcome = outcome._replace(rev=ledger.outcome(unit).rev + 1, at=lines.now())
+        undone = outcome.status not in FINISHED and ledger.index.status(unit.index) in FINISHED
         ledger.append(unit, outcome)
         self.save_progress((ledger.phase.name, unit.id, outcome.rev))
+        if undone:
+            # Of all lines, only the loss of this one would leave unfinished work reading as finished.
+            self.journal.append(entry("undone", phase=ledger.phase.name, unit=unit.id, rev=outcome.rev))
 
 
 class Store:
@@ -103,10 +102,13 @@ class Store:
             if rescan or not journal or journal.stamp != disk.stamp(path):
                 if not self.folder.home.has(self.folder.name):
                     raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
-                journal = Journal(path, self.folder.local("memory.json"), rescan=rescan)
+                journal = Journal(self.folder, rescan=rescan)
             books = Books(self.folder, journal, Commands(self._task_option, worker), write=write, rescan=rescan)
+            given = books.memory.given
             try:
                 yield books
+                if write and books.memory.given != given:
+                    books.witness_rules()
             finally:
                 books.close()
             if books.journal.whole:

@@ -60,12 +60,15 @@ class Home(NamedTuple):
 
     def make(self) -> None:
         os.makedirs(os.path.join(self.path, "tasks"), exist_ok=True)
-        missing = {name: text for name, text in _GIT_FILES.items() if not disk.read(os.path.join(self.path, name))}
-        for name, text in missing.items():
-            disk.write(os.path.join(self.path, name), [text])
-        if missing:
-            disk.sync_folder(self.path)
-            disk.sync_folder(os.path.dirname(self.path))
+        os.makedirs(self.local(), exist_ok=True)
+        for name, text in _GIT_FILES.items():
+            if not disk.read(path := os.path.join(self.path, name)):
+                # No lock covers the home, so each starter has a draft of its own.
+                disk.write(draft := self.local(f"{os.urandom(4).hex()}.tmp"), [text])
+                os.replace(draft, path)
+        # Also when nothing was missing: whoever made it may have been killed before this point.
+        disk.sync_folder(self.path)
+        disk.sync_folder(os.path.dirname(self.path))
 
 
 def require_name(name: str, of: str = "task") -> str:

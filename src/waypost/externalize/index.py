@@ -6,11 +6,13 @@ line, and a hash table from id to index, which is left out where the ids are 1, 
 
 import heapq
 import io
+import os
 import re
 import struct
 import time
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 from zlib import crc32
 
@@ -21,6 +23,8 @@ from waypost.model import Counts
 _VERSION = 1
 _HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + RECENT}q")
 _START = _HEADER.size + 4
+# A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
+_UNTOUCHED = 1_000_000_000
 _OPEN = re.compile(b"\0")
 _UNFINISHED = re.compile(b"[\0-\2]")
 _PATTERNS = {"open": b"\0", "blocked": b"\1", "review": b"\2", "done": b"\3", "skipped": b"\4"}
@@ -56,6 +60,7 @@ class Index:
             index = cls(file, head[:-4])
             # The index is never synced, so after a power cut any part of it may be older than its header.
             trusted = index._current and abs(index._boot - _boot()) < 2
+            trusted = trusted and os.fstat(file.fileno()).st_mtime == _UNTOUCHED
             whole = file.seek(0, io.SEEK_END) == _START + 17 * index.total + 4 * index._slots
             if trusted and whole and (index.digest, index.stamps) == (digest.encode(), stamps):
                 return index
@@ -80,6 +85,7 @@ class Index:
         if isinstance(self._file, io.BytesIO):
             disk.replace(path, [self._file.getvalue()], durable=False)
             self._file = open(path, "r+b", buffering=0)  # noqa: SIM115
+            self._vouch()
 
     def close(self) -> None:
         self._file.close()
@@ -131,6 +137,11 @@ class Index:
         self.stamps, self.count = stamps, self.count + 1
         numbers = (self.total, self._slots, self.count, self.cursor, self._first_open)
         self._write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
+        self._vouch()
+
+    def _vouch(self) -> None:
+        with suppress(PermissionError):  # another user's file, which the next call replaces
+            os.utime(self._file.name, (_UNTOUCHED, _UNTOUCHED))
 
     def _search(self, pattern: re.Pattern[bytes], at: int) -> int:
         size = 256

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from waypost.externalize import disk, lines
+from waypost.externalize import cache, disk
 from waypost.externalize.ledger import Ledger
 
 DEFAULT_SECONDS = 1800.0
@@ -22,7 +22,7 @@ class Leases:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self.held: dict[int, Lease] = {}  # by the unit's index
-        saved = lines.decode(disk.read(ledger.leases_path) or b"") or {}
+        saved = cache.load(ledger.leases_path)
         if saved.get("units") == ledger.phase.digest and ledger.readable:
             # A lease ends with its unit, so a checkpoint has nothing to write here.
             self.held = {
@@ -59,4 +59,4 @@ class Leases:
 
     def save(self) -> None:
         held = [(index, *lease) for index, lease in self.held.items()]
-        disk.overwrite(self._ledger.leases_path, lines.encode({"units": self._ledger.phase.digest, "held": held})[:-1])
+        disk.overwrite(self._ledger.leases_path, cache.sealed({"units": self._ledger.phase.digest, "held": held}))

@@ -1,14 +1,15 @@
 """One phase's units and outputs, read and appended through its index."""
 
+import os
 from array import array
 from collections.abc import Iterator
 
 from waypost.errors import WaypostError
-from waypost.externalize import disk, lines, outputs, units
+from waypost.externalize import disk, journal, outputs, units
 from waypost.externalize.folder import Folder
 from waypost.externalize.index import Index, id_hash
 from waypost.externalize.memory import Memory
-from waypost.externalize.outputs import Scan
+from waypost.externalize.outputs import Gap, Scan
 from waypost.model import Outcome, Phase, Unit
 
 
@@ -26,10 +27,11 @@ class Ledger:
         stamps = disk.stamp(self.units_path) + disk.stamp(self.output_path)
         self.missing = stamps[4:] == disk.NO_FILE
         saved = None if rescan else Index.open(self._index_path, phase.digest, stamps, write=write)
-        self.index = saved or self._rescan(stamps, memory)
+        self.index = saved or self._rescan(folder, stamps, memory)
         if write and not saved and self.whole:
-            # A process killed between its append and its sync has left a line that is readable but not yet safe.
+            # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
             disk.sync_file(self.output_path)
+            disk.sync_folder(os.path.dirname(self.output_path))
             self.index.save(self._index_path)
 
     @property
@@ -76,9 +78,7 @@ class Ledger:
         """Every readable output line, in the file's order."""
         if not self.missing:
             with open(self.output_path, "rb") as file:
-                for line in map(lines.decode, file):
-                    if line and {"id", "rev", "status"} <= line.keys():
-                        yield outputs.decode(line)
+                yield from filter(None, map(outputs.parse, file))
 
     def last(self) -> tuple[str, int] | None:
         return next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
@@ -87,8 +87,8 @@ class Ledger:
         offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
         self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
 
-    def _rescan(self, stamps: tuple[int, ...], memory: Memory) -> Index:
-        reader = units.Reader(self.units_path)
+    def _rescan(self, folder: Folder, stamps: tuple[int, ...], memory: Memory) -> Index:
+        reader, undone = units.Reader(self.units_path), journal.undone(folder, self.phase.name)
         offsets, hashes, numbered = array("Q"), array("I"), True
         ids: list[str] = []
         digests: list[str] = []
@@ -100,16 +100,20 @@ class Ledger:
             if not numbered:
                 hashes.extend(map(id_hash, table.ids))
             offsets += table.offsets
-            if stamps[5]:  # a million ids are only worth their memory if there are lines to match them with
+            if stamps[5] or undone:  # a million ids are only worth their memory if there are lines to match them with
                 ids += table.ids
                 digests += table.digests
         self.units_digest = reader.digest
         if not self.readable:
             return Index.build("", stamps, Scan(self.output_path, 0), array("Q"), array("I"))
         scan = Scan(self.output_path, len(offsets))
-        if not self.missing:
-            scan.read(self.phase.name, ids, digests, set(memory.removed.get(self.phase.name, ())))
-        scan.gaps = [gap for gap in scan.gaps if scan.revs[gap.index] or gap.witness not in memory.gaps]
+        scan.read(self.phase.name, ids, digests, set(memory.removed.get(self.phase.name, ())), undone)
+        repaired = set(memory.gaps)
+        scan.gaps = [gap for gap in scan.gaps if _stands(gap, scan, repaired)]
         if scan.flaws or scan.gaps or scan.conflicts:
             self.scan = scan
         return Index.build(self.phase.digest, stamps, scan, offsets, hashes)
+
+
+def _stands(gap: Gap, scan: Scan, repaired: set[str]) -> bool:
+    return gap.witness not in repaired or outputs.needs_reopening(scan.revs[gap.index], gap.rev)

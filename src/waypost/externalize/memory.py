@@ -13,7 +13,7 @@ NOTES_KEPT = 50
 
 def entry_id(event: str, text: str) -> str:
     """Made from the text and not from a count, so that two branches never give one id to different rules."""
-    return event[0] + digest(text.encode())[:7]
+    return event[0] + digest(text.encode(errors="replace"))[:7]
 
 
 class Memory:
@@ -21,7 +21,9 @@ class Memory:
 
     def __init__(self) -> None:
         self.head: Entry = {}  # the start entry, with every replan and opened phase applied
+        self.started = False  # the start entry itself was seen
         self.added: dict[str, str] = {}  # rules given by command
+        self.times: dict[str, int] = {}  # how often each of them was given
         self.retired: list[str] = []
         self.decisions: dict[str, list[str]] = {}  # id: what, why
         self.notes: list[list[str]] = []  # phase, unit id, text
@@ -51,16 +53,22 @@ class Memory:
         stated = {entry_id("rule", text): text for text in self.head.get("rules", ())}
         return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
 
+    @property
+    def given(self) -> dict[str, str]:
+        """The rules in force that only the journal holds."""
+        return {id: text for id, text in self.added.items() if id not in self.retired}
+
     def apply(self, entry: Entry) -> None:
         """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""
         match entry:
-            case {"event": "start" | "replan"} if _states_a_task(entry):
+            case {"event": "start", "format": 1} | {"event": "replan"} if _states_a_task(entry):
+                self.started |= entry["event"] == "start"
                 self._restate(entry)
             case {"event": "phase", "phase": str(name), "digest": str(units)}:
                 phases = self.head.get("phases", [])
                 self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
-            case {"event": "rule", "id": str(id), "text": str(text)}:
-                self.added[id] = text
+            case {"event": "rule", "id": str(id), "text": str(text)} if id == entry_id("rule", text):
+                self.added[id], self.times[id] = text, self.times.get(id, 0) + 1
                 self._revive(id)
             case {"event": "decision", "id": str(id), "text": str(text)}:
                 self._decide(id, text, str(entry.get("why", "")))
@@ -78,8 +86,8 @@ class Memory:
                 self.mark, self.shelved = entry.get("mark"), False
             case {"event": "repair", "gaps": list(gaps)}:
                 self.gaps += gaps
-            case {"event": "finding" | "refusal" | "early" | "readback"}:
-                pass
+            case {"event": str(event)} if event not in _SUMMED and entry.keys().isdisjoint(("id", "rules")):
+                pass  # history, perhaps a later version's. With those keys, it is a rule whose event was garbled.
             case _:
                 raise ValueError("not a journal entry")
 
@@ -103,18 +111,32 @@ class Memory:
 
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
+_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
 
 
 def _states_a_task(entry: Entry) -> bool:
     match entry:
-        case {"goal": str(), "criteria": list(criteria), "rules": list(rules), "phases": [_, *_] as phases}:
-            return all(isinstance(text, str) for text in criteria + rules) and all(map(_is_phase, phases))
+        case {"goal": str(), "criteria": [*criteria], "rules": [*rules], "phases": [_, *_] as phases}:
+            whole = _texts(criteria + rules) and all(map(_is_phase, phases)) and bool(phases[0].get("digest"))
+            return whole and _has_sound_extras({"source": {}, "staged": {}, "removed": {}, "decisions": []} | entry)
     return False
+
+
+def _has_sound_extras(entry: Entry) -> bool:
+    match entry:
+        case {"source": dict(source), "staged": dict(staged), "removed": dict(removed), "decisions": [*decisions]}:
+            lists = [[source.get("path", ""), *staged.values()], *removed.values(), *decisions]
+            return all(map(_texts, lists)) and all(len(pair) == 2 for pair in decisions)
+    return False
+
+
+def _texts(values: Any) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(value, str) for value in values)
 
 
 def _is_phase(phase: Any) -> bool:
     match phase:
-        case {"name": str(name), "kind": "step" | "record"}:
+        case {"name": str(name), "kind": "step" | "record", "instructions": str(), "digest": str()}:
             # The name becomes a path, and the journal may come from someone else's repository.
-            return name[:1] not in ("", ".") and "/" not in name and "\\" not in name
+            return name[:1] not in ("", ".") and name.isprintable() and not set(name) & set("/\\:")
     return False

@@ -1,29 +1,30 @@
 """output.jsonl: one line for each change of a unit's status. Per unit, the highest rev wins."""
 
 import json
+import os
 from array import array
 from typing import Any, NamedTuple
 
-from waypost.errors import InputError
+from waypost.errors import InputError, WaypostError
 from waypost.externalize import disk, lines
 from waypost.externalize.lines import Flaw
 from waypost.model import Outcome
 
 MAX_LINE_BYTES = 1 << 20
+MAX_REV = 2**32 - 1
 STATUSES = ("open", "blocked", "review", "done", "skipped")
 CODES = {status: code for code, status in enumerate(STATUSES)}
 RECENT = 5
 
 _OPTIONAL = ("reason", "worker", "base", "changed")
-_MAX_REV = 2**32 - 1
 
 
 class Gap(NamedTuple):
-    """A line that is gone, known because the line written after it names it."""
+    """A line that is gone, known because the line written after it names it, or the journal does."""
 
     index: int  # type: ignore[assignment]
     rev: int
-    number: int  # of the line that names it
+    number: int  # of the line that names it; 0 for the journal
     witness: str  # that line's phase, id and rev
 
 
@@ -56,7 +57,17 @@ def decode(line: dict[str, Any]) -> Outcome:
 
 
 def read_at(path: str, offset: int) -> Outcome:
-    return decode(lines.decode(disk.read_line(path, offset)) or {})
+    outcome = parse(disk.read_line(path, offset))
+    if not outcome:
+        raise WaypostError(f"{path} does not match its index. Run `waypost check --repair`.")
+    return outcome
+
+
+def parse(raw: bytes) -> Outcome | None:
+    match lines.decode(raw):
+        case {"id": str(), "rev": int(), "status": str(status)} as line if status in CODES:
+            return decode(line)
+    return None
 
 
 class Scan:
@@ -73,14 +84,14 @@ class Scan:
         self.conflicts: list[Conflict] = []
         self._history: dict[int, dict[int, list[int]]] = {}  # for units with several lines: index, rev, offsets
 
-    def read(self, phase: str, ids: list[str], digests: list[str], removed: set[str]) -> None:
+    def read(self, phase: str, ids: list[str], digests: list[str], removed: set[str], undone: dict[str, int]) -> None:
         # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
         statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, len(ids)
         parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
         indexes: dict[str, int] = {}
         doubts: list[tuple[Any, int, str]] = []
         index, end, previous, number = -1, 0, None, 0
-        with open(self.path, "rb") as file:
+        with open(self.path if os.path.exists(self.path) else os.devnull, "rb") as file:
             for number, raw in enumerate(file, 1):
                 offset, end = end, end + len(raw)
                 try:
@@ -92,7 +103,7 @@ class Scan:
                     line = lines.decode(raw)
                 try:
                     id, rev, code = line["id"], line["rev"], codes[line["status"]]
-                    valid = type(id) is str and type(rev) is int and 0 < rev < _MAX_REV
+                    valid = type(id) is str and type(rev) is int and 0 < rev < MAX_REV
                 except (TypeError, KeyError):
                     valid = False
                 if not valid:
@@ -120,6 +131,9 @@ class Scan:
                     statuses[index], revs[index], offsets[index] = code, rev, offset + 1
         self.count = number
         self._find_conflicts()
+        doubts = [doubt for doubt in doubts if _is_reference(doubt[0])]
+        told = {tuple(after) for after, _, _ in doubts}
+        doubts += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in told)
         if doubts:
             self._find_gaps(doubts, indexes or dict(zip(ids, range(total), strict=True)))
 
@@ -139,8 +153,22 @@ class Scan:
                 self.statuses[index] = CODES["open"]
 
     def _find_gaps(self, doubts: list[tuple[Any, int, str]], indexes: dict[str, int]) -> None:
-        for after, number, witness in doubts:
-            match after:
-                case [str(id), int(rev)] if id in indexes and self.revs[indexes[id]] < rev < _MAX_REV - 1:
-                    self.gaps.append(Gap(indexes[id], rev, number, witness))
-                    self.statuses[indexes[id]] = CODES["open"]
+        for (id, rev), number, witness in doubts:
+            if id in indexes and 0 < rev < MAX_REV - 2:
+                self._look_for(Gap(indexes[id], rev, number, witness))
+
+    def _look_for(self, gap: Gap) -> None:
+        if self.revs[gap.index] < gap.rev:
+            self.gaps.append(gap)
+            self.statuses[gap.index] = CODES["open"]
+        elif gap.number and gap.rev not in self._history.get(gap.index, (self.revs[gap.index],)):
+            self.gaps.append(gap)  # a later line speaks for that unit, but its neighbours may have gone with it
+
+
+def _is_reference(after: Any) -> bool:
+    return isinstance(after, list) and [type(part) for part in after] == [str, int]
+
+
+def needs_reopening(has: int, lost: int) -> bool:
+    """Whether a unit that lost rev `lost` needs a new line: to outrank an older one, or to count on from the lost."""
+    return has < lost and lost > 1

@@ -11,19 +11,23 @@ from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
-from waypost.externalize.memory import Entry, entry_id
+from waypost.externalize.memory import Entry, Memory, entry_id
 from waypost.model import Finding, Outcome
 
-_NO_RULE = rb'^\{"event":"(?:note|resume|finding|refusal|early|readback|repair|shelve|phase|retire)"'
+_NO_RULE = rb'\{"event":"(?:note|resume|finding|refusal|early|readback|repair|shelve|phase|retire|undone)"'
+_LINE_LOST = "Its latest output line was lost. Check the work, then record it again."
+_RIVALS = "Two different results were recorded, perhaps on two branches. Check the work, then record the right one."
 
 
 def repair(books: Books, findings: Iterable[Finding]) -> None:
-    if not books.journal.whole:
-        _mend_journal(books)
     # The journal comes first, so that a kill can leave a repair unfinished but never untold.
     told = [journal.entry("finding", kind=f.kind, message=f.message, repair=f.repair) for f in findings]
-    gaps = [gap.witness for ledger in books.ledgers if ledger.scan for gap in ledger.scan.gaps]
-    books.journal.append(*told, *([journal.entry("repair", gaps=gaps)] if gaps else []))
+    gaps = [gap.witness for ledger in books.ledgers if ledger.scan for gap in ledger.scan.gaps if gap.witness]
+    told += [journal.entry("repair", gaps=gaps)] if gaps else []
+    if books.journal.whole:
+        books.journal.append(*told)
+    else:
+        _mend_journal(books, told)
     progress = books.progress()
     for ledger in books.ledgers:
         if ledger.readable:
@@ -31,6 +35,8 @@ def repair(books: Books, findings: Iterable[Finding]) -> None:
             _mend_output(books.folder, ledger, last)
     books.open_ledgers()
     if all(ledger.readable for ledger in books.ledgers):
+        if not progress and (garbled := disk.read(books.folder.file("progress.json"))):
+            move_aside(books.folder, "progress.json", garbled)
         books.save_progress()
 
 
@@ -68,54 +74,71 @@ def _rewrite(folder: Folder, path: str, flaws: list[Flaw], head: list[bytes], ta
     disk.replace(path, chain(head, _without(path, flaws), tail))
 
 
-def _mend_journal(books: Books) -> None:
+def _mend_journal(books: Books, told: list[Entry]) -> None:
     old = books.journal
-    head = (
-        [journal.first_entry(**books.memory.head, removed=old.copy.removed if old.copy else {})] if old.headless else []
-    )
+    removed = old.copy.removed if old.copy else {}
+    head = [journal.first_entry(**books.memory.head, removed=removed)] if old.headless else []
     tail = [journal.entry("rule", id=id, text=text) for id, text in old.lost_rules.items()]
     if old.copy and (old.flaws or old.headless):
-        known = {*old.memory.decisions, *old.memory.retired}
-        lost = {id: said for id, said in old.copy.decisions.items() if id not in known}
-        tail += [journal.entry("decision", id=id, text=text, why=why) for id, (text, why) in lost.items()]
-        tail += [journal.entry("retire", id=id) for id in old.copy.retired if id not in old.memory.retired]
-    elif not old.copy:
-        tail += _doubts(old)
-    _rewrite(books.folder, old.path, old.flaws, list(map(lines.encode, head)), list(map(lines.encode, tail)))
-    books.journal = Journal(old.path, books.folder.local("memory.json"), rescan=True)
+        tail += _from_copy(old.copy, old.memory)
+    tail += (journal.entry("rule", id=entry_id("rule", text), text=text) for text in _doubts(old))
+    _rewrite(books.folder, old.path, old.flaws, list(map(lines.encode, head)), list(map(lines.encode, tail + told)))
+    books.journal = Journal(books.folder, rescan=True)
     books.memory = books.journal.memory
+    books.journal.save_copy()
 
 
-def _doubts(old: Journal) -> list[Entry]:
-    """With no second copy, what may have been a rule stays in every brief, as a rule, until a person retires it."""
-    texts = [
+def _from_copy(copy: Memory, left: Memory) -> Iterator[Entry]:
+    for id, (text, why) in copy.decisions.items():
+        if id not in left.decisions and id not in left.retired:
+            yield journal.entry("decision", id=id, text=text, why=why)
+    for id in copy.retired:
+        # The copy may be older than a line that gave the rule again.
+        if id not in left.retired and left.times.get(id, 0) <= copy.times.get(id, 0):
+            yield journal.entry("retire", id=id)
+
+
+def _doubts(old: Journal) -> list[str]:
+    """What may have been a rule, and has no second copy, stays in every brief as a rule until a person retires it."""
+    if old.headless and not old.copy:
+        return ["The journal was damaged, so rules and decisions may be missing. Ask the person to state them again."]
+    return [
         "A damaged journal line may have held a rule or decision. Ask the person what it was. What is left of it: "
         + "".join(filter(str.isprintable, flaw.raw.decode(errors="replace")))[:400]
         for flaw in old.flaws
-        if not re.match(_NO_RULE, flaw.raw)
+        if _may_hide_a_rule(flaw, old)
     ][:5]
-    if old.headless:
-        texts = ["The journal was damaged, so rules and decisions may be missing. Ask the person to state them again."]
-    return [journal.entry("rule", id=entry_id("rule", text), text=text) for text in texts]
+
+
+def _may_hide_a_rule(flaw: Flaw, old: Journal) -> bool:
+    if old.copy:
+        # The copy has every rule given here, so a torn one was never acknowledged. It lacks those that git brought.
+        known = any(id.encode() in flaw.raw or lines.encode(t)[:-1] in flaw.raw for id, t in old.copy.added.items())
+        return flaw.kind == "corrupt-line" and b'"rule"' in flaw.raw and not known and not old.lost_rules
+    run_together = flaw.raw.count(b'"at":') > 1 or b"\0" in flaw.raw
+    return run_together or not re.match(_NO_RULE, flaw.raw)
 
 
 def _mend_output(folder: Folder, ledger: Ledger, last: tuple[str, int] | None) -> None:
     """Move flawed lines aside, and reopen every unit that an older or a rival line would otherwise speak for."""
-    scan, reopened = ledger.scan, {}
-    lost = [(ledger.unit(gap.index), gap.rev) for gap in (scan.gaps if scan else ())]
+    tail, after = [], ledger.last()
+    for index, (rev, reason) in _to_reopen(ledger, last).items():
+        unit = ledger.unit(index)
+        tail.append(outputs.encode(Outcome(unit.id, rev + 1, "open", lines.now(), reason=reason), unit.digest, after))
+        after = (unit.id, rev + 1)
+    flaws = ledger.scan.flaws if ledger.scan else []
+    if tail or flaws or ledger.missing:
+        _rewrite(folder, ledger.output_path, flaws, [], tail)
+
+
+def _to_reopen(ledger: Ledger, last: tuple[str, int] | None) -> dict[int, tuple[int, str]]:
+    """By index: the highest rev that the unit is known to have had, and why it is open again."""
+    scan = ledger.scan
+    lost = [(gap.index, gap.rev) for gap in (scan.gaps if scan else ())]
     if last and (unit := ledger.find(last[0])):
-        lost.append((unit, last[1]))
-    for unit, rev in lost:
-        if 0 < ledger.outcome(unit).rev < rev:
-            reopened[unit.index] = (rev, "Its latest output line was lost. Check the work, then record it again.")
-    for index, first, _ in scan.conflicts if scan else ():
-        reason = (
-            "Two different results were recorded, perhaps on two branches. Check the work, then record the right one."
-        )
-        reopened.setdefault(index, (first.rev, reason))
-    tail = [
-        outputs.encode(Outcome(unit.id, rev + 1, "open", lines.now(), reason=reason), unit.digest, None)
-        for unit, (rev, reason) in zip(map(ledger.unit, reopened), reopened.values(), strict=True)
-    ]
-    if tail or ledger.missing or (scan and scan.flaws):
-        _rewrite(folder, ledger.output_path, scan.flaws if scan else [], [], tail)
+        lost.append((unit.index, last[1]))
+    reopened = {index: (first.rev, _RIVALS) for index, first, _ in (scan.conflicts if scan else ())}
+    for index, rev in sorted(lost):
+        if outputs.needs_reopening(ledger.outcome(ledger.unit(index)).rev, rev):
+            reopened[index] = (rev, _LINE_LOST)
+    return reopened

@@ -30,7 +30,7 @@ class Restatement:
             disk.write(
                 self._stage(f"phases/{phase.name}/instructions.md"), [taskfile.render_instructions(phase.instructions)]
             )
-        for place in {os.path.dirname(folder.file(name)) for name in self._staged}:
+        for place in {os.path.dirname(folder.file(name)) for name in self._staged} | {folder.file("phases")}:
             disk.sync_folder(place)
         specs, staged = [phase._asdict() for phase in phases], dict.fromkeys(self._staged, self._tag)
         books.journal.append(journal.entry("replan", **layer._asdict(), phases=specs, staged=staged, **facts))

@@ -9,13 +9,14 @@ from waypost.externalize.memory import Entry, Memory
 from waypost.model import Phase
 
 
-def head(folder: Folder, copy: Memory | None) -> Entry:
-    if copy and copy.head:
-        return dict(copy.head)
+def head(folder: Folder, left: Memory, copy: Memory | None) -> Entry:
+    """`left` is what the rest of the journal adds up to. It has a head if a replan has restated the task."""
+    if known := (copy.head if copy else {}) | left.head:
+        return known
     try:
         layer = taskfile.parse(disk.read(folder.file("task.md")) or b"")
         # Of several phases, neither the order nor those still to open can be told from the folders.
-        (name,) = os.listdir(folder.file("phases"))
+        (name,) = (name for name in os.listdir(folder.file("phases")) if not name.startswith("."))
         return {**layer._asdict(), "phases": [_phase(folder, name)._asdict()]}
     except (InputError, ValueError, FileNotFoundError):
         raise InputError(

@@ -12,6 +12,8 @@ from waypost.externalize import disk, lines
 from waypost.model import Unit
 
 _STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
+_TYPES = {"data": object, "line": int, "parallel": bool, "writes": list}
+_BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
 _TITLE_CHARS = 80
 
@@ -37,6 +39,8 @@ def decode(raw: bytes, index: int, scope: str) -> Unit | None:
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
     fields = {name: stored[name] for name in _STORED if name in stored}
+    if not all(isinstance(value, _TYPES.get(name, str)) for name, value in fields.items()):
+        return None
     if "writes" in fields:
         fields["writes"] = tuple(fields["writes"])
     id, digest = stored["id"], stored["digest"]
@@ -76,7 +80,7 @@ def read_all(path: str, scope: str) -> Iterator[Unit]:
     """Every unit that can still be read."""
     if disk.stamp(path) != disk.NO_FILE:
         with open(path, "rb") as file:
-            yield from filter(None, (decode(raw, index, scope) for index, raw in enumerate(file)))
+            yield from filter(None, (decode(raw, index, scope) for index, raw in enumerate(filter(bytes.strip, file))))
 
 
 class Reader:
@@ -91,16 +95,24 @@ class Reader:
         hashed, offset = sha256(), 0
         with open(self.path, "rb") as file:
             while rows := file.readlines(1 << 20):
-                block = b"".join(rows).replace(b"\r\n", b"\n")
-                hashed.update(block)
                 offsets = array("Q", accumulate(map(len, rows), initial=offset))
                 offset = offsets.pop()
-                heads = re.findall(_HEAD, block.decode(errors="replace"))
-                if len(heads) != len(rows):
+                block, heads = _heads(rows)
+                if len(heads) != len(rows) or not block.endswith(b"\n"):
+                    # An editor's BOM, blank lines or dropped final newline change no unit.
+                    offsets = array("Q", (at for at, row in zip(offsets, rows, strict=True) if row.strip()))
+                    block, heads = _heads([row.removeprefix(_BOM).strip() + b"\n" for row in rows if row.strip()])
+                if len(heads) != len(offsets):
                     return
+                hashed.update(block)
                 ids = [_unescaped(id) if "\\" in id else id for id, _ in heads]
                 yield Table(offsets, ids, [digest for _, digest in heads])
         self.digest = hashed.hexdigest()[:16]
+
+
+def _heads(rows: list[bytes]) -> tuple[bytes, list[tuple[str, str]]]:
+    block = b"".join(rows).replace(b"\r\n", b"\n")
+    return block, re.findall(_HEAD, block.decode(errors="replace"))
 
 
 def _unescaped(id: str) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from waypost.externalize.books import Books, Progress
+from waypost.externalize.books import Books
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
 from waypost.externalize.outputs import Gap, Scan
+from waypost.externalize.progress import Progress
 from waypost.model import Finding, Outcome
 from waypost.text import one_line, some
 
@@ -97,8 +98,15 @@ def _units_changed(books: Books, ledger: Ledger) -> Finding:
 
 def _gap(file: str, ledger: Ledger, scan: Scan, gap: Gap) -> Finding:
     kind, unit = ledger.phase.kind, ledger.unit(gap.index)
-    has = f"only rev {scan.revs[gap.index]}" if scan.revs[gap.index] else "no line for it"
-    message = f"{file} line {gap.number} was written after rev {gap.rev} of {kind} {unit.id}, but the file has {has}."
+    rev, line = scan.revs[gap.index], f"rev {gap.rev} of {kind} {unit.id}"
+    if rev > gap.rev:
+        message = f"{file} line {gap.number} was written after {line}, but the file has no such line."
+        return Finding("gap", message, repair=f"Rev {rev} stands, and any {kind} with no line is open again.")
+    has = f"only rev {rev}" if rev else "no line for it"
+    if gap.number:
+        message = f"{file} line {gap.number} was written after {line}, but the file has {has}."
+    else:
+        message = f"journal.jsonl says that {line} reopened it, but {file} has {has}."
     return Finding(
         "gap", message, repair=f"{kind.capitalize()} {unit.id} and any other {kind} with no line is open again."
     )

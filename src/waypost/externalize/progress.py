@@ -1,0 +1,35 @@
+"""progress.json: the second entry in the books. It is only ever a witness, so anything odd in it means "lost"."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from waypost.externalize import disk, lines
+from waypost.externalize.memory import entry_id
+from waypost.externalize.outputs import MAX_REV
+
+
+class Progress(NamedTuple):
+    phase: str
+    cursor: int
+    last: tuple[str, str, int] | None = None  # phase, id and rev of the newest output line
+
+
+def load(path: str) -> Progress | None:
+    match lines.decode(disk.read(path) or b""):
+        case {"phase": str(phase), "cursor": int(cursor), "last": [str(where), str(id), int(rev)]} if rev < MAX_REV - 2:
+            return Progress(phase, cursor, (where, id, rev))
+        case {"phase": str(phase), "cursor": int(cursor)}:
+            return Progress(phase, cursor)
+    return None
+
+
+def rules(path: str) -> dict[str, str]:
+    """The rules given by command that were in force when it was written."""
+    match lines.decode(disk.read(path) or b""):
+        case {"rules": dict(saved)}:
+            return {id: text for id, text in saved.items() if isinstance(text, str) and id == entry_id("rule", text)}
+    return {}
+
+
+def save(path: str, progress: Progress, rules: Mapping[str, str]) -> None:
+    disk.overwrite(path, lines.encode(progress._asdict() | ({"rules": rules} if rules else {}))[:-1])
