@@ -14,13 +14,18 @@ def blanked(text: str) -> str:
 class PlanText:
     def __init__(self, data: bytes, encoding: str | None) -> None:
         self._data, self._encoding = data, encoding or json.detect_encoding(data)
-        self._lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", data.decode(self._encoding, errors="replace"))
+        self._lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", self._decoded(data))
         self._keys = [blanked(line).strip() for line in self._lines]
 
     @property
     def fingerprint(self) -> str:
         """Unchanged by a tick, or by the line endings that git gives the file."""
-        return sha256("\n".join(self._keys).encode(errors="replace")).hexdigest()[:16]
+        text = "\n".join(blanked(line).rstrip() for line in self._lines)
+        return sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+    @property
+    def has_ticks(self) -> bool:
+        return any("[x]" in line or "[X]" in line for line in self._lines)
 
     def key(self, line: int) -> str:
         """What a line is known by, wherever it moves and whether or not it is ticked."""
@@ -41,7 +46,14 @@ class PlanText:
         box = re.search(_BOX, self._lines[line - 1])
         if not box or self.ticked(line) == tick:
             return None
-        before = "".join(self._lines[: line - 1]) + self._lines[line - 1][: box.start() + 1]
-        start, end = (len(text.encode(self._encoding, errors="replace")) for text in (before, before + " "))
-        offset = self._data.find(box[0][1].encode(), start, end)
-        return (offset, b"x" if tick else b" ") if offset >= 0 and "\ufffd" not in before else None
+        text, mark = "".join(self._lines), "x" if tick else " "
+        at = sum(map(len, self._lines[: line - 1])) + box.start() + 1
+        wanted, near = text[:at] + mark + text[at + 1 :], len(text[:at].encode(self._encoding, errors="replace"))
+        # A byte-order mark or a wide character shifts the byte a little, so each guess is proved by decoding it.
+        for offset in range(max(near - 4, 0), near + 4):
+            if self._decoded(self._data[:offset] + mark.encode() + self._data[offset + 1 :]) == wanted:
+                return offset, mark.encode()
+        return None
+
+    def _decoded(self, data: bytes) -> str:
+        return data.decode(self._encoding, errors="replace")
