@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from waypost.errors import InputError, Waiting
-from waypost.externalize import outputs
+from waypost.errors import InputError, Refused, Waiting
 from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
-from waypost.externalize.leases import DEFAULT_SECONDS, Leases
+from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.memory import entry_id
 from waypost.model import Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, claims, edits
 from waypost.rehydrate.budget import DEFAULT
-from waypost.work import finish, marks, survey, words
+from waypost.work import change, finish, marks, survey, words
 from waypost.work.choose import choose
 from waypost.work.visit import Visit
 
@@ -81,7 +80,7 @@ class Task:
             here = self._hand_out(visit, lease)
             if here.state == "waiting":
                 raise Waiting(visit.brief(here))
-            self._untold += here.findings
+            self._untold += [finding for finding in here.findings if finding.repaired]
             return here.unit
 
     def hand_out(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Position:
@@ -102,31 +101,36 @@ class Task:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
         offered = Outcome(str(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
         reason = "" if early is None else words.required(early, "reason for going out of order")
-        if ".." in offered.id:
-            with self._visit(worker) as visit:
-                ids = finish.span(visit.books, offered.id)
-            if ids and output is not None:
-                raise InputError("One output cannot belong to a range of units. Record each with its own.")
-            for each in ids[:-1] if ids else ():
-                self._done(offered._replace(id=each), reason, lease)
-            offered = offered._replace(id=ids[-1]) if ids else offered
-        return self._done(offered, reason, lease)
+        if ".." not in offered.id:
+            return self._done(offered, reason, lease)
+        with self._visit(worker) as visit:
+            ids = finish.span(visit.books, offered)
+        for at, each in enumerate(ids):
+            try:
+                here = self._done(offered._replace(id=each), reason, lease)
+            except Refused as refusal:
+                raise finish.partway(refusal, ids[:at], each) from None
+        return here._replace(news=finish.caught_up(ids[:-1]) + here.news)
 
     def skip(self, id: str | int, reason: str) -> Position:
-        """Record that a unit will not be done."""
-        return self._change(str(id), "skipped", words.required(reason, "reason"), ("open", "blocked"))
+        """Record that a unit will not be done. In a task with review, that waits for approval too."""
+        with self._visit() as visit:
+            return change.skip(visit, str(id), words.required(reason, "reason"))
 
     def block(self, id: str | int, reason: str) -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
-        return self._change(str(id), "blocked", words.required(reason, "reason"), ("open", "blocked"))
+        with self._visit() as visit:
+            return change.block(visit, str(id), words.required(reason, "reason"))
 
     def reopen(self, id: str | int, reason: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
-        return self._change(str(id), "open", words.optional(reason, "reason"), outputs.STATUSES)
+        with self._visit() as visit:
+            return change.reopen(visit, str(id), words.optional(reason, "reason"))
 
     def approve(self, id: str | int) -> Position:
         """Accept a unit that is in review."""
-        return self._change(str(id), "done", "", ("review",))
+        with self._visit() as visit:
+            return change.approve(visit, str(id))
 
     def note(self, text: str, *, worker: str = "") -> None:
         """Say how far the unit in hand has got."""
@@ -170,9 +174,7 @@ class Task:
         from waypost.work.replan import replan
 
         with self._visit() as visit:
-            result = replan(visit.books, _plain(plan), section, same or {}, dry_run=dry_run)
-            Visit(visit.books, self._untold).repair()  # lines of a record whose data has changed are orphans now
-            return result
+            return replan(visit, _plain(plan), section, same or {}, dry_run=dry_run)
 
     # Recognize
 
@@ -249,28 +251,6 @@ class Task:
             # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
             project = self._store.folder.home.project
             proven, unproven = unit, claims.unproven(project, unit, here.kind, here.commands, _variables(here, unit))
-
-    def _change(self, id: str, status: str, reason: str, allowed: tuple[str, ...]) -> Position:
-        with self._visit() as visit:
-            unit, books, ledger = visit.unit(id), visit.books, visit.books.ledger
-            was, name = ledger.outcome(unit), f"{ledger.phase.kind} {unit.id}"
-            if was.status == status and reason in ("", was.reason):
-                return visit.answer(f"Nothing was written: {name} is already {status}.")
-            if was.status not in allowed:
-                if status == "done":
-                    raise InputError(
-                        f"Only a unit in review can be approved, and {name} is {was.status}. See `waypost status`."
-                    )
-                visit.refuse(agent.settled(books, ledger, was))
-            # An approval keeps the result that it approves.
-            books.checkpoint(
-                ledger, unit, was._replace(status=status) if status == "done" else Outcome(id, 0, status, reason=reason)
-            )
-            leases = Leases(ledger)
-            if leases.held.pop(unit.index, None):
-                leases.save()
-            box = marks.tick(books, unit, on=status == "done") if status in ("done", "open") else ""
-            return visit.answer(f"Recorded: {name} is {status}.{box}")
 
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:

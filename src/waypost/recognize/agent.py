@@ -35,15 +35,20 @@ def settled(books: Books, ledger: Ledger, outcome: Outcome) -> Finding:
 
 def is_retry(ledger: Ledger, unit: Unit, recorded: Outcome, offered: Outcome) -> bool:
     """The same `done` again, straight after the first: its reply may never have arrived."""
-    straight_after = ledger.index.recent[:1] == [unit.index] or (offered.worker and offered.worker == recorded.worker)
+    newest_first = ledger.index.recent
+    straight_after = newest_first[:1] == [unit.index]
+    if not straight_after and offered.worker and offered.worker == recorded.worker:
+        # Other workers' lines may have come in between, but none of its own.
+        own = (other.index for other, outcome in ledger.recent() if outcome.worker == offered.worker)
+        straight_after = next(own, unit.index) == unit.index
     same = recorded.summary == offered.summary and encode(recorded.output) == encode(offered.output)
-    return bool(straight_after) and same and recorded.status in ("done", "review")
+    return straight_after and same and recorded.status in ("done", "review")
 
 
 def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early: bool) -> Finding | None:
     """Why an open unit cannot be finished now, if it cannot."""
     kind, index = ledger.phase.kind, ledger.index
-    if kind == "step" and index.counts.review and unit.index not in Leases(ledger).held:
+    if kind == "step" and index.counts.review and not _already_under_way(ledger, unit, worker):
         waiting = ledger.unit(next(index.having("review")))
         message = f"Step {unit.id} was offered as done, but step {waiting.id} has not been approved yet."
         return Finding("skipped-ahead", message, books.commands("approve", waiting.id))
@@ -67,6 +72,12 @@ def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early:
     return Finding("skipped-ahead", message, books.commands("next"))
 
 
+def _already_under_way(ledger: Ledger, unit: Unit, worker: str) -> bool:
+    """A worker may hand in the [P] step that it was given before another worker's went into review."""
+    lease = Leases(ledger).held.get(unit.index)
+    return bool(worker and unit.parallel and lease and lease.worker == worker)
+
+
 def _in_turn(leases: Leases, unit: Unit, kind: str) -> bool:
     if kind == "step":
         return unit.index in leases.workable()
@@ -85,15 +96,35 @@ def wrong_readback(books: Books, id: str, due: Unit | None) -> Finding:
     return Finding("readback-wrong", f"You said that the next {kind} is {one_line(id, 60)}, but {truth}.", command)
 
 
+def taken_over(books: Books, unit: Unit, leases: Leases) -> list[Finding]:
+    """For a unit that is about to be handed out, when another worker's lease on it has run out."""
+    lease = leases.held.get(unit.index)
+    if not lease or lease.worker in ("", books.commands.worker):
+        return []
+    message = (
+        f"Worker {one_line(lease.worker, 60)} was handed {books.ledger.phase.kind} {unit.id} and did not finish it"
+        " in time. Check what is already there before you redo it."
+    )
+    return [Finding("interrupted", message, books.commands("done", unit.id))]
+
+
+def loss_mark(books: Books) -> int | str:
+    """Equal for losses with no progress between them. Three workers that each resume once have not stalled."""
+    return f"{books.mark} {books.commands.worker}" if books.commands.worker else books.mark
+
+
 def after_loss(books: Books, unit: Unit | None) -> list[Finding]:
     """What a loss that is about to be journalled means for the unit in hand."""
     if not unit:
         return []
     found, memory, name = [], books.memory, f"{books.ledger.phase.kind} {unit.id}"
     if unit.index in Leases(books.ledger).held:
-        message = f"Work on {name} had begun, and was interrupted. Check what is already there before you redo it."
+        message = (
+            f"Work on {name} was interrupted: it was handed out and never recorded as finished."
+            " Check what is already there before you redo it."
+        )
         found.append(Finding("interrupted", message, books.commands("done", unit.id)))
-    if memory.mark == books.mark and memory.losses >= STALLED_AFTER - 1:
+    if memory.mark == loss_mark(books) and memory.losses >= STALLED_AFTER - 1:
         message = (
             f"Context was lost {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."
             " Read less, take a smaller piece, and leave a note after each piece."

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 
 from waypost.externalize import baseline
 from waypost.externalize.books import Books
-from waypost.model import Commands, Finding, Unit, shell_word
+from waypost.model import FINISHED, Commands, Finding, Unit, shell_word
 from waypost.recognize.cursor import MOST_OF_A_KIND
 from waypost.text import one_line, some
 from waypost.world import evidence, tree, trust
@@ -34,7 +34,7 @@ def failed_verify(
     code, tail = process.run(unit.verify, project, variables, seconds)
     if code == 0:
         return None
-    ended = f"was stopped after {seconds:g} seconds" if code is None else f"exited {code}"
+    ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
     return Finding("verify-failed", f"{check} should exit 0, but {ended}.", command, evidence=tail)
 
 
@@ -67,10 +67,15 @@ def lost_evidence(books: Books) -> list[Finding]:
 
 
 def moved(books: Books) -> list[Finding]:
+    message = "" if books.complete else move(books)
+    return [Finding("moved", message, books.commands("check --repair"))] if message else []
+
+
+def move(books: Books) -> str:
+    """How this folder or branch differs from that of the last checkpoint, if it does."""
     then, now = baseline.load(books.folder), tree.place(books.folder.home.project)
-    if not then or books.complete or books.commands.worker:  # workers are expected to be in different worktrees
-        return []
-    accept = books.commands("check --repair")
+    if not then or books.commands.worker:  # workers are expected to be in different worktrees
+        return ""
     if then.folder != now.folder:
         branches = (f" (branch {place.branch})" * bool(place.branch) for place in (then, now))
         message = f"The work was being done in {then.folder}{next(branches)}, but this is {now.folder}{next(branches)}."
@@ -79,9 +84,8 @@ def moved(books: Books) -> list[Finding]:
         message = f"The work was being done on branch {then.branch}, but this is {now.branch or 'a detached HEAD'}."
         back = f"git switch {shell_word(then.branch)}"
     else:
-        return []
-    going_back = f" If that is a mistake, go back with `{back}` before you change anything." * bool(back)
-    return [Finding("moved", message + going_back, accept)]
+        return ""
+    return message + f" Unless the move was meant, go back with `{back}` before you change anything." * bool(back)
 
 
 def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
@@ -98,11 +102,13 @@ def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Find
 
 def changed_files(books: Books, unit: Unit) -> list[str]:
     project, then = books.folder.home.project, baseline.load(books.folder)
-    if then and then.dirty is not None:
-        return without_plan(books, tree.changed(then, tree.snapshot(project)))
-    # Outside git, all that can be seen is whether the step's own files have been written since the last checkpoint.
-    paths = (path for path in unit.writes if os.path.isfile(os.path.join(project, path)))
-    return [path for path in paths if os.stat(os.path.join(project, path)).st_mtime_ns > books.ledger.written_ns]
+    if not then:  # in a fresh clone every file is new, and none of them is news
+        return []
+    # Where git cannot see, all there is to go by is whether the step's own files were written since the checkpoint.
+    own = evidence.written_since(project, unit.writes, books.ledger.written_ns)
+    if then.dirty is None:
+        return own
+    return without_plan(books, sorted({*tree.changed(then, tree.snapshot(project)), *tree.ignored(project, own)}))
 
 
 def without_plan(books: Books, paths: list[str]) -> list[str]:
@@ -110,14 +116,24 @@ def without_plan(books: Books, paths: list[str]) -> list[str]:
 
 
 def _ticked(books: Books, ticked: list[Unit]) -> Finding:
-    ledger, indexes = books.ledger, {unit.index for unit in ticked}
-    run = [ledger.unit(index).id for index in takewhile(indexes.__contains__, ledger.index.having("open"))]
+    run = _in_order(books, {unit.index for unit in ticked})
     if run:
         command = books.commands("done", run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}")
     else:
         command = books.commands("done", ticked[0].id, '--early "<why it was done out of order>"')
     message = (
         f"The plan shows {some([unit.id for unit in ticked])} as done, but waypost has no checkpoint for that."
-        " A tick is only a claim: look at the work before you redo or record it."
+        " A tick is only a claim: look at the work before you redo or record it, and untick what is not done."
     )
     return Finding("unrecorded-work", message, command)
+
+
+def _in_order(books: Books, indexes: set[int]) -> list[str]:
+    """The ids among these steps that one `done` can record from the cursor on."""
+    index, run = books.ledger.index, []
+    for at in range(index.cursor, index.total):
+        if at in indexes:
+            run.append(books.ledger.unit(at).id)
+        elif index.status(at) not in FINISHED:
+            break
+    return run[:1] if books.memory.head.get("review") else run

@@ -1,6 +1,7 @@
 """Edits to the task layer and to the plan that nobody has accepted yet. Findings name the file and never quote it."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from waypost.errors import InputError
@@ -11,7 +12,7 @@ from waypost.plans.boxes import blanked
 from waypost.plans.plan import Plan, Step
 from waypost.world.planfile import PlanFile
 
-_UNTIL_THEN = "The last accepted version still holds."
+_UNTIL_THEN = "Work from the accepted version, as given here, until the person accepts the edit."
 
 
 class PlanState(NamedTuple):
@@ -58,24 +59,33 @@ def plan(books: Books) -> PlanState:
     units = list(ledger.units())
     waiting = [unit for unit in units if ledger.index.status(unit.index) == "open"]
     ticked = [unit for unit in waiting if file.ticked(unit)]
-    if file.unchanged:
+    # A step with no box of its own is claimed by ticking all the boxes under it, which only the reader can tell.
+    if file.unchanged and not (file.has_ticks and any(not unit.box for unit in waiting)):
         return PlanState([], ticked)
     from waypost.plans.read import read_plan
 
     try:
         now = read_plan(file.data, name=source["path"], section=source.get("section"), encoding=source.get("encoding"))
     except InputError:
-        return PlanState([_changed(books, "can no longer be read as a plan")], ticked)
-    if list(map(_substance, now.steps)) != list(map(_substance, units)):
-        return PlanState([_changed(books, f"has changed: {len(now.steps)} steps there, {len(units)} accepted")], ticked)
+        return PlanState([_changed(books, "can no longer be read as a plan, and has to be mended first")], ticked)
+    if difference := _difference(now.steps, units):
+        return PlanState([_changed(books, difference)], ticked)
     # Status words and JSON flags are claims too. One that was there before a reopen is not a new claim.
     stated = [u for u in waiting if now.steps[u.index].status == "done" and (u.box or not ledger.outcome(u).rev)]
-    same = layer_of(now) == source.get("said")
+    same = file.unchanged or layer_of(now) == source.get("said")
     return PlanState([] if same else [_changed(books, "has a different goal, rules or success criteria")], stated)
 
 
 def layer_of(plan: Plan) -> dict[str, object]:
     return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}
+
+
+def _difference(steps: tuple[Step, ...], units: list[Unit]) -> str:
+    for step, unit in zip_longest(steps, units):
+        if not step or not unit or step.id != (unit.label or unit.id) or _substance(step) != _substance(unit):
+            where = f"at step {unit.id}" if unit else "after its last step"
+            return f"differs from the accepted one, first {where} ({len(steps)} steps there, {len(units)} accepted)"
+    return ""
 
 
 def _substance(step: Step | Unit) -> tuple[object, ...]:

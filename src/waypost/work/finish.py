@@ -1,25 +1,39 @@
 """The two halves of `done` that hold the lock. Between them, the unit's evidence is checked."""
 
-from waypost.errors import InputError
-from waypost.externalize import baseline, disk
+from waypost.errors import InputError, Refused
+from waypost.externalize import disk
 from waypost.externalize.books import Books
-from waypost.model import FINISHED, Outcome, Unit
-from waypost.recognize import agent
+from waypost.model import FINISHED, Brief, Outcome, Unit
+from waypost.recognize import agent, claims
+from waypost.text import some
 from waypost.work import marks
 from waypost.work.visit import Visit
-from waypost.world import tree
 
 
-def span(books: Books, id: str) -> list[str] | None:
-    """The unfinished ids that "A..B" stands for. None if it is no range of this phase."""
-    ledger = books.ledger
+def span(books: Books, offered: Outcome) -> list[str]:
+    """The unfinished ids that "A..B" stands for, or just itself if it is no range of this phase."""
+    ledger, id = books.ledger, offered.id
     first, _, last = (ledger.find(part) for part in id.partition(".."))
     if not first or not last or ledger.find(id):
-        return None
+        return [id]
+    if offered.output is not None:
+        raise InputError("One output cannot belong to a range of units. Record each with its own.")
     if first.index > last.index:
         raise InputError(f"{id} runs backwards. Write it as {last.id}..{first.id}")
     indexes = range(first.index, last.index + 1)
     return [ledger.unit(index).id for index in indexes if ledger.index.status(index) not in FINISHED] or [last.id]
+
+
+def caught_up(ids: list[str]) -> str:
+    return f"Recorded: {some(ids)}. " if ids else ""
+
+
+def partway(refusal: Refused, recorded: list[str], stopped_at: str) -> Refused:
+    """The refusal of one unit of a range, saying that those before it stand."""
+    if not recorded:
+        return refusal
+    news = f"{caught_up(recorded)}The range stopped at {stopped_at}; the refusal below is only about that one."
+    return Refused(Brief(f"{news}\n\n{refusal.brief.text}", refusal.brief.position._replace(news=news)))
 
 
 def admit(visit: Visit, offered: Outcome, early: str) -> tuple[Unit, bool]:
@@ -47,12 +61,10 @@ def again(books: Books, unit: Unit) -> str:
 def record(visit: Visit, unit: Unit, offered: Outcome, early: str) -> str:
     books, ledger = visit.books, visit.books.ledger
     outcome = offered._replace(status="review" if books.memory.head.get("review") else "done", reason=early)
-    now = tree.snapshot(books.folder.home.project) if ledger.phase.kind == "step" else None
+    # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
+    moved = claims.move(books) if ledger.phase.kind == "step" else None
     if early:
         visit.record("early", phase=ledger.phase.name, unit=unit.id, reason=early)
-    books.checkpoint(ledger, unit, marks.with_changes(books, outcome, now) if now else outcome)
-    if now:
-        baseline.save(books.folder, now)
-    if outcome.status == "review":
-        return f"Recorded: {ledger.phase.kind} {unit.id} is in review."
-    return f"Recorded: {ledger.phase.kind} {unit.id} is done." + marks.tick(books, unit, on=True)
+    marks.checkpoint(books, unit, outcome)
+    told = "in review." if outcome.status == "review" else "done." + marks.tick(books, unit, on=True)
+    return f"Recorded: {ledger.phase.kind} {unit.id} is {told}" + (f" {moved}" if moved else "")

@@ -10,11 +10,18 @@ from waypost.world.planfile import PlanFile
 _MOST_FILES = 200
 
 
-def with_changes(books: Books, outcome: Outcome, now: tree.Snapshot) -> Outcome:
-    """The outcome, with the files that the step changed, for whoever reviews it."""
-    then = baseline.load(books.folder)
-    changed = without_plan(books, tree.changed(then, now))[:_MOST_FILES] if then else []
-    return outcome._replace(base=then.commit, changed=tuple(changed)) if then and changed else outcome
+def checkpoint(books: Books, unit: Unit, outcome: Outcome) -> None:
+    """A step's line names the files that it changed, for whoever reviews it. A record's pays nothing for that."""
+    ledger = books.ledger
+    if ledger.phase.kind != "step":
+        books.checkpoint(ledger, unit, outcome)
+        return
+    then, now = baseline.load(books.folder), tree.snapshot(books.folder.home.project)
+    earlier = ledger.outcome(unit)  # of an attempt that was sent back
+    changed = sorted({*earlier.changed, *(without_plan(books, tree.changed(then, now)) if then else ())})
+    base = earlier.base if earlier.changed or not then else then.commit
+    books.checkpoint(ledger, unit, outcome._replace(base=base * bool(changed), changed=tuple(changed[:_MOST_FILES])))
+    baseline.save(books.folder, now)
 
 
 def tick(books: Books, unit: Unit, *, on: bool) -> str:

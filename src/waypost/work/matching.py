@@ -9,6 +9,9 @@ from waypost.model import Unit
 from waypost.plans.boxes import blanked
 from waypost.text import one_line, some
 
+# Renumbering a step renumbers the items under it. The number in "10 replicas" is no label.
+_ITEM_NUMBER = r"^(?:(?:[-*+] )?(?:\[ \] )?\d+(?:\.\d+)*[.)]|[-*+] (?:\[ \] )?\d+(?:\.\d+)+) "
+
 Pairs = dict[int, int]  # new position: old position
 
 
@@ -16,13 +19,20 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
     """`recorded` are the ids that are not open. `given` maps an id to the plan's label for it, or to "" for none."""
     matcher = _Matcher(old, new, recorded)
     matcher.obey(given)
-    matcher.pair_unique(lambda unit: unit.digest)
+    # Not the digest: a step keeps that through edits, so it may describe what the step used to say.
+    matcher.pair_unique(_content)
     matcher.pair_unique(lambda unit: (_title(unit), _text(unit), _group(unit)))
     matcher.pair_unique(lambda unit: (_title(unit), _group(unit)))
     matcher.pair_unique(lambda unit: (_title(unit), _text(unit)))
     matcher.pair_unique(_title)
     matcher.pair_twins()
+    matcher.require_sure()
     return matcher.pairs
+
+
+def only_gained(old: Unit, new: Unit) -> bool:
+    """Whether a step still says everything that it said."""
+    return _title(old) == _title(new) and set(_text(old)) <= set(_text(new))
 
 
 class _Matcher:
@@ -30,7 +40,8 @@ class _Matcher:
         self.old, self.new, self.recorded = old, new, recorded
         self.pairs: Pairs = {}
         self.taken: set[int] = set()
-        self._old_groups, self._new_groups = (_by(_group, units, range(len(units))) for units in (old, new))
+        self._headings = set(map(_group, new))
+        self._doubts: Pairs = {}
 
     def obey(self, given: Mapping[str, str]) -> None:
         olds, news = ({unit.id: at for at, unit in enumerate(units)} for units in (self.old, self.new))
@@ -47,10 +58,13 @@ class _Matcher:
         # Unique in the whole plan, not among what is left: the last of five "Commit"s is not known by elimination.
         olds, news = (_by(key, units, range(len(units))) for units in (self.old, self.new))
         for value, found in news.items():
-            if len(found) == len(olds.get(value, ())) == 1 and self._same_work(
-                self.old[olds[value][0]], self.new[found[0]]
-            ):
-                self._pair(found[0], olds[value][0])
+            if len(found) == len(olds.get(value, ())) == 1:
+                self._consider(found[0], olds[value][0])
+
+    def require_sure(self) -> None:
+        unsure = [(old, new) for new, old in self._doubts.items() if new not in self.pairs and old not in self.taken]
+        if unsure:
+            raise InputError(_renamed([(self.old[old], self.new[new]) for old, new in unsure]))
 
     def pair_twins(self) -> None:
         """Steps that read exactly alike are known by the step that they follow."""
@@ -87,18 +101,18 @@ class _Matcher:
             self.pairs[new] = old
             self.taken.add(old)
 
-    def _same_work(self, old: Unit, new: Unit) -> bool:
+    def _consider(self, new_at: int, old_at: int) -> None:
         """An open step has nothing to give away. A recorded one may gain text, but not have it rewritten."""
-        if old.id not in self.recorded or old.digest == new.digest:
-            return True
-        if not set(_text(old)) <= set(_text(new)):
-            return False
-        if _group(old) in self._new_groups or _group(new) in self._old_groups or not (old.group and new.group):
-            return True
-        # One heading has gone and another has come. It is the same heading, renamed, if most of its steps came along.
-        before = {_title(self.old[at]) for at in self._old_groups[_group(old)]}
-        after = {_title(self.new[at]) for at in self._new_groups[_group(new)]}
-        return 2 * len(before & after) > len(before)
+        old, new = self.old[old_at], self.new[new_at]
+        if old.id not in self.recorded:
+            self._pair(new_at, old_at)
+        elif only_gained(old, new):
+            # "Deploy" under "Staging" is not "Deploy" under "Production", and that edit looks just like a rename.
+            then, now = (set(re.findall(r"\w+", _group(unit).casefold())) for unit in (old, new))
+            if _group(old) in self._headings or then <= now or now <= then:
+                self._pair(new_at, old_at)
+            else:
+                self._doubts[new_at] = old_at
 
 
 def _by(key: Callable[[Unit], Hashable], units: Sequence[Unit], positions: Iterable[int]) -> dict[Hashable, list[int]]:
@@ -116,20 +130,31 @@ def _anchors(total: int, matched: Pairs) -> list[int]:
     return anchors
 
 
+def _content(unit: Unit) -> Hashable:
+    return unit.title, blanked(unit.text), unit.group
+
+
 def _title(unit: Unit) -> str:
     return " ".join(unit.title.split())
 
 
 def _text(unit: Unit) -> tuple[str, ...]:
-    # Renumbering a step renumbers the items under it.
-    lines = (
-        re.sub(r"^([-*+] )?(\[ \] )?\d+(\.\d+)*[.)]? ", "", line.strip()) for line in blanked(unit.text).split("\n")
-    )
+    lines = (re.sub(_ITEM_NUMBER, "", line.strip()) for line in blanked(unit.text).split("\n"))
     return tuple(filter(None, lines))
 
 
 def _group(unit: Unit) -> str:
-    return re.sub(r"^\D{0,12}?\d+(\.\d+)*\W*(?=\w)", "", unit.group)
+    return re.sub(r"^\w+ \d+(\.\d+)*: ", "", unit.group)  # "Phase 2: " changes when a phase is inserted
+
+
+def _renamed(pairs: list[tuple[Unit, Unit]]) -> str:
+    old, new = pairs[0]
+    same = " ".join(f"--same {old.id}={new.id}" for old, new in pairs)
+    return (
+        f'Step {old.id} ("{one_line(old.title, 80)}") has a recorded result under "{one_line(old.group, 80)}", but that'
+        f' heading is gone and the plan has such a step under "{one_line(new.group, 80)}". Nothing was changed.'
+        f" If it is the same work, add {same}; if it is new work, add {' '.join(f'--same {o.id}=' for o, _ in pairs)}"
+    )
 
 
 def _ambiguous(old: Unit, candidates: list[Unit]) -> str:

@@ -1,20 +1,23 @@
 """Takes in an edited plan, records file or task.md, and keeps the work that is finished."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import taskfile, units
+from waypost.externalize import outputs, taskfile, units
 from waypost.externalize.books import Books
+from waypost.externalize.leases import Leases
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.memory import entry_id
 from waypost.externalize.restate import Restatement
-from waypost.model import Layer, Unit
+from waypost.model import Layer, Outcome, Unit
 from waypost.plans.boxes import blanked
-from waypost.work.matching import match
-from waypost.work.sources import PlanSource, RecordsSource
+from waypost.work.matching import match, only_gained
+from waypost.work.sources import FALLBACK_GOAL, PlanSource, RecordsSource
+from waypost.work.visit import Visit
+from waypost.world import planfile
 
 _MOST_ROWS = 1000
 
@@ -35,8 +38,9 @@ class Replanned(NamedTuple):
 
 
 def replan(
-    books: Books, given: str | Iterable[Any] | None, section: str | None, same: Mapping[str, str], *, dry_run: bool
+    visit: Visit, given: str | Iterable[Any] | None, section: str | None, same: Mapping[str, str], *, dry_run: bool
 ) -> Replanned:
+    books = visit.books
     memory, ledger = books.memory, books.ledgers[0]
     layer = taskfile.parse(books.written("task.md"))
     phases = [p._replace(instructions=_instructions(books, p.name)) for p in memory.phases]
@@ -58,13 +62,37 @@ def replan(
     except BaseException:
         restatement.discard()
         raise
-    result = Replanned(mapping.rows, changes + list(_differences(memory.layer, layer)))
+    changes += _differences(memory.layer, layer)
     if dry_run:
         restatement.discard()
-    else:
-        followed = source.facts if source else {**memory.source, "path": ""}
+        return Replanned(mapping.rows, changes)
+    followed = source.facts if source else {**memory.source, "path": ""}
+    if source and given is None:
+        followed["path"] = memory.source["path"]  # still relative, even if it was found in the main checkout
+    with _keeping_leases(books):
         restatement.commit(layer, phases, source=followed, removed={ledger.phase.name: mapping.removed}, **facts)
-    return result
+    visit.look_again()
+    for outcome in mapping.carried:
+        if unit := books.ledgers[0].find(outcome.id):
+            books.checkpoint(books.ledgers[0], unit, outcome)
+    return Replanned([_as_recorded(books.ledgers[0], row) for row in mapping.rows], changes)
+
+
+@contextmanager
+def _keeping_leases(books: Books) -> Iterator[None]:
+    """Leases go by position, which a replan changes. Without them, two workers could be handed one unit."""
+    held = [(books.ledgers[0].unit(at), lease) for at, lease in Leases(books.ledgers[0]).held.items()]
+    yield
+    leases = Leases(books.ledgers[0])
+    leases.held = {now.index: lease for unit, lease in held if (now := books.ledgers[0].find(unit.id))}
+    if held:
+        leases.save()
+
+
+def _as_recorded(ledger: Ledger, row: Row) -> Row:
+    """After a merge, the line that an id seemed to have may turn out to be another step's."""
+    unit = ledger.find(row.id) if row.change != "removed" else None
+    return row._replace(status=ledger.index.status(unit.index)) if unit else row
 
 
 def _instructions(books: Books, phase: str) -> str:
@@ -73,8 +101,8 @@ def _instructions(books: Books, phase: str) -> str:
 
 def _source(books: Books, given: str | Iterable[Any] | None, section: str | None) -> PlanSource | RecordsSource | None:
     known, project, ledger = books.memory.source, books.folder.home.project, books.ledgers[0]
-    if given is None and os.path.isfile(path := os.path.join(project, known.get("path", ""))):
-        given = path
+    if given is None and known.get("path"):
+        given = planfile.locate(project, known["path"])
     if given is None:
         if not ledger.readable:
             raise InputError(
@@ -98,9 +126,11 @@ class _Mapping:
         self._fresh = 0
         self.rows: list[Row] = []
         self.removed: list[str] = []
+        self.carried: list[Outcome] = []  # results to record again, under the new id of a step that lost its own
 
     def steps(self, new: Sequence[Unit], same: Mapping[str, str]) -> list[Unit]:
-        old = list(self._ledger.units())
+        # A merge of two replans lists a step once for each branch that moved it.
+        old = list({(unit.id, unit.digest): unit for unit in self._ledger.units()}.values())
         pairs = match(old, new, {id for id, status in self._status.items() if status != "open"}, same)
         self._used.update(unit.id for unit in old)
         result: dict[str, Unit] = {}
@@ -108,9 +138,13 @@ class _Mapping:
             # Two branches that each added a step may have given both the same id.
             kept = old[pairs[at]] if at in pairs and old[pairs[at]].id not in result else None
             id = kept.id if kept else self._unused(step.id)
-            result[id] = step._replace(id=id, digest=(kept or step).digest, label=step.id if id != step.id else "")
+            # A rewritten step takes a new digest if it can, so that a merge cannot bring it the old wording's "done".
+            digest = kept.digest if kept and (id in self._status or only_gained(kept, step)) else step.digest
+            result[id] = step._replace(id=id, digest=digest, label=step.id if id != step.id else "")
             status = self._status.get(id, "open") if kept else "open"
-            self.rows.append(Row("kept" if kept else "added", id, step.id, status, step.title))
+            if at in pairs and not kept:
+                self._carry(old[pairs[at]], id)
+            self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))
         self._remove({unit.id: unit.title for unit in old if unit.id not in result})
         return list(result.values())
 
@@ -134,6 +168,13 @@ class _Mapping:
             yield record._replace(id=id)
         source.facts["given"] = as_given.text
         self._remove(left)
+
+    def _carry(self, unit: Unit, id: str) -> None:
+        ledger, scan = self._ledger, outputs.Scan(self._ledger.output_path, 1)
+        if not ledger.missing:
+            scan.read(ledger.phase.name, [unit.id], [unit.digest], set(), {})  # only the digest tells the two apart
+        if scan.offsets[0] and not scan.conflicts:
+            self.carried.append(outputs.read_at(ledger.output_path, scan.offsets[0] - 1)._replace(id=id))
 
     def _remove(self, titles: dict[str, str]) -> None:
         self.removed = list(titles)
@@ -159,7 +200,8 @@ def _merged(layer: Layer, before: dict[str, Any], source: PlanSource) -> Layer:
         return tuple(dict.fromkeys([text for text in ours if blanked(text) not in gone] + added))
 
     plan = source.plan
-    goal = plan.goal if plan.goal and layer.goal == before.get("goal") else layer.goal
+    from_plan = layer.goal == before.get("goal") or (not before.get("goal") and layer.goal.startswith(FALLBACK_GOAL))
+    goal = plan.goal if plan.goal and from_plan else layer.goal
     criteria = merge(layer.criteria, before.get("criteria", ()), plan.criteria)
     return Layer(goal, criteria, merge(layer.rules, before.get("rules", ()), plan.rules))
 

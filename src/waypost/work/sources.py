@@ -17,6 +17,7 @@ from waypost.recognize.edits import layer_of
 from waypost.records.record import Record
 
 STDIN = "-"
+FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states no goal
 
 
 class PlanSource:

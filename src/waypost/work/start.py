@@ -11,7 +11,7 @@ from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home, name_from, require_name
 from waypost.model import Layer, Phase
 from waypost.work import words
-from waypost.work.sources import PlanSource, RecordsSource
+from waypost.work.sources import FALLBACK_GOAL, PlanSource, RecordsSource
 from waypost.world import tree
 
 Source = PlanSource | RecordsSource
@@ -22,7 +22,7 @@ def layer(source: Source, goal: str | None, rules: Iterable[str]) -> Layer:
     goal = words.optional(goal, "goal")
     if isinstance(source, PlanSource):
         plan = source.plan
-        fallback = f"Finish the steps of {source.facts['path'] or 'the plan'}."
+        fallback = f"{FALLBACK_GOAL} {source.facts['path'] or 'the plan'}."
         return Layer(goal or plan.goal or fallback, plan.criteria, tuple(dict.fromkeys([*plan.rules, *given])))
     if not goal:
         raise InputError("Records need a goal, which tells the agent what to do with each. Give one with --goal.")

@@ -27,6 +27,11 @@ class Visit:
             self._untold += [finding._replace(repaired=True) for finding in mendable]
             self._standing = cursor.findings(self.books)
 
+    def look_again(self) -> None:
+        """After a replan, which makes orphans of the lines of a record whose data has changed."""
+        self._standing = cursor.findings(self.books)
+        self.repair()
+
     def repair_layer(self) -> None:
         if unreadable := {name: finding for name, finding in edits.layer_files(self.books) if finding.repair}:
             from waypost.externalize.repair import restore_layer
@@ -61,9 +66,11 @@ class Visit:
         """The position. With `lease`, its unit is handed out for that many seconds."""
         leases = Leases(self.books.ledger)
         unit = survey.due(self.books, leases)
-        if unit and lease is not None:
-            leases.grant([unit.index], self.books.commands.worker, lease)
-        return self.position(unit, news=news)
+        if not unit or lease is None:
+            return self.position(unit, news=news)
+        inherited = agent.taken_over(self.books, unit, leases)
+        leases.grant([unit.index], self.books.commands.worker, lease)
+        return self.position(unit, inherited, news)
 
     def brief(self, here: Position, budget: int = DEFAULT) -> Brief:
         return brief(here, survey.past(self.books, here), budget)
@@ -81,7 +88,7 @@ class Visit:
             phase=here.phase,
             cursor=here.cursor,
             unit=unit.id if unit else "",
-            mark=books.mark,
+            mark=agent.loss_mark(books),
             findings=kinds,
         )
         if unit and books.commands.worker:

@@ -1,22 +1,36 @@
 """The plan that a task was imported from, as it is on disk now."""
 
+import errno
 import os
 from typing import Any
 
 from waypost.model import Unit
 from waypost.plans.boxes import PlanText
+from waypost.world import checkout
 
 _MOST_BYTES = 1 << 24  # more than any plan may have, so a larger file is seen as changed and refused by the reader
+
+
+def locate(project: str, path: str) -> str | None:
+    """The file that a task follows. One that was never committed is only in a linked worktree's main checkout."""
+    places = filter(None, [project, checkout.main(project)])
+    return next(filter(os.path.isfile, (os.path.join(place, path) for place in places)), None)
 
 
 class PlanFile:
     def __init__(self, project: str, source: dict[str, Any]) -> None:
         """Raises OSError if the file cannot be read."""
-        self.path = os.path.join(project, source["path"])
+        if not (path := locate(project, source["path"])):
+            raise FileNotFoundError(errno.ENOENT, "the file is gone")
+        self.path = path
         with open(self.path, "rb") as file:
             self.data = file.read(_MOST_BYTES)
         self._text = PlanText(self.data, source.get("encoding"))
         self.unchanged = self._text.fingerprint == source.get("fingerprint")
+
+    @property
+    def has_ticks(self) -> bool:
+        return self._text.has_ticks
 
     def ticked(self, unit: Unit) -> bool:
         line = self._line(unit)

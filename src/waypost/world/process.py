@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 TAIL_BYTES = 1500
@@ -20,7 +21,7 @@ class Ran(NamedTuple):
 def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ran:
     """A string goes to the shell; a list is run as it is."""
     # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, _unwinding_on_signals():
         try:
             child = subprocess.Popen(
                 command,
@@ -40,6 +41,21 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
             return Ran(None, tail(output))
         finally:
             end_tree(child)
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """The command is in a session of its own, so a host that ends waypost would leave it running with no limit."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    unhandled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in unhandled:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in unhandled:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def tail(file: IO[bytes]) -> str:

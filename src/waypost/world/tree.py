@@ -47,6 +47,12 @@ def changed(then: Snapshot, now: Snapshot) -> list[str]:
     )
 
 
+def ignored(folder: str, paths: list[str]) -> list[str]:
+    """Those of the files that git does not watch."""
+    listed = git(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *paths) if paths else ""
+    return (listed or "").split("\0")[:-1]
+
+
 def diff(folder: str, base: str, paths: list[str]) -> str:
     """What changed in these files since a commit, new files included."""
     options = ("diff", "--no-color", "--no-ext-diff", "--no-textconv")

@@ -1,0 +1,62 @@
+"""The changes of status other than `done`: skip, block, reopen and approve."""
+
+from waypost.errors import InputError
+from waypost.externalize import outputs
+from waypost.externalize.leases import Leases
+from waypost.model import Outcome, Position, Unit
+from waypost.recognize import agent
+from waypost.work import marks
+from waypost.work.visit import Visit
+
+# An output line in review has no other way to say that approving it means "skipped".
+_ASKED_TO_SKIP = "Asked to skip it: "
+
+
+def skip(visit: Visit, id: str, reason: str) -> Position:
+    unit, books = visit.unit(id), visit.books
+    if not books.memory.head.get("review"):
+        return _change(visit, unit, Outcome(id, status="skipped", reason=reason), ("open", "blocked"))
+    # Otherwise an agent could do a step, call it skipped, and go on unreviewed.
+    return _change(visit, unit, Outcome(id, status="review", reason=_ASKED_TO_SKIP + reason), ("open", "blocked"))
+
+
+def block(visit: Visit, id: str, reason: str) -> Position:
+    return _change(visit, visit.unit(id), Outcome(id, status="blocked", reason=reason), ("open", "blocked"))
+
+
+def reopen(visit: Visit, id: str, reason: str) -> Position:
+    return _change(visit, visit.unit(id), Outcome(id, status="open", reason=reason), outputs.STATUSES)
+
+
+def approve(visit: Visit, id: str) -> Position:
+    unit, books = visit.unit(id), visit.books
+    was = books.ledger.outcome(unit)
+    if was.status in ("open", "blocked"):
+        raise InputError(
+            f"Only a unit in review can be approved, and {books.ledger.phase.kind} {id} is {was.status}."
+            f" See `{books.commands('status')}`."
+        )
+    if was.status == "review" and was.reason.startswith(_ASKED_TO_SKIP):
+        was = was._replace(status="skipped", reason=was.reason.removeprefix(_ASKED_TO_SKIP))
+    # An approval keeps the result that it approves.
+    return _change(visit, unit, was._replace(status="done") if was.status == "review" else was, ("review",))
+
+
+def _change(visit: Visit, unit: Unit, outcome: Outcome, allowed: tuple[str, ...]) -> Position:
+    books, ledger, status = visit.books, visit.books.ledger, outcome.status
+    was, name = ledger.outcome(unit), f"{ledger.phase.kind} {unit.id}"
+    told = "in review" if status == "review" else status
+    if was.status == status and outcome.reason in ("", was.reason):
+        return visit.answer(f"Nothing was written: {name} is already {told}.")
+    if was.status not in allowed:
+        visit.refuse(agent.settled(books, ledger, was))
+    if status in ("skipped", "review") and was.status != "review" and unit.index == ledger.index.cursor:
+        marks.checkpoint(books, unit, outcome)  # what was changed so far is not the next step's work
+    else:
+        # The files go along, so that a second review shows the whole of the work and not only the correction.
+        books.checkpoint(ledger, unit, outcome._replace(base=was.base, changed=was.changed))
+    leases = Leases(ledger)
+    if leases.held.pop(unit.index, None):
+        leases.save()
+    box = marks.tick(books, unit, on=status == "done") if status in ("done", "open") else ""
+    return visit.answer(f"Recorded: {name} is {told}.{box}")
