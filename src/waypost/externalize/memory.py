@@ -13,7 +13,7 @@ NOTES_KEPT = 50
 
 def entry_id(event: str, text: str) -> str:
     """Made from the text and not from a count, so that two branches never give one id to different rules."""
-    return event[0] + digest(text.encode(errors="replace"))[:7]
+    return event[0] + digest(text.encode(errors="replace"))[:11]
 
 
 class Memory:

@@ -1,0 +1,93 @@
+"""Small tasks, and what a reader sees of them."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from support import PLAN, kinds
+
+from waypost import Task
+from waypost.cli import main
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.externalize.home import Home
+
+TASK, LOCAL = Path(".waypost/tasks/job"), Path(".waypost/local")
+OUTPUT, UNITS = TASK / "phases/main/output.jsonl", TASK / "phases/main/units.jsonl"
+JOURNAL, PROGRESS = TASK / "journal.jsonl", TASK / "progress.json"
+INDEX = LOCAL / "tasks/job/main.index"
+RULE = "Never touch the archive."
+
+
+def records(done=0, total=8):
+    Path("job.txt").write_text("".join(f"item {number}\n" for number in range(1, total + 1)))
+    return _finish(Task.start(records="job.txt", goal="Label each item.", rules=["Be brief."]), done)
+
+
+def steps(done=0):
+    Path("job.md").write_text(PLAN)
+    return _finish(Task.start("job.md"), done)
+
+
+def _finish(task, done):
+    for number in range(1, done + 1):
+        task.done(number, output=f"result {number}")
+    return task
+
+
+def wipe():
+    for path in Path().iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def opened():
+    return Store(Folder(Home.find(), "job")).open(write=False)
+
+
+def state():
+    """Everything that was recorded, without times. None if there is no task."""
+    if not Home.find().names():
+        return None
+    with opened() as books:
+        ledger = books.ledger
+        units = [(u.id, u.title, ledger.index.status(u.index), ledger.outcome(u).output) for u in ledger.units()]
+        return books.memory.layer, tuple(books.memory.rules.values()), units
+
+
+def statuses():
+    """One letter for each unit: done, open, blocked, skipped or review."""
+    return "".join(unit[2][0] for unit in state()[2])
+
+
+def edit(path, change):
+    path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))
+
+
+def drop(path, *numbers):
+    edit(path, lambda rows: [row for number, row in enumerate(rows, 1) if number not in numbers])
+
+
+def swap(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+
+
+def add(path, raw):
+    path.write_bytes(path.read_bytes() + raw)
+
+
+def aside():
+    return b"".join(path.read_bytes() for path in TASK.glob("damaged/*.damaged"))
+
+
+def found():
+    return kinds(Task.open().check())
+
+
+def clear():
+    """Run the command that each finding names. Returns the kinds that there were."""
+    before = Task.open().check()
+    for command in dict.fromkeys(finding.command for finding in before.findings if finding.remains):
+        assert main(shlex.split(command)[1:]) in (0, 3), command
+    assert [finding for finding in Task.open().check().findings if finding.remains] == []
+    return kinds(before)
