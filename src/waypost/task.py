@@ -62,7 +62,7 @@ class Task:
             raise InputError("A task is made from a plan or from records. Pass exactly one.")
         source: start.Source
         if isinstance(given, str) and records is None:
-            source = sources.PlanSource(home.project, given, section, encoding)
+            source = sources.PlanSource.read(home.project, given, section, encoding)
         else:
             source = sources.RecordsSource(home.project, given, id_field, encoding, format)
         return cls(start.start(home, name, source, start.layer(source, goal, rules), review=review, exist_ok=exist_ok))

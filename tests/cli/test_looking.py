@@ -7,8 +7,7 @@ import pytest
 from support import git, kinds
 
 from waypost import Task
-from waypost.cli import history
-from waypost.externalize import lines
+from waypost.externalize import history, lines
 
 MARKUP = "[bold]x[/red] :smile:"
 ESCAPES = "\x1b]0;owned\x07\x1b[2J\x9b\u202e"

@@ -4,11 +4,12 @@ import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 
-from waypost.cli import calling, events, history, terminal
+from waypost.cli import calling, events, terminal
 from waypost.cli.commands import Run
-from waypost.cli.history import Event
 from waypost.cli.reply import Reply
+from waypost.externalize import history
 from waypost.externalize.books import Store
+from waypost.externalize.history import Event
 
 _DEFAULT_LIMIT = 50
 

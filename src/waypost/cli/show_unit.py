@@ -3,13 +3,13 @@
 import json
 from typing import NamedTuple
 
-from waypost.cli import events, history
-from waypost.cli.history import Event
+from waypost.cli import events
 from waypost.cli.reply import Reply, unit_data
 from waypost.errors import InputError
-from waypost.externalize import outputs
+from waypost.externalize import history, outputs
 from waypost.externalize.books import Books, Store
 from waypost.externalize.folder import Folder
+from waypost.externalize.history import Event
 from waypost.externalize.ledger import Ledger
 from waypost.model import Commands, Unit
 from waypost.recognize import agent

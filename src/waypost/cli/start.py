@@ -69,7 +69,7 @@ def _source(home: Home, args: Namespace) -> start.Source:
         raise InputError(
             f"--id-field and --format are for records. Did you mean `waypost start --records {args.plan}`?"
         )
-    return PlanSource(home.project, args.plan, args.section, args.encoding)
+    return PlanSource.read(home.project, args.plan, args.section, args.encoding)
 
 
 def _dry_run(source: start.Source, layer: Layer) -> Reply:

@@ -84,8 +84,9 @@ def _waiting(position: Position, width: int) -> str:
         return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."
     name = f"{position.kind.capitalize()} {place(position, unit)}, {one_line(unit.title, width)},"
     if outcome.status == "review":
+        asked = f" ({one_line(outcome.reason, width)})" * bool(outcome.reason)
         return (
-            f"{name} is in review. Approval has NOT been given. Do not start other work or approve it yourself:"
+            f"{name} is in review{asked}. Approval has NOT been given. Do not start other work or approve it yourself:"
             f" ask the person to look at `{position.commands('show', unit.id)}` and decide."
         )
     return (

@@ -72,7 +72,7 @@ def instructions(position: Position) -> Section:
 
 def setbacks(position: Position) -> Section:
     items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.setbacks]
-    beyond = position.counts.blocked + position.counts.skipped - len(items)
+    beyond = position.counts.blocked + position.counts.skipped - len(items) if items else 0
     command = position.commands("log --only blocked,skipped --all")
     return Section("Blocked or skipped", items, "blocked or skipped", command, beyond, share=0.2)
 

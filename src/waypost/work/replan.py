@@ -113,7 +113,7 @@ def _source(books: Books, given: str | Iterable[Any] | None, section: str | None
         return RecordsSource(project, given, known.get("id_field"), known.get("encoding"), known.get("format"))
     if not isinstance(given, str):
         raise InputError("This task has steps, not records. Pass the path of its plan.")
-    return PlanSource(project, given, section or known.get("section"), known.get("encoding"))
+    return PlanSource.read(project, given, section or known.get("section"), known.get("encoding"))
 
 
 class _Mapping:

@@ -21,23 +21,21 @@ FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states
 
 
 class PlanSource:
-    def __init__(self, project: str, path: str, section: str | None, encoding: str | None) -> None:
+    def __init__(self, plan: Plan, text: PlanText | None = None, **facts: Any) -> None:
+        """Without `text`, the plan has no file for the task to follow."""
+        self.plan, self.reading = plan, plan.reading
+        self.units = [_step_unit(step, text) for step in plan.steps]
+        self.facts = {"type": "plan", "path": "", **facts, "said": layer_of(plan)}
+
+    @classmethod
+    def read(cls, project: str, path: str, section: str | None, encoding: str | None) -> "PlanSource":
         from waypost.plans.read import MAX_PLAN_BYTES, read_plan
 
         with opened(path) as file:
             data = file.read(MAX_PLAN_BYTES + 1)
-        self.plan: Plan = read_plan(data, name=shown(path), section=section, encoding=encoding)
-        text = PlanText(data, encoding)
-        self.units = [_step_unit(step, text) for step in self.plan.steps]
-        self.reading = self.plan.reading
-        self.facts = {
-            "type": "plan",
-            "path": stored_path(project, path),
-            "section": section,
-            "encoding": encoding,
-            "fingerprint": text.fingerprint,
-            "said": layer_of(self.plan),
-        }
+        plan, text = read_plan(data, name=shown(path), section=section, encoding=encoding), PlanText(data, encoding)
+        stored = stored_path(project, path)
+        return cls(plan, text, path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
 
 
 class RecordsSource:
@@ -96,7 +94,7 @@ def stored_path(project: str, path: str) -> str:
     return (os.path.relpath(real, project) if real.startswith(project + os.sep) else real).replace(os.sep, "/")
 
 
-def _step_unit(step: Step, text: PlanText) -> Unit:
+def _step_unit(step: Step, text: PlanText | None) -> Unit:
     return Unit(
         step.id,
         step.title,
@@ -104,7 +102,7 @@ def _step_unit(step: Step, text: PlanText) -> Unit:
         digest=lines.digest(lines.encode([step.title, blanked(step.text), step.group])),
         group=step.group,
         line=step.line,
-        box=text.key(step.line) if step.box else "",
+        box=text.key(step.line) if text and step.box else "",
         parallel=step.parallel,
         writes=step.writes,
         verify=step.verify,

@@ -3,7 +3,7 @@
 from typing import NoReturn
 
 from waypost.errors import InputError, Refused
-from waypost.externalize import baseline, journal
+from waypost.externalize import baseline, journal, outputs
 from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
 from waypost.model import Brief, Finding, Outcome, Position, Unit
@@ -99,6 +99,8 @@ class Visit:
 
     def refuse(self, reason: Finding, offered: Outcome | None = None) -> NoReturn:
         """Whoever needs refusing has probably lost their memory, so the refusal is a whole brief."""
+        if offered:
+            outputs.encode(offered, "", None)  # what is too large for the output is too large for the journal
         kept = {"unit": offered.id, "summary": offered.summary, "output": offered.output} if offered else {}
         evidence = {"evidence": reason.evidence} if reason.evidence else {}
         self.record(
