@@ -45,11 +45,13 @@ _WORDS = (
     " password passwd pass pwd pw secret token key bearer basic "
 )
 _STAND_IN = (
-    r"\$(?:[{(]|env:|[A-Z_][A-Z0-9_]*(?![a-z0-9])|[a-z_]+\b|\d$)|%\w+%$|%[s(]|#?\{[{\w.]*[ }\[(]|<[^<>]*(?:>|$)|\[MASKED"
+    r"\$(?:[{(]|env:|[A-Z_][A-Z0-9_]*(?![a-z0-9])|[a-z_]+\b|\d$)"
+    r"|%\w+%$|%[s(]|#?\{[{\w.]*[ }\[(]|<[^<>]*(?:>|$)|\[MASKED"
     r"|(?i:\[?redacted|\[hidden|(?:your|my)[-_ ](?:[a-z]+[-_ ])*(?:key|token|secret|password|here)\b|your[a-z]*$"
     r"|(?:change|replace)[-_]?(?:me|this)$|placeholder|(?:[a-z_-]*[-_])?(?:x{3,}|\*{3,}|\.{3}|…)$)|[\W_]*$"
     r"|(?:~|\.\.?)/|/[a-z._-]+(?:/|$)|/Users/|[A-Z]:\\|[a-z]+://"
 )
+_CALL = r"[a-z_]+[(\[]|[a-z0-9]+[._][\w.]*[(\[]"
 _CODE = (
     r"[&*!@]?[A-Za-z_][A-Za-z_]*(?:(?:\??\.|::|->)[A-Za-z_]\w*)*(?:[(\[<]|$(?<=[a-z]\.))"
     r"|[A-Za-z_]+(?:(?:\??\.|::|->)[A-Za-z_]+)+!?$|[(\[{]|[A-Z]+(?:_[A-Z]+)+$"
@@ -121,6 +123,8 @@ _SAID = (
     r"(?: is| was| to| will be|'s)(?: now| still| just)?:? "
 )
 _SAID_UNSPACED = r"(?:パスワード|暗証番号|密码|密碼|비밀번호)[ 　]?(?:[はをがも是为為는:：=][ 　、:：]{0,2})"
+# Not "8文字" (a length) or "bcryptで" (a method).
+_NO_DESCRIPTION = r"(?=[!-~]{4})(?![\d~-]+[文桁位个]|(?i:[a-z._]+|sha-?\d+|argon2\w*)(?:で(?!す)|に|から|加密))"
 _GATES_UNSPACED = ("パスワード", "暗証番号", "密码", "密碼", "비밀번호")
 
 
@@ -161,15 +165,15 @@ _RULES = (
     _Rule(
         "token",
         ("authorization",),
-        r"""(?i)authorization\\?["']? ?[:=] ?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?([\w.~+/-]{8,}=*)""",
+        r"""(?i)authorization\\?["']? ?[:=] ?\\?["']?(?:(?:bearer|basic|token|bot|apikey) )?([\w.~+/-]{8,}+=*)(?!\()""",
         _is_random,
     ),
     _Rule(
         "cookie", ("cookie",), r"""(?i)(?:cookie\\?["']?: ?|--cookie )\\?["']?([\w.-]{1,80}=[^\n"'`\\]+)""", _has_cookie
     ),
     _Rule("password", ("curl",), r"""\s(?:-u ?|--user[ =])["']?[\w.@${}+-]{1,100}:(?!\d+\s)([^\s"'`]+)"""),
-    _option("mysql", "-p"),
-    _option("mariadb", "-p"),
+    _option("mysql", r"-p(?!\d+:)"),
+    _option("mariadb", r"-p(?!\d+:)"),
     _option("sshpass", "-p ?"),
     _option(" login", "-p "),
     _option("mongo", r"-p (?!\d+:)"),
@@ -191,12 +195,13 @@ _RULES = (
     _Rule(
         "password",
         _GATES_UNSPACED,
-        f"{_SAID_UNSPACED}(?:{_QUOTED}|(?=[!-~]{{4}}){_SPOKEN}(?![!-~]*[文桁位个でにか](?![すしお])))",
+        f"{_SAID_UNSPACED}(?:{_QUOTED}|{_NO_DESCRIPTION}{_SPOKEN})",
     ),
     _Rule(
         "token",
         ("key is", "token is", "secret is", "キー", "トークン", "密钥"),
-        r"(?i)(?:(?:(?:api|access|secret) key|token|secret) is:? |(?:api ?キー|トークン|密钥) ?[は是:：] ?)[`\"'「]?([\w+/=-]{12,})",
+        r"(?i)(?:(?:(?:api|access|secret) key|token|secret) is:? "
+        r"|(?:api ?キー|トークン|密钥) ?[は是:：] ?)[`\"'「]?([\w+/=-]{12,})",
         _is_random,
     ),
 )
@@ -208,7 +213,8 @@ _MARKER = r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 # Between the lines of a key that was numbered, quoted, diffed or put in a string.
 _GAP = r"""(?:\\{1,4}[nr]|\d{1,6}[\t→:|]|[\s"',>|#\\-]|\+(?=\s)){0,60}+"""
 _HEADERS = rf"(?:{_GAP}\+?(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+)*+"
-_BODY = rf"{_HEADERS}(?:{_GAP}[A-Za-z0-9+/=]{{16,}}+)++(?:{_GAP}(?=[A-Za-z]?[a-z]*[A-Z0-9+/=][A-Za-z0-9+/=]*\W*\Z)[A-Za-z0-9+/=]{{4,}})?"
+_STUB = r"(?![A-Z]?[a-z]+\b)[A-Za-z0-9+/=]{4,}+(?=\W*+\Z)"  # a last line that was cut short, and is no word
+_BODY = rf"{_HEADERS}(?:{_GAP}[A-Za-z0-9+/=]{{16,}}+)++(?:{_GAP}{_STUB})?"
 _BODY_BACKWARDS = r"(?:\s|n\\)*+[\w+/=]*+(?:(?:[\s→]|n?\\){1,20}+(?:\d{1,6}\s{1,9})?[A-Za-z0-9+/=]{40,}+)++"
 
 
@@ -232,7 +238,8 @@ def _private_keys(text: str) -> Iterator[Span]:
 _NAMES = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
 _NAME = (
     r"(?i)(pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?|credentials?|auth)(?:[_-]?\d{1,2}|_(?:prod|dev|test))?"
-    r"""((?:\\?["']\]?|\*\*|`)?[ \t]{0,20}(?:: ?(?:str|string) =|:=|=>|=(?![=~])|:(?!:)|：)(?:\*\*(?= ))?[ \t]{0,20}| +)"""
+    r"""((?:\\?["']\]?|\*\*|`)?[ \t]{0,20}"""
+    r"""(?:: ?(?:str|string) =|:=|=>|=(?![=~])|:(?!:)|：)(?:\*\*(?= ))?[ \t]{0,20}| +)"""
 )
 _VALUE = r"""(?:[bru]?\\?"((?:[^"\\\n]|\\[^"\n]){0,4000}+)\\?"|[bru]?'([^'\n]{0,4000}+)'|`([^`\s]{1,200})`)"""
 _BARE = r"""(?:(?!\\[nrt"]|&[\w-]{1,30}=|[;,](?:[\w ]{1,30}=|\s|$))[^\s"'`\u3000-\u30ff\uff00-\uffef])"""
@@ -255,22 +262,27 @@ def _assigned(text: str, name: re.Match[str]) -> Span | None:
     if (name[2].isspace() and not is_option) or before.endswith(("${", "/")):
         return None
     kind = _kind(before, prefix, name[1], name[2])
-    if not kind:
+    if not kind or _closes(before, name[2], text[name.end() : name.end() + 2]):
         return None
     if quoted := re.compile(_VALUE).match(text, name.end()):
         group = quoted.lastindex or 0
         return (*quoted.span(group), kind) if _is_secret(kind, quoted[group], prefix + name[1]) else None
-    start = name.end() + text.startswith(('"', "'"), name.end()) * (not _closes(before, text[name.end() :][:1]))
+    start = name.end() + text.startswith(('"', "'"), name.end())  # a quote that was cut off before its end
     bare = re.compile(_BARE + "{1,200}").match(text, start)
     if not bare or not _is_bare_secret(kind, bare[0], prefix + name[1], name[2], text[bare.end() : bare.end() + 2]):
         return None
     whole = re.compile(_BARE + "+").match(text, start) or bare
-    return start, start + len(whole[0].rstrip(")]}")), kind
+    return start, start + len(_unclosed(whole[0])), kind
 
 
-def _closes(before: str, quote: str) -> bool:
+def _unclosed(value: str) -> str:
+    """Without the brackets that close whatever the assignment is in."""
+    return value.removesuffix("):").rstrip(")]}")
+
+
+def _closes(before: str, sign: str, after: str) -> bool:
     """Whether a quote after a name ends the string that the name is in, as in a prompt for a password."""
-    return bool(before.count(quote) % 2)
+    return sign == ": " and bool(re.match(r"[\"'](?:[),]|\s|$)", after)) and after[0] in before
 
 
 def _kind(before: str, prefix: str, word: str, sign: str) -> str:
@@ -293,17 +305,17 @@ def _is_secret(kind: str, value: str, name: str) -> bool:
         return _is_literal(value) and not is_prose and not (value.isdigit() and len(value) < 4)
     if kind == "secret" or re.search(f"(?i){_SECRET_KEY}|(?:api|auth|access|bot)[_-]?token", name):
         return len(value) >= 6 and " " not in value and _is_literal(value)
-    return _is_random(value, 16 if kind == "key" else 8) and not value.isdigit()
+    return _is_random(value, 16 if kind == "key" else 8) and bool(value.strip("0123456789."))
 
 
 def _is_bare_secret(kind: str, value: str, name: str, sign: str, after: str) -> bool:
     """With no quotes, the value may as well be code or the rest of a sentence."""
-    inner = value.rstrip(")]}")
+    inner = _unclosed(value)
     if not _is_secret(kind, inner, name) or value.startswith("-"):
         return False
     if sign == "=" and name.isupper():
-        return not re.match(r"[a-z_.]+[(\[]|(?:process\.env|settings|config)\.", inner)
-    if re.match(_CODE, inner):
+        return not re.match(rf"{_CALL}|(?:process\.env|settings|config)\.", inner)
+    if re.match(f"{_CALL}|{_CODE}", inner) or (sign == " = " and re.fullmatch("[a-z]+(?:_[a-z]+)+", inner)):
         return False
     if not re.fullmatch(r"[^\W\d]+[.:?]?", inner):
         return True
