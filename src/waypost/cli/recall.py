@@ -1,0 +1,30 @@
+"""`waypost recall`."""
+
+from argparse import ArgumentParser, Namespace
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply
+from waypost.externalize.home import Home
+from waypost.work.recall import DEFAULT_LIMIT, recall
+
+
+def recall_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("words", nargs="+", metavar="WORDS", help="what to look for, in any language")
+    parser.add_argument("--from", dest="source", metavar="FILE", help="a transcript, or - (default: this conversation)")
+    parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, metavar="N", help="most passages (%(default)s)")
+    parser.add_argument("--encoding", metavar="E", help="the transcript's, if it is not UTF-8")
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    found = recall(
+        " ".join(args.words),
+        Home.find(),
+        task=args.task,
+        conversation=calling.conversation(),
+        source=args.source,
+        encoding=args.encoding,
+        limit=args.limit,
+    )
+    return Reply(found.text, found.data)
