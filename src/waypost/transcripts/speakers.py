@@ -1,0 +1,110 @@
+"""Where each turn starts in a chat with speaker labels."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+COPILOT = "github copilot"
+_PEOPLE = frozenset(
+    "user human you me ユーザー ユーザ あなた 私 自分 用户 用戶 使用者 사용자 usuario utilisateur benutzer".split()
+)  # noqa: SIM905
+_AGENTS = frozenset(
+    """assistant ai chatgpt gpt claude gemini copilot codex cursor grok deepseek bot アシスタント 助手 어시스턴트
+    asistente assistent""".split()  # noqa: SIM905
+) | {COPILOT, "claude code", "ai assistant", "aiアシスタント"}
+# These also head ordinary lines ("Model: gpt-5"), so they are speakers only in a chat that has no better.
+_MAYBE_PEOPLE = frozenset(("prompt", "question", "q", "質問"))
+_MAYBE_AGENTS = frozenset(("model", "agent", "response", "answer", "a", "回答"))
+
+_NAME = r"(?:[^\w\s*>`\"'#|<\[(+-]{1,3} ?)?(?P<name>\w[\w .-]{0,38}?)(?: said)?(?: ?[(（][^()\n]{1,60}[)）])?"
+_TIME = r"(?:\[[\d :/.TZAPM-]{4,30}\] )?"
+_STYLES = (
+    rf"#{{1,6}} +[*_]{{0,3}}{_NAME}[*_]{{0,3}} ?(?:[:：][*_]{{0,3}}|$)",
+    rf"{_TIME}(?:_?\*\*|__){_NAME}(?:[:：](?:\*\*_?|__)|(?:\*\*_?|__)(?: ?[:：]| *$))",
+    rf"[\[【]{_NAME}[\]】][:：]?(?!\()",
+    rf"{_TIME}{_NAME}(?: ?：|:(?!//))",
+)
+
+
+class Turn(NamedTuple):
+    line: int  # from 0
+    name: str
+    style: int
+    rest: str  # of the line, after the label
+    person: bool = False
+
+
+def turns(lines: list[str]) -> list[Turn]:
+    """Empty if this is not a chat. A chat keeps to one style of label, so a label in another is only text."""
+    labels = _labels(lines)
+    styles = dict.fromkeys(label.style for label in labels if label.name in _PEOPLE or label.name in _AGENTS)
+    tried = [
+        _speakers([label for label in labels if label.style == style]) for style in (*styles, *range(len(_STYLES)))
+    ]
+    for found in (*tried, _speakers(labels)):
+        if len({turn.person for turn in found}) == 2:
+            return found
+    # One side alone is a chat only if it opens the text, as when the chat died before its first answer.
+    opening = next((index for index, line in enumerate(lines) if line.strip()), 0)
+    return next(
+        (found for found in tried if found and found[0].line == opening and found[0].name in _PEOPLE | _AGENTS), []
+    )
+
+
+def _speakers(labels: list[Turn]) -> list[Turn]:
+    names = {label.name for label in labels}
+    agents = {COPILOT} & names or names & _AGENTS or names & _MAYBE_AGENTS
+    people = _login(labels) if COPILOT in names else _commonest(labels, _PEOPLE) or names & _MAYBE_PEOPLE
+    return [
+        label._replace(person=label.name in people) for label in labels if label.name in people or label.name in agents
+    ]
+
+
+def _commonest(labels: list[Turn], names: frozenset[str]) -> set[str]:
+    return {name for name, _ in Counter(label.name for label in labels if label.name in names).most_common(1)}
+
+
+def _login(labels: list[Turn]) -> set[str]:
+    """The person goes by their login: the one label that comes before every answer."""
+    votes: Counter[str] = Counter()
+    since: dict[str, None] = {}
+    for label in labels:
+        if label.name == COPILOT:
+            votes.update(since.keys())
+            since = {}
+        elif " " not in label.name and (label.rest or label.style < 3):
+            since[label.name] = None
+    return {max(votes, key=lambda name: (votes[name], name in _PEOPLE))} if votes else since.keys() & _PEOPLE
+
+
+def _labels(lines: list[str]) -> list[Turn]:
+    styles = [re.compile(style) for style in _STYLES]
+    fenced, balanced = fences(lines)
+    # Copy All leaves fences open, and then one cannot tell inside from outside. Its labels follow an empty line.
+    loose = not balanced and any(line.startswith("GitHub Copilot: ") for line in lines)
+    found = []
+    for index, line in enumerate(lines):
+        if not line or line[0] in " \t>" or (fenced[index] and not (loose and not lines[index - 1])):
+            continue
+        for number, style in enumerate(styles):
+            if label := style.match(line):
+                found.append(Turn(index, label["name"].strip().lower(), number, line[label.end() :].strip()))
+                break
+    return found
+
+
+def fences(lines: list[str]) -> tuple[bytearray, bool]:
+    """Which lines are inside a code fence, and whether every fence was closed. One that never is hides nothing."""
+    pattern = re.compile(r"(?:[^`~]{1,40}[:：]\**)?\s*(`{3,}|~{3,})([^`]*)$")
+    inside, opened, fence, balanced = bytearray(len(lines)), 0, "", True
+    for index, line in enumerate(lines):
+        if ("```" not in line and "~~~" not in line) or not (found := pattern.match(line)):
+            continue
+        if not fence:
+            opened, fence = index, found[1]
+        elif found[1].startswith(fence) and not found[2].strip():
+            inside[opened + 1 : index + 1] = b"\1" * (index - opened)
+            fence = ""
+        elif found[1] == fence:
+            opened, balanced = index, False
+    return inside, balanced and not fence
