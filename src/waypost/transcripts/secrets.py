@@ -23,7 +23,7 @@ def masked(text: str) -> str:
     for rule in _RULES:
         if any(map(lower.__contains__, rule.gates)):
             text = _replace(text, rule.spans(text))
-    if any(map(lower.__contains__, _NAMES)):
+    if any(map(lower.__contains__, _NAMES)) and any(map(lower.__contains__, ("=", ":", "：", "--"))):
         text = _replace(text, _assignments(text))
     return text
 
@@ -122,6 +122,7 @@ _SAID = (
     r"(?i)\b(?:pass(?:word|phrase|code)|pw)(?: (?:for|of|to|on)(?: [\w.@-]{1,40}){1,4}?)?"
     r"(?: is| was| to| will be|'s)(?: now| still| just)?:? "
 )
+_GATES_SAID = ("password", "passphrase", "passcode", "pw ", "pw's")
 _SAID_UNSPACED = r"(?:パスワード|暗証番号|密码|密碼|비밀번호)[ 　]?(?:[はをがも是为為는:：=][ 　、:：]{0,2})"
 # Not "8文字" (a length) or "bcryptで" (a method).
 _NO_DESCRIPTION = r"(?=[!-~]{4})(?![\d~-]+[文桁位个]|(?i:[a-z._]+|sha-?\d+|argon2\w*)(?:で(?!す)|に|から|加密))"
@@ -152,8 +153,8 @@ _RULES = (
     _Rule("token", (":aa",), r"(?<!\d)\d{8,10}:(AA[\w-]{30,})"),
     _Rule("webhook", ("hooks.slack",), r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]{16,})", _is_key),
     _Rule("webhook", ("webhook",), r"(?:discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/([\w/@-]{16,})"),
-    _Rule("password", ("://",), r"""://[^\s:/"'\[]{0,100}:(?!\d+[/,?#])([^\s/"]{1,200})@(?=[\w\[$<{])"""),
-    _Rule("token", ("://",), r"https?://([\w-]{20,200})@", _is_random),
+    _Rule("password", ("@",), r"""://[^\s:/"'\[]{0,100}:(?!\d+[/,?#])([^\s/"]{1,200})@(?=[\w\[$<{])"""),
+    _Rule("token", ("@",), r"https?://([\w-]{20,200})@", _is_random),
     _Rule(
         "token",
         ("sig=", "signature=", "key="),
@@ -181,8 +182,8 @@ _RULES = (
     _Rule("password", ("identified ",), r"(?i)identified (?:with \w{1,40} )?by '([^'\n]{1,200})'"),
     _Rule("password", ("password '",), r"(?:PASSWORD|with password) '([^'\n]{1,200})'"),
     _Rule("password", ("password>",), r"(?i)<\w{0,20}password>([^<\n]{1,200})</"),
-    _Rule("password", ("pass", "pw "), _SAID + _QUOTED),
-    _Rule("password", ("pass", "pw "), _SAID + _SPOKEN, _is_unwordlike),
+    _Rule("password", _GATES_SAID, _SAID + _QUOTED),
+    _Rule("password", _GATES_SAID, _SAID + _SPOKEN, _is_unwordlike),
     _Rule(
         "password", ("password is ",), r"(?im)\b(?:my|our) (?:\w{1,20} )?password is ([a-z]{6,})(?<!ed)(?<!ing)[.,]?$"
     ),
