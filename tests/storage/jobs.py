@@ -1,5 +1,6 @@
 """Small tasks, and what a reader sees of them."""
 
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -59,8 +60,15 @@ def statuses():
     return "".join(unit[2][0] for unit in state()[2])
 
 
+def _save(path, data):
+    # File times advance in ticks of a few milliseconds, and only a test can edit within the tick of waypost's write.
+    earlier = path.stat().st_mtime - 10
+    path.write_bytes(data)
+    os.utime(path, (earlier, earlier))
+
+
 def edit(path, change):
-    path.write_bytes(b"".join(change(path.read_bytes().splitlines(keepends=True))))
+    _save(path, b"".join(change(path.read_bytes().splitlines(keepends=True))))
 
 
 def drop(path, *numbers):
@@ -69,7 +77,7 @@ def drop(path, *numbers):
 
 def swap(path, old, new):
     assert old in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(old, new, 1))
+    _save(path, path.read_bytes().replace(old, new, 1))
 
 
 def add(path, raw):

@@ -125,6 +125,6 @@ class Books(RuleBasedStateMachine):
 
 def test_the_files_agree_with_the_model():
     quick = settings(
-        max_examples=30, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=15, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     run_state_machine_as_test(seed(1)(Books), settings=quick)

@@ -65,7 +65,8 @@ def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
     """Damaged lines are passed over: reporting them is the job of `check`."""
     for line in filter(None, map(lines.decode, raws)):
         if not file.phase and isinstance(line.get("event"), str):
-            yield line
+            if line["event"] != "undone":  # it only repeats an output line
+                yield line
         elif file.phase and isinstance(line.get("id"), str) and line.get("status") in STATUSES:
             yield line | {"event": "output", "phase": file.phase, "unit": line["id"]}
 
