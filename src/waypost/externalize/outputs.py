@@ -64,8 +64,8 @@ def read_at(path: str, offset: int) -> Outcome:
 
 
 def parse(raw: bytes) -> Outcome | None:
-    match lines.decode(raw):
-        case {"id": str(), "rev": int(), "status": str(status)} as line if status in CODES:
+    match line := lines.decode(raw) or {}:
+        case {"id": str(), "rev": int(), "status": str(status)} if status in CODES:
             return decode(line)
     return None
 
