@@ -55,7 +55,7 @@ def _answer(start: int, lines: list[str]) -> Iterator[Event]:
 
 
 def _reply(position: int, lines: list[str]) -> Iterator[Event]:
-    text = _tidy([line for line in lines if line != "Made changes."])
+    text = _tidy([line for line in lines if line not in ("Made changes.", "[object Object]")])
     for empty in ("````\n\n````", "```\n\n```"):  # where an edit was drawn
         text = text.replace(empty, "")
     if text.strip():

@@ -18,7 +18,7 @@ from waypost.transcripts.shapes import (
     texts,
 )
 from waypost.transcripts.source import Source
-from waypost.transcripts.typed import typed, typed_in
+from waypost.transcripts.typed import typed, typed_in, unwrapped
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
@@ -141,7 +141,7 @@ class _Claude(Reader):
             if not self.boundary:
                 yield Event("compaction", self.position, at=self.at)
             self.boundary = False
-            yield Event("summary", self.position, text.partition("\n")[2].strip() or text, self.at)
+            yield Event("summary", self.position, _summary(text), self.at)
         elif text.startswith("[Request interrupted by user"):
             yield from self._ended("interrupted")
             yield from self._prompt(typed(text.partition("]")[2]))
@@ -151,7 +151,10 @@ class _Claude(Reader):
             words = typed_in(parts)
             if words and self.last == "reply" and not mid_turn:
                 yield from self._ended()
+            idle = not self.last
             yield from self._prompt(words)
+            if idle and words.startswith("/compact "):  # these words were for the summary, which is already written
+                yield from self._ended()
 
     def _prompt(self, words: str) -> Iterator[Event]:
         if not words:
@@ -222,6 +225,13 @@ class _Claude(Reader):
             self.tasks[id] = Todo(first(given, "subject") or old.text, status)
 
 
+def _summary(text: str) -> str:
+    preamble, _, rest = text.partition("\n")
+    if preamble.startswith(_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
+        return unwrapped(rest.strip()) or text
+    return text
+
+
 def _is_from_person(record: Json) -> bool:
     return (
         not record.get("isMeta")
@@ -240,7 +250,7 @@ def _handle(text: str, detail: Json) -> str:
         return between(text, "ID: ", ".")
     if text.startswith("Async agent launched"):
         return first(detail, "agentId") or between(text, "agentId: ", "\n").partition(" ")[0]
-    return first(detail, "agentId") if "isAsync" in detail and detail["isAsync"] else ""
+    return first(detail, "agentId") if detail.get("isAsync") else ""
 
 
 class _Queue:

@@ -24,6 +24,12 @@ from waypost.transcripts.typed import typed, typed_in
 
 _NOISE = ("token_count", "reasoning", "agent_reasoning", "additional_tools", "thread_settings", "ghost_snapshot")
 _FAILED = ("execution error", "exec command rejected", "aborted", "Script failed", "Command blocked", "failed", "error")
+_OTHER_FORM = {
+    "user_message": "UserMessage",
+    "UserMessage": "user_message",
+    "agent_message": "AgentMessage",
+    "AgentMessage": "agent_message",
+}
 _PREAMBLE = "Another language model started to solve this problem"
 
 
@@ -46,6 +52,7 @@ class _Codex(Reader):
         self.subagent = False
         self.held: Event | None = None  # a message for the model, until it is known whether the screen has it too
         self.shown = ""  # the last message on the screen, until its twin for the model has passed
+        self.drawn = ("", "")  # the last event for the screen: its type and its text
         self.calls: Recent[Event] = Recent()
         self.codes: Recent[bool | None] = Recent()
         self.jobs: Recent[str] = Recent()  # a handle, and the call that left it running
@@ -91,16 +98,20 @@ class _Codex(Reader):
             if self.proposed and event.text.lower().startswith(("implement the plan", "please implement this plan")):
                 yield event._replace(kind="plan", text=self.proposed)
                 self.proposed = ""
-        yield event
+        if event.text:  # a turn with none of the person's words still counts in a rollback
+            yield event
 
-    def _on_screen(self, event: Event) -> Iterator[Event]:
+    def _on_screen(self, form: str, event: Event) -> Iterator[Event]:
+        before, self.drawn = self.drawn, (form, event.text)
+        if before == (_OTHER_FORM[form], event.text):
+            self.drawn = ("", "")
+            return  # some versions write both the older and the newer form of the event
         twin = self.held is not None and self.held.kind == event.kind
         if twin and self.held and (event.kind == "prompt" or self.held.text == event.text):
             self.held = None
         yield from self._release()
         self.shown = "" if twin else event.text
-        if event.text:
-            yield from self._spoken(event)
+        yield from self._spoken(event)
 
     def _event(self, kind: str, payload: Json) -> Iterator[Event]:
         if kind == "item_completed":
@@ -108,10 +119,10 @@ class _Codex(Reader):
             kind = string(payload.get("type"))
         if kind in ("user_message", "UserMessage"):
             words = typed_in(texts(payload.get("message") or payload.get("content")))
-            yield from self._on_screen(Event("prompt", self.position, words, self.at))
+            yield from self._on_screen(kind, Event("prompt", self.position, words, self.at))
         elif kind in ("agent_message", "AgentMessage"):
             words = joined(payload.get("message") or payload.get("content")).strip()
-            yield from self._on_screen(Event("reply", self.position, words, self.at))
+            yield from self._on_screen(kind, Event("reply", self.position, words, self.at))
         elif kind in ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end"):
             yield from self._ran(first(payload, "call_id", "id"), payload)
         elif kind in ("task_complete", "turn_complete", "turn_aborted", "error"):
@@ -170,7 +181,7 @@ class _Codex(Reader):
             event = Event("prompt", self.position, _typed(item, parts), self.at)
         else:
             return
-        if event.text and self.shown and event.text.startswith(self.shown):
+        if event.text == self.shown:
             self.shown = ""
         elif event.text:
             yield from self._release()

@@ -14,14 +14,15 @@ def document_format(source: Source) -> str:
     start = source.head(200).lstrip()
     if not start.startswith(("{", "Exporting session")):
         return ""
-    header, _ = messages(source.head(_HEAD))
-    if "requests" in header and (
-        header.keys() & {"responderUsername", "initialLocation", "sessionId"} or len(header) == 1
-    ):
+    header, found = messages(source.head(_HEAD))
+    fields = header.keys() | (next(found, None) or {}).keys()
+    if "requests" in header and fields & {"responderUsername", "initialLocation", "sessionId", "message"}:
         return "vscode-copilot-json"
-    if "messages" in header and "info" in header:
+    if "messages" not in header:
+        return ""
+    if "info" in fields:
         return "opencode-export"
-    return "gemini-cli-json" if "messages" in header and header.keys() & {"projectHash", "sessionId"} else ""
+    return "gemini-cli-json" if "projectHash" in fields or fields >= {"type", "content"} else ""
 
 
 def messages(text: str) -> tuple[Json, Iterator[Json | None]]:

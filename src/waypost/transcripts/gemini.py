@@ -46,12 +46,26 @@ class Gemini(Reader):
         self.displays = False  # whether this version keeps the typed prompt apart from what hooks add
 
     def is_noise(self, line: str) -> bool:
-        return len(line) < 60 and line.startswith('{"$set":{"lastUpdated"')
+        if len(line) < 60:
+            return line.startswith('{"$set":{"lastUpdated"')
+        # A tool's result is also stored with its call.
+        return (
+            '"type":"user","content":[{"functionResponse":' in line[:140] and '{"text":' not in line and line[2] != "$"
+        )
 
-    def record(self, record: Json) -> Iterator[Event]:
-        if "type" in record:
-            yield from self._hold(record)
-        elif "$set" in record:
+    def record(self, record: Json) -> Iterable[Event]:
+        if "type" not in record:
+            return self._change(record)
+        held = self.held
+        if held and (id := record.get("id")) and id == held[1].get("id"):
+            self.held = (held[0], record)
+            return ()
+        self.held = (self.position, record)
+        self.length += 1
+        return self._message(*held) if held else ()
+
+    def _change(self, record: Json) -> Iterator[Event]:
+        if "$set" in record:
             if history := objects(obj(record["$set"]).get("messages")):
                 yield from self._replace(history)
         elif "$patch" in record:
@@ -68,14 +82,6 @@ class Gemini(Reader):
         yield from self._release()
         yield from self._ended()
 
-    def _hold(self, message: Json) -> Iterator[Event]:
-        if self.held and message.get("id") and message["id"] == self.held[1].get("id"):
-            self.held = (self.held[0], message)
-            return
-        yield from self._release()
-        self.held = (self.position, message)
-        self.length += 1
-
     def _release(self) -> Iterable[Event]:
         held, self.held = self.held, None
         return self._message(*held) if held else ()
@@ -88,12 +94,15 @@ class Gemini(Reader):
     def _replace(self, history: list[Json]) -> Iterator[Event]:
         """The whole history again: after a compaction, but also on every resume and when old output is masked."""
         yield from self._release()
-        if len(history) < self.length:
-            self.snapshot = self.snapshot if self.length - len(history) < 3 else ""
-        self.length = len(history)
+        shrank, self.length = len(history) < self.length, len(history)
         for message in history:
+            if snapshot := _snapshot(message):
+                # The same snapshot is a new compaction only if it is a new message, in a shorter history.
+                if self._is_new(string(message.get("id"))) and shrank:
+                    self.snapshot = ""
+                yield from self._compacted(self.position, string(message.get("timestamp")), snapshot)
             # What a compaction keeps may be given new ids, so here the words decide what is new.
-            if _digest(_words(message)) not in self.seen:
+            elif _digest(_words(message)) not in self.seen:
                 yield from self._message(self.position, message)
 
     def _is_new(self, key: str) -> bool:
@@ -104,17 +113,13 @@ class Gemini(Reader):
         return True
 
     def _message(self, position: int, message: Json) -> Iterator[Event]:
-        kind, at, words = message.get("type"), string(message.get("timestamp")), _words(message)
-        if (
-            kind == "user"
-            and "<state_snapshot>" in (text := joined(message.get("content")))[:4000]
-            and _is_summary(text)
-        ):
-            yield from self._compacted(position, at, text)
-            return
-        if self._is_new(string(message.get("id"))) and words:
-            self._is_new(_digest(words))
-            yield from self._said(Event("reply", position, words, at), message)
+        at = string(message.get("timestamp"))
+        if message.get("content"):
+            if snapshot := _snapshot(message):
+                yield from self._compacted(position, at, snapshot)
+            elif (words := _words(message)) and self._is_new(string(message.get("id"))):
+                self._is_new(_digest(words))
+                yield from self._said(Event("reply", position, words, at), message)
         for call in objects(message.get("toolCalls")):
             yield from self._call(position, at, call)
 
@@ -154,7 +159,7 @@ class Gemini(Reader):
             if name in tools.TODO_TOOLS:
                 yield from tools.todos(position, at, given)
         if call.get("status") in ("success", "error", "cancelled") and self._is_new(id and f"{id} result"):
-            result = _result(Event("result", position, "", at, id), call)
+            result = _result(position, at, id, call)
             yield result
             if name == "ask_user":
                 question = "\n".join(first(one, "question") for one in objects(given.get("questions")))
@@ -168,27 +173,30 @@ def _digest(words: str) -> str:
     return f"said {hash(words)}"
 
 
-def _is_summary(text: str) -> bool:
-    return text.lstrip().startswith(("<state_snapshot>", "<scratchpad>", "```"))
+def _snapshot(message: Json) -> str:
+    text = joined(message.get("content")).lstrip() if message.get("type") == "user" else ""
+    return text if text.startswith(("<state_snapshot>", "<scratchpad>", "```")) and "<state_snapshot>" in text else ""
 
 
 def _words(message: Json) -> str:
     if message.get("type") != "user":
-        return "".join(texts(message.get("content"))).strip()
+        return joined(message.get("content")).strip()
     parts = texts(message.get("displayContent") or message.get("content"))
     return typed_in(parts).partition("--- Content from referenced files ---")[0].strip()
 
 
-def _result(result: Event, call: Json) -> Event:
-    responses = [obj(obj(part.get("functionResponse")).get("response")) for part in objects(call.get("result"))]
-    text = "\n".join(first(response, "output", "error") for response in responses) or first(call, "resultDisplay")
+def _result(position: int, at: str, id: str, call: Json) -> Event:
+    text = ""
+    for part in objects(call.get("result")):
+        text += first(obj(obj(part.get("functionResponse")).get("response")), "output", "error")
+    text = text or first(call, "resultDisplay")
     if text.startswith("<untrusted_context>"):
         text = between(text, "<untrusted_context>", "</untrusted_context>")
     ok = call["status"] == "success"
     if call.get("name") == "run_shell_command":
         if text.startswith(("Command moved to background", "Command is running in background")):
-            return result._replace(text=text, running=True)
+            return Event("result", position, text, at, id, running=True)
         # Newer versions give the code only when it is not 0.
         _, found, code = text[-300:].rpartition("\nExit Code: ")
         ok = ok and (not found or code.startswith("0"))
-    return Event("result", result.position, text, result.at, result.id, ok=ok)
+    return Event("result", position, text, at, id, ok=ok)

@@ -30,8 +30,13 @@ def _check(source: Source, text: str) -> None:
         raise InputError(f"{source.name} is empty. Give a transcript, or run `waypost rescue --list`.")
     start = text.rstrip("\0")[:8000]
     controls = len(re.findall(r"[\0-\x06\x0e-\x19\x1c-\x1f]", start))
-    if not start or controls > len(start) / 100 or start.startswith("%PDF-"):
-        raise InputError(f"{source.name} is binary, not a transcript. Give a host's transcript, or a chat as text.")
+    # Zero bytes at the start are taken for UTF-16 or UTF-32, and a wrong guess shows as damage.
+    guessed = source.encoding.endswith(("-be", "-le")) and DAMAGED in text[:-1]
+    if not start or controls > len(start) / 100 or guessed or start.startswith("%PDF-"):
+        raise InputError(
+            f"{source.name} is binary, not a transcript. Give a host's transcript, or a chat as text "
+            "(with --encoding utf-16-le if it was saved so)."
+        )
     # A little damage among good text is damage. Where it is the rule, the encoding is wrong.
     lines = text.removesuffix(DAMAGED).split("\n")
     bad = [line for line in lines if DAMAGED in line]

@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from waypost.errors import InputError
 
@@ -108,4 +108,4 @@ def _copy(pipe: BinaryIO) -> BinaryIO:
     copy = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115 - the Source closes it
     shutil.copyfileobj(pipe, copy)
     copy.seek(0)
-    return copy
+    return cast(BinaryIO, copy)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 COPILOT = "github copilot"
 _PEOPLE = frozenset(
-    "user human you me ユーザー ユーザ あなた 私 自分 用户 用戶 使用者 사용자 usuario utilisateur benutzer".split()
-)  # noqa: SIM905
+    """user human you me ユーザー ユーザ あなた 私 自分 用户 用戶 使用者 사용자 usuario utilisateur
+    benutzer""".split()  # noqa: SIM905
+)
 _AGENTS = frozenset(
     """assistant ai chatgpt gpt claude gemini copilot codex cursor grok deepseek bot アシスタント 助手 어시스턴트
     asistente assistent""".split()  # noqa: SIM905

@@ -21,7 +21,7 @@ _MACHINE = (
     "[Request interrupted by user",
 )
 _BRIEFS = ("# waypost brief", "[waypost]")
-# These work the host, and ask nothing of the agent, whatever follows them.
+# These work the host, and ask nothing of the agent.
 _HOUSEKEEPING = frozenset(
     """about add-dir agents allow-all approvals auth bashes bug chat clear color compact compress config context copy
     cost diff doctor effort exit export extensions fast feedback help hooks ide keybindings login logout mcp memory
@@ -35,12 +35,12 @@ def typed(text: str) -> str:
     """The person's own words in `text`, which may be none."""
     text = text.strip()
     if "<" in text:
-        text = _unwrapped(text)
+        text = unwrapped(text)
         if text.startswith(("<command-name>", "<command-message>")):
             text = _command(text)
     if text.startswith(_MACHINE) or text.startswith(_BRIEFS):
         return ""
-    if text.startswith("/") and text.split(None, 1)[0][1:] in _HOUSEKEEPING:
+    if text.startswith("/") and _is_housekeeping(text.split(None, 4)):
         return ""
     if text.startswith(("# Context from my IDE setup", "# Files mentioned by the user")):
         text = text.partition("\n## My request")[2].partition("\n")[2]
@@ -49,11 +49,16 @@ def typed(text: str) -> str:
     return text.strip()
 
 
+def _is_housekeeping(words: list[str]) -> bool:
+    """A setting or two may follow, but not a sentence: "/config is not found on the server" is a request."""
+    return words[0][1:] in _HOUSEKEEPING and len(words) <= (1 if words[0] == "/compact" else 3)
+
+
 def typed_in(parts: list[str]) -> str:
     return "\n".join(filter(None, map(typed, parts)))
 
 
-def _unwrapped(text: str) -> str:
+def unwrapped(text: str) -> str:
     """Hosts add their blocks before or after the words. One in the middle is something that the person quoted."""
     start, end = 0, len(text)
     while text.startswith("<", start) and (tag := _wrapper(text[start + 1 : start + 40])):
