@@ -1,0 +1,79 @@
+"""`waypost install`, `uninstall` and `doctor`."""
+
+from argparse import ArgumentParser, Namespace
+from importlib.util import find_spec
+from pathlib import Path
+
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply
+from waypost.errors import InputError
+from waypost.externalize.home import Home
+from waypost.hosts.adapter import HOSTS
+from waypost.hosts.install import installer
+from waypost.hosts.install.installer import Change
+from waypost.hosts.install.setup import Scope
+from waypost.text import plain
+
+
+def install_command(parser: ArgumentParser) -> Run:
+    _arguments(parser, "those found")
+    parser.add_argument("--allow", action="store_true", help="let agents run the routine commands without asking")
+    parser.add_argument("--mcp", action="store_true", help="also register waypost's MCP server")
+    return _install
+
+
+def uninstall_command(parser: ArgumentParser) -> Run:
+    _arguments(parser, "all")
+    return _uninstall
+
+
+def _arguments(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument("hosts", nargs="*", metavar="HOST", help=f"any of {', '.join(HOSTS)} (default: {default})")
+    parser.add_argument("--user", action="store_true", help="for all your projects, not this one")
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+
+
+def _scope(args: Namespace) -> Scope:
+    project = Path(Home.find().project)
+    if not args.user and project == Path.home().resolve():
+        raise InputError("The project here is your home folder, whose settings serve every project. Add --user.")
+    return Scope(project, args.user)
+
+
+def _install(args: Namespace) -> Reply:
+    scope = _scope(args)
+    if not (hosts := installer.named(args.hosts) or installer.found(scope.project)):
+        raise InputError(f"No host was found. Name one, as in `waypost install claude`: {', '.join(HOSTS)}.")
+    if args.mcp and not find_spec("mcp"):
+        raise InputError('--mcp needs the mcp package. Run `pip install "PATH[mcp]"`, where PATH is waypost\'s source.')
+    changes = installer.install(hosts, scope, allow=args.allow, mcp=args.mcp, dry_run=args.dry_run)
+    setups = {host: installer.setup(host, scope) for host in hosts}
+    notes = [made.about_allow for made in setups.values() if args.allow and made.about_allow]
+    approve = {host: made.approve for host, made in setups.items()}
+    lines = [*notes, "waypost grants no trust. What is left for you:"]
+    lines += [f"  {host}: {what or 'Nothing to approve.'}" for host, what in approve.items()]
+    lines += ["Then restart the host, and check with `waypost doctor`."]
+    reply = _reply(args, scope, hosts, changes)
+    return Reply("\n".join([reply.text, *lines, ""]), reply.data | {"approve": approve, "notes": notes}, reply.code)
+
+
+def _uninstall(args: Namespace) -> Reply:
+    scope = _scope(args)
+    hosts = installer.named(args.hosts or HOSTS)
+    return _reply(args, scope, hosts, installer.uninstall(hosts, scope, dry_run=args.dry_run))
+
+
+def _reply(args: Namespace, scope: Scope, hosts: list[str], changes: list[Change]) -> Reply:
+    lines = [f"{', '.join(hosts)}, {'for all your projects' if scope.user else f'in {scope.project}'}:"]
+    for path, action, reason in changes:
+        why = f": {reason}. Fix it or move it aside, then run this again." if reason else ""
+        lines.append(f"  {action:<11}{scope.show(path)}{why}")
+    lines += ["  Nothing of waypost's is there."] * (not changes)
+    lines += ["This was a dry run: nothing was written."] * args.dry_run
+    files = [change._asdict() | {"path": str(change.path)} for change in changes]
+    data = {"hosts": hosts, "user": scope.user, "dry_run": args.dry_run, "files": files}
+    return Reply("".join(plain(line) + "\n" for line in lines), data, 3 * any(change.reason for change in changes))
+
+
+def doctor_command(parser: ArgumentParser) -> Run:
+    return lambda args: Reply("", {})

@@ -1,0 +1,28 @@
+"""Cursor, from its documentation."""
+
+from collections.abc import Iterator
+
+from waypost.hosts import cursor
+from waypost.hosts.install.settings import Entries, Hooks
+from waypost.hosts.install.setup import SECONDS, SERVER, Problem, Scope, Setup, native
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.root / ".cursor"
+    handlers = {wire.event: {"command": native("cursor", wire, scope), "timeout": SECONDS} for wire in cursor.WIRES}
+    loaded = [scope.project / "AGENTS.md", scope.project / "CLAUDE.md"]
+    return Setup(
+        folder,
+        Hooks(folder / "hooks.json", handlers, grouped=False, header={"version": 1}),
+        scope.shared_skills,
+        [] if scope.user else [scope.files.first(*loaded), *loaded],  # a user's rules are in no file
+        None,
+        Entries(folder / "mcp.json", ("mcpServers",), {"waypost": SERVER}),
+        "" if scope.user else "Open the project in Cursor and trust the workspace.",
+        "Cursor's editor keeps its allow-list in its own settings. Approve waypost's commands when it asks.",
+    )
+
+
+def obstacles(scope: Scope) -> Iterator[Problem]:
+    """Its trust is kept in the editor's database, which has no published form."""
+    yield from ()

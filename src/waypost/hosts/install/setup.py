@@ -1,0 +1,85 @@
+"""What each host's file in this package gives: `setup(scope)`, and `obstacles(scope)` for doctor."""
+
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from waypost.hosts import shell
+from waypost.hosts.adapter import Wire
+from waypost.hosts.install.files import Drafts, Unusable, real
+from waypost.hosts.install.pieces import Piece
+from waypost.hosts.install.settings import Settings
+
+SECONDS = 30
+SERVER = {"command": "waypost", "args": ["mcp"]}
+
+# Named one by one, so that a new command is not allowed until someone decides that it should be.
+ROUTINE = (
+    *("resume", "next", "done", "note", "decide", "rule", "recall", "rescue"),
+    *("start", "skip", "block", "reopen", "readback", "shelve", "status", "show", "log", "check"),
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    project: Path
+    user: bool
+    files: Drafts = field(default_factory=Drafts)
+
+    @property
+    def root(self) -> Path:
+        return real(Path.home()) if self.user else self.project
+
+    @property
+    def shared_skills(self) -> Path:
+        return self.root / ".agents" / "skills"
+
+    def folder(self, in_project: str, for_user: Path) -> Path:
+        return for_user if self.user else self.project / in_project
+
+    def setting(self, path: Path, *keys: str) -> Any:
+        """None if it is not there, or cannot be read."""
+        with suppress(Unusable):
+            return Settings(self.files.read(path) or "", {}).get(keys)
+        return None
+
+    def show(self, path: Path) -> str:
+        if not self.user and path.is_relative_to(self.project):
+            return path.relative_to(self.project).as_posix()
+        home = real(Path.home())
+        return f"~/{path.relative_to(home).as_posix()}" if path.is_relative_to(home) else str(path)
+
+
+class Setup(NamedTuple):
+    folder: Path  # the host's own, which shows that it is in use
+    hooks: Piece
+    skills: Path
+    instructions: Sequence[Path]  # first the file that the host loads, then any that an earlier install may have chosen
+    allow: Piece | None
+    mcp: Piece
+    approve: str  # what only the person can do
+    about_allow: str = ""
+
+
+class Problem(NamedTuple):
+    kind: str
+    message: str
+    action: str
+
+
+def user_folder(variable: str, *default: str) -> Path:
+    named = os.environ.get(variable)
+    return Path(named).expanduser().absolute() if named else real(Path.home()).joinpath(*default)
+
+
+def native(host: str, wire: Wire, scope: Scope) -> str:
+    """For a host that has one key for the command, and gives it to PowerShell on Windows."""
+    return (shell.powershell if sys.platform == "win32" else shell.posix)(host, wire, user=scope.user)
+
+
+def covers(folder: object, project: Path) -> bool:
+    return isinstance(folder, str) and os.path.isabs(folder) and project.is_relative_to(real(Path(folder)))
