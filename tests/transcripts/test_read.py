@@ -566,3 +566,7 @@ def test_records_of_any_shape_give_events_or_an_input_error(format, data):
         holder, key = places[index]
         holder[key] = data.draw(SURPRISES)
     events_or_none(records)
+
+
+def test_a_document_is_read_inside_a_code_fence():
+    assert_is_the_conversation(opened(f"```json\n{written(SAME['opencode-export'])}\n```\n"))

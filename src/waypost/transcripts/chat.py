@@ -1,5 +1,6 @@
 """A chat with speaker labels, of which Copilot's "Copy All" is one."""
 
+import re
 from collections.abc import Iterator
 
 from waypost.transcripts.events import Event
@@ -55,9 +56,9 @@ def _answer(start: int, lines: list[str]) -> Iterator[Event]:
 
 
 def _reply(position: int, lines: list[str]) -> Iterator[Event]:
-    text = _tidy([line for line in lines if line not in ("Made changes.", "[object Object]")])
-    for empty in ("````\n\n````", "```\n\n```"):  # where an edit was drawn
-        text = text.replace(empty, "")
+    text = _tidy([line for line in lines if line.rstrip() not in ("Made changes.", "[object Object]")])
+    # An empty fence is left where an edit was drawn. The pattern takes whole blocks, so as not to join two real ones.
+    text = re.sub(r"(?ms)^(`{3,})[^\n]*\n(.*?)^\1 *$", lambda block: block[0] if block[2].strip() else "", text)
     if text.strip():
         yield Event("reply", position, text.strip())
 

@@ -128,15 +128,19 @@ class _Claude(Reader):
                 yield from self._ended("failed: the model refused" if stop == "refusal" else "")
 
     def _user(self, record: Json, content: object) -> Iterator[Event]:
+        spoken = not isinstance(content, list)
         for block in objects(content):
             if block.get("type") == "tool_result":
                 yield from self._result(block, obj(record.get("toolUseResult")))
-        if parts := texts(content):
+            else:
+                spoken = True
+        if spoken and (parts := texts(content)):
             yield from self._said(record, parts, mid_turn=False)
 
     def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
         text = "\n".join(parts).strip()
-        self.queue.recorded(text)
+        if self.queue.waiting or self.queue.taken:
+            self.queue.recorded(text)
         if record.get("isCompactSummary") or text.startswith(_SUMMARY):
             if not self.boundary:
                 yield Event("compaction", self.position, at=self.at)
@@ -189,7 +193,7 @@ class _Claude(Reader):
             self.jobs.put(handle, id)
             yield Event("result", self.position, text, self.at, id, running=True)
             return
-        yield Event("result", self.position, text, self.at, id, ok=ok)
+        yield Event("result", self.position, text, self.at, id, "", "other", (), ok)  # by keyword is slower
         followed = self.followed.pop(id, None)
         if not ok and text.startswith(_REJECTED):
             yield from self._prompt(typed(text.partition("the user said:")[2].partition("\n\nNote: The user's")[0]))

@@ -101,7 +101,9 @@ def _is_wide(character: str) -> bool:
 
 def _screen_width(blocks: list[list[str]]) -> int:
     spoken = (_parts(block)[0] for block in blocks if block[0].startswith(_PROMPTS + _BULLETS))
-    return max(60, max((_columns(line.rstrip()) for lines in spoken for line in lines), default=0))
+    widths = sorted(_columns(line.rstrip()) for lines in spoken for line in lines)
+    # Not the very widest, since tables and links overflow.
+    return max([60, *widths[: len(widths) - len(widths) // 50]])
 
 
 def _unwrap(lines: list[str], width: int, indent: int = 2) -> str:
@@ -123,9 +125,9 @@ def _joint(above: str, below: str, width: int) -> str:
     room = width - 6 - _columns(upper)
     if _columns(lower.partition(" ")[0]) < room:
         return "\n"
+    broken = room <= 0 and len(upper.rpartition(" ")[2] + lower.partition(" ")[0]) > width / 2
     if _is_wide(upper[-1]) and _is_wide(lower[0]):
         return ""
     if above != upper or below != lower:
         return " "
-    broken = room <= 0 and len(upper.rpartition(" ")[2] + lower.partition(" ")[0]) > width / 2
     return "" if broken or _is_wide(upper[-1]) or _is_wide(lower[0]) else " "

@@ -11,8 +11,8 @@ _HEAD = 4_000_000
 
 
 def document_format(source: Source) -> str:
-    start = source.head(200).lstrip()
-    if not start.startswith(("{", "Exporting session")):
+    # A line may come first: a code fence, a comment, or what `opencode export` says as it starts.
+    if not re.match(r"\s*(?:(?:```|//|# |Exporting session)[^{\n]*\s*)?\{", source.head(400)):
         return ""
     header, found = messages(source.head(_HEAD))
     fields = header.keys() | (next(found, None) or {}).keys()
