@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-hosts lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
 test: lint
 	$(BIN)/python -m pytest -q -n auto
+
+# Linux only. The programs are kept under XDG_CACHE_HOME or TMPDIR, or in WAYPOST_TEST_PROGRAMS.
+test-hosts: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m real_hosts -q -n 2 $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

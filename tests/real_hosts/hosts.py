@@ -1,0 +1,157 @@
+"""How each of the five programs is set up to run headless and offline."""
+
+import json
+import subprocess
+import threading
+
+from real_hosts.rig import PATIENCE, Host
+from real_hosts.script import Call
+
+KEY = "dummy"
+
+
+class Claude(Host):
+    name = "claude"
+    full = 990_000
+
+    def configure(self):
+        off = ("DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC")
+        self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": KEY, **dict.fromkeys(off, "1")}
+
+    def command(self, resume):
+        permissions = ["--permission-mode", "dontAsk", "--allowedTools", "Bash,Agent"]
+        return ["claude", "--print", *permissions, *["--continue"] * resume]
+
+    def delegate(self, prompt):
+        job = {"prompt": prompt, "description": "Help", "subagent_type": "general-purpose", "run_in_background": False}
+        return [Call("Agent", job)]
+
+
+class Codex(Host):
+    name = "codex"
+    full = 990_000
+    keeps_prompts = True
+
+    def configure(self):
+        self.env["SCRIPTED_KEY"] = KEY
+        settings = [
+            'model_provider = "scripted"',
+            "check_for_update_on_startup = false",
+            "analytics.enabled = false",
+            "feedback.enabled = false",
+            "[model_providers.scripted]",
+            'name = "scripted"',
+            'wire_api = "responses"',
+            'env_key = "SCRIPTED_KEY"',
+            f'base_url = "{self.model.url}/v1"',
+            f'[projects."{self.project}"]',
+            'trust_level = "trusted"',
+        ]
+        self.config = self.write(self.home / ".codex" / "config.toml", "\n".join(settings) + "\n")
+
+    def command(self, resume):
+        return ["codex", "exec", "--sandbox", "danger-full-access", *["resume", "--last"] * resume, "-"]
+
+    def delegate(self, prompt):
+        return [
+            Call("spawn_agent", {"task_name": "helper", "message": prompt, "fork_turns": "none"}, "collaboration"),
+            Call("wait_agent", {"timeout_ms": PATIENCE * 1000}, "collaboration"),
+        ]
+
+    def approve_hooks(self):
+        """Codex runs a hook only once its hash is in the user's settings, where its review screen puts it."""
+        with open(self.config, "a", encoding="utf-8") as config:
+            for hook in self._hooks():
+                if hook["trustStatus"] != "trusted":
+                    config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+
+    def _hooks(self):
+        messages = [
+            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "tests", "version": "0"}}},
+            {"method": "initialized"},
+            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
+        ]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(["codex", "app-server"], cwd=self.project, env=self.env, **pipes) as server:
+            watchdog = threading.Timer(PATIENCE, server.kill)
+            watchdog.start()
+            try:
+                for message in messages:
+                    print(json.dumps(message), file=server.stdin, flush=True)
+                    if "id" in message:
+                        reply = next(one for one in map(json.loads, server.stdout) if one.get("id") == message["id"])
+            finally:
+                watchdog.cancel()
+                server.terminate()
+        return reply["result"]["data"][0]["hooks"]
+
+
+class Copilot(Host):
+    name = "copilot"
+    full = 90_000
+    keeps_prompts = True
+
+    def configure(self):
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": KEY,
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "100000",
+            "COPILOT_PROVIDER_MAX_OUTPUT_TOKENS": "4000",
+        }
+        self.config = self.write(self.home / ".copilot" / "config.json", {"trustedFolders": [str(self.project)]})
+
+    def command(self, resume):
+        return ["copilot", "--allow-all-tools", "--no-ask-user", *["--continue"] * resume]
+
+    def delegate(self, prompt):
+        job = {"prompt": prompt, "name": "helper", "description": "Help", "agent_type": "general-purpose"}
+        return [Call("task", job)]
+
+
+class Gemini(Host):
+    name = "gemini"
+    full = 600_000
+    compacts_first_turn = False  # it cuts the history only at a prompt
+
+    def configure(self):
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_NO_RELAUNCH": "true"}
+        settings = {
+            "model": {"name": "gemini-2.5-pro"},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        self.config = self.write(self.home / ".gemini" / "settings.json", settings)
+        self.write(self.home / ".gemini" / "trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
+
+    def command(self, resume):
+        return ["gemini", "--approval-mode", "yolo", *["--resume", "latest"] * resume]
+
+
+class Opencode(Host):
+    name = "opencode"
+    full = 99_000
+
+    def configure(self):
+        off = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+        self.env |= {f"OPENCODE_DISABLE_{what}": "true" for what in off} | {"npm_config_offline": "true"}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"apiKey": KEY, "baseURL": f"{self.model.url}/v1"},
+            "models": {"model": {"limit": {"context": 100_000, "output": 4000}}},
+        }
+        settings = {"model": "scripted/model", "enabled_providers": ["scripted"], "provider": {"scripted": provider}}
+        settings["snapshot"] = False  # its undo history, which doubles the time that a step takes
+        self.config = self.write(self.home / ".config" / "opencode" / "opencode.json", settings)
+
+    def command(self, resume):
+        return ["opencode", "run", "--title", "Test", *["--continue"] * resume]
+
+    def delegate(self, prompt):
+        return [Call("task", {"prompt": prompt, "description": "Help", "subagent_type": "general"})]
+
+
+HOSTS = {host.name: host for host in (Claude, Codex, Copilot, Gemini, Opencode)}

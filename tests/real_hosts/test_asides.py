@@ -1,0 +1,73 @@
+"""What is said between briefs: the line of position, the reminder at a stop, and the rules for a subagent."""
+
+import pytest
+from real_hosts.script import Say, Shell, each, in_turn
+from real_hosts.story import (
+    GO_ON,
+    POSITION,
+    RULES,
+    STEP_3,
+    TYPED,
+    after_each_compaction,
+    compaction,
+    idle,
+    two_steps,
+)
+
+REMINDER = "but step 3 of task plan (Lint the sources) is not recorded"
+
+
+@pytest.mark.hosts("claude", "codex", "copilot")
+def test_a_prompt_gets_one_line_of_position(host):
+    host.install()
+    assert not any("[waypost] Task" in request.text for request in host.turn(TYPED, two_steps(host)))
+    (request,) = host.turn(GO_ON, resume=True)
+    assert request.text.count(f"{POSITION}: {STEP_3}") == 1
+
+
+@pytest.mark.hosts("claude", "codex", "copilot", "gemini")
+def test_a_stop_with_unrecorded_work_gets_exactly_one_reminder(host):
+    def ignores_the_reminder():
+        yield from two_steps(host)
+        request = yield Shell("echo work > step3.txt")
+        assert REMINDER not in request.text
+        request = yield Say("I have linted the sources.")
+        assert REMINDER in request.text
+        yield Shell("echo more > again.txt")
+        yield Say("Finished.")
+        raise AssertionError("the host was told to go on a second time")
+
+    host.install()
+    last = host.turn(TYPED, ignores_the_reminder())[-1]
+    assert last.text.count(REMINDER) == 1
+    assert "step3.txt" in last.text.partition(REMINDER)[0].rpartition("[waypost]")[2]
+    assert POSITION not in last.text
+    assert host.hooks_log == ""
+
+
+@pytest.mark.hosts("claude", "codex", "copilot", "opencode")
+def test_a_subagent_gets_the_rules_and_not_the_step(host):
+    def parent():
+        yield from two_steps(host)
+        yield from each(host.delegate("Count the files in this folder."))
+
+    def helper():
+        yield idle()
+        yield from compaction(host)
+
+    def script(request):
+        if TYPED in request.text:
+            return as_parent(request)
+        helpers.append(request)
+        return as_helper(request)
+
+    as_parent, as_helper, helpers = in_turn(parent()), in_turn(helper()), []
+    host.install()
+    host.turn(TYPED, script)
+    (after,) = after_each_compaction(helpers)
+    # Codex fires no hook that can speak between a subagent's compaction and its next tool result.
+    late = host.name == "codex"
+    for request in (helpers[0], *after[late:]):
+        assert [request.text.count(rule) for rule in RULES] == [1, 1]
+    assert not any(STEP_3 in request.text for request in helpers)
+    assert host.hooks_log == ""

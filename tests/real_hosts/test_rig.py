@@ -1,0 +1,8 @@
+"""The rig itself, where no other test leans on it."""
+
+from real_hosts.script import Fail, Say
+
+
+def test_a_host_retries_after_a_rate_limit(host):
+    host.turn("Hello.", [Fail(429, headers={"retry-after": "1"}), Say("Heard at last.")])
+    assert "Heard at last." in host.output
