@@ -1,3 +1,3 @@
-from waypost.cli import main
+from waypost.cli import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -1,8 +1,8 @@
 """Task: the whole loop. Externalize every unit, recognize a loss, rehydrate with a brief."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from waypost.errors import InputError, Refused, Waiting
@@ -16,7 +16,7 @@ from waypost.recognize import agent, claims, edits
 from waypost.rehydrate.budget import DEFAULT
 from waypost.work import change, finish, marks, survey, words
 from waypost.work.choose import choose
-from waypost.work.visit import Visit
+from waypost.work.visit import Visit, visiting
 
 if TYPE_CHECKING:
     from waypost.work.replan import Replanned
@@ -205,7 +205,7 @@ class Task:
     def resume(self, budget: int = DEFAULT, *, worker: str = "") -> Brief:
         """Make the safe repairs, journal the loss, and give the brief, in at most `budget` bytes."""
         with self._visit(worker) as visit:
-            return visit.resume(budget, DEFAULT_SECONDS)
+            return visit.resume(budget)
 
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
@@ -224,13 +224,8 @@ class Task:
                 visit.refuse(agent.wrong_readback(books, str(id), unit))
             return visit.answer("Your readback names the right unit.")
 
-    @contextmanager
-    def _visit(self, worker: str = "", *, write: bool = True, rescan: bool = False) -> Iterator[Visit]:
-        with self._store.open(write=write, rescan=rescan, worker=worker or "") as books:
-            visit = Visit(books, self._untold)
-            if write:
-                visit.repair()
-            yield visit
+    def _visit(self, worker: str = "", *, write: bool = True, rescan: bool = False) -> AbstractContextManager[Visit]:
+        return visiting(self._store, self._untold, worker=worker, write=write, rescan=rescan)
 
     def _hand_out(self, visit: Visit, lease: float) -> Position:
         visit.require_workable()

@@ -1,46 +1,25 @@
-"""The command line: a thin layer over Task. Every failure is handled once, here."""
+"""The command line: a thin layer over Task."""
 
-import os
+import gc
 import sys
 from collections.abc import Sequence
 
-from waypost.cli import commands
-from waypost.cli.reply import Reply, emit, of_brief
-from waypost.errors import Refused, WaypostError
+
+def program() -> int:
+    """The `waypost` program. Searching what was imported for garbage, on the way out, takes a tenth of a short run."""
+    code = main()
+    gc.freeze()
+    return code
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            # Agents read through pipes, whose code page on Windows cannot hold most text.
-            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
-    try:
-        reply = _run(words)
-        emit(reply, as_json="--json" in commands.own(words))
-    except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+    if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
+        # Ahead of any parser: to a host, the exit code of a usage error means "deny".
+        from waypost.hosts.hook import run
+
+        run(*[*words[1:], "", ""][:2], user="--user" in words)
         return 0
-    return reply.code
+    from waypost.cli.execute import execute
 
-
-def _run(words: list[str]) -> Reply:
-    try:
-        return commands.run(words)
-    except Refused as refusal:
-        return of_brief(refusal.brief, refusal.exit_code)
-    except WaypostError as error:
-        return _failed(str(error), error.exit_code)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        return _failed(f"The disk failed: {error}. Fix the cause, then run the same command again.", 1)
-
-
-def _failed(message: str, code: int) -> Reply:
-    from waypost.text import plain
-
-    print(f"waypost: {plain(message)}", file=sys.stderr)
-    return Reply("", {"error": message}, code)
+    return execute(words)

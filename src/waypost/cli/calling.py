@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from waypost.externalize import holds
 from waypost.externalize.folder import Folder
@@ -9,12 +10,23 @@ from waypost.externalize.home import Home
 from waypost.task import Task
 from waypost.work.choose import choose
 
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
+
 _CONVERSATION = ("WAYPOST_CONVERSATION", "CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
 
 
 def conversation() -> str:
     """The id that the host gives the shell of this conversation, if it gives one."""
     return next(filter(None, map(os.environ.get, _CONVERSATION)), "")
+
+
+def talk() -> "Conversation | None":
+    if not conversation():
+        return None
+    from waypost.work.conversations import own
+
+    return own(conversation())
 
 
 def folder(args: Namespace) -> Folder:

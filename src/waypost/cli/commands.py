@@ -20,6 +20,8 @@ GROUPS = {
         "note": ("memory", "Say how far the unit in hand has got."),
         "decide": ("memory", "Record a decision and its reason."),
         "rule": ("memory", "Record a standing order, which every reply repeats."),
+        "recall": ("recall", "Find exact passages in what was said or recorded earlier."),
+        "rescue": ("rescue", "Get a brief from a lost conversation. It needs no task."),
     },
     "Steering a task": {
         "start": ("start", "Make a task from a plan or from records."),
@@ -34,6 +36,12 @@ GROUPS = {
         "show": ("show", "Show one unit in full, or the goal, rules and decisions."),
         "log": ("log", "Show what has happened, in order."),
         "check": ("check", "Read everything and report what disagrees."),
+    },
+    "Hosts": {
+        "install": ("install", "Set hosts up to recover by themselves. It is the person's call."),
+        "uninstall": ("install", "Take out what install put in."),
+        "doctor": ("install", "Find out why hooks are not working, and fire a test event."),
+        "hook": ("hook", "Answer a host's hook. The host runs this, and it always exits 0."),
     },
     "The person's calls": {
         "approve": ("loop", "Accept a unit that is in review."),

@@ -9,10 +9,10 @@ from waypost.cli.reply import Reply
 from waypost.errors import InputError
 from waypost.externalize.home import Home
 from waypost.hosts.adapter import HOSTS
-from waypost.hosts.install import installer
+from waypost.hosts.install import doctor, installer
 from waypost.hosts.install.installer import Change
 from waypost.hosts.install.setup import Scope
-from waypost.text import plain
+from waypost.text import count, plain
 
 
 def install_command(parser: ArgumentParser) -> Run:
@@ -76,4 +76,19 @@ def _reply(args: Namespace, scope: Scope, hosts: list[str], changes: list[Change
 
 
 def doctor_command(parser: ArgumentParser) -> Run:
-    return lambda args: Reply("", {})
+    parser.add_argument("hosts", nargs="*", metavar="HOST", help="which to examine (default: those set up)")
+    return _doctor
+
+
+def _doctor(args: Namespace) -> Reply:
+    reports = doctor.examine(installer.named(args.hosts), Path(Home.find().project))
+    lines = []
+    for report in reports:
+        lines.append(f"{report.host}: {report.summary()}")
+        lines += [f"  {problem.kind}: {problem.message} {problem.action}" for problem in report.problems]
+    problems = [problem._asdict() | {"host": report.host} for report in reports for problem in report.problems]
+    lines.append(f"{count(len(problems), 'problem')}." if problems else "No problems found.")
+    hosts = {
+        report.host: {"installed": report.scopes, "test": report.test} for report in reports if report.host in HOSTS
+    }
+    return Reply(plain("\n".join([*lines, ""])), {"hosts": hosts, "problems": problems}, 3 if problems else 0)

@@ -8,9 +8,11 @@ from waypost.cli import calling
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, of_brief, of_position
 from waypost.errors import InputError
+from waypost.externalize.books import Store
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
 from waypost.rehydrate.budget import DEFAULT
+from waypost.work.visit import visiting
 
 
 def resume_command(parser: ArgumentParser) -> Run:
@@ -20,7 +22,10 @@ def resume_command(parser: ArgumentParser) -> Run:
     add_worker(parser)
 
     def run(args: Namespace) -> Reply:
-        brief = calling.held_task(args).resume(args.budget, worker=args.worker)
+        folder, talk = calling.folder(args), calling.talk()
+        calling.hold(folder)
+        with visiting(Store(folder), worker=args.worker) as visit:
+            brief = visit.resume(args.budget, talk=talk)
         return of_brief(brief, 3 if any(finding.stops for finding in brief.findings) else 0)
 
     return run

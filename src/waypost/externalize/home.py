@@ -21,13 +21,13 @@ class Home(NamedTuple):
     project: str  # the folder that the work happens in: a linked worktree's own, where the caller is in one
 
     @classmethod
-    def find(cls, folder: str | None = None) -> "Home":
+    def find(cls, folder: str | None = None, *, overridden: bool = False) -> "Home":
         """The home that serves a folder (default: the current one), or the place where it would be made."""
         start = os.path.realpath(folder or os.getcwd())
         top = checkout.top(start)
         # A repository of dotfiles in the user's home is nobody's project.
         fallback = top if top and top != os.path.realpath(os.path.expanduser("~")) else start
-        if folder is None and (named := os.environ.get("WAYPOST_DIR")):
+        if (folder is None or overridden) and (named := os.environ.get("WAYPOST_DIR")):
             path = os.path.realpath(named)
             owner = os.path.dirname(path) if os.path.basename(path) == NAME else fallback
         else:
@@ -36,6 +36,11 @@ class Home(NamedTuple):
             owner = next(owners, fallback)
             path = os.path.join(owner, NAME)
         return cls(path, top if top and checkout.main(top) == owner else owner)
+
+    @classmethod
+    def serving(cls, folder: str) -> "Home":
+        """As `find` would give to a command that is run in this folder."""
+        return cls.find(folder, overridden=True)
 
     @classmethod
     def at(cls, folder: str) -> "Home":

@@ -113,8 +113,8 @@ def loss_mark(books: Books) -> int | str:
     return f"{books.mark} {books.commands.worker}" if books.commands.worker else books.mark
 
 
-def after_loss(books: Books, unit: Unit | None) -> list[Finding]:
-    """What a loss that is about to be journalled means for the unit in hand."""
+def after_loss(books: Books, unit: Unit | None, *, new: bool = True) -> list[Finding]:
+    """What a loss means for the unit in hand. A `new` one is not in the journal yet."""
     if not unit:
         return []
     found, memory, name = [], books.memory, f"{books.ledger.phase.kind} {unit.id}"
@@ -124,7 +124,7 @@ def after_loss(books: Books, unit: Unit | None) -> list[Finding]:
             " Check what is already there before you redo it."
         )
         found.append(Finding("interrupted", message, books.commands("done", unit.id)))
-    if memory.mark == loss_mark(books) and memory.losses >= STALLED_AFTER - 1:
+    if memory.mark == loss_mark(books) and memory.losses >= STALLED_AFTER - new:
         message = (
             f"Context was lost {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."
             " Read less, take a smaller piece, and leave a note after each piece."

@@ -88,6 +88,12 @@ def move(books: Books) -> str:
     return message + f" Unless the move was meant, go back with `{back}` before you change anything." * bool(back)
 
 
+def elsewhere(project: str, folder: str) -> Finding:
+    """For a conversation that has left the project of the task that it holds."""
+    message = f"The task is in {project}, but you are in {folder}. Its commands work only there."
+    return Finding("moved", message, f"cd {shell_word(project)}")
+
+
 def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
     """`unit` is the one in hand, and `ticked` the open steps that the plan shows as done."""
     found = [_ticked(books, ticked)] if ticked else []

@@ -11,6 +11,15 @@ from waypost.rehydrate.position import closing, finding_line, sentences
 from waypost.text import bullet, one_line, size
 
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
+_LATEST = {
+    "open": (
+        "The person's latest message, quoted below, is still open. If it asks for something else, that comes first."
+    ),
+    "finished": (
+        "The person's latest message has been answered. Go on with the task only if their next one asks you to."
+    ),
+    "stopped": "Your last turn was stopped. Go on with the task only if the person asks you to.",
+}
 _WIDTHS = (200, 100, 50, 20)
 _OPENING = 2000  # characters: some hosts show only this much of a long text
 
@@ -25,6 +34,9 @@ class Past(NamedTuple):
     decisions: Sequence[tuple[str, str]] = ()
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
+    said: Sequence[Section] = ()  # the person's words, from the conversation
+    talk: Sequence[Section] = ()  # the rest of the conversation layer
+    latest: str = ""  # what became of the person's latest message: "open", "finished" or "stopped"
 
 
 def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False) -> Brief:
@@ -36,6 +48,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
         head += [*sentences(position, past.last, width), closing(position), _CONTINUE * (position.state == "ready")]
+        head.append(_LATEST.get(past.latest, ""))
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
             raise TooSmall
@@ -45,13 +58,14 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             "Earlier notes", past.earlier_notes, "earlier notes", commands("log --only note --all")
         )
         body = [
-            *_essentials(position, past.notes, width, told=refused),
+            *_essentials(position, past.notes, width, past.said, told=refused),
             sections.newest_first(
                 "Decisions already made: keep to them", decisions, "older decisions", commands("show --decisions")
             ),
             Section("Success criteria", list(map(bullet, past.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=past.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
+            *past.talk,
         ]
         return fit(opening, body, _ending(position, budget), budget)
 
@@ -77,10 +91,13 @@ def rules_warning(position: Position) -> str:
     )
 
 
-def _essentials(position: Position, notes: Sequence[str], width: int, *, told: bool = False) -> list[Section]:
+def _essentials(
+    position: Position, notes: Sequence[str], width: int, said: Sequence[Section] = (), *, told: bool = False
+) -> list[Section]:
     return [
         sections.findings(position, told=told),
         sections.rules(position),
+        *said,
         sections.evidence(position),
         sections.goal(position, width),
         *sections.unit(position, notes, width),

@@ -15,7 +15,7 @@ from waypost.externalize.restate import Restatement
 from waypost.model import Layer, Outcome, Unit
 from waypost.plans.boxes import blanked
 from waypost.work.matching import match, only_gained
-from waypost.work.sources import FALLBACK_GOAL, PlanSource, RecordsSource
+from waypost.work.sources import FALLBACK_GOAL, STDIN, PlanSource, RecordsSource
 from waypost.work.visit import Visit
 from waypost.world import planfile
 
@@ -48,7 +48,10 @@ def replan(
     source, facts = _source(books, given, section), {}
     restatement, mapping = Restatement(books), _Mapping(ledger, memory.removed.get(ledger.phase.name, []))
     try:
-        if isinstance(source, PlanSource):
+        if source and not ledger.readable and _restores(books, given, section):
+            phases[0] = restatement.units(phases[0], source.units)
+            changes.append("The units were written again, exactly as they were before the damage.")
+        elif isinstance(source, PlanSource):
             layer = _merged(layer, memory.source.get("said", {}), source)
             phases[0] = restatement.units(phases[0], mapping.steps(source.units, same))
             known = {*memory.decisions, *memory.retired}
@@ -87,6 +90,14 @@ def _keeping_leases(books: Books) -> Iterator[None]:
     leases.held = {now.index: lease for unit, lease in held if (now := books.ledgers[0].find(unit.id))}
     if held:
         leases.save()
+
+
+def _restores(books: Books, given: str | Iterable[Any] | None, section: str | None) -> bool:
+    """Whether the source still gives the very units that were damaged, so that nothing has to be matched."""
+    if given == STDIN or isinstance(given, Iterator):  # these can be read only once
+        return False
+    source = _source(books, given, section)
+    return bool(source and units.Digest(source.units).text == books.memory.phases[0].digest)
 
 
 def _as_recorded(ledger: Ledger, row: Row) -> Row:

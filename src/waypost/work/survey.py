@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
@@ -9,6 +10,9 @@ from waypost.externalize.ledger import Ledger
 from waypost.model import FINISHED, Finding, Outcome, Position, Unit
 from waypost.recognize import claims, edits
 from waypost.rehydrate.brief import Past
+
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
 
 _SETBACKS = 10
 _EARLIER_NOTES = 5
@@ -58,7 +62,7 @@ def world(books: Books, unit: Unit | None) -> list[Finding]:
     ]
 
 
-def past(books: Books, here: Position) -> Past:
+def past(books: Books, here: Position, talk: "Conversation | None" = None, budget: int = 0) -> Past:
     ledger, memory = books.ledger, books.memory
     subject = here.unit or here.awaited
     on = [here.phase, subject.id if subject else None]
@@ -68,7 +72,7 @@ def past(books: Books, here: Position) -> Past:
     ]
     outputs = list(ledger.recent())
     last = next((unit for unit, _ in outputs if ledger.index.status(unit.index) in FINISHED), None)
-    return Past(
+    told = Past(
         last=last or (ledger.unit(here.cursor - 1) if here.cursor else None),
         notes=notes,
         earlier_notes=earlier,
@@ -77,6 +81,13 @@ def past(books: Books, here: Position) -> Past:
         criteria=memory.layer.criteria,
         outputs=outputs[::-1],
     )
+    if not talk:
+        return told
+    from waypost.rehydrate.conversation import Sections
+
+    # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
+    said, rest = Sections(talk, budget * 2 // 3, "waypost recall WORDS").for_task(outputs[0][1].at if outputs else "")
+    return told._replace(said=said, talk=rest, latest=talk.turn if talk.latest else "")
 
 
 def _awaited(ledger: Ledger) -> Unit | None:

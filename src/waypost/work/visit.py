@@ -1,16 +1,32 @@
 """One call's stay in a task's books: it puts them in order on the way in, and answers or refuses on the way out."""
 
-from typing import NoReturn
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
 
 from waypost.errors import InputError, Refused
 from waypost.externalize import baseline, journal, outputs
-from waypost.externalize.books import Books
-from waypost.externalize.leases import Leases
+from waypost.externalize.books import Books, Store
+from waypost.externalize.leases import DEFAULT_SECONDS, Leases
 from waypost.model import Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, cursor, edits
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 from waypost.work import marks, survey
+
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
+
+
+@contextmanager
+def visiting(
+    store: Store, untold: list[Finding] | None = None, *, worker: str = "", write: bool = True, rescan: bool = False
+) -> Iterator["Visit"]:
+    with store.open(write=write, rescan=rescan, worker=worker or "") as books:
+        visit = Visit(books, [] if untold is None else untold)
+        if write:
+            visit.repair()
+        yield visit
 
 
 class Visit:
@@ -75,13 +91,23 @@ class Visit:
     def brief(self, here: Position, budget: int = DEFAULT) -> Brief:
         return brief(here, survey.past(self.books, here), budget)
 
-    def resume(self, budget: int, lease: float) -> Brief:
+    def resume(
+        self,
+        budget: int = DEFAULT,
+        *,
+        losses: Sequence[Finding] = (),
+        talk: "Conversation | None" = None,
+        journal: bool = True,
+    ) -> Brief:
+        """`losses` is what the host has told us. Without `journal`, this is the same loss being told again."""
         books = self.books
         self.repair_layer()
         leases = Leases(books.ledger)
         unit = survey.due(books, leases)
-        here = self.position(unit, [*survey.world(books, unit), *agent.after_loss(books, unit)])
-        told = self.brief(here, budget)
+        here = self.position(unit, [*losses, *survey.world(books, unit), *agent.after_loss(books, unit, new=journal)])
+        told = brief(here, survey.past(books, here, talk, budget), budget)
+        if not journal:
+            return told
         kinds = sorted({finding.kind for finding in here.findings})
         self.record(
             "resume",
@@ -92,7 +118,7 @@ class Visit:
             findings=kinds,
         )
         if unit and books.commands.worker:
-            leases.grant([unit.index], books.commands.worker, lease)
+            leases.grant([unit.index], books.commands.worker, DEFAULT_SECONDS)
         if not baseline.load(books.folder):
             marks.rebase(books)
         return told

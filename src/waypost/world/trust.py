@@ -5,14 +5,9 @@ import os
 from hashlib import sha256
 
 from waypost.errors import WaypostError
+from waypost.world.user import state_folder
 
 DEFAULT_SECONDS = 600.0
-
-
-def state_folder() -> str:
-    import platformdirs
-
-    return platformdirs.user_state_dir("waypost", appauthor=False)
 
 
 def approve(project: str, command: str, seconds: float) -> None:
@@ -36,4 +31,4 @@ def time_limit(project: str, command: str) -> float | None:
 
 def _path(project: str, command: str) -> str:
     name = sha256(json.dumps([os.path.realpath(project), command]).encode()).hexdigest()
-    return os.path.join(state_folder(), "trust", f"{name}.json")
+    return state_folder("trust", f"{name}.json")
