@@ -1,0 +1,1 @@
+"""The agent programs: one adapter each, over one shared decision about what to say."""

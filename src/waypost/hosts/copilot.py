@@ -1,0 +1,54 @@
+"""Copilot CLI. It compacts in the background and fires nothing afterwards, so the brief rides on the next tool result.
+
+There is no preToolUse hook on purpose: any failure of one, even a missing program, denies the tool.
+"""
+
+from waypost.hosts import vscode
+from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, start_kind
+
+WIRES = (
+    Wire("sessionStart"),
+    Wire("userPromptSubmitted"),
+    Wire("preCompact"),
+    # VS Code runs this file too, and learns from tool calls which task a conversation holds.
+    Wire("postToolUse", owed=True, mentions="waypost "),
+    Wire("postToolUseFailure", owed=True),
+    Wire("subagentStart"),
+    Wire("agentStop"),
+)
+
+_KINDS: dict[str, Kind] = {
+    "userPromptSubmitted": "prompt",
+    "preCompact": "compacted",
+    "postToolUse": "tool",
+    "postToolUseFailure": "tool",
+    "subagentStart": "subagent",
+    "agentStop": "stop",
+}
+
+
+def happening(event: str, payload: Payload) -> Happening | None:
+    if vscode.event_of(payload):
+        return vscode.happening(event, payload)
+    kind = start_kind(field(payload, "source")) if event == "sessionStart" else _KINDS.get(event)
+    if not kind:
+        return None
+    conversation, subagent = field(payload, "sessionId"), field(payload, "agentId")
+    if subagent and kind != "subagent":  # it has an id of its own there, and its parent's beside it
+        conversation, subagent = field(payload, "parentAgentId"), conversation
+    return Happening(
+        kind,
+        conversation,
+        folder=field(payload, "cwd"),
+        transcript="" if subagent else field(payload, "transcriptPath"),
+        subagent=subagent,
+        text=field(payload, "prompt"),
+        carries="nothing" if event == "preCompact" else "lasting",
+        again=payload.get("stop_hook_active") is True,
+    )
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    if vscode.event_of(payload):
+        return vscode.answer(event, payload, text)
+    return block(text) if event == "agentStop" else {"additionalContext": text}

@@ -1,0 +1,26 @@
+"""Cursor, from its documented payloads. Its prompt hook cannot add text, so there is no line of position."""
+
+from waypost.hosts.adapter import Happening, Kind, Payload, Wire, field, tool_text
+
+WIRES = (Wire("sessionStart"), Wire("preCompact"), Wire("postToolUse", owed=True, mentions="waypost "), Wire("stop"))
+
+_KINDS: dict[str, Kind] = {"sessionStart": "started", "preCompact": "compacted", "postToolUse": "tool", "stop": "stop"}
+
+
+def happening(event: str, payload: Payload) -> Happening | None:
+    if event not in _KINDS or (event == "stop" and payload.get("status") != "completed"):
+        return None
+    roots = payload.get("workspace_roots")
+    return Happening(
+        _KINDS[event],
+        conversation=field(payload, "conversation_id", "session_id"),
+        folder=field(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ""),
+        transcript=field(payload, "transcript_path"),
+        text=tool_text(payload.get("tool_input"), payload.get("tool_output")),
+        carries="nothing" if event == "preCompact" else "lasting",
+        again=bool(payload.get("loop_count")),
+    )
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    return {"followup_message" if event == "stop" else "additional_context": text}

@@ -1,0 +1,26 @@
+"""hooks.log: why a hook said nothing. `waypost doctor` shows it."""
+
+import os
+from contextlib import suppress
+
+from waypost.externalize import disk, lines
+from waypost.text import one_line
+from waypost.world.user import state_folder
+
+_MOST_BYTES = 1 << 18
+
+
+def path() -> str:
+    return state_folder("hooks.log")
+
+
+def log(where: str, error: BaseException) -> str:
+    """Returns the line. If even that cannot be written, the host still must not hear of it."""
+    line = f"{lines.now()} {where}: {type(error).__name__}: {one_line(str(error), 600)}"
+    with suppress(OSError):
+        os.makedirs(state_folder(), exist_ok=True)
+        if disk.stamp(path())[1] > _MOST_BYTES:
+            os.replace(path(), path() + ".old")
+        with open(path(), "a", encoding="utf-8") as file:
+            file.write(line + "\n")
+    return line

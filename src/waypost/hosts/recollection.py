@@ -1,0 +1,61 @@
+"""What hooks remember of a conversation between events. It is in the user's state folder, and safe to delete."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import locket  # type: ignore[import-untyped]
+
+from waypost.externalize import disk, lines
+from waypost.world.user import state_folder
+
+_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90}
+
+
+@contextmanager
+def remembered(conversation: str) -> Iterator[dict[str, Any]]:
+    """A conversation's record, locked, and saved if it is changed."""
+    path = state_folder("conversations", _file(conversation))
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with locket.lock_file(state_folder("conversations.lock"), timeout=5, retry_period=0.002):
+        saved = lines.decode(disk.read(path) or b"") or {}
+        record = dict(saved)
+        yield record
+        if record != saved:
+            disk.overwrite(path, lines.encode(record)[:-1])
+
+
+def owe(conversation: str, what: str) -> None:
+    """The file is named for the conversation, so that a hook's shell can look for it in the payload."""
+    os.makedirs(state_folder("owed"), exist_ok=True)
+    disk.overwrite(state_folder("owed", _file(conversation)), what.encode())
+
+
+def owed(conversation: str) -> str:
+    return (disk.read(state_folder("owed", _file(conversation))) or b"").decode(errors="replace").strip()
+
+
+def collect(conversation: str) -> str:
+    """What is owed, to one caller only: tool calls made side by side fire their hooks side by side."""
+    what = owed(conversation)
+    try:
+        os.remove(state_folder("owed", _file(conversation)))
+    except FileNotFoundError:
+        return ""
+    return what
+
+
+def forget_old() -> None:
+    for folder, days in _DAYS_KEPT.items():
+        with suppress(OSError), os.scandir(state_folder(folder)) as entries:
+            for entry in entries:
+                if entry.stat().st_mtime < time.time() - days * 86400:
+                    os.remove(entry.path)
+
+
+def _file(conversation: str) -> str:
+    safe = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", conversation, re.ASCII)
+    return conversation if safe else lines.digest(conversation.encode(errors="replace"))

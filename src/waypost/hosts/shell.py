@@ -1,0 +1,24 @@
+"""The shell command that a host runs for a hook. Whatever becomes of waypost, it exits 0."""
+
+from waypost.hosts.adapter import Wire
+from waypost.world.user import IN_SHELL
+
+
+def posix(host: str, wire: Wire, *, user: bool = False) -> str:
+    """It names no path of this machine, so a team can commit it. pipx and uv put programs in ~/.local/bin."""
+    failed = f'echo "$(date -u +%FT%TZ) {host} {wire.event}: waypost exited $e (127: not on PATH)" >>"$d/hooks.log"'
+    run = f'PATH="$PATH:$HOME/.local/bin" {_hook(host, wire, user)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
+    if wire.owed or wire.mentions:
+        mentions = f"case $p in *'{wire.mentions}'*) g=1;; esac; " * bool(wire.mentions)
+        owed = 'for f in "$d"/owed/*; do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; ' * wire.owed
+        run = f'p=$(cat); g=; {mentions}{owed}[ -z "$g" ] || printf %s "$p" | {run}'
+    return f"d={IN_SHELL}; {{ {run}; }} 2>/dev/null; exit 0"
+
+
+def powershell(host: str, wire: Wire, *, user: bool = False) -> str:
+    """With no gate: PowerShell takes longer to start than Python does."""
+    return f"try {{ {_hook(host, wire, user)} }} catch {{ }}; exit 0"
+
+
+def _hook(host: str, wire: Wire, user: bool) -> str:
+    return f"waypost hook {host} {wire.event}" + " --user" * user

@@ -1,0 +1,141 @@
+"""Each thing that a hook can say, gathered from the task and the transcript."""
+
+import os
+import time
+
+from waypost.conversation.layer import Conversation
+from waypost.errors import WaypostError
+from waypost.externalize.books import Store
+from waypost.externalize.folder import Folder
+from waypost.externalize.home import Home
+from waypost.hosts import failures, holding
+from waypost.hosts.adapter import Happening
+from waypost.model import Finding, Position
+from waypost.recognize import claims, edits
+from waypost.rehydrate import asides, rescue
+from waypost.rehydrate.budget import DEFAULT
+from waypost.transcripts.events import Location
+from waypost.work import conversations, survey
+from waypost.work.visit import Visit, visiting
+
+_RECENT_SECONDS = 3 * 86400
+_QUICK_BYTES = 1 << 28  # of a transcript that is worth reading while the person waits for their first prompt
+_COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
+
+
+def brief(host: str, happened: Happening, *, journal: bool) -> str:
+    talk, aside = _talk(host, happened), ""
+    if folder := holding.held(happened, happened.conversation):
+        try:
+            with visiting(Store(folder), worker=holding.worker(talk)) as visit:
+                if not visit.books.memory.shelved and not visit.books.complete:
+                    return _task_brief(visit, happened, talk, journal=journal)
+                aside = asides.set_aside(folder.name, complete=visit.books.complete)
+        except WaypostError as error:
+            failures.log(f"{host} compacted", error)
+            aside = asides.unreadable(folder.name)
+    if not talk or not (talk.latest or talk.summary):
+        return aside
+    return rescue.brief(talk, rescue.Origin(host, "", own=True), DEFAULT, aside)
+
+
+def to_subagent(host: str, happened: Happening, *, compacted: bool = False) -> str:
+    """The rules, and not the next step, unless it has asked for a unit of its own."""
+    own = holding.held(happened, happened.subagent)
+    folder = own or holding.held(happened, happened.conversation)
+    talk = _talk(host, happened) if compacted else None
+    if not folder:
+        return ""
+    if compacted and (own or (talk and talk.activity.last_hold)):
+        with visiting(Store(folder), worker=holding.worker(talk)) as visit:
+            if not visit.books.memory.shelved:
+                return _task_brief(visit, happened, None, journal=True)
+    here = _position(folder)
+    return asides.rules_only(here) if here else ""
+
+
+def position(happened: Happening) -> str:
+    folder = holding.held(happened, happened.conversation)
+    here = _position(folder) if folder else None
+    return asides.position(here) if here else ""
+
+
+def reminder(happened: Happening) -> tuple[str, str]:
+    """What the reminder is about, and its text, if the conversation is stopping with work unrecorded."""
+    if folder := holding.held(happened, happened.conversation):
+        with visiting(Store(folder), write=False) as visit:
+            books, unit = visit.books, survey.due(visit.books)
+            if unit and books.ledger.phase.kind == "step" and not books.memory.shelved:
+                files, ticked = claims.changed_files(books, unit), edits.plan(books).ticked
+                if files or ticked:
+                    return f"{unit.key} {books.mark}", asides.reminder(visit.position(unit), unit, files)
+    return "", ""
+
+
+def offer(happened: Happening, loss: str) -> str:
+    """One line, never an order: a new conversation may have been opened for anything."""
+    if os.environ.get("WAYPOST_UNIT"):  # `waypost run` has told this agent its job
+        return ""
+    held = holding.held(happened, happened.conversation)
+    if held and (here := _position(held)):
+        with visiting(Store(held)) as visit:
+            visit.record(
+                "finding", kind="restarted", message="The host was restarted in a conversation that holds the task."
+            )
+        return asides.offer([here])
+    home = Home.serving(happened.folder)
+    if tasks := [here for name in home.names() if (here := _position_if_readable(Folder(home, name)))]:
+        return asides.offer(tasks)
+    return "" if loss == "restarted" else _rescue_offer(home, happened, cleared=loss == "cleared")
+
+
+def _rescue_offer(home: Home, happened: Happening, *, cleared: bool) -> str:
+    from waypost.transcripts.find import conversations as found
+
+    for location in found(home.project):
+        if happened.conversation in (location.id, ""):
+            continue
+        if time.time() - location.modified < _RECENT_SECONDS and os.path.getsize(location.path) < _QUICK_BYTES:
+            heard = conversations.hear(location)
+            if not heard.talk.latest:
+                continue
+            if cleared or heard.talk.turn != "finished":
+                return asides.rescue_offer(heard.origin, cleared=cleared)
+        break
+    return ""
+
+
+def _task_brief(visit: Visit, happened: Happening, talk: Conversation | None, *, journal: bool) -> str:
+    home, losses = visit.books.folder.home, [_COMPACTED]
+    if Home.serving(happened.folder).path != home.path:
+        losses.append(claims.elsewhere(home.project, happened.folder))
+    return visit.resume(losses=losses, talk=talk, journal=journal).text
+
+
+def _position(folder: Folder) -> Position | None:
+    """None for a task that nobody should be working on."""
+    with visiting(Store(folder), write=False) as visit:
+        books = visit.books
+        return None if books.memory.shelved or books.complete else visit.position(survey.due(books))
+
+
+def _position_if_readable(folder: Folder) -> Position | None:
+    try:
+        return _position(folder)
+    except WaypostError as error:
+        failures.log(f"task {folder.name}", error)
+        return None
+
+
+def _talk(host: str, happened: Happening) -> Conversation | None:
+    """A transcript that cannot be read costs only its own part of the brief."""
+    location = Location(happened.transcript) if happened.transcript else None
+    if not location and (who := happened.subagent or happened.conversation):
+        from waypost.transcripts.find import by_id
+
+        location = by_id(who, host)
+    try:
+        return conversations.hear(location).talk if location else None
+    except WaypostError as error:
+        failures.log(f"{host} transcript", error)
+        return None
