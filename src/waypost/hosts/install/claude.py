@@ -9,7 +9,18 @@ from pathlib import Path
 from waypost.hosts import claude, shell
 from waypost.hosts.install.files import Unusable
 from waypost.hosts.install.settings import Entries, Hooks
-from waypost.hosts.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup, covers, user_folder
+from waypost.hosts.install.setup import (
+    ROUTINE,
+    SECONDS,
+    SERVER,
+    Problem,
+    Scope,
+    Setup,
+    covers,
+    from_subfolder,
+    strictly,
+    user_folder,
+)
 
 _APPROVE = "Start `claude` in the project's root and accept its question about trusting the folder."
 
@@ -44,9 +55,8 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
         accepted = [name for name in projects if _is_accepted(projects[name])]
         if not any(covers(name, scope.project) for name in accepted):
             yield Problem("untrusted", "This folder is not trusted, so only `claude -p` runs hooks.", _APPROVE)
-    if not scope.user and Path.cwd().resolve() != scope.project:
-        message = "Started in this subfolder, Claude Code does not load the root's .claude/settings.json."
-        yield Problem("subfolder", message, f"Start it in {scope.project}, or run `waypost install claude --user`.")
+    yield from from_subfolder("claude", scope)
+    yield from strictly(setup(scope).hooks.path, scope)
 
 
 def _is_accepted(project: object) -> bool:

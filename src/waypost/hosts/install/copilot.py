@@ -35,7 +35,7 @@ def setup(scope: Scope) -> Setup:
         None,
         Entries(servers, ("mcpServers",), {"waypost": server}),
         "" if scope.user else _APPROVE,
-        "Copilot has no allow-list file to write. Approve waypost's commands when it asks.",
+        "Copilot has no allow-list in its settings, so none was written. Approve waypost's commands when it asks.",
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from waypost.hosts import cursor
 from waypost.hosts.install.settings import Entries, Hooks
-from waypost.hosts.install.setup import SECONDS, SERVER, Problem, Scope, Setup, native
+from waypost.hosts.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup, native
 
 
 def setup(scope: Scope) -> Setup:
@@ -16,10 +16,10 @@ def setup(scope: Scope) -> Setup:
         Hooks(folder / "hooks.json", handlers, grouped=False, header={"version": 1}),
         scope.shared_skills,
         [] if scope.user else [scope.files.first(*loaded), *loaded],  # a user's rules are in no file
-        None,
+        Entries(folder / "permissions.json", ("terminalAllowlist",), [f"waypost {name}" for name in ROUTINE]),
         Entries(folder / "mcp.json", ("mcpServers",), {"waypost": SERVER}),
         "" if scope.user else "Open the project in Cursor and trust the workspace.",
-        "Cursor's editor keeps its allow-list in its own settings. Approve waypost's commands when it asks.",
+        "Cursor's permissions.json replaces the terminal allow-list in its settings. Copy your own entries into it.",
     )
 
 

@@ -25,6 +25,8 @@ def read(path: Path) -> str | None:
         raise Unusable("it is not a regular file")
     try:
         data = disk.read(str(path))
+    except NotADirectoryError:
+        return None
     except OSError as error:
         raise Unusable(f"it cannot be read ({error.strerror})") from error
     if data and b"\0" in data:

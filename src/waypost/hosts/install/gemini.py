@@ -7,7 +7,18 @@ from typing import Any
 
 from waypost.hosts import gemini
 from waypost.hosts.install.settings import Entries, Hooks
-from waypost.hosts.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup, covers, native, user_folder
+from waypost.hosts.install.setup import (
+    ROUTINE,
+    SECONDS,
+    SERVER,
+    Problem,
+    Scope,
+    Setup,
+    covers,
+    from_subfolder,
+    native,
+    user_folder,
+)
 
 _APPROVE = "Start `gemini` in the project's root and trust the folder. `--skip-trust` runs no project hook."
 
@@ -45,9 +56,7 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
         yield Problem("disabled", "`hooksConfig.disabled` lists waypost.", "In Gemini, run `/hooks enable waypost`.")
     if not _is_trusted(scope):
         yield Problem("untrusted", "This folder is not trusted, so no hook runs.", _APPROVE)
-    if not scope.user and Path.cwd().resolve() != scope.project:
-        message = "Started in this subfolder, Gemini CLI does not load the root's .gemini/settings.json."
-        yield Problem("subfolder", message, f"Start it in {scope.project}, or run `waypost install gemini --user`.")
+    yield from from_subfolder("gemini", scope)
 
 
 def _is_trusted(scope: Scope) -> bool:

@@ -44,7 +44,11 @@ def named(hosts: Sequence[str]) -> list[str]:
 def found(project: Path) -> list[str]:
     """The hosts whose program is on PATH, or that have a folder here or in the user's home."""
     scopes = [Scope(project, user) for user in (False, True)]
-    return [host for host in HOSTS if shutil.which(host) or any(os.path.exists(setup(host, s).folder) for s in scopes)]
+    return [host for host in HOSTS if shutil.which(host) or any(_has_traces(host, scope) for scope in scopes)]
+
+
+def _has_traces(host: str, scope: Scope) -> bool:
+    return os.path.exists(setup(host, scope).folder) or is_installed(host, scope)
 
 
 def is_installed(host: str, scope: Scope) -> bool:

@@ -32,7 +32,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.at = text, int(text.startswith(BOM))
         self.comment_ends: set[int] = set()  # of those that run to the end of a line
-        self.extras: set[str] = {"a byte order mark"} if self.at else set()
+        self.extras: set[str] = set()
         self.root = self._node(0)
         if self._peek():
             self._fail("the end of the file")

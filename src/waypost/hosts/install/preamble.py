@@ -14,7 +14,7 @@ SKILL = """\
 ---
 name: waypost
 description: Keeps your place in a long job through compaction and crashes. Use when working through a plan of \
-several steps or many records, when asked to continue earlier work, or when you have lost track of what was said or done.
+several steps or many records, when asked to continue earlier work, or when you have lost track of the job.
 ---
 <!-- Written by `waypost install`; `waypost uninstall` removes it. -->
 

@@ -116,9 +116,12 @@ class Hooks:
     handlers: dict[str, dict[str, Any]]
     grouped: bool = True  # Claude Code's layout, where handlers sit in groups that may have a matcher
     header: dict[str, Any] = field(default_factory=dict)  # what a new file has to begin with
+    only: tuple[str, ...] = ()  # the top-level keys, for a host that drops a file that has any other
 
     def add(self, text: str, memo: Memo) -> str:
         settings = Settings(text, memo)
+        if self.only and (others := [key for key in settings.get() if key not in self.only]):
+            raise Unusable(f"its top-level key `{others[0]}` makes the host ignore it")
         for event in self.handlers:
             settings.expect(("hooks", event), list)
         if not settings.has(("hooks",)):
@@ -142,6 +145,9 @@ class Hooks:
             if settings.has((key,)):
                 settings.drop((key,))
         return settings.result()
+
+    def positions(self, text: str) -> list[Keys]:
+        return list(self._ours(Settings(text, {})))
 
     def _place(self, settings: Settings, event: str, handler: dict[str, Any]) -> None:
         """An older entry is upgraded where it stands: Codex keys its trust in other hooks by their position."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,6 +79,21 @@ def user_folder(variable: str, *default: str) -> Path:
 def native(host: str, wire: Wire, scope: Scope) -> str:
     """For a host that has one key for the command, and gives it to PowerShell on Windows."""
     return (shell.powershell if sys.platform == "win32" else shell.posix)(host, wire, user=scope.user)
+
+
+def strictly(path: Path, scope: Scope) -> Iterator[Problem]:
+    """For a host that reads only strict JSON, and says nothing when it cannot."""
+    with suppress(Unusable):
+        if extras := Settings(scope.files.read(path) or "", {}).extras:
+            message = f"{scope.show(path)} has {' and '.join(extras)}, and this host reads only strict JSON."
+            yield Problem("unreadable", message, "Make it strict JSON.")
+
+
+def from_subfolder(host: str, scope: Scope) -> Iterator[Problem]:
+    """For a host that reads settings only in the folder where it starts."""
+    if not scope.user and Path.cwd().resolve() != scope.project:
+        message = "Started in this subfolder, it does not load the hooks in the project's root."
+        yield Problem("subfolder", message, f"Start it in {scope.project}, or run `waypost install {host} --user`.")
 
 
 def covers(folder: object, project: Path) -> bool:
