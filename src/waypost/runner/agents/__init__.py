@@ -1,0 +1,39 @@
+"""How to call each host without a person present, and what its output means.
+
+No preset grants a permission or trusts a folder. Those flags are the person's to add.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from waypost.runner.agents import claude, codex, copilot, gemini, opencode, plain
+from waypost.runner.job import Ran, Result
+
+
+class _Agent(Protocol):
+    def command(self, extra: Sequence[str]) -> tuple[str, ...]: ...
+
+    def read(self, ran: Ran) -> Result: ...
+
+
+_HOSTS: dict[str, _Agent] = {
+    "claude": claude,
+    "codex": codex,
+    "copilot": copilot,
+    "gemini": gemini,
+    "opencode": opencode,
+}
+_AGENTS: dict[str, _Agent] = {"": plain, **_HOSTS}
+NAMES = tuple(_HOSTS)
+
+
+def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
+    """The command that takes a prompt on stdin. `extra` is the person's flags, or with no name their whole command."""
+    return _AGENTS[name].command(extra)
+
+
+def read(name: str, ran: Ran) -> Result:
+    result = _AGENTS[name].read(ran)
+    if ran.code is None:
+        return result._replace(failure="The process ran out of time and was ended.", outage=False, fatal=False)
+    return result
