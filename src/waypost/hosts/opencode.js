@@ -23,7 +23,7 @@ function ask(event, payload) {
     child.stdin?.end(JSON.stringify(payload))
   })
     .then((out) => (out.trim() ? JSON.parse(out).text : ""))
-    .catch((error) => log(event, error.message))
+    .catch((error) => log(event, error.code === "ENOENT" ? "waypost is not on PATH" : error.message))
 }
 
 export const Waypost = async ({ directory }) => {
