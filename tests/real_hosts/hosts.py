@@ -1,8 +1,8 @@
 """How each of the five programs is set up to run headless and offline."""
 
 import json
-import subprocess
-import threading
+import re
+from contextlib import contextmanager
 
 from real_hosts.rig import PATIENCE, Host
 from real_hosts.script import Call
@@ -71,18 +71,11 @@ class Codex(Host):
             {"method": "initialized"},
             {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
         ]
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        with subprocess.Popen(["codex", "app-server"], cwd=self.project, env=self.env, **pipes) as server:
-            watchdog = threading.Timer(PATIENCE, server.kill)
-            watchdog.start()
-            try:
-                for message in messages:
-                    print(json.dumps(message), file=server.stdin, flush=True)
-                    if "id" in message:
-                        reply = next(one for one in map(json.loads, server.stdout) if one.get("id") == message["id"])
-            finally:
-                watchdog.cancel()
-                server.terminate()
+        with self.running("codex", "app-server") as server:
+            for message in messages:
+                print(json.dumps(message), file=server.stdin, flush=True)
+                if "id" in message:
+                    reply = next(one for one in map(json.loads, server.stdout) if one.get("id") == message["id"])
         return reply["result"]["data"][0]["hooks"]
 
 
@@ -114,7 +107,7 @@ class Copilot(Host):
 class Gemini(Host):
     name = "gemini"
     full = 600_000
-    compacts_first_turn = False  # it cuts the history only at a prompt
+    keeps_current_turn = True
 
     def configure(self):
         self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY, "GEMINI_CLI_NO_RELAUNCH": "true"}
@@ -152,6 +145,13 @@ class Opencode(Host):
 
     def delegate(self, prompt):
         return [Call("task", {"prompt": prompt, "description": "Help", "subagent_type": "general"})]
+
+    @contextmanager
+    def serving(self):
+        """One process for several turns. Gives the flags that send a turn to it."""
+        with self.running("opencode", "serve", "--hostname", "127.0.0.1", "--port", "0") as server:
+            url = next(found[0] for line in server.stdout if (found := re.search(r"http://127.0.0.1:\d+", line)))
+            yield ["--attach", url]
 
 
 HOSTS = {host.name: host for host in (Claude, Codex, Copilot, Gemini, Opencode)}

@@ -5,8 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from real_hosts import isolation, programs
@@ -21,7 +22,7 @@ class Host:
     name = ""
     full = 0  # a token count that makes it compact
     keeps_prompts = False  # through a compaction, by itself
-    compacts_first_turn = True
+    keeps_current_turn = False  # so that it cannot compact before a second prompt
 
     def __init__(self, project, model, cache):
         isolation.require()
@@ -69,6 +70,19 @@ class Host:
         assert code in (None, ran.returncode), f"{words}: exit {ran.returncode}\n{ran.stdout}\n{ran.stderr}"
         return ran.stdout
 
+    @contextmanager
+    def running(self, *words):
+        """A process to talk to through pipes. It is killed afterwards, or if it hangs."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(words, cwd=self.project, env=self.env, start_new_session=True, **pipes) as process:
+            watchdog = threading.Timer(3 * PATIENCE, _kill, [process])
+            watchdog.start()
+            try:
+                yield process
+            finally:
+                watchdog.cancel()
+                _kill(process)
+
     def turn(self, prompt, script=(), *, resume=False, flags=(), kill_when=None):
         """Run the program for one prompt, and return the agent's requests. `resume` continues the latest conversation.
 
@@ -86,9 +100,7 @@ class Host:
             while process.poll() is None and time.monotonic() < deadline and not (kill_when and kill_when.exists()):
                 time.sleep(0.05)
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+            _kill(process)
         self.output = printed.read_text(encoding="utf-8", errors="replace")
         self._raise_script_errors()
         assert process.returncode == (-signal.SIGKILL if kill_when else 0), self.output[-3000:]
@@ -109,3 +121,9 @@ class Host:
     def _raise_script_errors(self):
         if self.model.errors:
             raise self.model.errors[0]
+
+
+def _kill(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

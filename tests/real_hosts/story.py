@@ -50,7 +50,7 @@ def compaction(host):
 
 def converse(host, first, then, prompt=TYPED):
     """Run two scripts in a new conversation, such that the host can compact in the second. Returns the requests."""
-    if not host.compacts_first_turn:
+    if host.keeps_current_turn:
         return host.turn(prompt, first) + host.turn(GO_ON, then, resume=True)
 
     def both():

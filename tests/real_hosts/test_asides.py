@@ -1,5 +1,7 @@
 """What is said between briefs: the line of position, the reminder at a stop, and the rules for a subagent."""
 
+import json
+
 import pytest
 from real_hosts.script import Say, Shell, each, in_turn
 from real_hosts.story import (
@@ -23,6 +25,29 @@ def test_a_prompt_gets_one_line_of_position(host):
     assert not any("[waypost] Task" in request.text for request in host.turn(TYPED, two_steps(host)))
     (request,) = host.turn(GO_ON, resume=True)
     assert request.text.count(f"{POSITION}: {STEP_3}") == 1
+
+
+@pytest.mark.hosts("gemini")
+def test_a_second_prompt_in_one_gemini_process_gets_the_line_of_position(host):
+    """A restart gets the offer instead, and a headless run takes one prompt. So somebody else's hook sends another."""
+    again = json.dumps({"decision": "block", "reason": GO_ON})
+    once = {"type": "command", "command": f"[ -e ~/asked ] || {{ touch ~/asked; echo '{again}'; }}"}
+    host.write(host.config, json.loads(host.config.read_text()) | {"hooks": {"AfterAgent": [{"hooks": [once]}]}})
+    host.install()
+    *earlier, last = host.turn(TYPED, two_steps(host))
+    assert POSITION not in earlier[-1].text
+    assert GO_ON in last.text
+    assert last.text.count(f"{POSITION}: {STEP_3}") == 1
+
+
+@pytest.mark.hosts("opencode")
+def test_a_second_prompt_in_one_opencode_process_gets_the_line_of_position(host):
+    host.install()
+    with host.serving() as attach:
+        assert POSITION not in host.turn(TYPED, two_steps(host), flags=attach)[-1].text
+        (request,) = host.turn(GO_ON, resume=True, flags=attach)
+    assert request.text.count(f"{POSITION}: {STEP_3}") == 1
+    assert request.text.index(GO_ON) < request.text.index(POSITION)
 
 
 @pytest.mark.hosts("claude", "codex", "copilot", "gemini")

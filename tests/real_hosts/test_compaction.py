@@ -3,8 +3,9 @@
 import json
 
 import pytest
-from real_hosts.script import Shell
+from real_hosts.script import Say, Shell
 from real_hosts.story import (
+    GO_ON,
     GOAL,
     RULES,
     STEP_3,
@@ -13,28 +14,52 @@ from real_hosts.story import (
     briefs,
     compaction,
     converse,
+    idle,
     losses,
     step,
     two_steps,
 )
 
 
-def assert_recovers_once(host):
-    (after,) = after_each_compaction(converse(host, two_steps(host), compaction(host)))
-    (brief,) = briefs(after[0])
-    for needed in (GOAL, *RULES, f"The next step is 3 of 7: {STEP_3}", TYPED):
-        assert needed in brief
+def assert_one_brief(host, requests):
+    """There was one compaction, and every request since has held the brief once."""
+    (after,) = after_each_compaction(requests)
     assert len(after) >= 3
-    for later in after[1:]:
-        (kept,) = briefs(later)
-        assert all(needed in kept for needed in (GOAL, *RULES, STEP_3, TYPED))
+    for request in after:
+        (brief,) = briefs(request)
+        for needed in (GOAL, *RULES, f"The next step is 3 of 7: {STEP_3}", TYPED):
+            assert needed in brief
     assert losses(host) == 1
     assert host.hooks_log == ""
 
 
-def test_the_first_request_after_a_compaction_holds_the_brief(host):
+def assert_recovers_once(host):
+    assert_one_brief(host, converse(host, two_steps(host), compaction(host)))
+
+
+def test_the_brief_is_in_the_first_request_after_a_compaction_and_stays(host):
     host.install()
-    assert_recovers_once(host)
+    requests = converse(host, two_steps(host), compaction(host))
+    assert_one_brief(host, requests + host.turn("What comes next?", [idle()], resume=True))
+
+
+@pytest.mark.hosts("claude", "codex", "opencode")  # the other two forget how full they were when they exit
+def test_a_compaction_between_two_turns(host):
+    def ends_with_a_full_context():
+        yield from two_steps(host)
+        yield Say("Two steps are done.", tokens=host.full)
+
+    host.install()
+    requests = host.turn(TYPED, ends_with_a_full_context())
+    assert_one_brief(host, requests + host.turn(GO_ON, [idle(), idle()], resume=True))
+
+
+@pytest.mark.hosts("claude", "copilot")
+def test_a_compaction_that_the_person_asks_for(host):
+    host.install()
+    host.turn(TYPED, two_steps(host))
+    host.call(*host.command(resume=True), "-p", "/compact")
+    assert_one_brief(host, host.turn(GO_ON, [idle(), idle()], resume=True))
 
 
 def test_without_the_hooks_the_task_is_lost(host):
@@ -76,7 +101,9 @@ def test_five_compactions_each_get_a_brief_of_the_current_state(host):
     assert len(rounds) == 5
     for number, after in enumerate(rounds, 3):
         for request in after[:3]:
-            (brief,) = briefs(request)
+            *earlier, brief = briefs(request)
+            # Gemini keeps the current turn whole, and with it the briefs that were given earlier in that turn.
+            assert len(earlier) == (number - 3 if host.keeps_current_turn else 0)
             assert all(needed in brief for needed in (GOAL, *RULES, f"The next step is {number} of 7", TYPED))
     assert losses(host) == 5
     assert json.loads(host.call("waypost", "status", "--json", "--task", "plan"))["state"] == "complete"

@@ -25,9 +25,10 @@ ORDERS = ("Do this step now", "waypost done 3")
 def work_until_killed(host):
     def script():
         yield from two_steps(host)
-        yield Shell("touch ../busy; sleep 20")
+        yield Shell("touch busy; sleep 20")
 
-    host.turn(TYPED, script(), kill_when=host.scratch / "busy")
+    host.turn(TYPED, script(), kill_when=host.project / "busy")
+    (host.project / "busy").unlink()
 
 
 def test_a_killed_conversation_resumes_with_an_offer_that_leads_to_the_brief(host):
