@@ -27,7 +27,15 @@ class Unit(NamedTuple):
     box: str = ""
     parallel: bool = False
     writes: tuple[str, ...] = ()
-    verify: str = ""
+    verify: str = ""  # a shell command, or how `argv` reads
+    argv: tuple[str, ...] = ()
+    schema: Any = None
+    phase: str = ""
+    """Pass it to `done` in a pipeline, where ids are unique only in their phase."""
+
+    @property
+    def has_evidence(self) -> bool:
+        return bool(self.writes or self.verify) or self.schema is not None
 
     @property
     def name(self) -> str:
@@ -91,6 +99,22 @@ class Phase(NamedTuple):
     kind: str  # of its units: "step" or "record"
     instructions: str = ""
     digest: str = ""  # of units.jsonl; empty until the phase opens
+    each: str = ""  # the rest are a pipeline's
+    id_field: str = ""
+    encoding: str = ""
+    batch: int = 1
+    schema: Any = None
+    writes: tuple[str, ...] = ()
+    verify: str = ""
+    argv: tuple[str, ...] = ()
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """As the journal stores it."""
+        stated = zip(self._fields[4:], self[4:], strict=True)
+        return dict(zip(self._fields[:4], self, strict=False)) | {
+            k: v for k, v in stated if v != self._field_defaults[k]
+        }
 
 
 class Commands(NamedTuple):
@@ -98,11 +122,14 @@ class Commands(NamedTuple):
 
     task: str = ""  # empty where the project has only this task
     worker: str = ""
+    phase: str = ""  # empty where the task has only one
 
     def __call__(self, verb: str, unit_id: str = "", options: str = "") -> str:
         words = ["waypost", verb, options]
         if self.worker and verb in ("next", "done", "resume", "note", "readback"):
             words.append(f"--worker {shell_word(self.worker)}")
+        if self.phase and unit_id and verb != "readback":
+            words.append(f"--phase {self.phase}")
         if self.task:
             words.append(f"--task {self.task}")
         if unit_id.startswith("-"):
@@ -133,6 +160,8 @@ class Position(NamedTuple):
     awaited: Unit | None = None  # the unit that someone else has to unblock or approve
     outcome: Outcome | None = None  # the latest line of `unit` or `awaited`
     setbacks: tuple[tuple[Unit, Outcome], ...] = ()  # the first few blocked or skipped units, once work has stopped
+    earlier: tuple[str, ...] = ()  # where each earlier phase left its results
+    stale: tuple[str, ...] = ()  # later phases that were built on work that has been reopened since
     news: str = ""  # what the call that returned this position did
 
 

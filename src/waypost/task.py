@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from waypost.errors import InputError, Refused, Waiting
+from waypost.errors import InputError, Waiting
 from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.memory import entry_id
 from waypost.model import Brief, Finding, Outcome, Position, Unit
-from waypost.recognize import agent, claims, edits
+from waypost.recognize import agent, claims, edits, proof
 from waypost.rehydrate.budget import DEFAULT
 from waypost.work import change, finish, marks, survey, words
 from waypost.work.choose import choose
@@ -50,7 +50,7 @@ class Task:
         encoding: str | None = None,
         format: str | None = None,
     ) -> "Task":
-        """Make a task from a plan's path, an iterable of records, or a file of `records`.
+        """Make a task from the path of a plan or pipeline, an iterable of records, or a file of `records`.
 
         With `exist_ok`, a task of that name made from the same input is opened instead, so a script can be run again.
         """
@@ -60,9 +60,9 @@ class Task:
         given = _plain(records if plan is None else plan)
         if given is None or (plan is not None and records is not None):
             raise InputError("A task is made from a plan or from records. Pass exactly one.")
-        source: start.Source
+        source: sources.Source
         if isinstance(given, str) and records is None:
-            source = sources.PlanSource.read(home.project, given, section, encoding)
+            source = sources.read(home.project, given, section, encoding)
         else:
             source = sources.RecordsSource(home.project, given, id_field, encoding, format)
         return cls(start.start(home, name, source, start.layer(source, goal, rules), review=review, exist_ok=exist_ok))
@@ -97,39 +97,31 @@ class Task:
         worker: str = "",
         early: str | None = None,
         lease: float = DEFAULT_SECONDS,
+        phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
         offered = Outcome(str(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
         reason = "" if early is None else words.required(early, "reason for going out of order")
-        if ".." not in offered.id:
-            return self._done(offered, reason, lease)
-        with self._visit(worker) as visit:
-            ids = finish.span(visit.books, offered)
-        for at, each in enumerate(ids):
-            try:
-                here = self._done(offered._replace(id=each), reason, lease)
-            except Refused as refusal:
-                raise finish.partway(refusal, ids[:at], each) from None
-        return here._replace(news=finish.caught_up(ids[:-1]) + here.news)
+        return finish.done(lambda: self._visit(worker, phase), offered, reason, lease)
 
-    def skip(self, id: str | int, reason: str) -> Position:
+    def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
-        with self._visit() as visit:
+        with self._visit(phase=phase) as visit:
             return change.skip(visit, str(id), words.required(reason, "reason"))
 
-    def block(self, id: str | int, reason: str) -> Position:
+    def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
-        with self._visit() as visit:
+        with self._visit(phase=phase) as visit:
             return change.block(visit, str(id), words.required(reason, "reason"))
 
-    def reopen(self, id: str | int, reason: str = "") -> Position:
+    def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
-        with self._visit() as visit:
+        with self._visit(phase=phase) as visit:
             return change.reopen(visit, str(id), words.optional(reason, "reason"))
 
-    def approve(self, id: str | int) -> Position:
+    def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
-        with self._visit() as visit:
+        with self._visit(phase=phase) as visit:
             return change.approve(visit, str(id))
 
     def note(self, text: str, *, worker: str = "") -> None:
@@ -174,7 +166,7 @@ class Task:
         from waypost.work.replan import replan
 
         with self._visit() as visit:
-            return replan(visit, _plain(plan), section, same or {}, dry_run=dry_run)
+            return replan(visit, _plain(plan), section, dict(same or {}), dry_run=dry_run)
 
     # Recognize
 
@@ -192,12 +184,11 @@ class Task:
                 if claims.moved(visit.books):
                     marks.rebase(visit.books)
             unit = survey.due(visit.books)
-            here = visit.position(unit, survey.world(visit.books, unit))
-            checked = [unit for unit in claims.claimed(visit.books) if unit.verify] if verify else []
-        project, commands = self._store.folder.home.project, here.commands
-        failures = (
-            claims.failed_verify(project, u, commands, _variables(here, u), commands("reopen", u.id)) for u in checked
-        )
+            here = visit.position(unit, survey.world(visit.books, unit, records=True))
+            claimed = (
+                [claim for claim in proof.claims(visit.books, records=True) if claim.unit.verify] if verify else []
+            )
+        failures = (claim.failed_verify(claim.commands("reopen", claim.unit.id)) for claim in claimed)
         return here._replace(findings=(*here.findings, *filter(None, failures)))
 
     # Rehydrate
@@ -224,28 +215,14 @@ class Task:
                 visit.refuse(agent.wrong_readback(books, str(id), unit))
             return visit.answer("Your readback names the right unit.")
 
-    def _visit(self, worker: str = "", *, write: bool = True, rescan: bool = False) -> AbstractContextManager[Visit]:
-        return visiting(self._store, self._untold, worker=worker, write=write, rescan=rescan)
+    def _visit(
+        self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False
+    ) -> AbstractContextManager[Visit]:
+        return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan)
 
     def _hand_out(self, visit: Visit, lease: float) -> Position:
         visit.require_workable()
         return visit.answer(lease=lease)
-
-    def _done(self, offered: Outcome, early: str, lease: float) -> Position:
-        proven: Unit | None = None
-        unproven: Finding | None = None
-        while True:
-            with self._visit(offered.worker) as visit:
-                unit, retry = finish.admit(visit, offered, early)
-                if unproven and not retry:
-                    visit.refuse(unproven, offered)
-                if retry or unit == proven or not (unit.writes or unit.verify):
-                    news = finish.again(visit.books, unit) if retry else finish.record(visit, unit, offered, early)
-                    return visit.answer(news, lease=lease if offered.worker else None)
-                here = survey.position(visit.books, unit)
-            # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
-            project = self._store.folder.home.project
-            proven, unproven = unit, claims.unproven(project, unit, here.kind, here.commands, _variables(here, unit))
 
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:
@@ -255,7 +232,3 @@ class Task:
 
 def _plain(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:
     return os.fspath(source) if isinstance(source, os.PathLike) else source
-
-
-def _variables(here: Position, unit: Unit) -> dict[str, str]:
-    return {"WAYPOST_TASK": here.task, "WAYPOST_PHASE": here.phase, "WAYPOST_UNIT": unit.id}

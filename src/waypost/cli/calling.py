@@ -21,6 +21,11 @@ def conversation() -> str:
     return next(filter(None, map(os.environ.get, _CONVERSATION)), "")
 
 
+def given_units() -> list[str]:
+    """The ids that `waypost run` gave this process, if it started it."""
+    return os.environ.get("WAYPOST_UNITS", "").splitlines()
+
+
 def talk() -> "Conversation | None":
     if not conversation():
         return None

@@ -35,6 +35,7 @@ GROUPS = {
         "status": ("status", "Show where a task stands."),
         "show": ("show", "Show one unit in full, or the goal, rules and decisions."),
         "log": ("log", "Show what has happened, in order."),
+        "export": ("export", "Write a phase's results beside their inputs, as JSONL or CSV."),
         "check": ("check", "Read everything and report what disagrees."),
     },
     "Hosts": {
@@ -47,6 +48,7 @@ GROUPS = {
         "approve": ("loop", "Accept a unit that is in review."),
         "replan": ("replan", "Take in an edited plan or task.md, keeping finished work."),
         "retire": ("memory", "Record that a rule or decision no longer holds."),
+        "run": ("run", "Work through the task with a fresh agent process for each unit."),
         "trust": ("trust", "Allow the task's verify commands to run in this folder."),
     },
 }

@@ -50,6 +50,10 @@ def _words(event: Event) -> str:
             parts = [_labelled("findings", ", ".join(map(str, kinds)) if isinstance(kinds, list) else "")]
         case "readback":
             parts = [field("text"), "" if event.get("right") else "this was not the next unit"]
+        case "failure":
+            return f"attempt {event.get('attempts')}: {field('message')}"
+        case "stale":
+            return f"phases: {event.get('phases')}"
         case "phase":
             parts = [f"{field('phase')} opened"]
         case _:

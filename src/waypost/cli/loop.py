@@ -1,17 +1,19 @@
 """The commands that move through a task's units."""
 
 import json
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from waypost.cli import calling
 from waypost.cli.commands import Run
-from waypost.cli.reply import Reply, of_brief, of_position
+from waypost.cli.reply import Reply, of_brief, of_position, position_data
 from waypost.errors import InputError
 from waypost.externalize.books import Store
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
 from waypost.rehydrate.budget import DEFAULT
+from waypost.work import change, words
 from waypost.work.visit import visiting
 
 
@@ -46,32 +48,56 @@ def done_command(parser: ArgumentParser) -> Run:
     )
     parser.add_argument("--early", metavar="REASON", help="why it is being done out of order")
     add_worker(parser, lease=True)
+    add_phase(parser)
 
     def run(args: Namespace) -> Reply:
-        options = {"summary": args.summary, "worker": args.worker, "early": args.early, "lease": args.lease}
-        return of_position(calling.held_task(args).done(args.id, output=_output(args), **options))
+        given = calling.given_units()
+        options = {"summary": args.summary, "worker": args.worker, "early": args.early, "phase": args.phase}
+        position = calling.held_task(args).done(
+            args.id, output=_output(args), lease=0 if given else args.lease, **options
+        )
+        if not given:
+            return of_position(position)
+        # `run` hands out the work, so this process must not be told to take the next unit.
+        rest = (
+            "Go on with the others that you were given, if any are left, and then stop."
+            if len(given) > 1
+            else "Stop now."
+        )
+        return Reply(f"{position.news} {rest}\n", position_data(position) | {"unit": None, "command": None})
 
     return run
 
 
 def skip_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "why it will not be done", required=True)
-    return lambda args: of_position(calling.task(args).skip(args.id, args.reason))
+    return lambda args: of_position(calling.task(args).skip(args.id, args.reason, phase=args.phase))
 
 
 def block_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "what it waits for", required=True)
-    return lambda args: of_position(calling.task(args).block(args.id, args.reason))
+    return lambda args: of_position(calling.task(args).block(args.id, args.reason, phase=args.phase))
 
 
 def reopen_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "what to do differently; it goes into the brief", required=False)
-    return lambda args: of_position(calling.task(args).reopen(args.id, args.reason))
+    parser.add_argument("--blocked", action="store_true", help="in place of an id: every blocked unit")
+
+    def run(args: Namespace) -> Reply:
+        if args.blocked == (args.id is not None):
+            raise InputError("Say what to reopen: `waypost reopen ID`, or `waypost reopen --blocked`.")
+        if not args.blocked:
+            return of_position(calling.task(args).reopen(args.id, args.reason, phase=args.phase))
+        with visiting(Store(calling.folder(args)), phase=args.phase) as visit:
+            return of_position(change.reopen_blocked(visit, words.optional(args.reason, "reason")))
+
+    return run
 
 
 def approve_command(parser: ArgumentParser) -> Run:
     parser.add_argument("id", help="the unit's id")
-    return lambda args: of_position(calling.task(args).approve(args.id))
+    add_phase(parser)
+    return lambda args: of_position(calling.task(args).approve(args.id, phase=args.phase))
 
 
 def readback_command(parser: ArgumentParser) -> Run:
@@ -82,10 +108,20 @@ def readback_command(parser: ArgumentParser) -> Run:
 
 
 def add_worker(parser: ArgumentParser, *, lease: bool = False) -> None:
-    parser.add_argument("--worker", default="", metavar="NAME", help="who you are, where several share the task")
+    parser.add_argument(
+        "--worker",
+        default=os.environ.get("WAYPOST_WORKER", ""),
+        metavar="NAME",
+        help="who you are, where several share the task",
+    )
     if lease:
         explained = "how long the worker keeps the unit it is handed (%(default)g)"
         parser.add_argument("--lease", type=seconds, default=DEFAULT_SECONDS, metavar="SECONDS", help=explained)
+
+
+def add_phase(parser: ArgumentParser) -> None:
+    explained = "in a pipeline, the unit's phase (default: the current one)"
+    parser.add_argument("--phase", default=os.environ.get("WAYPOST_PHASE", ""), metavar="NAME", help=explained)
 
 
 def seconds(text: str) -> float:
@@ -95,7 +131,8 @@ def seconds(text: str) -> float:
 
 
 def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
-    parser.add_argument("id", help="the unit's id")
+    parser.add_argument("id", nargs=None if required else "?", help="the unit's id")
+    add_phase(parser)
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
 
 

@@ -7,7 +7,7 @@ from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, one_line
-from waypost.work.replan import Row
+from waypost.work.mapping import Row
 
 
 def replan_command(parser: ArgumentParser) -> Run:

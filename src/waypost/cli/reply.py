@@ -46,6 +46,7 @@ def position_data(position: Position) -> dict[str, Any]:
         "findings": list(map(finding_data, position.findings)),
         "goal": position.goal,
         "rules": position.rules,
+        "stale": position.stale,
         "message": position.news,
         "command": done_command(position, unit) if unit else None,
     }

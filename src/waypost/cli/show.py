@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from waypost.cli import calling, show_task, show_unit
 from waypost.cli.commands import Run
+from waypost.cli.loop import add_phase
 from waypost.cli.reply import Reply
 from waypost.errors import InputError
 
@@ -12,6 +13,7 @@ def show_command(parser: ArgumentParser) -> Run:
     parser.add_argument("id", nargs="?", help="a unit's id (default: show the task itself)")
     parser.add_argument("--rules", action="store_true", help="only the rules in force")
     parser.add_argument("--decisions", action="store_true", help="only the decisions in force")
+    add_phase(parser)
     return _run
 
 
@@ -21,4 +23,4 @@ def _run(args: Namespace) -> Reply:
         return show_task.show(calling.folder(args), only)
     if only:
         raise InputError(f"--{only[0]} is about the whole task. Leave out either it or the id.")
-    return show_unit.show(calling.folder(args), args.id)
+    return show_unit.show(calling.folder(args), args.id, args.phase)

@@ -28,9 +28,9 @@ class Changes(NamedTuple):
     cut: bool
 
 
-def show(folder: Folder, id: str) -> Reply:
+def show(folder: Folder, id: str, phase_name: str = "") -> Reply:
     with Store(folder).open(write=False) as books:
-        ledger, unit = _find(books, id)
+        ledger, unit = _find(books, id, phase_name)
         phase, status = ledger.phase, ledger.index.status(unit.index)
     goal, rules = books.memory.layer.goal, list(books.memory.rules.values())
     happened = history.of_unit(history.files(books), phase.name, unit.id)
@@ -43,16 +43,16 @@ def show(folder: Folder, id: str) -> Reply:
         section("Rules", map(bullet, rules)),
         *(section(heading, map(_told, past[key])) for key, (_, heading) in _PARTS.items()),
         *_changed(changes),
-        _verdicts(books.commands, unit) if status == "review" else "",
+        _verdicts(books.commands_in(ledger), unit) if status == "review" else "",
     ]
     data = {"task": folder.name, "phase": phase.name, "status": status, "goal": goal, "rules": rules, **past}
     whole = unit_data(unit) | {"writes": unit.writes, "verify": unit.verify}
     return Reply("\n\n".join(filter(None, parts)) + "\n", data | {"unit": whole, "changes": changes._asdict()})
 
 
-def _find(books: Books, id: str) -> tuple[Ledger, Unit]:
+def _find(books: Books, id: str, phase: str) -> tuple[Ledger, Unit]:
     for ledger in (books.ledger, *reversed(books.ledgers)):
-        if unit := ledger.find(id):
+        if phase in ("", ledger.phase.name) and (unit := ledger.find(id)):
             return ledger, unit
     if not books.ledger.readable:
         raise InputError(f"The task's units cannot be read. `{books.commands('check')}` says why.")

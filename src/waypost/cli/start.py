@@ -17,14 +17,14 @@ from waypost.model import Layer, Unit
 from waypost.records.read import FORMATS
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, count, one_line
-from waypost.work import start
-from waypost.work.sources import PlanSource, RecordsSource
+from waypost.work import sources, start
+from waypost.work.sources import PlanSource, RecordsSource, Source
 
 _MOST_LISTED = 1000
 
 
 def start_command(parser: ArgumentParser) -> Run:
-    parser.add_argument("plan", nargs="?", help="a Markdown or JSON plan; - is standard input")
+    parser.add_argument("plan", nargs="?", help="a Markdown or JSON plan, or a TOML pipeline; - is standard input")
     parser.add_argument("--records", metavar="FILE", help="in place of a plan: CSV, TSV, JSONL, JSON or lines of text")
     parser.add_argument("--name", help="the task's name (default: from the file's)")
     parser.add_argument("--goal", metavar="TEXT", help="the goal; it replaces the plan's, and records need one")
@@ -48,15 +48,15 @@ def _run(args: Namespace) -> Reply:
         return _dry_run(source, layer)
     folder = start.start(home, args.name or args.task, source, layer, review=args.review)
     with Store(folder).open(write=False) as books:
-        total = books.ledger.index.total
-        understood = _understood(source, layer, total, books.ledger.unit(0), books.ledger.unit(total - 1))
+        ledger, total = books.ledgers[0], books.ledgers[0].index.total
+        understood = list(_understood(source, layer, total, [ledger.unit(at) for at in (0, total - 1) if total]))
     position = calling.hold(folder).status()
     warning = rules_warning(position)
     text = "\n".join(filter(None, [f"Started task {folder.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
 
 
-def _source(home: Home, args: Namespace) -> start.Source:
+def _source(home: Home, args: Namespace) -> Source:
     if (args.plan is None) == (args.records is None):
         raise InputError(
             "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
@@ -69,18 +69,18 @@ def _source(home: Home, args: Namespace) -> start.Source:
         raise InputError(
             f"--id-field and --format are for records. Did you mean `waypost start --records {args.plan}`?"
         )
-    return PlanSource.read(home.project, args.plan, args.section, args.encoding)
+    return sources.read(home.project, args.plan, args.section, args.encoding)
 
 
-def _dry_run(source: start.Source, layer: Layer) -> Reply:
+def _dry_run(source: Source, layer: Layer) -> Reply:
     stream, statuses = iter(source.units), start.statuses(source)
     listed = [units.titled(unit) for unit in islice(stream, None if isinstance(source, PlanSource) else _MOST_LISTED)]
-    total, last = len(listed), listed[-1]
-    for last in stream:  # noqa: B007
-        total += 1
+    total, last = len(listed), listed[-1:]
+    for unit in stream:
+        total, last = total + 1, [unit]
     rows = [{"id": unit.id, "title": unit.title, "status": statuses.get(unit.id, "open")} for unit in listed]
     decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
-    lines = ["Dry run: no task was made.", *_understood(source, layer, total, listed[0], units.titled(last))]
+    lines = ["Dry run: no task was made.", *_understood(source, layer, total, [*listed[:1], *map(units.titled, last)])]
     lines += [f"Goal: {one_line(layer.goal, 1000)}"]
     for heading, texts in (
         ("Rules", layer.rules),
@@ -91,17 +91,21 @@ def _dry_run(source: start.Source, layer: Layer) -> Reply:
     if isinstance(source, PlanSource):
         lines += ["Steps:", *(f"  {row['id']:<6} {row['status']:<8}{one_line(row['title'])}" for row in rows)]
     data: dict[str, Any] = {**layer._asdict(), "units": rows, "total": total, "reading": source.reading}
+    data["phases"] = [phase.name for phase in source.phases]
     return Reply("\n".join(lines) + "\n", data | {"decisions": [{"text": text, "why": why} for text, why in decisions]})
 
 
-def _understood(source: start.Source, layer: Layer, total: int, first: Unit, last: Unit) -> Iterator[str]:
+def _understood(source: Source, layer: Layer, total: int, ends: list[Unit]) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
     stated = "".join(
         f", {number} already {status}" for status, number in Counter(start.statuses(source).values()).items()
     )
-    yield f"Read {count(total, 'step' if plan else 'record')}{stated}: {one_line(source.reading, 600)}."
-    yield f"  first: {first.id}  {one_line(first.title)}"
-    yield f"  last:  {last.id}  {one_line(last.title)}"
+    yield f"Read {count(total, source.phases[0].kind)}{stated}: {one_line(source.reading, 600)}."
+    yield from (
+        f"  {which} {unit.id}  {one_line(unit.title)}" for which, unit in zip(("first:", "last: "), ends, strict=False)
+    )
+    if any(phase.verify for phase in source.phases):
+        yield "Some phases have a verify command. Ask the person to run `waypost trust`, which allows them."
     if plan:
         yield f"Rules: {len(layer.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(layer.criteria)}."
         yield "Wrong steps? `waypost start PLAN --section HEADING --dry-run` reads another part of the plan."

@@ -12,12 +12,13 @@ from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal, entry
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.progress import Progress
-from waypost.model import FINISHED, Commands, Outcome, Unit
+from waypost.model import FINISHED, Commands, Outcome, Phase, Unit
 
 
 class Books:
     def __init__(self, folder: Folder, journal: Journal, commands: Commands, *, write: bool, rescan: bool) -> None:
-        self.folder, self.journal, self.commands = folder, journal, commands
+        self.folder, self.journal, self._commands = folder, journal, commands
+        self.focus = ""  # a phase that the caller has named
         self.memory = journal.memory
         self._write = write
         if journal.headless:
@@ -41,15 +42,40 @@ class Books:
 
     @property
     def ledger(self) -> Ledger:
-        """The current phase's: the first that is not complete."""
+        """The phase in focus, or else the current one."""
+        if self.focus:
+            return next(ledger for ledger in self.ledgers if ledger.phase.name == self.focus)
+        return self.current
+
+    @property
+    def current(self) -> Ledger:
+        """The first phase that is not complete."""
         for ledger in self.ledgers:
-            if not ledger.complete:
+            if not ledger.complete or ledger.phase.name in self.memory.stale:
                 break
         return ledger
 
     @property
+    def due_phase(self) -> Phase | None:
+        """The phase whose input has to be read before work can go on."""
+        if len(self.memory.head["phases"]) == 1 or not (ledger := self.current).readable:
+            return None
+        if ledger.phase.name in self.memory.stale:
+            return ledger.phase
+        return next((phase for phase in self.memory.phases if not phase.digest), None) if ledger.complete else None
+
+    @property
+    def commands(self) -> Commands:
+        return self.commands_in(self.ledger)
+
+    def commands_in(self, ledger: Ledger) -> Commands:
+        return (
+            self._commands._replace(phase=ledger.phase.name) if len(self.memory.head["phases"]) > 1 else self._commands
+        )
+
+    @property
     def complete(self) -> bool:
-        return self.ledger.complete and len(self.ledgers) == len(self.memory.head["phases"])
+        return self.current.complete and not self.due_phase
 
     @property
     def mark(self) -> int:
@@ -64,7 +90,7 @@ class Books:
         return progress.load(self.folder.file("progress.json"))
 
     def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
-        ledger = self.ledger
+        ledger = self.current
         if not last and (line := ledger.last()):
             last = (ledger.phase.name, *line)
         here = Progress(ledger.phase.name, ledger.index.cursor, last)

@@ -7,7 +7,7 @@ from typing import Any
 
 from waypost.errors import InputError
 from waypost.externalize import disk, journal, lines, outputs, taskfile, units
-from waypost.externalize.books import locked
+from waypost.externalize.books import Books, locked
 from waypost.externalize.folder import Folder
 from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
 
@@ -36,7 +36,7 @@ def create(
                     f"{draft}/phases/{phase.name}/instructions.md", [taskfile.render_instructions(phase.instructions)]
                 )
             opened = phases[0]._replace(digest=write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
-            specs = [phase._asdict() for phase in (opened, *phases[1:])]
+            specs = [phase.spec for phase in (opened, *phases[1:])]
             disk.write(
                 f"{draft}/journal.jsonl", [lines.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
             )
@@ -50,6 +50,21 @@ def create(
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return True
+
+
+def open_phase(books: Books, phase: Phase, members: Iterable[Unit]) -> None:
+    """Its files are written first, and a journal line commits them."""
+    path = books.folder.file(f"phases/{phase.name}")
+    os.makedirs(path, exist_ok=True)
+    digest = units.write(f"{path}/units.jsonl", members)
+    # Lines that are already there belong to an opening that the journal has lost, and their digests will vouch for
+    # them.
+    if not os.path.exists(f"{path}/output.jsonl"):
+        disk.write(f"{path}/output.jsonl", [])
+    disk.sync_folder(path)
+    books.journal.append(journal.entry("phase", phase=phase.name, digest=digest))
+    books.open_ledgers()
+    books.save_progress()
 
 
 def write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]) -> str:

@@ -18,7 +18,7 @@ from waypost.externalize.outputs import STATUSES
 Event = dict[str, Any]
 
 _ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early")
-KINDS = (*_ENTRIES, "replan", "phase", "repair", "shelve", "output", *STATUSES)
+KINDS = (*_ENTRIES, "replan", "phase", "stale", "failure", "repair", "shelve", "output", *STATUSES)
 _BLOCK = 1 << 16
 
 

@@ -13,6 +13,7 @@ DEFAULT_SECONDS = 1800.0
 class Lease(NamedTuple):
     worker: str  # empty for a caller that named none: it records the hand-out and keeps nobody away
     until: float
+    review: bool = False  # the result has to be approved
 
     def bars(self, worker: str) -> bool:
         return bool(self.worker) and self.worker != worker and time.time() < self.until
@@ -25,9 +26,7 @@ class Leases:
         saved = cache.load(ledger.leases_path)
         if saved.get("units") == ledger.phase.digest and ledger.readable:
             # A lease ends with its unit, so a checkpoint has nothing to write here.
-            self.held = {
-                i: Lease(worker, until) for i, worker, until in saved["held"] if ledger.index.status(i) == "open"
-            }
+            self.held = {i: Lease(*lease) for i, *lease in saved["held"] if ledger.index.status(i) == "open"}
 
     def workable(self) -> Iterator[int]:
         """The open units that may be worked on now, in order: any record, or the next step and its [P] neighbours."""
@@ -51,10 +50,17 @@ class Leases:
         yield from own
         yield from (i for i in self.workable() if i not in own and not (i in self.held and self.held[i].bars(worker)))
 
-    def grant(self, indexes: list[int], worker: str, seconds: float) -> None:
-        lease = Lease(worker, time.time() + seconds if worker else 0)
+    def grant(self, indexes: list[int], worker: str, seconds: float, *, review: bool = False) -> None:
+        # An agent that asks for its own unit again does not thereby escape the review.
+        review = review or any(self.held[i].review for i in indexes if i in self.held and self.held[i].worker == worker)
+        lease = Lease(worker, time.time() + seconds if worker else 0, review)
         if any(self.held.get(index) != lease for index in indexes):
             self.held.update(dict.fromkeys(indexes, lease))
+            self.save()
+
+    def release(self, workers: set[str]) -> None:
+        if workers:
+            self.held = {index: lease for index, lease in self.held.items() if lease.worker not in workers}
             self.save()
 
     def save(self) -> None:

@@ -11,6 +11,7 @@ from waypost.externalize.index import Index, id_hash
 from waypost.externalize.memory import Memory
 from waypost.externalize.outputs import Gap, Scan
 from waypost.model import Outcome, Phase, Unit
+from waypost.plans.placeholders import filled
 
 
 class Ledger:
@@ -57,14 +58,14 @@ class Ledger:
             unit = units.decode(disk.read_line(self.units_path, self.index.unit_offset(index)), index, self._scope)
             if not unit:
                 raise WaypostError(f"{self._index_path} does not match the units. Run `waypost check --repair`.")
-            self._units[index] = unit
+            self._units[index] = self._in_phase(unit)
         return self._units[index]
 
     def find(self, id: str) -> Unit | None:
         return next((unit for unit in map(self.unit, self.index.candidates(id)) if unit.id == id), None)
 
     def units(self) -> Iterator[Unit]:
-        return units.read_all(self.units_path, self._scope)
+        return map(self._in_phase, units.read_all(self.units_path, self._scope))
 
     def outcome(self, unit: Unit) -> Outcome:
         offset = self.index.output_offset(unit.index)
@@ -86,6 +87,14 @@ class Ledger:
     def append(self, unit: Unit, outcome: Outcome) -> None:
         offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
         self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
+
+    def _in_phase(self, unit: Unit) -> Unit:
+        """A pipeline states its evidence once, for all the units of a phase."""
+        phase = self.phase
+        if not (phase.writes or phase.verify) and phase.schema is None:
+            return unit._replace(phase=phase.name)
+        writes = tuple(filled(path, unit) for path in phase.writes)
+        return unit._replace(phase=phase.name, writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
 
     def _rescan(self, folder: Folder, stamps: tuple[int, ...], memory: Memory) -> Index:
         reader, undone = units.Reader(self.units_path), journal.undone(folder, self.phase.name)

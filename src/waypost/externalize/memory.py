@@ -9,6 +9,7 @@ Entry = dict[str, Any]
 
 FORMAT = 1
 NOTES_KEPT = 50
+FAILURES_KEPT = 1000
 
 
 def entry_id(event: str, text: str) -> str:
@@ -31,6 +32,8 @@ class Memory:
         self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
         self.gaps: list[str] = []  # those already repaired
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
+        self.stale: list[str] = []  # phases whose input is to be read again
+        self.failures: dict[str, list[Any]] = {}  # phase/id: the unit's rev, attempts failed at it, and the last cause
         self.shelved = False
         self.losses = 0  # in a row, at `mark`
         self.mark: Any = None
@@ -41,7 +44,7 @@ class Memory:
 
     @property
     def phases(self) -> list[Phase]:
-        return [Phase(*(phase.get(field, "") for field in Phase._fields)) for phase in self.head["phases"]]
+        return list(map(_phase, self.head["phases"]))
 
     @property
     def source(self) -> Entry:
@@ -79,6 +82,11 @@ class Memory:
                 self.notes = [*self.notes[1 - NOTES_KEPT :], [str(entry.get("phase")), str(entry.get("unit")), text]]
                 self.note_count += 1
                 self.losses = 0
+            case {"event": "stale", "phases": list(names)} if _texts(names):
+                self.stale = list(dict.fromkeys(self.stale + names))
+            case {"event": "failure", "phase": str(name), "unit": str(id), "rev": int(rev), "attempts": int(attempts)}:
+                others = [item for item in self.failures.items() if item[0] != f"{name}/{id}"][1 - FAILURES_KEPT :]
+                self.failures = dict(others) | {f"{name}/{id}": [rev, attempts, str(entry.get("message"))]}
             case {"event": "shelve"}:
                 self.shelved = True
             case {"event": "resume"}:
@@ -98,6 +106,7 @@ class Memory:
             self._decide(entry_id("decision", text), text, why)
         for phase, ids in entry.get("removed", {}).items():
             self.removed.setdefault(phase, []).extend(ids)
+        self.stale = [name for name in self.stale if name != entry.get("refreshed")]
         self.staged = entry.get("staged", {})
         self.head |= {key: value for key, value in entry.items() if key in _HEAD}
 
@@ -112,6 +121,13 @@ class Memory:
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
+
+
+def _phase(spec: Entry) -> Phase:
+    if len(spec) == 4:
+        return Phase(spec["name"], spec["kind"], spec["instructions"], spec["digest"])
+    phase = Phase(**{key: value for key, value in spec.items() if key in Phase._fields})
+    return phase._replace(writes=tuple(phase.writes), argv=tuple(phase.argv))
 
 
 def _states_a_task(entry: Entry) -> bool:
@@ -138,5 +154,8 @@ def _is_phase(phase: Any) -> bool:
     match phase:
         case {"name": str(name), "kind": "step" | "record", "instructions": str(), "digest": str()}:
             # The name becomes a path, and the journal may come from someone else's repository.
-            return name[:1] not in ("", ".") and name.isprintable() and not set(name) & set("/\\:")
+            named = name[:1] not in ("", ".") and name.isprintable() and not set(name) & set("/\\:")
+            words = [phase.get(key, "") for key in ("each", "id_field", "encoding", "verify")]
+            lists = [words, phase.get("writes", ()), phase.get("argv", ())]
+            return named and all(map(_texts, lists)) and isinstance(phase.get("batch", 1), int)
     return False

@@ -25,14 +25,14 @@ class Restatement:
         for ledger in books.ledgers:
             if not ledger.readable and (damaged := disk.read(ledger.units_path)):
                 move_aside(folder, "units.jsonl", damaged)
-        disk.write(self._stage("task.md"), [taskfile.render(folder.name, layer)])
-        for phase in phases:
-            disk.write(
-                self._stage(f"phases/{phase.name}/instructions.md"), [taskfile.render_instructions(phase.instructions)]
-            )
+        if "refreshed" not in facts:  # that is no call of the person's, so their edits stay as they are, unaccepted
+            disk.write(self._stage("task.md"), [taskfile.render(folder.name, layer)])
+            for phase in phases:
+                text = taskfile.render_instructions(phase.instructions)
+                disk.write(self._stage(f"phases/{phase.name}/instructions.md"), [text])
         for place in {os.path.dirname(folder.file(name)) for name in self._staged} | {folder.file("phases")}:
             disk.sync_folder(place)
-        specs, staged = [phase._asdict() for phase in phases], dict.fromkeys(self._staged, self._tag)
+        specs, staged = [phase.spec for phase in phases], dict.fromkeys(self._staged, self._tag)
         books.journal.append(journal.entry("replan", **layer._asdict(), phases=specs, staged=staged, **facts))
         folder.settle(books.memory)
         books.open_ledgers()

@@ -48,6 +48,9 @@ def is_retry(ledger: Ledger, unit: Unit, recorded: Outcome, offered: Outcome) ->
 def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early: bool) -> Finding | None:
     """Why an open unit cannot be finished now, if it cannot."""
     kind, index = ledger.phase.kind, ledger.index
+    if ledger is not books.current:
+        message = f"Phase {ledger.phase.name} comes after phase {books.current.phase.name}, which is not finished."
+        return Finding("skipped-ahead", message, books.commands("next"))
     if kind == "step" and index.counts.review and not _already_under_way(ledger, unit, worker):
         waiting = ledger.unit(next(index.having("review")))
         message = f"Step {unit.id} was offered as done, but step {waiting.id} has not been approved yet."

@@ -1,69 +1,12 @@
 """The second witness: what the files claim, against the world."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
 
 from waypost.externalize import baseline
 from waypost.externalize.books import Books
-from waypost.model import FINISHED, Commands, Finding, Unit, shell_word
-from waypost.recognize.cursor import MOST_OF_A_KIND
-from waypost.text import one_line, some
-from waypost.world import evidence, tree, trust
-
-
-def unproven(project: str, unit: Unit, kind: str, commands: Commands, variables: dict[str, str]) -> Finding | None:
-    """Why a unit may not be recorded as done. waypost runs the check itself, because agents forge logs."""
-    again = commands("done", unit.id)
-    if lacking := evidence.lacking(project, unit.writes):
-        return Finding(
-            "evidence-missing", f"{kind.capitalize()} {unit.id} must write its files, but {some(lacking)}.", again
-        )
-    return failed_verify(project, unit, commands, variables, again) if unit.verify else None
-
-
-def failed_verify(
-    project: str, unit: Unit, commands: Commands, variables: dict[str, str], command: str
-) -> Finding | None:
-    from waypost.world import process
-
-    check = f"The check for {unit.id}, `{one_line(unit.verify)}`,"
-    seconds = trust.time_limit(project, unit.verify)
-    if seconds is None:
-        return Finding("untrusted", f"{check} has not been approved to run in this folder.", commands("trust"))
-    code, tail = process.run(unit.verify, project, variables, seconds)
-    if code == 0:
-        return None
-    ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
-    return Finding("verify-failed", f"{check} should exit 0, but {ended}.", command, evidence=tail)
-
-
-def verify_commands(books: Books) -> list[str]:
-    steps = (
-        unit for ledger in books.ledgers if ledger.readable and ledger.phase.kind == "step" for unit in ledger.units()
-    )
-    return list(dict.fromkeys(unit.verify for unit in steps if unit.verify))
-
-
-def claimed(books: Books) -> Iterator[Unit]:
-    """The finished steps that declare files or a check."""
-    for ledger in books.ledgers:
-        if ledger.readable and ledger.phase.kind == "step" and ledger.index.counts.done + ledger.index.counts.review:
-            declaring = (unit for unit in ledger.units() if unit.writes or unit.verify)
-            yield from (unit for unit in declaring if ledger.index.status(unit.index) in ("done", "review"))
-
-
-def lost_evidence(books: Books) -> list[Finding]:
-    found = (
-        Finding(
-            "evidence-missing",
-            f"Step {unit.id} is recorded as done, but {some(lacking)}.",
-            books.commands("reopen", unit.id),
-        )
-        for unit in claimed(books)
-        if (lacking := evidence.lacking(books.folder.home.project, unit.writes))
-    )
-    return list(islice(found, MOST_OF_A_KIND))
+from waypost.model import FINISHED, Finding, Unit, shell_word
+from waypost.text import some
+from waypost.world import evidence, tree
 
 
 def moved(books: Books) -> list[Finding]:

@@ -1,15 +1,17 @@
 """Edits to the task layer and to the plan that nobody has accepted yet. Findings name the file and never quote it."""
 
+import os
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import taskfile
+from waypost.externalize import disk, lines, taskfile
 from waypost.externalize.books import Books
-from waypost.model import Finding, Unit
+from waypost.model import Finding, Layer, Unit
 from waypost.plans.boxes import blanked
 from waypost.plans.plan import Plan, Step
+from waypost.text import some
 from waypost.world.planfile import PlanFile
 
 _UNTIL_THEN = "Work from the accepted version, as given here, until the person accepts the edit."
@@ -50,6 +52,8 @@ def layer_files(books: Books) -> Iterator[tuple[str, Finding]]:
 
 def plan(books: Books) -> PlanState:
     source, ledger = books.memory.source, books.ledgers[0]
+    if source.get("type") == "pipeline":
+        return PlanState(_pipeline_files(books), [])
     if source.get("type") != "plan" or not source.get("path") or not ledger.readable:
         return PlanState([], [])
     try:
@@ -76,7 +80,20 @@ def plan(books: Books) -> PlanState:
     return PlanState([] if same else [_changed(books, "has a different goal, rules or success criteria")], stated)
 
 
-def layer_of(plan: Plan) -> dict[str, object]:
+def _pipeline_files(books: Books) -> list[Finding]:
+    project, files = books.folder.home.project, books.memory.source.get("files", {})
+    changed = [path for path, accepted in files.items() if fingerprint(project, path) not in (accepted, "")]
+    message = f"The pipeline differs from the version that was accepted, in {some(changed)}. {_UNTIL_THEN}"
+    return [Finding("plan-changed", message, books.commands("replan"))] if changed else []
+
+
+def fingerprint(project: str, path: str) -> str:
+    """Empty for a file that is gone: the journal has all that it said."""
+    data = disk.read(os.path.join(project, path))
+    return "" if data is None else lines.digest(data.replace(b"\r\n", b"\n"))
+
+
+def layer_of(plan: Plan | Layer) -> dict[str, object]:
     return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}
 
 

@@ -34,20 +34,25 @@ class Past(NamedTuple):
     decisions: Sequence[tuple[str, str]] = ()
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
+    failure: str = ""  # why the last attempt at the unit in hand failed
     said: Sequence[Section] = ()  # the person's words, from the conversation
     talk: Sequence[Section] = ()  # the rest of the conversation layer
     latest: str = ""  # what became of the person's latest message: "open", "finished" or "stopped"
 
 
-def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False) -> Brief:
-    """With `refused`, the position's first finding is the reason."""
+def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False, ending: str = "") -> Brief:
+    """With `refused`, the position's first finding is the reason. `ending` replaces the command that finishes it."""
     commands = position.commands
 
     def compose(width: int) -> str:
         head = [f"# waypost brief: task {position.task}"]
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
-        head += [*sentences(position, past.last, width), closing(position), _CONTINUE * (position.state == "ready")]
+        head += [
+            *sentences(position, past.last, width),
+            ending or closing(position),
+            _CONTINUE * (position.state == "ready"),
+        ]
         head.append(_LATEST.get(past.latest, ""))
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
@@ -58,7 +63,9 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             "Earlier notes", past.earlier_notes, "earlier notes", commands("log --only note --all")
         )
         body = [
-            *_essentials(position, past.notes, width, past.said, told=refused),
+            *_essentials(
+                position, past.notes, width, [*past.said, sections.failure(position, past.failure)], told=refused
+            ),
             sections.newest_first(
                 "Decisions already made: keep to them", decisions, "older decisions", commands("show --decisions")
             ),
@@ -67,7 +74,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
             *past.talk,
         ]
-        return fit(opening, body, _ending(position, budget), budget)
+        return fit(opening, body, "" if ending else _ending(position, budget), budget)
 
     return Brief(_narrowing(compose, budget), position)
 
@@ -102,6 +109,7 @@ def _essentials(
         sections.goal(position, width),
         *sections.unit(position, notes, width),
         sections.instructions(position),
+        *sections.pipeline(position),
         sections.setbacks(position),
     ]
 

@@ -1,7 +1,7 @@
 """Where the task stands, in plain sentences, and the command to run next."""
 
 from waypost.model import Finding, Outcome, Position, Unit
-from waypost.text import count, one_line
+from waypost.text import count, one_line, some
 
 # An agent is told to ask for these, and is never handed one as its own next command.
 PERSONS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
@@ -12,6 +12,11 @@ def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
     lines = [f"Goal: {one_line(position.goal, 3 * width)}"]
     if not any(finding.stops for finding in position.findings):
         lines.append(_progress(position, last, width))
+    if position.stale:
+        lines.append(
+            f"Now stale, because earlier work was reopened: phase {some(list(position.stale))}."
+            " Each is read again when its turn comes, and what has changed in it is done again."
+        )
     if unit := position.unit:
         lines += _ready(position, unit, width)
     elif position.state == "waiting":
@@ -24,6 +29,8 @@ def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
 def closing(position: Position) -> str:
     if unit := position.unit:
         return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
+    if any(finding.kind == "phase-input" for finding in position.findings):
+        return f"When the input is mended, run: {position.commands('next')}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
     return "Nothing is left to run. Tell the person" + (
@@ -32,7 +39,11 @@ def closing(position: Position) -> str:
 
 
 def done_command(position: Position, unit: Unit) -> str:
-    result = "--output '<the result, as JSON>'" if position.kind == "record" else '--summary "<what you did>"'
+    result = (
+        "--output '<the result, as JSON>'"
+        if position.kind == "record" or unit.schema is not None
+        else '--summary "<what you did>"'
+    )
     return position.commands("done", unit.id, result)
 
 
@@ -79,6 +90,8 @@ def _ready(position: Position, unit: Unit, width: int) -> list[str]:
 def _waiting(position: Position, width: int) -> str:
     unit, outcome = position.awaited, position.outcome or Outcome("")
     if not unit:
+        if any(finding.kind == "phase-input" for finding in position.findings):
+            return "The next phase cannot open. Mend its input if that was your work; otherwise tell the person."
         if any(finding.stops for finding in position.findings):
             return "The task's files are damaged, so no work can be recorded. Stop, and tell the person."
         return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."

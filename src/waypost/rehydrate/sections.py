@@ -70,6 +70,26 @@ def instructions(position: Position) -> Section:
     return _running(heading, position.instructions, "lines of instructions", command, 0.3)
 
 
+def pipeline(position: Position) -> list[Section]:
+    unit = position.unit
+    schema = quoted(json.dumps(unit.schema, ensure_ascii=False)) if unit and unit.schema is not None else []
+    command = position.commands("show")
+    return [
+        Section("The output must fit this JSON Schema", schema, "schema", command),
+        newest_first(
+            "Earlier phases: read these files only if you need them", position.earlier, "earlier phases", command
+        ),
+    ]
+
+
+def failure(position: Position, cause: str) -> Section:
+    heading, command = (
+        "The last attempt at this failed: do not repeat its mistake",
+        position.commands("log --only failure"),
+    )
+    return _running(heading, cause, "lines of the failure", command, 0.35)
+
+
 def setbacks(position: Position) -> Section:
     items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.setbacks]
     beyond = position.counts.blocked + position.counts.skipped - len(items) if items else 0

@@ -3,9 +3,11 @@
 from waypost.errors import InputError
 from waypost.externalize import outputs
 from waypost.externalize.leases import Leases
-from waypost.model import Outcome, Position, Unit
+from waypost.model import FINISHED, Outcome, Position, Unit
 from waypost.recognize import agent
+from waypost.text import count
 from waypost.work import marks
+from waypost.work.finish import is_reviewed
 from waypost.work.visit import Visit
 
 # An output line in review has no other way to say that approving it means "skipped".
@@ -14,7 +16,7 @@ _ASKED_TO_SKIP = "Asked to skip it: "
 
 def skip(visit: Visit, id: str, reason: str) -> Position:
     unit, books = visit.unit(id), visit.books
-    if not books.memory.head.get("review"):
+    if not is_reviewed(books, books.commands.worker):
         return _change(visit, unit, Outcome(id, status="skipped", reason=reason), ("open", "blocked"))
     # Otherwise an agent could do a step, call it skipped, and go on unreviewed.
     return _change(visit, unit, Outcome(id, status="review", reason=_ASKED_TO_SKIP + reason), ("open", "blocked"))
@@ -25,7 +27,25 @@ def block(visit: Visit, id: str, reason: str) -> Position:
 
 
 def reopen(visit: Visit, id: str, reason: str) -> Position:
-    return _change(visit, visit.unit(id), Outcome(id, status="open", reason=reason), outputs.STATUSES)
+    books = visit.books
+    if not books.focus and books.ledger.readable and not books.ledger.find(id):
+        having = [ledger for ledger in books.ledgers if ledger.readable and ledger.find(id)]
+        books.focus = having[0].phase.name if len(having) == 1 else ""
+    unit, ledger = visit.unit(id), books.ledger
+    later = [other.phase.name for other in books.ledgers[books.ledgers.index(ledger) + 1 :]]
+    if later and ledger.index.status(unit.index) in FINISHED:
+        visit.record("stale", phases=later)  # first, so that no kill can leave them passing for current
+    return _change(visit, unit, Outcome(id, status="open", reason=reason), outputs.STATUSES)
+
+
+def reopen_blocked(visit: Visit, reason: str) -> Position:
+    visit.require_workable()
+    books, ledger = visit.books, visit.books.ledger
+    blocked = [ledger.unit(index) for index in ledger.index.having("blocked")]
+    for unit in blocked:
+        was = ledger.outcome(unit)
+        books.checkpoint(ledger, unit, Outcome(unit.id, reason=reason or f"It was blocked before: {was.reason}"))
+    return visit.answer(f"Reopened {count(len(blocked), f'blocked {ledger.phase.kind}')}.")
 
 
 def approve(visit: Visit, id: str) -> Position:

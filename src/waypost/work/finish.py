@@ -1,13 +1,50 @@
-"""The two halves of `done` that hold the lock. Between them, the unit's evidence is checked."""
+"""`done`: admit the unit, check its evidence, record it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from waypost.errors import InputError, Refused
 from waypost.externalize import disk
 from waypost.externalize.books import Books
-from waypost.model import FINISHED, Brief, Outcome, Unit
+from waypost.externalize.leases import Leases
+from waypost.model import FINISHED, Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, claims
+from waypost.recognize.proof import Claim
 from waypost.text import some
 from waypost.work import marks
 from waypost.work.visit import Visit
+
+Visiting = Callable[[], AbstractContextManager[Visit]]
+
+
+def done(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
+    """Unless `lease` is 0, a worker is handed its next unit too."""
+    if ".." not in offered.id:
+        return _one(visiting, offered, early, lease)
+    with visiting() as visit:
+        ids = span(visit.books, offered)
+    for at, each in enumerate(ids):
+        try:
+            here = _one(visiting, offered._replace(id=each), early, lease)
+        except Refused as refusal:
+            raise partway(refusal, ids[:at], each) from None
+    return here._replace(news=caught_up(ids[:-1]) + here.news)
+
+
+def _one(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
+    proven: Unit | None = None
+    unproven: Finding | None = None
+    while True:
+        with visiting() as visit:
+            unit, retry = admit(visit, offered, early)
+            if unproven and not retry:
+                visit.refuse(unproven, offered)
+            if retry or unit == proven or not unit.has_evidence:
+                news = again(visit.books, unit) if retry else record(visit, unit, offered, early)
+                return visit.answer(news, lease=lease if offered.worker and lease else None)
+            claim = Claim.of(visit.books, unit, offered.output)
+        # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
+        proven, unproven = unit, claim.unproven()
 
 
 def span(books: Books, offered: Outcome) -> list[str]:
@@ -50,6 +87,14 @@ def admit(visit: Visit, offered: Outcome, early: str) -> tuple[Unit, bool]:
     return unit, False
 
 
+def is_reviewed(books: Books, worker: str = "") -> bool:
+    """Whether a result waits for approval: always in a task with review, else while `run --review` has a unit."""
+    if books.memory.head.get("review"):
+        return True
+    asked = worker or books.ledger.phase.kind == "step"  # the plain loop over records pays nothing for this
+    return bool(asked) and any(lease.review and lease.bars("") for lease in Leases(books.ledger).held.values())
+
+
 def again(books: Books, unit: Unit) -> str:
     ledger = books.ledger
     disk.sync_file(ledger.output_path)
@@ -60,7 +105,7 @@ def again(books: Books, unit: Unit) -> str:
 
 def record(visit: Visit, unit: Unit, offered: Outcome, early: str) -> str:
     books, ledger = visit.books, visit.books.ledger
-    outcome = offered._replace(status="review" if books.memory.head.get("review") else "done", reason=early)
+    outcome = offered._replace(status="review" if is_reviewed(books, offered.worker) else "done", reason=early)
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
     moved = claims.move(books) if ledger.phase.kind == "step" else None
     if early:

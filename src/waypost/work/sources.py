@@ -10,10 +10,11 @@ from typing import Any, BinaryIO
 
 from waypost.errors import InputError
 from waypost.externalize import lines
-from waypost.model import Unit
+from waypost.externalize.home import require_name
+from waypost.model import Layer, Phase, Unit
 from waypost.plans.boxes import PlanText, blanked
 from waypost.plans.plan import Plan, Step
-from waypost.recognize.edits import layer_of
+from waypost.recognize.edits import fingerprint, layer_of
 from waypost.records.record import Record
 
 STDIN = "-"
@@ -24,15 +25,17 @@ class PlanSource:
     def __init__(self, plan: Plan, text: PlanText | None = None, **facts: Any) -> None:
         """Without `text`, the plan has no file for the task to follow."""
         self.plan, self.reading = plan, plan.reading
+        self.layer, self.phases = Layer(plan.goal, plan.criteria, plan.rules), [Phase("main", "step")]
         self.units = [_step_unit(step, text) for step in plan.steps]
         self.facts = {"type": "plan", "path": "", **facts, "said": layer_of(plan)}
 
     @classmethod
-    def read(cls, project: str, path: str, section: str | None, encoding: str | None) -> "PlanSource":
-        from waypost.plans.read import MAX_PLAN_BYTES, read_plan
+    def read(
+        cls, project: str, path: str, section: str | None, encoding: str | None, data: bytes = b""
+    ) -> "PlanSource":
+        from waypost.plans.read import read_plan
 
-        with opened(path) as file:
-            data = file.read(MAX_PLAN_BYTES + 1)
+        data = data or _head(path)
         plan, text = read_plan(data, name=shown(path), section=section, encoding=encoding), PlanText(data, encoding)
         stored = stored_path(project, path)
         return cls(plan, text, path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
@@ -45,7 +48,8 @@ class RecordsSource:
         self, project: str, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
     ) -> None:
         self.reading = "the values given"
-        self.units = map(_record_unit, self._records(records, id_field, encoding, format))
+        self.layer, self.phases = Layer(""), [Phase("main", "record")]
+        self.units = map(record_unit, self._records(records, id_field, encoding, format))
         path = stored_path(project, records) if isinstance(records, str) else ""
         self.facts = {"type": "records", "path": path, "id_field": id_field, "encoding": encoding, "format": format}
 
@@ -61,6 +65,52 @@ class RecordsSource:
             read = read_records(file, name=shown(records), id_field=id_field, encoding=encoding, format=format)
             yield from read
             self.reading = read.reading
+
+
+class PipelineSource:
+    def __init__(self, project: str, path: str, encoding: str | None, data: bytes) -> None:
+        from waypost.plans.pipeline import read_pipeline
+
+        folder = os.path.dirname(path) if path != STDIN else ""
+        self.layer, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
+        for phase in self.phases:
+            require_name(phase.name, "phase")
+        self._project = project
+        self.reading = f"phase {self.phases[0].name}, the first of: {', '.join(phase.name for phase in self.phases)}"
+        read = filter(None, (stored_path(project, one) for one in (path, *files)))
+        self.facts: dict[str, Any] = {"type": "pipeline", "path": stored_path(project, path), "encoding": encoding}
+        self.facts |= {"files": {one: fingerprint(project, one) for one in read}, "said": layer_of(self.layer)}
+
+    @classmethod
+    def read(cls, project: str, path: str, encoding: str | None) -> "PipelineSource":
+        return cls(project, path, encoding, _head(path))
+
+    @property
+    def units(self) -> Iterator[Unit]:
+        """Of its first phase."""
+        from waypost.work import each
+
+        return each.units(self._project, self.phases[0], ())
+
+
+Source = PlanSource | RecordsSource | PipelineSource
+
+
+def read(project: str, path: str, section: str | None, encoding: str | None) -> PlanSource | PipelineSource:
+    from waypost.plans.pipeline import is_pipeline
+
+    data = _head(path)
+    if is_pipeline(path, data):
+        return PipelineSource(project, path, encoding, data)
+    return PlanSource.read(project, path, section, encoding, data)
+
+
+def _head(path: str) -> bytes:
+    """One byte more than a plan may have, so that its reader can refuse it."""
+    from waypost.plans.limits import MAX_PLAN_BYTES
+
+    with opened(path) as file:
+        return file.read(MAX_PLAN_BYTES + 1)
 
 
 @contextmanager
@@ -109,5 +159,5 @@ def _step_unit(step: Step, text: PlanText | None) -> Unit:
     )
 
 
-def _record_unit(record: Record) -> Unit:
+def record_unit(record: Record) -> Unit:
     return Unit(record.id, data=record.data, digest=lines.digest(lines.encode(record.data)))

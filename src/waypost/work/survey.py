@@ -8,7 +8,7 @@ from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
 from waypost.externalize.ledger import Ledger
 from waypost.model import FINISHED, Finding, Outcome, Position, Unit
-from waypost.recognize import claims, edits
+from waypost.recognize import claims, edits, proof
 from waypost.rehydrate.brief import Past
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ _EARLIER_NOTES = 5
 def due(books: Books, leases: Leases | None = None) -> Unit | None:
     """The unit that the caller should be working on."""
     ledger = books.ledger
+    if books.due_phase:
+        return None
     index = next((leases or Leases(ledger)).free_for(books.commands.worker), None)
     return None if index is None else ledger.unit(index)
 
@@ -46,20 +48,29 @@ def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), 
         awaited=awaited,
         outcome=ledger.outcome(subject) if subject else None,
         setbacks=() if unit else _setbacks(ledger),
+        earlier=tuple(_left_by(books, other) for other in books.ledgers[: books.ledgers.index(ledger)]),
+        stale=tuple(memory.stale),
         news=news,
     )
 
 
-def world(books: Books, unit: Unit | None) -> list[Finding]:
+def world(books: Books, unit: Unit | None, *, records: bool = False) -> list[Finding]:
     """Everything that the second witness can see without running a verify command."""
     plan = edits.plan(books)
     return [
         *(finding for _, finding in edits.layer_files(books)),
         *plan.findings,
         *claims.moved(books),
-        *claims.lost_evidence(books),
+        *proof.lost_evidence(books, records=records),
         *claims.unrecorded(books, unit, plan.ticked),
     ]
+
+
+def failed(books: Books, unit: Unit, *, since_review: bool = False) -> tuple[int, str]:
+    """How many attempts of `run` have failed at a unit since it last changed, and why the last one did."""
+    known = books.memory.failures.get(f"{unit.phase}/{unit.id}")
+    # Handing a unit in for review is one more rev, and no fresh start.
+    return (known[1], known[2]) if known and known[0] == books.ledger.outcome(unit).rev - since_review else (0, "")
 
 
 def past(books: Books, here: Position, talk: "Conversation | None" = None, budget: int = 0) -> Past:
@@ -71,6 +82,7 @@ def past(books: Books, here: Position, talk: "Conversation | None" = None, budge
         -_EARLIER_NOTES:
     ]
     outputs = list(ledger.recent())
+    failure = failed(books, here.unit) if here.unit else (0, "")
     last = next((unit for unit, _ in outputs if ledger.index.status(unit.index) in FINISHED), None)
     told = Past(
         last=last or (ledger.unit(here.cursor - 1) if here.cursor else None),
@@ -80,6 +92,7 @@ def past(books: Books, here: Position, talk: "Conversation | None" = None, budge
         decisions=[(text, why) for text, why in memory.decisions.values()],
         criteria=memory.layer.criteria,
         outputs=outputs[::-1],
+        failure=failure[1],
     )
     if not talk:
         return told
@@ -88,6 +101,12 @@ def past(books: Books, here: Position, talk: "Conversation | None" = None, budge
     # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
     said, rest = Sections(talk, budget * 2 // 3, "waypost recall WORDS").for_task(outputs[0][1].at if outputs else "")
     return told._replace(said=said, talk=rest, latest=talk.turn if talk.latest else "")
+
+
+def _left_by(books: Books, ledger: Ledger) -> str:
+    phase = ledger.phase
+    wrote = f" wrote {', '.join(phase.writes)}, and" * bool(phase.writes)
+    return f"{phase.name}{wrote} has its outputs in {books.folder.shown(ledger.output_path)}"
 
 
 def _awaited(ledger: Ledger) -> Unit | None:

@@ -20,12 +20,21 @@ if TYPE_CHECKING:
 
 @contextmanager
 def visiting(
-    store: Store, untold: list[Finding] | None = None, *, worker: str = "", write: bool = True, rescan: bool = False
+    store: Store,
+    untold: list[Finding] | None = None,
+    *,
+    worker: str = "",
+    phase: str = "",
+    write: bool = True,
+    rescan: bool = False,
 ) -> Iterator["Visit"]:
     with store.open(write=write, rescan=rescan, worker=worker or "") as books:
         visit = Visit(books, [] if untold is None else untold)
         if write:
             visit.repair()
+            visit.advance()
+        if phase:
+            visit.focus(phase)
         yield visit
 
 
@@ -43,6 +52,26 @@ class Visit:
             self._untold += [finding._replace(repaired=True) for finding in mendable]
             self._standing = cursor.findings(self.books)
 
+    def advance(self) -> None:
+        """Open phases until one has work to do."""
+        while self.books.due_phase and not any(finding.stops for finding in self._standing):
+            from waypost.work.phases import advance
+
+            if obstacle := advance(self.books):
+                self._standing.append(obstacle)
+            else:
+                self.look_again()
+
+    def focus(self, phase: str) -> None:
+        opened = [ledger.phase.name for ledger in self.books.ledgers]
+        if phase in opened:
+            self.books.focus = phase
+        elif phase in (later.name for later in self.books.memory.phases):
+            message = f"Phase {phase} has not opened: phase {self.books.ledger.phase.name} comes first."
+            self.refuse(Finding("skipped-ahead", message, self.books.commands("next")))
+        else:
+            raise InputError(f"There is no phase {phase!r}. Choose from: {', '.join(opened)}.")
+
     def look_again(self) -> None:
         """After a replan, which makes orphans of the lines of a record whose data has changed."""
         self._standing = cursor.findings(self.books)
@@ -55,18 +84,19 @@ class Visit:
             restore_layer(self.books, unreadable)
             self._untold += [finding._replace(repaired=True) for finding in unreadable.values()]
 
-    def require_workable(self, offered: Outcome | None = None) -> None:
+    def require_workable(self, offered: Outcome | None = None, *, of_unit: bool = False) -> None:
         if self.books.memory.shelved:
             name = self.books.folder.name
             raise InputError(
                 f"Task {name} is shelved. If you were asked to take it up, run `waypost resume --task {name}`."
             )
         for finding in self._standing:
-            if finding.stops:
+            # A phase that cannot open is mended by redoing the one before it, so that has to stay possible.
+            if finding.stops and not (finding.kind == "phase-input" and of_unit):
                 self.refuse(finding, offered)
 
     def unit(self, id: str, offered: Outcome | None = None) -> Unit:
-        self.require_workable(offered)
+        self.require_workable(offered, of_unit=True)
         ledger = self.books.ledger
         return ledger.find(id) or self.refuse(agent.unknown(self.books, ledger, id), offered)
 
@@ -80,6 +110,10 @@ class Visit:
 
     def answer(self, news: str = "", *, lease: float | None = None) -> Position:
         """The position. With `lease`, its unit is handed out for that many seconds."""
+        self.books.focus = ""
+        if self._standing and not self.books.due_phase:
+            self._standing = [finding for finding in self._standing if finding.kind != "phase-input"]
+        self.advance()
         leases = Leases(self.books.ledger)
         unit = survey.due(self.books, leases)
         if not unit or lease is None:
@@ -132,6 +166,7 @@ class Visit:
         self.record(
             "refusal", kind=reason.kind, message=reason.message, phase=self.books.ledger.phase.name, **kept, **evidence
         )
+        self.books.focus = ""
         unit = survey.due(self.books)
         # Of an agent whose check has just failed, it is no news that files have changed.
         unfinished = reason.command.startswith(("waypost done", "waypost trust"))

@@ -12,6 +12,8 @@ from typing import IO, NamedTuple
 
 TAIL_BYTES = 1500
 
+_running: set[int] = set()
+
 
 class Ran(NamedTuple):
     code: int | None  # None if it ran out of time
@@ -21,7 +23,7 @@ class Ran(NamedTuple):
 def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ran:
     """A string goes to the shell; a list is run as it is."""
     # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
-    with tempfile.TemporaryFile() as output, _unwinding_on_signals():
+    with tempfile.TemporaryFile() as output, unwinding_on_signals():
         try:
             child = subprocess.Popen(
                 command,
@@ -35,16 +37,25 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
             )
         except (OSError, ValueError) as error:
             return Ran(127, str(error))
+        _running.add(child.pid)
         try:
             return Ran(child.wait(seconds), tail(output))
         except subprocess.TimeoutExpired:
             return Ran(None, tail(output))
         finally:
-            end_tree(child)
+            _running.discard(child.pid)
+            kill_tree(child.pid)
+            child.wait()
+
+
+def end_checks() -> None:
+    """End the commands that other threads are running. A signal reaches only the main one."""
+    for pid in list(_running):
+        kill_tree(pid)
 
 
 @contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
+def unwinding_on_signals() -> Iterator[None]:
     """The command is in a session of its own, so a host that ends waypost would leave it running with no limit."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
@@ -63,11 +74,10 @@ def tail(file: IO[bytes]) -> str:
     return file.read(TAIL_BYTES).decode(errors="replace").strip()
 
 
-def end_tree(child: "subprocess.Popen[bytes]") -> None:
+def kill_tree(pid: int) -> None:
+    """The process must have been started in a session of its own, and not yet have been let go of."""
     if sys.platform == "win32":
-        if child.poll() is None:
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
     else:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+            os.killpg(pid, signal.SIGKILL)

@@ -1,0 +1,42 @@
+"""A phase's JSON Schema. Importing jsonschema takes longer than a whole command, so only this module does."""
+
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from waypost.errors import InputError
+from waypost.text import one_line
+
+
+def require_valid(schema: Any, where: str) -> None:
+    if not isinstance(schema, dict):
+        raise InputError(f"{where}: the schema is not a JSON object. Make it one.")
+    try:
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+    except (SchemaError, RecursionError, TypeError) as error:
+        raise InputError(f"{where}: the schema is not valid: {one_line(str(error))} Fix it there.") from None
+    if outside := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
+        raise InputError(f"{where}: the schema refers to {outside}, and waypost fetches nothing. Copy that into $defs.")
+
+
+def fault(schema: Any, output: Any) -> str:
+    """How an output fails the schema, if it does."""
+    # An empty registry, because the default one would fetch references from the network.
+    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    try:
+        error = best_match(validator.iter_errors(output))
+    except Unresolvable as unresolved:
+        raise InputError(
+            f"The phase's schema refers to {unresolved.ref}, which it lacks. Ask the person to fix it."
+        ) from None
+    return f"at {error.json_path}, {one_line(error.message, 300)}" if error else ""
+
+
+def _references(value: Any) -> list[str]:
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    own = [value["$ref"]] if isinstance(value, dict) and isinstance(value.get("$ref"), str) else []
+    return own + [ref for part in inner for ref in _references(part)]

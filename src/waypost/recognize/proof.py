@@ -1,0 +1,110 @@
+"""Whether a unit's evidence bears out "done": its output, its files and its check."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from waypost.externalize import lines
+from waypost.externalize.books import Books
+from waypost.model import Commands, Finding, Unit
+from waypost.plans.placeholders import filled
+from waypost.recognize.cursor import MOST_OF_A_KIND
+from waypost.text import one_line, some
+from waypost.world import evidence, trust
+
+
+class Claim(NamedTuple):
+    """That a unit is done. It holds all that a check needs, so that the check can run without the lock."""
+
+    project: str
+    task: str
+    kind: str
+    unit: Unit
+    output: Any
+    commands: Commands
+
+    @classmethod
+    def of(cls, books: Books, unit: Unit, output: Any) -> "Claim":
+        ledger = next(ledger for ledger in books.ledgers if ledger.phase.name == unit.phase)
+        folder = books.folder
+        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, books.commands_in(ledger))
+
+    def unproven(self) -> Finding | None:
+        """Why it may not be recorded. waypost runs the check itself, because agents forge logs."""
+        unit, again = self.unit, self.commands("done", self.unit.id)
+        name = f"{self.kind.capitalize()} {unit.id}"
+        if unit.schema is not None:
+            from waypost.plans.schema import fault
+
+            if wrong := fault(unit.schema, self.output):
+                why = "it has none" if self.output is None else wrong
+                again = self.commands("done", unit.id, "--output '<the result, as JSON>'")
+                return Finding("schema-failed", f"{name} needs an output that fits the schema, but {why}.", again)
+        if lacking := evidence.lacking(self.project, unit.writes):
+            return Finding("evidence-missing", f"{name} must write its files, but {some(lacking)}.", again)
+        return self.failed_verify(again) if unit.verify else None
+
+    def untrusted(self) -> Finding | None:
+        if not self.unit.verify or trust.time_limit(self.project, self.unit.verify) is not None:
+            return None
+        return Finding(
+            "untrusted", f"{self._check} has not been approved to run in this folder.", self.commands("trust")
+        )
+
+    def failed_verify(self, command: str) -> Finding | None:
+        import tempfile
+
+        from waypost.world import process
+
+        unit, seconds = self.unit, trust.time_limit(self.project, self.unit.verify)
+        if seconds is None:
+            return self.untrusted()
+        variables = {"WAYPOST_TASK": self.task, "WAYPOST_PHASE": unit.phase, "WAYPOST_UNIT": unit.id}
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            # Files, because a value can be too long for the environment.
+            for name, value in (("WAYPOST_DATA", unit.data), ("WAYPOST_OUTPUT", self.output)):
+                variables[name] = os.path.join(folder, f"{name}.json")
+                with open(variables[name], "wb") as file:
+                    file.write(lines.encode(value))
+            words = [filled(word, unit) for word in unit.argv] or unit.verify
+            code, tail = process.run(words, self.project, variables, seconds)
+        if code == 0:
+            return None
+        ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
+        return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=tail)
+
+    @property
+    def _check(self) -> str:
+        return f"The check for {self.unit.id}, `{one_line(self.unit.verify)}`,"
+
+
+def verify_commands(books: Books) -> list[str]:
+    steps = (
+        unit for ledger in books.ledgers if ledger.readable and ledger.phase.kind == "step" for unit in ledger.units()
+    )
+    commands = [*(unit.verify for unit in steps), *(phase.verify for phase in books.memory.phases)]
+    return list(dict.fromkeys(filter(None, commands)))
+
+
+def claims(books: Books, *, records: bool = False) -> Iterator[Claim]:
+    """The finished steps that declare files or a check. Records may be millions, so only `check` asks for them."""
+    for ledger in books.ledgers:
+        phase, index = ledger.phase, ledger.index
+        wanted = phase.kind == "step" or (records and (phase.writes or phase.verify))
+        for unit in ledger.units() if wanted and ledger.readable and index.counts.done + index.counts.review else ():
+            if (unit.writes or unit.verify) and index.status(unit.index) in ("done", "review"):
+                yield Claim.of(books, unit, ledger.outcome(unit).output)
+
+
+def lost_evidence(books: Books, *, records: bool = False) -> list[Finding]:
+    found = (
+        Finding(
+            "evidence-missing",
+            f"{kind.capitalize()} {unit.id} is recorded as done, but {some(lacking)}.",
+            commands("reopen", unit.id),
+        )
+        for project, _, kind, unit, _, commands in claims(books, records=records)
+        if (lacking := evidence.lacking(project, unit.writes))
+    )
+    return list(islice(found, MOST_OF_A_KIND))

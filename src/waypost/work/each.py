@@ -1,0 +1,67 @@
+"""A pipeline phase's units, read when the phase opens."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from waypost.errors import InputError
+from waypost.externalize import lines
+from waypost.externalize.ledger import Ledger
+from waypost.model import Phase, Unit
+from waypost.records.record import Record
+from waypost.text import one_line
+from waypost.work.sources import RecordsSource, record_unit
+
+
+def units(project: str, phase: Phase, earlier: Sequence[Ledger]) -> Iterator[Unit]:
+    path = os.path.join(project, phase.each)
+    if not phase.each:
+        # Its id is not "1", so that a repeated `done` cannot land on the first unit of the phase after it.
+        title = one_line(phase.instructions.split("\n")[0].lstrip("# "), 100)
+        yield Unit(phase.name, title, digest=lines.digest(phase.name.encode()))
+    elif ledger := _named(phase, earlier):
+        yield from _results(project, phase, ledger)
+    elif not os.path.isfile(path) and set("*?[") & set(phase.each):
+        yield from RecordsSource(project, _files(project, phase), None, None, None).units
+    elif not _is_empty(path):
+        yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+
+
+def has_own_ids(phase: Phase, earlier: Sequence[Ledger]) -> bool:
+    """Whether ids come from the input, and not from counting."""
+    ledger = _named(phase, earlier)
+    return bool(phase.id_field or not phase.each or (ledger and ledger.phase.kind == "record"))
+
+
+def _named(phase: Phase, earlier: Sequence[Ledger]) -> Ledger | None:
+    return next((ledger for ledger in earlier if ledger.phase.name == phase.each), None)
+
+
+def _results(project: str, phase: Phase, ledger: Ledger) -> Iterator[Unit]:
+    for unit in ledger.units():
+        if (outcome := ledger.outcome(unit)).status != "done":
+            continue
+        if ledger.phase.kind == "step" and isinstance(outcome.output, list):
+            if outcome.output:
+                yield from RecordsSource(project, outcome.output, phase.id_field or None, None, None).units
+            continue
+        data: dict[str, Any] = {"input": unit.data, "output": outcome.output}
+        if outcome.output is None:
+            data["summary"] = outcome.summary
+        yield record_unit(Record(unit.id, data))
+
+
+def _files(project: str, phase: Phase) -> list[str]:
+    matches = glob.glob(phase.each, root_dir=project, recursive=True)
+    if files := sorted(match.replace(os.sep, "/") for match in matches if os.path.isfile(os.path.join(project, match))):
+        return files
+    raise InputError(f"No file in {project} matches {phase.each}. Check the pattern.")
+
+
+def _is_empty(path: str) -> bool:
+    """An earlier phase may rightly find nothing. A missing file is another matter, and its reader says so."""
+    if not os.path.isfile(path) or os.path.getsize(path) > 64:
+        return False
+    with open(path, "rb") as file:
+        return file.read().translate(None, b" \t\r\n\0\xef\xbb\xbf\xff\xfe") in (b"", b"[]")

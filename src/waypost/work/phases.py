@@ -1,0 +1,44 @@
+"""Moves a pipeline on: opens the next phase, or reads again the input of one that earlier work has made stale."""
+
+from waypost.errors import InputError
+from waypost.externalize.books import Books
+from waypost.externalize.create import open_phase
+from waypost.externalize.ledger import Ledger
+from waypost.externalize.restate import Restatement
+from waypost.model import FINISHED, Finding, Outcome, Phase
+from waypost.work import each, marks
+from waypost.work.mapping import Mapping
+
+
+def advance(books: Books) -> Finding | None:
+    """Take one step, if `books.due_phase` calls for it. Returns what stands in the way."""
+    phase = books.due_phase
+    assert phase
+    try:
+        if phase.digest:
+            refresh(books, books.ledger)
+        else:
+            open_phase(books, phase, each.units(books.folder.home.project, phase, books.ledgers))
+    except InputError as error:
+        message = f"Phase {phase.name} cannot open, because its input cannot be read. {error}"
+        return Finding("phase-input", message, books.commands("next"), stops=True)
+    if books.ledger.phase.kind == "step":
+        marks.rebase(books)  # what the phase before it wrote is not this step's unrecorded work
+    return None
+
+
+def refresh(books: Books, ledger: Ledger) -> None:
+    """A record that has not changed keeps its result. A phase of one unit is done again."""
+    phase, project = ledger.phase, books.folder.home.project
+    if phase.kind == "step" and ledger.readable and ledger.index.status(0) in FINISHED:
+        reason = "Earlier work was redone after this was finished. Bring it up to date."
+        books.checkpoint(ledger, ledger.unit(0), Outcome(ledger.unit(0).id, reason=reason))
+    restatement, mapping = Restatement(books), Mapping(ledger, books.memory.removed.get(phase.name, []))
+    try:
+        members = each.units(project, phase, books.ledgers)
+        fresh = restatement.units(phase, mapping.records(members, own_ids=each.has_own_ids(phase, books.ledgers)))
+    except BaseException:
+        restatement.discard()
+        raise
+    phases: list[Phase] = [fresh if other.name == phase.name else other for other in books.memory.phases]
+    restatement.commit(books.memory.layer, phases, removed={phase.name: mapping.removed}, refreshed=phase.name)
