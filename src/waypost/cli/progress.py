@@ -1,0 +1,59 @@
+"""A run's progress, on standard error: a bar on a terminal, and plain lines elsewhere."""
+
+import sys
+import time
+from typing import Any
+
+from waypost.cli import terminal
+from waypost.runner.tally import Tally
+from waypost.text import count, one_line
+
+_PLAIN_EVERY_SECONDS = 30
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._began = self._printed = time.monotonic()
+        self._bar: Any = _bar() if terminal.is_colourful(sys.stderr) else None
+
+    def show(self, tally: Tally) -> None:
+        while tally.messages:
+            print(one_line(tally.messages.popleft(), 400), file=sys.stderr)
+        if not (here := tally.position):
+            return
+        finished, total = here.counts.done + here.counts.skipped, here.counts.total
+        if self._bar:
+            self._bar.update(0, description=here.phase, completed=finished, total=total, figures=self._figures(tally))
+        elif time.monotonic() - self._printed > _PLAIN_EVERY_SECONDS:
+            self._printed = time.monotonic()
+            print(f"{here.phase}: {finished:,} of {total:,}, {self._figures(tally)}", file=sys.stderr)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def _figures(self, tally: Tally) -> str:
+        rate = tally.finished / (time.monotonic() - self._began)
+        left = round(tally.position.counts.open / rate) if rate and tally.position else None
+        pace = (
+            [f"{60 * rate:,.1f}/min", f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} left"]
+            if left is not None
+            else []
+        )
+        return ", ".join([*pace, spent(tally)])
+
+
+def spent(tally: Tally) -> str:
+    figures = [count(tally.failures, "failed attempt"), count(tally.tokens, "token") * bool(tally.tokens)]
+    return ", ".join(filter(None, [*figures, f"${tally.cost:,.2f}" * bool(tally.cost)]))
+
+
+def _bar() -> Any:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    name, figures = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[figures]}"))
+    bar = Progress(name, BarColumn(20), MofNCompleteColumn(), figures, console=Console(stderr=True))
+    bar.add_task("", total=None, figures="")
+    bar.start()
+    return bar

@@ -1,0 +1,103 @@
+"""Reads what an agent printed. What cannot be read is a failure, never an empty result or an approval."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from waypost.model import Unit
+from waypost.text import one_line, plain
+
+
+class Unreadable(Exception):
+    """Its message is for the next attempt."""
+
+
+class Verdict(NamedTuple):
+    approved: bool
+    reason: str = ""
+
+
+def value(text: str) -> Any:
+    """The one JSON value in an answer: all of it, a fenced block, or the lines that end it."""
+    fenced = re.findall(r"(?ms)^ *(?:```|~~~)(?i:jsonl?)? *\r?\n(.*?)^ *(?:```|~~~) *\r?$", text)
+    start = re.search(r"(?m)^[\[{]", text)
+    if (whole := _values(text)) or len(found := [values for block in fenced if (values := _values(block))]) == 1:
+        values = whole or found[0]
+    elif found:
+        raise Unreadable(f"The answer has {len(found)} blocks of JSON. Give only the result.")
+    elif not (values := _values(text[start.start() :]) if start else []):
+        raise Unreadable(
+            f"The answer should be JSON, but is {f'''this: {one_line(text, 400)}''' if text.strip() else 'empty.'}"
+        )
+    return values[0] if len(values) == 1 else _Lines(values)
+
+
+def single(text: str) -> Any:
+    if isinstance(result := value(text), _Lines):
+        raise Unreadable(f"The answer has {len(result)} JSON values. Give only the result.")
+    return result
+
+
+def by_id(text: str, units: Sequence[Unit]) -> dict[str, Any]:
+    """A batch's results. They are matched by id and never by order, which one omission would shift."""
+    given, ids = value(text), {unit.id for unit in units}
+    if isinstance(given, dict) and "id" not in given and given and given.keys() <= ids:
+        return given
+    results: dict[str, Any] = {}
+    for item in given if isinstance(given, list) else [given]:
+        if not isinstance(item, dict) or "output" not in item or (id := str(item.get("id"))) not in ids:
+            shown = one_line(json.dumps(item, ensure_ascii=False))
+            raise Unreadable(
+                f'Each item should be {{"id": ..., "output": ...}} with one of your ids, but one is {shown}'
+            )
+        if results.setdefault(id, item["output"]) != item["output"]:
+            raise Unreadable(f"The answer has two results for {id}. Give one.")
+    return results
+
+
+def verdict(text: str) -> Verdict | None:
+    """None unless the answer plainly says one thing."""
+    try:
+        match single(text):
+            case {"verdict": str(word), **rest}:
+                return _said(f"{word}: {rest['reason']}" if rest.get("reason") else word, qualified=True)
+            case {"approved": bool(approved), **rest}:
+                return Verdict(approved, str(rest.get("reason") or ""))
+    except Unreadable:
+        pass
+    lines = [line for line in plain(text).split("\n") if line.strip()]
+    said = {at: found for at, line in enumerate(lines) if (found := _said(line))}
+    if len({found.approved for found in said.values()}) != 1:
+        return None
+    at, found = said.popitem()
+    if found.approved:  # an approval that is followed by more may have been taken back
+        return found if at == len(lines) - 1 else None
+    return Verdict(False, "\n".join(filter(None, [found.reason, *lines[at + 1 :]])) or "\n".join(lines[:at]))
+
+
+def _said(line: str, *, qualified: bool = False) -> Verdict | None:
+    found = re.fullmatch(
+        r"(?is)[\s*_`#]*(?:verdict\W+)?(approved?|reject(?:ed)?)[*_`.!]*(?:\s*[:—–-]\s*(.*))?\s*", line
+    )
+    if not found or (found[1].lower().startswith("a") and found[2] and not qualified):  # "Approve: only if..."
+        return None
+    return Verdict(found[1].lower().startswith("a"), (found[2] or "").strip("`* "))
+
+
+class _Lines(list[Any]):
+    """Several values, one after another."""
+
+
+def _values(text: str) -> list[Any]:
+    """Empty unless the text is nothing but JSON values."""
+    decode, values, at, text = json.JSONDecoder().raw_decode, [], 0, text.strip()
+    try:
+        while at < len(text):
+            found, at = decode(text, at)
+            values.append(found)
+            while text[at : at + 1].isspace():
+                at += 1
+    except (ValueError, RecursionError):
+        return []
+    return values

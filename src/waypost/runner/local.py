@@ -1,0 +1,111 @@
+"""Runs jobs on this machine."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from typing import IO
+
+from waypost.errors import InputError
+from waypost.runner.job import Job, Ran
+from waypost.world.process import kill_tree
+
+MAX_OUTPUT_BYTES = 1 << 25
+
+# Nothing in a process can clean up after `kill -9`, so another one waits for its pipe to close and then does.
+_WARDEN = """
+import os, subprocess, sys
+live = set()
+for line in sys.stdin:
+    live ^= {int(line)}
+for pid in live:
+    try:
+        os.killpg(pid, 9) if os.name == "posix" else subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)])
+    except OSError:
+        pass
+"""
+
+
+class LocalExecutor:
+    def __init__(self) -> None:
+        self._running: set[int] = set()
+        self._lock = threading.Lock()
+        self._stopped = False
+        self._environment = dict(os.environ)
+        quiet = subprocess.DEVNULL
+        command = [sys.executable, "-I", "-S", "-c", _WARDEN]
+        self._warden = subprocess.Popen(
+            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+        )
+
+    def execute(self, job: Job) -> Ran:
+        # Files and not pipes: they take any amount, and a process that never reads its input cannot hold us up.
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            given.write(job.stdin.encode(errors="replace"))
+            given.seek(0)
+            with self._lock:
+                if self._stopped:
+                    return Ran(None, "", "")
+                child = self._start(job, given, out, err)
+                self._toggle(child.pid)
+            return Ran(self._wait(child, job.seconds), _text(out), _text(err))
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for pid in list(self._running):
+                kill_tree(pid)
+                self._toggle(pid)
+            if self._warden.stdin:
+                self._warden.stdin.close()
+        self._warden.wait()
+
+    def _start(self, job: Job, given: IO[bytes], out: IO[bytes], err: IO[bytes]) -> "subprocess.Popen[bytes]":
+        # Windows finds npm's .cmd launchers only this way.
+        program = (shutil.which(job.command[0]) if sys.platform == "win32" else None) or job.command[0]
+        try:
+            return subprocess.Popen(
+                [program, *job.command[1:]],
+                cwd=job.folder,
+                env=self._environment | job.variables,
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise InputError(f"Cannot start {job.command[0]}: {error.strerror}. Check the command and PATH.") from None
+
+    def _wait(self, child: "subprocess.Popen[bytes]", seconds: float | None) -> int | None:
+        # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
+        timer = threading.Timer(seconds, self._end, [child.pid]) if seconds else None
+        if timer:
+            timer.start()
+        code = child.wait()
+        if timer:
+            timer.cancel()
+        return code if self._end(child.pid) else None
+
+    def _end(self, pid: int) -> bool:
+        """End whatever is left of a process's tree. False if that has been done already."""
+        with self._lock:
+            if pid not in self._running:
+                return False
+            kill_tree(pid)
+            self._toggle(pid)
+        return True
+
+    def _toggle(self, pid: int) -> None:
+        self._running ^= {pid}
+        if self._warden.stdin:
+            with suppress(OSError):
+                self._warden.stdin.write(b"%d\n" % pid)
+
+
+def _text(file: IO[bytes]) -> str:
+    """The end of the output, if there is too much: hosts print their result last."""
+    file.seek(max(file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES, 0))
+    return file.read(MAX_OUTPUT_BYTES).decode("utf-8-sig", errors="replace")

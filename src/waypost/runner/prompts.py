@@ -1,0 +1,80 @@
+"""What a process reads on its standard input."""
+
+import json
+from collections.abc import Sequence
+
+from waypost.externalize.lines import encode
+from waypost.model import Outcome, Position, Unit
+from waypost.rehydrate.position import done_command
+from waypost.rehydrate.sections import about
+from waypost.text import bullet, clip, quoted, section
+
+_MOST_DIFF = 60_000
+
+
+def ending(here: Position, units: Sequence[Unit], *, reviewed: bool) -> str:
+    """How to hand in the work. It stands in the brief in place of the usual command."""
+    unit, kind = units[0], here.kind
+    fitting = " that fits the schema" * (unit.schema is not None)
+    if len(units) > 1:
+        return (
+            f"You have {len(units)} {kind}s to do, all listed at the end. Do each, and then stop."
+            " Answer with nothing but a"
+            f' JSON array, with one {{"id": ..., "output": ...}} for each, whose output is its result{fitting}.'
+            f" Or record each as you finish it, with: {done_command(here, unit._replace(id='ID'))}"
+        )
+    if unit.schema is not None:
+        how = f"Answer with nothing but its result, as JSON{fitting}."
+    elif unit.has_evidence or (reviewed and kind == "step"):
+        how = "Answer with what you did. The work itself will be checked, not your account of it."
+    elif kind == "record":
+        how = "Answer with nothing but its result."
+    else:
+        how = f"It counts only if you then run: {done_command(here, unit)}\n"
+    stuck = here.commands("block", unit.id, '--reason "<why>"')
+    return f"Do only this {kind}, and then stop. {how} If it cannot be done, run: {stuck}".replace("\n ", "\n")
+
+
+def work(brief: str, here: Position, units: Sequence[Unit], notes: dict[str, str]) -> str:
+    """The brief is bounded, so whatever it has shed of the job itself follows it whole. `notes` are by unit id."""
+    unit, parts = units[0], [brief.rstrip()]
+    rules = [bullet(rule) for rule in here.rules]
+    for heading, lines in (("All the rules", rules), ("The instructions in full", quoted(here.instructions))):
+        if not all(line in brief for line in lines):
+            parts.append(section(heading, lines))
+    if unit.schema is not None and (schema := json.dumps(unit.schema, ensure_ascii=False)) not in brief:
+        parts.append(section("The JSON Schema in full", [schema]))
+    listed = [_whole(one) | ({"reopened": notes[one.id]} if notes.get(one.id) else {}) for one in units]
+    return _with_units(parts, f"Your {here.kind}{'s' * (len(units) > 1)} in full, as JSON", listed)
+
+
+def review(here: Position, unit: Unit, outcome: Outcome, diff: str, decisions: Sequence[str]) -> str:
+    handed_in = [outcome.reason, outcome.summary, "" if outcome.output is None else _json(outcome.output)]
+    parts = [
+        f"# Review of {here.kind} {unit.id} in task {here.task}\n"
+        "Another agent has handed in the work below. Judge it: change nothing, and do not work on the task yourself.\n"
+        "The last line of your answer must be `APPROVE`, or `REJECT: <what has to change>`.",
+        section("Goal of the task", quoted(here.goal)),
+        section("Rules that the work must keep", map(bullet, here.rules)),
+        section("Decisions that the work must keep to", map(bullet, decisions)),
+        section("Instructions", quoted(here.instructions)),
+        section(f"The {here.kind}", [*map(bullet, [unit.title, *about(unit, here.plan)]), *quoted(unit.text)]),
+        section("What was handed in: the agent's own account", quoted("\n".join(filter(None, handed_in)))),
+        section("Files changed", map(bullet, outcome.changed)),
+        section("The changes", quoted(clip(diff, _MOST_DIFF))),
+    ]
+    listed = [_whole(unit) | {"summary": outcome.summary, "output": outcome.output}]
+    return _with_units(parts, f"The {here.kind} and its result in full, as JSON", listed)
+
+
+def _whole(unit: Unit) -> dict[str, object]:
+    return {"id": unit.id, "title": unit.title, "data": unit.data, "text": unit.text, "key": unit.key}
+
+
+def _with_units(parts: list[str], heading: str, listed: list[dict[str, object]]) -> str:
+    """The last line is for scripts, which can parse it without reading the rest."""
+    return "\n\n".join(filter(None, [*parts, f"## {heading}\n{_json(listed)}"])) + "\n"
+
+
+def _json(value: object) -> str:
+    return encode(value).decode().rstrip("\n")

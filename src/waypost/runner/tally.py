@@ -1,0 +1,82 @@
+"""What the workers of one run share: its figures, its limits, and the word to stop or wait."""
+
+import threading
+import time
+from collections import deque
+
+from waypost.model import Position
+from waypost.runner.job import Result
+from waypost.runner.options import BLOCKED_IN_A_ROW, Options
+
+_LONGEST_PAUSE = 300.0
+
+
+class Tally:
+    def __init__(self, options: Options) -> None:
+        self._options, self._lock = options, threading.Lock()
+        self._taken: set[str] = set()
+        self._in_a_row = 0
+        self._pause, self._waited, self._resume_at = 0.0, 0.0, 0.0
+        self.stopping = threading.Event()
+        self.cause = ""  # of a halt
+        self.limited = False
+        self.error: BaseException | None = None
+        self.position: Position | None = None
+        self.messages: deque[str] = deque()
+        self.finished = self.failures = self.blocked = self.tokens = 0
+        self.cost = 0.0
+
+    def halt(self, cause: str) -> None:
+        """No more is started. What is running may finish."""
+        self.cause = self.cause or cause
+        self.stopping.set()
+
+    def admit(self, keys: list[str]) -> int:
+        """How many of these units the limits allow. Another attempt at one does not count again."""
+        with self._lock:
+            if self._options.limit is None:
+                return len(keys)
+            for allowed, key in enumerate(keys):
+                if key not in self._taken and len(self._taken) >= self._options.limit:
+                    self.limited = True
+                    return allowed
+                self._taken.add(key)
+            return len(keys)
+
+    def may_start(self) -> bool:
+        """Waits out an outage first."""
+        until = self._options.until or float("inf")
+        while not self.stopping.is_set() and (left := min(self._resume_at, until) - time.time()) > 0:
+            self.stopping.wait(left)
+        self.limited |= time.time() >= until
+        return not self.stopping.is_set() and time.time() < until
+
+    def heard(self, result: Result) -> None:
+        with self._lock:
+            self.tokens, self.cost = self.tokens + result.tokens, self.cost + result.cost
+            if not result.outage:
+                self._pause = self._waited = 0
+            elif time.time() >= self._resume_at:  # workers that meet the same outage share one pause
+                self._back_off(result.failure)
+
+    def count(self, status: str) -> None:
+        """Of a unit, after an attempt at it."""
+        with self._lock:
+            self.failures += status == "failed"
+            if status == "blocked":
+                self.blocked, self._in_a_row = self.blocked + 1, self._in_a_row + 1
+                if self._in_a_row >= BLOCKED_IN_A_ROW:
+                    self.halt(
+                        f"{BLOCKED_IN_A_ROW} units in a row could not be finished, so the fault is unlikely to"
+                        " be theirs."
+                    )
+            elif status != "failed":
+                self.finished, self._in_a_row = self.finished + 1, 0
+
+    def _back_off(self, cause: str) -> None:
+        if self._waited >= self._options.max_wait:
+            self.halt(f"The provider was still unavailable after {self._waited:,.0f} s of waiting: {cause}")
+            return
+        self._pause = min(2 * self._pause or 1.0, _LONGEST_PAUSE, self._options.max_wait - self._waited)
+        self._waited, self._resume_at = self._waited + self._pause, time.time() + self._pause
+        self.messages.append(f"Waiting {self._pause:g} s for a rate limit or outage to pass: {cause}")
