@@ -19,7 +19,7 @@ def read(ran: Ran) -> Result:
     if end.get("type") == "turn.failed":
         return failures.reported(text(end, "error", "message"))
     if not end:
-        error = text(last(found, "error"), "message")
+        error = text(last(found[-1:], "error"), "message")
         return failures.reported(error) if error else failures.unfinished(ran, began=bool(found))
     said = [text(event, "item", "text") for event in found if text(event, "item", "type") == "agent_message"]
     result = Result(said[-1] if said else "") if ran.code == 0 else failures.exited(ran)

@@ -7,6 +7,9 @@ from waypost.runner.agents import failures
 from waypost.runner.agents.events import Event, events, last, text, total
 from waypost.runner.job import Ran, Result
 
+# Its message may leave the provider's HTTP status out, but it exits with that status, of which a process keeps 8 bits.
+_STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}
+
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     # The stream, because only there does it show that a run ended on a tool call and not on an answer.
@@ -21,7 +24,7 @@ def read(ran: Ran) -> Result:
 def _outcome(found: list[Event], ran: Ran) -> Result:
     end, warning = last(found, "result"), text(last(found, "error"), "message")
     if end.get("status") == "error":
-        return failures.reported(text(end, "error", "message") or warning)
+        return failures.reported(text(end, "error", "message") or warning, _STATUSES.get((ran.code or 0) % 256))
     if not end or ran.code != 0:
         return failures.unfinished(ran, began=bool(found))
     if answer := _answer(found):

@@ -25,14 +25,14 @@ def _tokens(counts: object) -> float:
 
 
 def _outcome(found: list[Event], ran: Ran) -> Result:
-    end = last(found, "step_finish", "error")
+    end = last(found, "step_start", "step_finish", "error")
     if end.get("type") == "error":
         message = text(end, "error", "data", "message") or text(end, "error", "name")
         return failures.reported(message, at(end, "error", "data", "statusCode"))
     # It exits 0 straight after a tool call that it had no permission for.
-    if not end or ran.code != 0 or text(end, "part", "reason") == "tool-calls":
+    if end.get("type") != "step_finish" or ran.code != 0 or text(end, "part", "reason") == "tool-calls":
         return failures.unfinished(ran, began=bool(found))
     # Its summaries and its prompts to itself are text parts too, of earlier messages.
     parts = [event.get("part") for event in found if event["type"] == "text"]
     final = at(end, "part", "messageID")
-    return Result("\n".join(text(part, "text") for part in parts if at(part, "messageID") == final))
+    return Result("\n".join(text(part, "text") for part in parts if at(part, "messageID") == final).strip())
