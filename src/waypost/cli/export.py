@@ -1,0 +1,77 @@
+"""`waypost export`: a phase's results beside their inputs."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply, emit, finding_data
+from waypost.errors import InputError
+from waypost.text import plain
+from waypost.work import export_csv, export_file
+from waypost.work.export import Export
+
+_FORMATS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers, though not to JSON
+
+
+def export_command(parser: ArgumentParser) -> Run:
+    parser.add_argument("--phase", metavar="NAME", help="which phase (default: the last that has opened)")
+    parser.add_argument("--format", choices=("jsonl", "csv"), help="default: by the extension of --out, else jsonl")
+    parser.add_argument("--out", metavar="FILE", help="write this file (default: standard output)")
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    out = "" if args.out in (None, "-") else args.out
+    format = args.format or _format_of(out)
+    if args.json and format == "csv" and not out:
+        raise InputError("Standard output cannot be both JSON and CSV. Add --out FILE, or leave out --json.")
+    folder = calling.folder(args)
+    with closing(Export(folder, args.phase)) as export:
+        code = 3 if export.findings else 0
+        facts = {"task": export.task, "phase": export.phase, "findings": list(map(finding_data, export.findings))}
+        if out:
+            export_file.require_free(out, export.inputs, folder.home.path)
+            export_file.save(out, _lines(export, format))
+            text = f"Wrote phase {export.phase} to {out}. Units: {export.total:,}.\n"
+            answer = Reply(text, facts | {"path": out, "format": format, "count": export.total}, code)
+        else:
+            # Written here, so that a failure half-way is reported as any other is.
+            emit(Reply("", {}, stream=_json(facts, export) if args.json else _lines(export, format)), as_json=args.json)
+            answer = Reply("", {}, code, stream=())
+    for warning in _warnings(export, format):
+        print(f"waypost: {plain(warning)}", file=sys.stderr)
+    return answer
+
+
+def _format_of(path: str) -> str:
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in _FORMATS:
+        raise InputError(f"waypost does not write {extension} files. Name it .csv or .jsonl, or add --format.")
+    return _FORMATS[extension]
+
+
+def _lines(export: Export, format: str) -> Iterable[str]:
+    if format == "csv":
+        return export_csv.lines(export)
+    return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in export)
+
+
+def _json(facts: dict[str, object], export: Export) -> Iterator[str]:
+    """One object, written a piece at a time, because a million units would not fit in memory."""
+    yield json.dumps(facts)[:-1] + ', "units": ['
+    for number, row in enumerate(export):
+        yield ", " * bool(number) + json.dumps(row)
+    yield "]}\n"
+
+
+def _warnings(export: Export, format: str) -> Iterator[str]:
+    for finding in export.findings:
+        yield f"Results may be missing. {finding.message}" + f" Run `{finding.command}`." * bool(finding.command)
+    if format == "csv" and export.total >= export_csv.MAX_ROWS:
+        yield f"The file is whole, but Excel shows only its first {export_csv.MAX_ROWS:,} rows."

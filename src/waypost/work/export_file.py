@@ -1,0 +1,39 @@
+"""Saves an export: whole or not at all, and never over what the task was made from."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+
+from waypost.errors import InputError
+
+
+def require_free(path: str, inputs: Iterable[str], state: str) -> None:
+    """`state` is the .waypost folder."""
+    if os.path.realpath(path).startswith(os.path.realpath(state) + os.sep):
+        raise InputError(f"{path} is among waypost's own files. Give --out a path outside {state}.")
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise InputError(f"Cannot write {path}. Give --out the name of a file, in a folder that exists.")
+    if os.path.exists(path) and any(os.path.exists(one) and os.path.samefile(one, path) for one in inputs):
+        raise InputError(f"{path} is this task's input, so it was left as it is. Give --out another name.")
+
+
+def save(path: str, lines: Iterable[str]) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device, which a rename would replace
+        _write(path, lines)
+        return
+    real = os.path.realpath(path)
+    draft = f"{real}.{os.getpid()}.tmp"
+    try:
+        _write(draft, lines)
+        with suppress(FileNotFoundError):
+            shutil.copymode(real, draft)
+        os.replace(draft, real)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def _write(path: str, lines: Iterable[str]) -> None:
+    with open(path, "w", encoding="utf-8", errors="replace", newline="") as file:
+        file.writelines(lines)
