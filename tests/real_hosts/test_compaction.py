@@ -1,6 +1,7 @@
 """The host really compacts, and the model's very next request puts it back to work."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from real_hosts.script import Say, Shell
@@ -33,6 +34,14 @@ def assert_one_brief(host, requests):
     assert host.hooks_log == ""
 
 
+def without_repeated_results(request):
+    def once(parts):
+        return [part for at, part in enumerate(parts) if "functionResponse" not in part or part not in parts[:at]]
+
+    contents = [message | {"parts": once(message["parts"])} for message in request.body["contents"]]
+    return replace(request, body=request.body | {"contents": contents})
+
+
 def assert_recovers_once(host):
     assert_one_brief(host, converse(host, two_steps(host), compaction(host)))
 
@@ -40,7 +49,10 @@ def assert_recovers_once(host):
 def test_the_brief_is_in_the_first_request_after_a_compaction_and_stays(host):
     host.install()
     requests = converse(host, two_steps(host), compaction(host))
-    assert_one_brief(host, requests + host.turn("What comes next?", [idle()], resume=True))
+    resumed = host.turn("What comes next?", [idle()], resume=True)
+    if host.name == "gemini":  # on a resume it sends each old tool result twice, with or without hooks
+        resumed = [without_repeated_results(request) for request in resumed]
+    assert_one_brief(host, requests + resumed)
 
 
 @pytest.mark.hosts("claude", "codex", "opencode")  # the other two forget how full they were when they exit
