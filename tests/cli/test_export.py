@@ -92,9 +92,10 @@ def test_the_default_phase_is_the_last_opened(project, waypost):
     assert "one, two" in waypost("export", "--phase", "four", code=2).stderr
 
 
-def test_a_pipelines_files_are_not_overwritten(project, waypost):
+@pytest.mark.parametrize("each", ["rows.jsonl", "*.jsonl"])
+def test_a_pipelines_files_are_not_overwritten(project, waypost, each):
     (project / "rows.jsonl").write_text('{"a": 1}\n', encoding="utf-8")
-    phase = '[[phase]]\nname = "one"\nprompt = "Do it."\neach = "rows.jsonl"\n'
+    phase = f'[[phase]]\nname = "one"\nprompt = "Do it."\neach = "{each}"\n'
     (project / "job.toml").write_text(f'goal = "Go."\n{phase}', encoding="utf-8")
     waypost("start", "job.toml")
     for name in ("rows.jsonl", "job.toml"):
@@ -160,7 +161,7 @@ def test_text_that_a_spreadsheet_would_change_is_marked(as_table):
 
 
 def test_other_text_is_left_alone(as_table):
-    texts = ["42", "May", "3 apples", "a=b", 'say "hi", then\nleave', "日本語", "#hashtag day", "v1.2"]
+    texts = ["42", "May", "3 apples", "a=b", 'say "hi", then\nleave', "日本語", "#hashtag day", "v1.2", "A1"]
     assert [row["input"] for row in as_table(texts)] == texts
 
 

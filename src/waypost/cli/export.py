@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
 from waypost.cli import calling
@@ -36,7 +36,7 @@ def _run(args: Namespace) -> Reply:
         code = 3 if export.findings else 0
         facts = {"task": export.task, "phase": export.phase, "findings": list(map(finding_data, export.findings))}
         if out:
-            export_file.require_free(out, export.inputs, folder.home.path)
+            export_file.require_free(out, export.inputs(), folder.home.path)
             export_file.save(out, _lines(export, format))
             text = f"Wrote phase {export.phase} to {out}. Units: {export.total:,}.\n"
             answer = Reply(text, facts | {"path": out, "format": format, "count": export.total}, code)
@@ -62,7 +62,7 @@ def _lines(export: Export, format: str) -> Iterable[str]:
     return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in export)
 
 
-def _json(facts: dict[str, object], export: Export) -> Iterator[str]:
+def _json(facts: Mapping[str, object], export: Export) -> Iterator[str]:
     """One object, written a piece at a time, because a million units would not fit in memory."""
     yield json.dumps(facts)[:-1] + ', "units": ['
     for number, row in enumerate(export):

@@ -1,5 +1,6 @@
 """A phase's units joined to their winning output lines, as they stood at one moment."""
 
+import glob
 import os
 from array import array
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ class Export:
             ledger = _chosen(books, phase)
             self.task, self.phase, self.total = folder.name, ledger.phase.name, ledger.index.total
             self.findings = [finding for finding in cursor.findings(books) if finding.kind not in _HARMLESS]
-            self.inputs = _inputs(books)
+            self._project, self._memory = folder.home.project, books.memory
             self._kind = ledger.phase.kind
             self._offsets = _winning_offsets(ledger)
             self._units = files.enter_context(open(ledger.units_path, "rb"))
@@ -46,6 +47,13 @@ class Export:
             if not unit or not outcome or outcome.id != unit.id:
                 raise WaypostError("The task's files were rewritten during the export. Run it again.")
             yield _row(unit, outcome, self._kind)
+
+    def inputs(self) -> Iterator[str]:
+        """The files that the task is made from."""
+        source, each = self._memory.source, [phase.each for phase in self._memory.phases if phase.each]
+        matches = (match for pattern in each for match in glob.iglob(pattern, root_dir=self._project, recursive=True))
+        for path in filter(None, [source.get("path"), *source.get("files", ()), *each, *matches]):
+            yield os.path.join(self._project, path)
 
 
 def _chosen(books: Books, name: str | None) -> Ledger:
@@ -89,10 +97,3 @@ def _row(unit: Unit, outcome: Outcome, kind: str) -> Row:
         "summary": outcome.summary,
         "reason": outcome.reason,
     }
-
-
-def _inputs(books: Books) -> list[str]:
-    """The files that the task was made from."""
-    source = books.memory.source
-    paths = [source.get("path"), *source.get("files", ()), *(phase.each for phase in books.memory.phases)]
-    return [os.path.join(books.folder.home.project, path) for path in paths if path]

@@ -26,7 +26,7 @@ _KEYS = ("id", "status", "input", "output", "summary", "reason")
 _PLAIN_INTEGER = re.compile(r"0|[1-9][0-9]{0,10}")  # shown just as it is written; one more digit gives 1.2E+11
 _MONTHS = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
 _MONTHS += "|nov(?:ember)?|dec(?:ember)?"
-_IN_A_VALUE = re.compile(rf"{_MONTHS}|[ap]m?|(?<=[\d.])[etz]|^[hrs](?=\d)|令和|平成|昭和|[年月日時分秒円]")
+_IN_A_VALUE = re.compile(rf"{_MONTHS}|(?<=\d) ?[ap]m?|(?<=[\d.])[etz]|^[hrs](?=\d)|令和|平成|昭和|[年月日時分秒円]")
 _CONSTANT = re.compile(r"true|false|#[a-z/0_]+[!?]?")
 
 
