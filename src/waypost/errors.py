@@ -32,3 +32,7 @@ class Refused(WaypostError):
 
 class Waiting(Refused):
     """Work is left, but it is blocked, in review or held by other workers."""
+
+
+def missing_extra(extra: str) -> str:
+    return f'This needs the {extra} extra. Run `pip install "PATH[{extra}]"`, where PATH is waypost\'s source folder.'

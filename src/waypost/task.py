@@ -198,6 +198,21 @@ class Task:
         with self._visit(worker) as visit:
             return visit.resume(budget)
 
+    def guard(self, messages: list[Any], *, worker: str = "") -> list[Any]:
+        """Call this on OpenAI- or Anthropic-style messages just before sending them, and keep what it returns.
+
+        While they hold the task layer word for word, that is the same list. Otherwise it is a new one, with the brief.
+        """
+        from waypost.recognize.context import safe_place
+        from waypost.work.guard import missing_brief
+
+        with self._visit(worker) as visit:
+            brief = missing_brief(visit, messages)
+        if not brief:
+            return messages
+        at = safe_place(messages)
+        return [*messages[:at], {"role": "user", "content": brief}, *messages[at:]]
+
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         with self._visit(worker) as visit:

@@ -2,6 +2,9 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from waypost.externalize import holds
@@ -13,12 +16,28 @@ from waypost.work.choose import choose
 if TYPE_CHECKING:
     from waypost.conversation.layer import Conversation
 
-_CONVERSATION = ("WAYPOST_CONVERSATION", "CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID")
+CONVERSATION_VARIABLES = (
+    "WAYPOST_CONVERSATION",
+    "CODEX_THREAD_ID",
+    "CLAUDE_CODE_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
+)
+_named = ContextVar("conversation", default="")
+
+
+@contextmanager
+def as_conversation(id: str) -> Iterator[None]:
+    """For a server, whose calls come from several conversations."""
+    token = _named.set(id)
+    try:
+        yield
+    finally:
+        _named.reset(token)
 
 
 def conversation() -> str:
     """The id that the host gives the shell of this conversation, if it gives one."""
-    return next(filter(None, map(os.environ.get, _CONVERSATION)), "")
+    return _named.get() or next(filter(None, map(os.environ.get, CONVERSATION_VARIABLES)), "")
 
 
 def given_units() -> list[str]:

@@ -42,6 +42,7 @@ GROUPS = {
         "install": ("install", "Set hosts up to recover by themselves. It is the person's call."),
         "uninstall": ("install", "Take out what install put in."),
         "doctor": ("install", "Find out why hooks are not working, and fire a test event."),
+        "mcp": ("mcp", "Serve the agent's commands as MCP tools, on standard input and output."),
         "hook": ("hook", "Answer a host's hook. The host runs this, and it always exits 0."),
     },
     "The person's calls": {

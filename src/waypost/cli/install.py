@@ -6,7 +6,7 @@ from pathlib import Path
 
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.errors import InputError
+from waypost.errors import InputError, missing_extra
 from waypost.externalize.home import Home
 from waypost.hosts.adapter import HOSTS
 from waypost.hosts.install import doctor, installer
@@ -45,7 +45,7 @@ def _install(args: Namespace) -> Reply:
     if not (hosts := installer.named(args.hosts) or installer.found(scope.project)):
         raise InputError(f"No host was found. Name one, as in `waypost install claude`: {', '.join(HOSTS)}.")
     if args.mcp and not find_spec("mcp"):
-        raise InputError('--mcp needs the mcp package. Run `pip install "PATH[mcp]"`, where PATH is waypost\'s source.')
+        raise InputError(missing_extra("mcp"))
     changes = installer.install(hosts, scope, allow=args.allow, mcp=args.mcp, dry_run=args.dry_run)
     setups = {host: installer.setup(host, scope) for host in hosts}
     notes = [made.about_allow for made in setups.values() if args.allow and made.about_allow]

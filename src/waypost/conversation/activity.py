@@ -26,6 +26,7 @@ class Activity:
         self.failure: Exchange | None = None
         self.test: Exchange | None = None  # the last one since the last edit
         self.last_hold = ""  # the last command by which the conversation took hold of a task
+        self.last_answer = ""  # of the last such call that was made through MCP
         self.this_turn: deque[Event] = deque(maxlen=6)
 
     def call(self, event: Event) -> None:
@@ -50,6 +51,8 @@ class Activity:
         call = job.call if job else self.unanswered.pop(event.id, None)
         if not call:
             return
+        if "waypost" in call.name and call.name.endswith(("start", "next", "done", "resume")):
+            self.last_answer = event.text[:_KEPT_CHARS]
         if call.action == "edit" and event.ok is not False:
             self._edited(call)
         if event.running:

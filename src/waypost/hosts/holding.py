@@ -29,13 +29,22 @@ def worker(talk: Conversation | None) -> str:
 def notice(happened: Happening) -> None:
     """Take a hold from a shell call, for hosts whose shell cannot tell waypost which conversation it serves."""
     command, _, output = happened.text.partition("\0")
-    if not takes_hold(command):
-        return
+    if takes_hold(command):
+        _take(happened, command, output)
+
+
+def notice_mcp(happened: Happening, talk: Conversation | None) -> None:
+    """An MCP server is not told which conversation is calling, but that conversation's transcript has its answers."""
+    if talk and talk.activity.last_answer and not held(happened, happened.conversation):
+        _take(happened, "", talk.activity.last_answer)
+
+
+def _take(happened: Happening, command: str, output: str) -> None:
     # Only waypost's own reply shows that the command ran, and on which task.
-    named = re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": \\?")(\w[\w.-]*)', output)
+    named = re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
     entered = re.findall(r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)", command)
     for folder in [os.path.join(happened.folder, *entered), happened.folder] if named else ():
         with suppress(InputError):
-            chosen = choose(Home.serving(folder), named[-1])
+            chosen = choose(Home.serving(folder), named[0] if not command else named[-1])
             holds.hold(chosen.home, happened.subagent or happened.conversation, chosen.name)
             return

@@ -25,6 +25,7 @@ _COMPACTED = Finding("compacted", "The host has just cut down your context, so y
 
 def brief(host: str, happened: Happening, *, journal: bool) -> str:
     talk, aside = _talk(host, happened), ""
+    holding.notice_mcp(happened, talk)
     if folder := holding.held(happened, happened.conversation):
         try:
             with visiting(Store(folder), worker=holding.worker(talk)) as visit:

@@ -20,6 +20,7 @@ _LATEST = {
     ),
     "stopped": "Your last turn was stopped. Go on with the task only if the person asks you to.",
 }
+CRITERIA = "Success criteria"
 _WIDTHS = (200, 100, 50, 20)
 _OPENING = 2000  # characters: some hosts show only this much of a long text
 
@@ -69,7 +70,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             sections.newest_first(
                 "Decisions already made: keep to them", decisions, "older decisions", commands("show --decisions")
             ),
-            Section("Success criteria", list(map(bullet, past.criteria)), "success criteria", commands("show")),
+            Section(CRITERIA, list(map(bullet, past.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=past.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
             *past.talk,

@@ -1,0 +1,30 @@
+"""Sees whether a model's context still has the task and, if not, gives the brief."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from waypost.model import Finding
+from waypost.recognize import context
+from waypost.rehydrate import layer
+from waypost.work import survey
+from waypost.work.visit import Visit
+
+_GONE = Finding("compacted", "Your context no longer had this task's goal and rules as they stand now.")
+_BEHIND = Finding("restarted", "Your context is behind the task's files, and the files are right.")
+
+
+def missing_brief(visit: Visit, messages: Sequence[Any], *, follows: bool = False, journal: bool = True) -> str:
+    """Empty while nothing is lost. With `follows`, the model works the task itself, so it must also know its place."""
+    books = visit.books
+    if books.memory.shelved:
+        return ""
+    here = survey.position(books, survey.due(books) if follows else None)
+    heading, own = f"# waypost brief: task {here.task}\n", f"Task: {here.task}\nGoal: "
+    blocks = layer.blocks(here, books.memory.layer.criteria)
+    if not context.has_layer(messages, heading, own, blocks):
+        losses = [_GONE] if books.memory.mark is not None or context.has_history(messages) else []
+    elif follows and not layer.tells_position(context.newest(messages, heading, own), here):
+        losses = [_BEHIND]
+    else:
+        return ""
+    return layer.whole(visit.resume(losses=losses, journal=journal).text, blocks)
