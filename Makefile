@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts lint docs
+.PHONY: demo test test-hosts test-browser lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -12,6 +12,10 @@ test: lint
 # Linux only. The programs are kept under XDG_CACHE_HOME or TMPDIR, or in WAYPOST_TEST_PROGRAMS.
 test-hosts: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m real_hosts -q -n 2 $(ARGS)
+
+# Needs chromium or google-chrome on PATH.
+test-browser: .venv/.dev
+	$(BIN)/python -m pytest -q tests/report/browser
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""The HTML report, from which a person audits a run."""
