@@ -70,7 +70,7 @@ def test_altered_and_foreign_hooks_are_never_run(waypost, project, put, problems
     ("host", "name", "content", "kind"),
     [
         ("claude", ".claude/settings.json", "{", "unreadable"),
-        ("claude", "AGENTS.md", "no block\n", "outdated"),
+        ("claude", "CLAUDE.md", "no block\n", "outdated"),
         ("claude", ".claude/settings.local.json", '{"disableAllHooks": true}', "disabled"),
         (
             "claude",

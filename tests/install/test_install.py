@@ -151,7 +151,7 @@ def test_the_skill_is_valid_and_shared(waypost, project):
 @pytest.mark.parametrize(
     ("hosts", "present", "chosen"),
     [
-        ("claude", {}, ["AGENTS.md"]),
+        ("claude", {}, ["CLAUDE.md"]),
         ("claude", {"AGENTS.md": "a\n"}, ["AGENTS.md"]),
         ("claude", {"AGENTS.md": "a\n", "CLAUDE.md": "c\n"}, ["CLAUDE.md"]),
         ("claude", {"AGENTS.md": "a\n", "CLAUDE.md": "@AGENTS.md\n"}, ["AGENTS.md"]),
@@ -331,12 +331,12 @@ def test_uninstall_keeps_later_edits(waypost, put):
     cursor["hooks"]["stop"].append({"command": "mine"})
     put(CLAUDE, json.dumps(settings, indent=4))
     put(".cursor/hooks.json", json.dumps(cursor))
-    put("AGENTS.md", Path("AGENTS.md").read_text() + "Later.\n")
+    put("CLAUDE.md", Path("CLAUDE.md").read_text() + "Later.\n")
     put(".claude/skills/waypost/notes.md", "mine")
     waypost("uninstall")
     assert load(CLAUDE) == {"hooks": {"SessionStart": [FOREIGN]}, "permissions": {"allow": ["Read"]}}
     assert load(".cursor/hooks.json") == {"version": 1, "hooks": {"stop": [{"command": "mine"}]}}
-    assert Path("AGENTS.md").read_text() == "Later.\n"
+    assert Path("CLAUDE.md").read_text() == "Later.\n"
     assert [path.name for path in Path(".claude/skills/waypost").iterdir()] == ["notes.md"]
 
 

@@ -1,6 +1,5 @@
 """Claude Code."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -75,9 +74,6 @@ def _instructions(scope: Scope) -> list[Path]:
     """It loads AGENTS.md only where there is no CLAUDE.md, so making one would hide the team's instructions."""
     agents, own = scope.project / "AGENTS.md", [scope.project / "CLAUDE.md", scope.project / ".claude" / "CLAUDE.md"]
     chosen = scope.files.first(*own, agents)
-    if not scope.files.has(chosen):
-        hiding = [scope.project / "CLAUDE.local.md", *(above / "CLAUDE.md" for above in scope.project.parents)]
-        chosen = chosen if any(map(os.path.isfile, hiding)) else agents
     with suppress(Unusable):
         if re.search(r"(?m)^@(\./)?AGENTS\.md\s*$", scope.files.read(own[0]) or "") and scope.files.has(agents):
             chosen = agents
