@@ -41,6 +41,7 @@ REFUSED = {
     "lines": b"\n" * (MAX_LINES + 1),
     "line 2 is longer": b"\n" + b"a" * (MAX_LINE_CHARS + 1),
     "steps and the limit": b"- a\n" * (MAX_STEPS + 1),
+    "unindented bullets": b"- [ ] a\n" * (2 * MAX_STEPS + 1),
     "nested": nested(MAX_NESTING + 1),
     "levels deep": b"[" * 100_000,
     "runs of numbered headings": b"## A\n### 1. a\n" * (MAX_HEADING_RUNS + 1),

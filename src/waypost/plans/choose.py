@@ -6,19 +6,32 @@ from waypost.errors import InputError
 from waypost.plans.marks import without_box
 from waypost.plans.outline import Node
 from waypost.plans.readings import Reading, readings_under
+from waypost.plans.unheaded import release_steps, rule_sections
 from waypost.plans.words import fold
 
 _SHAPES = 'a numbered list, bullets, checkboxes or "Step 1" headings'
 _SHOWN = 8
 
 
+class NoStepsError(InputError):
+    """No reading of the document gives any steps."""
+
+
 def choose_reading(root: Node, section: str | None) -> Reading:
     """The likeliest reading of the document, or of the section that the person named."""
     scope = root if section is None else _find_section(root, section)
     readings = readings_under(scope)
+    if section is None and all(reading.weak for reading in readings) and release_steps(root):
+        readings = readings_under(scope)
+    if not readings and section is None and (held := [node for node in rule_sections(root) if node.items()]):
+        raise NoStepsError(
+            f'no steps were found, only rules under "{_name(held[-1])}". Put a "Steps:" line above the steps.'
+        )
     if not readings:
         where = "" if section is None else f' under "{_name(scope)}"'
-        raise InputError(f"no steps were found{where}. Write them as {_SHAPES}, or name theirs with --section HEADING.")
+        raise NoStepsError(
+            f"no steps were found{where}. Write them as {_SHAPES}, or name theirs with --section HEADING."
+        )
     top = max(reading.score for reading in readings)
     best, *others = sorted((r for r in readings if r.score == top), key=lambda reading: -len(reading.nodes))
     home = _home(best)

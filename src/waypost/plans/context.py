@@ -3,9 +3,12 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 
 from waypost.plans.fields import field_kind, split_field
+from waypost.plans.hurried import ends_early
 from waypost.plans.marks import without_box
+from waypost.plans.orders import closing_rules, is_order
 from waypost.plans.outline import Node
 from waypost.plans.plan import Plan
 from waypost.plans.words import RULE_ROLES, fold, role_of
@@ -20,14 +23,15 @@ class Context:
     def __init__(self, root: Node, steps: list[Node], lines: list[str]) -> None:
         self._root, self._lines, self._steps = root, lines, set(steps)
         self._holders = {up for step in steps for up in step.lineage()}
-        self._parts = list(self._find(root))
+        self._in_order = steps
+        self._parts = [*self._find(root), *closing_rules(steps)]
 
     def plan(self) -> Plan:
         """A plan that lacks only its steps."""
         return Plan(
             steps=(),
             goal=self._goal(),
-            rules=self._entries_of(*RULE_ROLES),
+            rules=self._entries_of(*RULE_ROLES, ""),
             criteria=self._entries_of("criteria") or self._entries_of("checks"),
             decisions=tuple(pair for part in self._parts if part.role == "decisions" for pair in self._decisions(part)),
         )
@@ -36,10 +40,12 @@ class Context:
         for child in node.children:
             if child in self._steps:
                 continue
-            if child.role in RULE_ROLES or (child.role in _ROLES and not _phase_of(child)):
+            if child.role in RULE_ROLES or is_order(child, self._in_order):
                 yield child
-                if child.role in RULE_ROLES:
+                if child.role or child not in self._holders:
                     continue
+            elif child.role in _ROLES and not _phase_of(child):
+                yield child
             yield from self._find(child)
 
     def _goal(self) -> str:
@@ -47,11 +53,15 @@ class Context:
             if part.role == "goal" and (entries := list(self._entries(part))):
                 return "\n".join(entries)
         first = next((node for node in self._root.of_kind("section") if node.level <= 6), None)
+        if first and first.level > 1 and first.head.kind == "number":
+            first = None
         if first and (first.is_title or (first.level == 1 and not first.role and not first.head.label)):
             name, value = split_field(first.head.title)
             return value if value and role_of(name, exact=True) == "goal" else first.head.title
         opening = self._root.children[0]
-        return without_box(opening.first_line).rstrip(":：") if opening not in self._steps and not opening.role else ""
+        if opening in self._steps or opening.role or opening in self._parts or (opening.level and opening.head.label):
+            return ""
+        return without_box(opening.first_line).rstrip(":：")
 
     def _entries_of(self, *roles: str) -> tuple[str, ...]:
         return tuple(
@@ -60,10 +70,14 @@ class Context:
 
     def _entries(self, part: Node) -> Iterator[str]:
         name, value = split_field(part.text)
-        entries = [_unwrap(value)] if name and value and part.kind != "section" else []
-        if part.kind == "section" and name and value and role_of(name) and part.role == "goal":
+        if value.endswith("**") and value.count("**") == 1:
+            value = value.removesuffix("**")
+        entries = _statements(value, part.role) if name and value and part.kind != "section" else []
+        if part.kind == "section" and name and value and role_of(name) and part.role in ("goal", *RULE_ROLES):
             entries.append(value)
-        for block in self._blocks_of(part):
+        if not part.role:
+            entries = [_unwrap(without_box(part.text)) if part in self._holders else self._item(part)]
+        for block in self._blocks_of(part) if part.role else []:
             entries += self._flatten(block, part.role)
         # Under "Never", "push to main" would read as an order to do it.
         prefix = f"{name or part.head.title}: " if part.role == "bans" else ""
@@ -86,7 +100,7 @@ class Context:
         elif node.kind == "row":
             yield " | ".join(without_box(cell) for cell in node.cells if without_box(cell))
         elif node.kind in ("paragraph", "code"):
-            yield _unwrap(node.text) if node.kind == "paragraph" else node.text.strip()
+            yield from _statements(node.text, role) if node.kind == "paragraph" else [node.text.strip()]
         else:
             entries = [entry for child in node.children for entry in self._flatten(child, role)]
             name = _unwrap(without_box(node.text)).strip("*:：") if node not in self._holders else ""
@@ -127,6 +141,12 @@ def _phase_of(node: Node) -> Node | None:
 
 def _unwrap(text: str) -> str:
     return " ".join(line.strip() for line in text.split("\n")).strip()
+
+
+def _statements(text: str, role: str) -> list[str]:
+    """A paragraph as one entry or, where rules were typed one to a line, as several."""
+    lines = [line.strip() for line in text.split("\n")]
+    return lines if role == "rules" and all(starmap(ends_early, pairwise(lines))) else [_unwrap(text)]
 
 
 def _decision(node: Node, text: str) -> tuple[str, str]:

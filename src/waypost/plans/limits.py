@@ -7,8 +7,10 @@ MAX_LINES = 20_000
 MAX_LINE_CHARS = 20_000
 MAX_NESTING = 20
 MAX_HEADING_RUNS = 200  # each run is weighed against every checkbox
+MAX_COLUMNS = 100
 MAX_KEYS = 5_000
 MAX_STEPS = 5_000
+MAX_OUTER_LINES = 2 * MAX_STEPS  # of one kind; counted before parsing, so that a data dump is refused at once
 
 
 def check_step_count(count: int) -> None:

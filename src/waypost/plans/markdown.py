@@ -1,7 +1,8 @@
 """Reading a Markdown plan: outline it, choose a reading, then collect the steps and what surrounds them."""
 
-from waypost.plans.choose import choose_reading, describe
+from waypost.plans.choose import NoStepsError, choose_reading, describe
 from waypost.plans.context import Context
+from waypost.plans.hurried import with_bare_steps
 from waypost.plans.ids import with_ids
 from waypost.plans.limits import check_step_count
 from waypost.plans.parse import parse_outline
@@ -13,8 +14,15 @@ from waypost.plans.steps import build_steps
 def read_markdown(text: str, section: str | None) -> Plan:
     """The plan in a Markdown document."""
     lines = split_lines(text)
-    root = parse_outline(to_commonmark(lines))
-    reading = choose_reading(root, section)
+    source = to_commonmark(lines)
+    root = parse_outline(source)
+    try:
+        reading = choose_reading(root, section)
+    except NoStepsError:
+        if (bulleted := with_bare_steps(source)) == source:
+            raise
+        root = parse_outline(bulleted)
+        reading = choose_reading(root, section)
     check_step_count(len(reading.nodes))
     plan = Context(root, reading.nodes, lines).plan()
     return plan._replace(steps=with_ids(build_steps(reading.nodes, lines)), reading=describe(reading))

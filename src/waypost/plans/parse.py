@@ -7,12 +7,13 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from waypost.errors import InputError
 from waypost.plans.fields import field_kind, split_field
 from waypost.plans.labels import parse_head
 from waypost.plans.limits import MAX_NESTING, too_deep
 from waypost.plans.marks import without_box
 from waypost.plans.outline import Node
-from waypost.plans.words import role_of
+from waypost.plans.words import RULE_ROLES, role_of
 
 _KINDS = {
     "heading_open": "section",
@@ -28,6 +29,7 @@ _KINDS = {
 _CONTAINERS = ("list", "item", "table")
 _CLOSERS = ("bullet_list_close", "ordered_list_close", "list_item_close", "table_close")
 _BOLD_LINE = re.compile(r"[^\w*]{0,4}\*\*[^*]+\*\*[^\w*]{0,4}(?:\([^()]*\))?|【[^】]+】")
+_HAN_ITEM = re.compile(r"[一二三四五六七八九十]{1,3}[、．.]|[(（][一二三四五六七八九十]{1,3}[)）]")
 # Lines that act as headings rank below the six real levels.
 _GROUP_LINE, _STEP_LINE, _BOLD, _LEAD_IN = 7, 8, 9, 10
 
@@ -52,6 +54,13 @@ def _tokens(lines: list[str]) -> list[Token]:
     tokens = parser.parse("\n".join(lines))
     if any(token.level > deepest + 1 for token in tokens):
         raise too_deep()
+    # The parser stops filling in missing cells at some point, and reads the remaining rows as a paragraph.
+    end = -1
+    for token in tokens:
+        if token.map and token.type == "table_open":
+            end = token.map[1]
+        elif token.map and token.type == "paragraph_open" and token.map[0] == end and lines[end].lstrip()[:1] == "|":
+            raise InputError(f"the table around line {end + 1} lacks too many cells. Fill in its rows.")
     return tokens
 
 
@@ -106,7 +115,7 @@ def _finish(node: Node) -> None:
 def _nest(blocks: list[Node], root: Node) -> None:
     stack = [root]
     for whole, following in zip(blocks, [*blocks[1:], None], strict=False):
-        if whole.kind == "paragraph" and (level := _acting_level(whole, following)):
+        if whole.kind == "paragraph" and not _is_entry(whole, stack[-1]) and (level := _acting_level(whole, following)):
             whole.kind, whole.level = "section", level
         for block in _split_at_boxes(whole) if stack[-1].level == _LEAD_IN else [whole]:
             while len(stack) > 1 and _ends(stack[-1], block):
@@ -115,6 +124,15 @@ def _nest(blocks: list[Node], root: Node) -> None:
             if block.kind == "section":
                 block.end = root.end
                 stack.append(block)
+
+
+def _is_entry(block: Node, section: Node) -> bool:
+    """Directly under "规则：", "一、" opens a rule and not a chapter."""
+    if section.level != _LEAD_IN or section.role not in (*RULE_ROLES, "criteria", "decisions"):
+        return False
+    if section.children and block.text.startswith(("一、", "（一）", "(一)")):
+        return False
+    return all(_HAN_ITEM.match(node.text) for node in (*section.children[-1:], block))
 
 
 def _split_at_boxes(block: Node) -> list[Node]:
@@ -165,6 +183,9 @@ def _acting_level(block: Node, following: Node | None) -> int:
         return 0
     if name and not value and (following.kind in ("list", "table") or role_of(name)):
         return _LEAD_IN
+    bullets = following.kind == "list" and not (following.children[0].number or following.children[0].head.checkable)
+    if value and role_of(name) in RULE_ROLES and not bullets:
+        return 0
     if _BOLD_LINE.fullmatch(block.text) and not block.text.rstrip("*").endswith((".", "。", "!")):
         return _BOLD if not role_of(block.text) else _LEAD_IN
     return _LEAD_IN if following.kind == "list" and role_of(block.text, exact=True) else 0
@@ -179,4 +200,6 @@ def _step_level(line: str) -> int:
         ):
             return _GROUP_LINE if head.kind == "group" else _STEP_LINE
         return _STEP_LINE if not head.word.isascii() and re.match(r"\S+\s", line) and head.word[0] >= "\u3000" else 0
+    if _HAN_ITEM.match(line):
+        return _STEP_LINE if line[0] in "(（" else _GROUP_LINE
     return _STEP_LINE if head.label and line.startswith("**") else 0

@@ -26,6 +26,11 @@ class Reading(NamedTuple):
     nodes: list[Node]
     score: int
 
+    @property
+    def weak(self) -> bool:
+        """Is it less likely than a plain numbered list?"""
+        return self.score < _NUMBERED - 1
+
 
 def readings_under(scope: Node) -> list[Reading]:
     """Every reading of a document, or of one section."""
@@ -79,6 +84,7 @@ def _box_readings(scope: Node) -> Iterator[Reading]:
 
 def _table_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
     groups: dict[tuple[int, str], list[Node]] = defaultdict(list)
+    tracks_work = False
     for section in sections:
         for table in section.of_kind("table"):
             if not (columns := columns_of(table)):
@@ -87,10 +93,13 @@ def _table_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
             bonus = _bonus(section, scope)
             if columns.status is not None and bonus >= 0 and (columns.names_work or columns.label is not None):
                 groups[_STATUS_TABLE, ""] += rows
+                tracks_work |= columns.names_work
             elif columns.names_work or columns.status is not None or bonus >= _BONUS["steps"]:
                 groups[_TABLE, fold(" ".join(table.cells))] += rows
     for (score, _), rows in groups.items():
-        yield Reading("table rows", rows, score + min(_best_bonus(rows, scope), 20))
+        # Tasks under "Steps" outrank a status table of something else, but not one that tracks the tasks.
+        most = _STATUS_TABLE - _TABLE + 1 if score == _TABLE and not tracks_work else 20
+        yield Reading("table rows", rows, score + min(_best_bonus(rows, scope), most))
 
 
 def _heading_readings(sections: list[Node], scope: Node, tracked: list[Reading]) -> Iterator[Reading]:

@@ -27,16 +27,19 @@ _VOCABULARY = {
         "検証(?:方法|手順|項目)?|確認(?:方法|項目)|動作確認|验证(?:方式|方法|步骤|清单|计划)?|검증(?: 방법)?",
     ),
     "bans": (
-        r"do not(?: do| touch)?|don[’']?ts?|never(?: do)?|must not|forbidden|prohibited|avoid|what not to do",
-        "禁止(?:事項|事项)?|やらないこと|してはいけないこと|금지 ?사항",
+        r"(?:do not|don[’']?t|never|(?:\w+ ){0,3}(?:not to|must not|must never|should not))"
+        r"(?: do| touch| change| modify| edit)?|don[’']?ts|forbidden|prohibited|(?:(?:what|things) to )?avoid"
+        r"|off[- ]limits",
+        "禁止(?:事項|事项)?|不要做(?:的事)?|やらないこと|してはいけないこと|금지 ?사항",
     ),
     "rules": (
         r"rules?|constraints?|guardrails|guidelines|restrictions|invariants|non[- ]negotiables?|principles"
-        r"|standing orders|conventions|policies|règles|contraintes|reglas|restricciones|regras|restrições"
+        r"|(?:rules|constraints) (?:you|we|that apply|when|while|during) .*|(?:things to )?keep in mind"
+        r"|standing orders|(?<!path )conventions|policies|règles|contraintes|reglas|restricciones|regras|restrições"
         r"|regole|vincoli|\w*regeln|einschränkungen|vorgaben|regels|zasady|ograniczenia|kurallar"
         r"|правила|ограничения|обмеження",
         "制約(?:事項|条件)?|注意(?:事項|事项|点)|ルール|規則|规则|規約|(?:约束|約束|限制)(?:条件|事項)?|原则|原則|守ること"
-        "|규칙|제약(?: ?사항| ?조건)?|주의 ?사항",
+        "|铁律|鐵律|红线|遵守事項|厳守(?:事項)?|규칙|제약(?: ?사항| ?조건)?|주의 ?사항",
     ),
     "warning": (r"important|critical|warning|caution|always|must|wichtig|importante|важно", "注意|重要"),
     "decisions": (
@@ -66,10 +69,11 @@ _VOCABULARY = {
         r"|requirements|problems?|current \w+|architecture|structure|stack|examples?|appendix|resources|links"
         r"|future(?: \w+)?|follow[- ]ups?|errors encountered|discoveries|retrospective|findings|scope|benefits|impact"
         r"|edge cases|considerations|deliverables|testing(?: strategy)?|root causes?|why|changelog|history|mitigations?"
+        r"|path conventions|tech(?:nical)? debt|known (?:issues|gaps)"
         r"|fichiers(?: \w+){0,2}|archivos(?: \w+){0,2}|arquivos(?: \w+){0,2}|risques|riesgos|riscos|risiken|notas"
         r"|contexte|contexto|kontext|hinweise|контекст|риски|файлы",
         "背景|備考|補足(?:事項)?|メモ|参考(?:資料|资料)?|リスク|风险|風險|备注|ファイル(?:一覧)?|文件(?:清单|列表)?|前提(?:条件)?"
-        "|要件|需求|現状|现状|構成|架构|成果物|배경|참고|파일",
+        "|要件|需求|現状|现状|構成|架构|成果物|技术债务?|技術的負債|已知问题|배경|참고|파일",
     ),
     "summary": (r"overview|summary|description|introduction|tl;?dr|résumé|resumen|resumo", "概要|概述|개요"),
     "work": (
@@ -78,7 +82,17 @@ _VOCABULARY = {
         "計画|计划|計劃|方案|実装(?:内容)?|变更|変更(?:内容|点)?|改动|修改(?:内容)?|实现|实施|계획|구현",
     ),
 }
-_EXACT = {role: re.compile(f"{words}|{endings}") for role, (words, endings) in _VOCABULARY.items()}
+# Words that may come first in a numbered heading or a bullet's label and still leave it a name, not a step.
+_QUALIFIERS = {
+    "rules": "(?:key|hard|global|general|ground|important|technical) |关键|重要|全局|技术|硬性|基本|技術的?",
+    "decisions": "(?:key|design|technical|architectur(?:e|al)) |关键|核心|主要な?|技术|设计|架构|已做|已确认|設計|技術",
+    "steps": "(?:implementation|execution) (?=steps)|(?:实施|实现|执行|开发|具体|實施)(?=步[骤驟])"
+    "|(?:実装|実施|作業)(?=手順|ステップ)",
+}
+_EXACT = {
+    role: re.compile(f"(?:{_QUALIFIERS.get(role, '')}){{0,2}}(?:{words}|{endings})")
+    for role, (words, endings) in _VOCABULARY.items()
+}
 _LOOSE = {
     role: re.compile(rf"(?:[\w'’-]+ ){{0,2}}(?:{words})(?: (?:for|of|to|from) .*)?|.{{0,8}}(?:{endings})")
     for role, (words, endings) in _VOCABULARY.items()
@@ -112,7 +126,7 @@ def role_of(name: str, *, exact: bool = False) -> str:
     parts = [fold(part) for part in _PARTS.split(fold(name))]
     patterns = _EXACT if exact else {role: _LOOSE.get(role, _EXACT[role]) for role in _EXACT}
     roles = [next((role for role, pattern in patterns.items() if pattern.fullmatch(part)), "") for part in parts]
-    if exact and not all(roles) and (roles[0] != "rules" or re.search("[:：]", name)):
+    if exact and not all(roles) and (roles[0] not in ("rules", "decisions") or re.search("[:：]", name)):
         return ""
     # "Goals and constraints" must not lose its rules.
     if "rules" in roles and roles[0] not in (*STEP_ROLES, "work"):

@@ -1,0 +1,37 @@
+"""Rules that no heading announces."""
+
+import re
+
+from waypost.plans.marks import without_box
+from waypost.plans.outline import Node
+
+_ORDER = re.compile(
+    r"[\W_]{0,6}(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} \S"
+    r"|[\W_]{0,6}(?:不要|不得|不准|禁止|严禁|嚴禁|切勿|请勿|务必|必ず|絶対に)"
+    r"|[^\n]{1,200}(?:ないこと|ないでください|禁止|厳禁|금지)[。.!！*]*$",
+    re.I,
+)
+_PLACES = ("", "aside", "summary")
+
+
+def is_order(node: Node, steps: list[Node]) -> bool:
+    """Is this a paragraph or bullet such as "Never push to main" that is about the whole plan, not about one step?"""
+    if not (node.kind in ("paragraph", "item") or node.level > 6) or node.role or node.head.checkable:
+        return False
+    if steps[0].start <= node.start < steps[-1].end or not _ORDER.match(without_box(node.text)) or node.option:
+        return False
+    above = [up for up in node.lineage() if up is not node and up.kind != "list" and not up.is_title]
+    around_steps = set(steps[-1].lineage())
+    if node.kind == "item" and node.start >= steps[-1].end and (not above or above[0] in around_steps):
+        return False  # a detail of the last step
+    return all(up in around_steps or _is_general(up) for up in above)
+
+
+def _is_general(node: Node) -> bool:
+    return node.kind != "item" and node.role in _PLACES and (bool(node.role) or not node.head.label)
+
+
+def closing_rules(steps: list[Node]) -> list[Node]:
+    """ "Rules:" under the last step's heading is the plan's, unless other steps have rules of their own."""
+    *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
+    return last if steps[-1].kind == "section" and earlier and not any(earlier) else []
