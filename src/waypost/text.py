@@ -1,7 +1,13 @@
-"""Makes other people's text safe to print and small enough to fit."""
+"""Makes other people's text safe to print, small enough to fit, and short enough to compare."""
 
 import re
+import sys
 from collections.abc import Iterable
+
+try:  # hashlib loads OpenSSL, which takes a tenth of a short command. The standard `random` avoids it this way too.
+    _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256 as _sha256
 
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[@-Z\\-_]"
 _CONTROLS = r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -16,6 +22,10 @@ def plain(text: str) -> str:
 
 def size(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def sha256(data: bytes) -> str:
+    return str(_sha256(data).hexdigest())
 
 
 def clip(text: str, limit: int) -> str:

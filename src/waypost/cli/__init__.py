@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 def program() -> int:
     """The `waypost` program. Searching what was imported for garbage, on the way out, takes a tenth of a short run."""
+    gc.set_threshold(100_000)  # and searching it on the way in takes as long again
     code = main()
     gc.freeze()
     return code

@@ -1,13 +1,11 @@
 """One task's files, opened under its lock: the journal, a ledger for each open phase, and the progress file."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-
-import locket  # type: ignore[import-untyped]
+from contextlib import contextmanager
+from itertools import takewhile
 
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import disk, lines, progress, salvage
+from waypost.externalize import disk, lines, lock, progress
 from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal, entry
 from waypost.externalize.ledger import Ledger
@@ -21,7 +19,11 @@ class Books:
         self.focus = ""  # a phase that the caller has named
         self.memory = journal.memory
         self._write = write
+        self._progress_path = folder.file("progress.json")
+        self._progress: tuple[bytes, Progress | None] = (b"", None)  # its content when last seen, parsed
         if journal.headless:
+            from waypost.externalize import salvage
+
             self.memory.head = salvage.head(folder, self.memory, journal.copy)
         if write:
             journal.secure()
@@ -33,12 +35,19 @@ class Books:
 
     def open_ledgers(self, *, rescan: bool = False) -> None:
         self.close()
-        opened = (phase for phase in self.memory.phases if phase.digest)
+        # If the journal has lost the opening of one phase, those after it wait until it has opened again.
+        opened = takewhile(lambda phase: phase.digest, self.memory.phases)
         self.ledgers = [Ledger(self.folder, phase, self.memory, write=self._write, rescan=rescan) for phase in opened]
+
+    def reopen(self, commands: Commands) -> bool:
+        """Get ready for another call. False if the files have changed since the last, so that it takes new books."""
+        self._commands, self.focus = commands, ""
+        self.folder.settle(self.memory)
+        return all(map(Ledger.is_as_left, self.ledgers))
 
     def close(self) -> None:
         for ledger in self.ledgers:
-            ledger.index.close()
+            ledger.close()
 
     @property
     def ledger(self) -> Ledger:
@@ -50,6 +59,8 @@ class Books:
     @property
     def current(self) -> Ledger:
         """The first phase that is not complete."""
+        if len(self.ledgers) == 1:
+            return self.ledgers[0]
         for ledger in self.ledgers:
             if not ledger.complete or ledger.phase.name in self.memory.stale:
                 break
@@ -63,6 +74,14 @@ class Books:
         if ledger.phase.name in self.memory.stale:
             return ledger.phase
         return next((phase for phase in self.memory.phases if not phase.digest), None) if ledger.complete else None
+
+    @property
+    def outdated(self) -> list[str]:
+        """The phases after an unfinished one that are not yet known as stale, as after a repair or a merge."""
+        if len(self.ledgers) == 1 or not (ledger := self.current).readable or ledger.complete:
+            return []
+        later = (other.phase.name for other in self.ledgers[self.ledgers.index(ledger) + 1 :])
+        return [name for name in later if name not in self.memory.stale]
 
     @property
     def commands(self) -> Commands:
@@ -87,19 +106,21 @@ class Books:
         return disk.read(self.folder.current(name, self.memory)) or b""
 
     def progress(self) -> Progress | None:
-        return progress.load(self.folder.file("progress.json"))
+        if (content := disk.read(self._progress_path) or b"") != self._progress[0]:
+            self._progress = content, progress.parse(content)
+        return self._progress[1]
 
     def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
         ledger = self.current
         if not last and (line := ledger.last()):
             last = (ledger.phase.name, *line)
         here = Progress(ledger.phase.name, ledger.index.cursor, last)
-        progress.save(self.folder.file("progress.json"), here, self.memory.given)
+        self._progress = progress.save(self._progress_path, here, self.memory.given), here
 
     def witness_rules(self) -> None:
         """Bring the rules in progress.json up to date, and leave its cursor to be judged."""
         if stated := self.progress():
-            progress.save(self.folder.file("progress.json"), stated, self.memory.given)
+            progress.save(self._progress_path, stated, self.memory.given)
 
     def checkpoint(self, ledger: Ledger, unit: Unit, outcome: Outcome) -> None:
         """Output first, cursor second. The line gets its rev and time here."""
@@ -113,23 +134,18 @@ class Books:
 
 
 class Store:
-    """Opens a task's books again and again, keeping the journal's sum in between."""
+    """Opens a task's books again and again, keeping what it has read in between, but no file open."""
 
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._journal: Journal | None = None
+        self._books: Books | None = None
         self._task_option = folder.name if len(folder.home.names()) > 1 else ""
 
     @contextmanager
     def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[Books]:
-        with locked(self.folder, write=write):
-            journal, self._journal = self._journal, None
-            path = self.folder.file("journal.jsonl")
-            if rescan or not journal or journal.stamp != disk.stamp(path):
-                if not self.folder.home.has(self.folder.name):
-                    raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
-                journal = Journal(self.folder, rescan=rescan)
-            books = Books(self.folder, journal, Commands(self._task_option, worker), write=write, rescan=rescan)
+        with Locked(self.folder, write=write):
+            books = self._current_books(Commands(self._task_option, worker), write=write, rescan=rescan)
             given = books.memory.given
             try:
                 yield books
@@ -139,21 +155,44 @@ class Store:
                 books.close()
             if books.journal.whole:
                 self._journal = books.journal
+                self._books = books if write and all(ledger.whole for ledger in books.ledgers) else None
+
+    def _current_books(self, commands: Commands, *, write: bool, rescan: bool) -> Books:
+        # Taken, and put back only by a call that ends well: one that fails may leave them half changed.
+        journal, books, self._journal, self._books = self._journal, self._books, None, None
+        if rescan or not journal or journal.stamp != disk.stamp(journal.path):
+            if not self.folder.home.has(self.folder.name):
+                raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
+            journal = Journal(self.folder, rescan=rescan)
+        elif write and books and books.reopen(commands):
+            return books
+        return Books(self.folder, journal, commands, write=write, rescan=rescan)
 
 
-@contextmanager
-def locked(folder: Folder, *, write: bool) -> Iterator[None]:
-    """Hold the task's lock, against threads and processes. A reader makes no file, so it works on a read-only disk."""
-    path = folder.local("lock")
-    try:
-        exists = os.access(path, os.W_OK)
-        if write and not exists:
-            os.makedirs(folder.local(), exist_ok=True)
-        with locket.lock_file(path) if write or exists else nullcontext():
-            yield
-    except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        raise WaypostError(
-            f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
-            " Fix the cause, then run the same command again."
-        ) from error
+class Locked:
+    """Holds the task's lock, and tells of a disk that fails meanwhile."""
+
+    def __init__(self, folder: Folder, *, write: bool) -> None:
+        self._folder, self._write = folder, write
+
+    def __enter__(self) -> None:
+        try:
+            self._release = lock.take(self._folder, write=self._write)
+        except OSError as error:
+            raise _disk_failed(error) from error
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            self._release()
+        except OSError as failure:
+            error = failure
+        if isinstance(error, OSError):
+            raise _disk_failed(error) from error
+
+
+def _disk_failed(error: OSError) -> WaypostError:
+    where = f" ({error.filename})" if error.filename else ""
+    return WaypostError(
+        f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
+        " Fix the cause, then run the same command again."
+    )

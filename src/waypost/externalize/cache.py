@@ -6,15 +6,20 @@ from zlib import crc32
 
 from waypost.externalize import disk, lines
 
+_encode = json.JSONEncoder(separators=(",", ":")).encode  # ASCII, because a folder's name need not be valid Unicode
+
 
 def sealed(value: dict[str, Any]) -> bytes:
-    # ASCII, because a folder's name need not be valid Unicode.
-    return _seal(json.dumps(value, separators=(",", ":")).encode())
+    return _seal(_encode(value).encode())
 
 
 def load(path: str) -> dict[str, Any]:
     """What was saved, or nothing."""
-    saved = (disk.read(path) or b"").rstrip()
+    return unsealed(disk.read(path) or b"")
+
+
+def unsealed(content: bytes) -> dict[str, Any]:
+    saved = content.rstrip()
     text = saved[_PREFIX:-1]
     return (lines.decode(text) or {}) if saved == _seal(text) else {}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from waypost.errors import InputError
 from waypost.externalize import disk, journal, lines, outputs, taskfile, units
-from waypost.externalize.books import Books, locked
+from waypost.externalize.books import Books, Locked
 from waypost.externalize.folder import Folder
 from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
 
@@ -23,7 +23,7 @@ def create(
     **facts: Any,
 ) -> bool:
     """`first` is the first phase's units and `statuses` those that are not open. False if the name is taken."""
-    with locked(folder, write=True):
+    with Locked(folder, write=True):
         folder.home.make()
         if _taken(folder):
             return False

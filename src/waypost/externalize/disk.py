@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 
 BINARY = getattr(os, "O_BINARY", 0)
+_READ = os.O_RDONLY | BINARY
 
 Stamp = tuple[int, int, int, int]
 NO_FILE: Stamp = (0, 0, 0, 0)
@@ -20,17 +21,34 @@ def stamp(file: str | int) -> Stamp:
 
 
 def read(path: str) -> bytes | None:
+    # Descriptors and not file objects, here and below: a checkpoint reads several small files, at half the cost.
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        fd = os.open(path, _READ)
     except FileNotFoundError:
         return None
+    try:
+        chunks = []
+        while chunk := os.read(fd, 1 << 16):
+            chunks.append(chunk)
+        return b"".join(chunks)
+    except OSError as error:
+        error.filename = path
+        raise
+    finally:
+        os.close(fd)
 
 
 def read_line(path: str, offset: int) -> bytes:
-    with open(path, "rb", buffering=2048) as file:
-        file.seek(offset)
-        return file.readline()
+    fd = os.open(path, _READ)
+    try:
+        os.lseek(fd, offset, os.SEEK_SET)
+        line, end, _ = os.read(fd, 2048).partition(b"\n")
+        if end:
+            return line + end
+        with open(fd, "rb", closefd=False) as file:
+            return line + file.readline()
+    finally:
+        os.close(fd)
 
 
 def sync(fd: int) -> None:
@@ -107,11 +125,14 @@ def replace(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None
         sync_folder(os.path.dirname(path))
 
 
-def overwrite(path: str, text: bytes) -> None:
-    """Rewrite a small, rebuildable JSON file in place: twice as fast as a rename, and still one write."""
+def overwrite(path: str, text: bytes) -> bytes:
+    """Rewrite a small, rebuildable JSON file in place, and return what it holds. Twice as fast as a rename."""
     fd = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o666)
     try:
+        size = os.lseek(fd, 0, os.SEEK_END)
+        os.lseek(fd, 0, os.SEEK_SET)
         # Padding stands in for a truncation, which would be a second step for a kill to fall before.
-        write_all(fd, text.ljust(os.fstat(fd).st_size - 1) + b"\n")
+        write_all(fd, content := text.ljust(size - 1) + b"\n")
+        return content
     finally:
         os.close(fd)

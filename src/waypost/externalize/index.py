@@ -4,20 +4,16 @@ After the header come four arrays: each unit's status, the offset of its winning
 line, and a hash table from id to index, which is left out where the ids are 1, 2, 3...
 """
 
-import heapq
-import io
 import os
-import re
 import struct
 import time
-from array import array
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import BinaryIO
 from zlib import crc32
 
-from waypost.externalize import disk
+from waypost.externalize import disk, roster
+from waypost.externalize.columns import Column, File
 from waypost.externalize.outputs import CODES, RECENT, STATUSES, Scan
+from waypost.externalize.roster import Roster
 from waypost.model import Counts
 
 _VERSION = 1
@@ -25,9 +21,8 @@ _HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + RECENT}q")
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
 _UNTOUCHED = 1_000_000_000
-_OPEN = re.compile(b"\0")
-_UNFINISHED = re.compile(b"[\0-\2]")
-_PATTERNS = {"open": b"\0", "blocked": b"\1", "review": b"\2", "done": b"\3", "skipped": b"\4"}
+_OPEN = bytes([CODES["open"]])
+_UNFINISHED = bytes(CODES[status] for status in ("open", "blocked", "review"))
 
 
 def _boot() -> float:
@@ -35,60 +30,68 @@ def _boot() -> float:
 
 
 class Index:
-    def __init__(self, file: BinaryIO, header: bytes) -> None:
+    def __init__(self, file: File, header: bytes) -> None:
         self._file = file
         version, self._boot, self.digest, *numbers = _HEADER.unpack(header)
         self._current = version == _VERSION
         self.stamps: tuple[int, ...] = tuple(numbers[:8])  # of units.jsonl and output.jsonl
         self.total: int = numbers[8]
-        self._slots: int = numbers[9]
         self.count: int = numbers[10]  # of output lines
         self.cursor: int = numbers[11]
         self._first_open: int = numbers[12]
         self._counts: list[int] = numbers[13:-RECENT]
         self.recent: list[int] = [index for index in numbers[-RECENT:] if index >= 0]  # newest first
+        self._statuses = Column(file, _START, "B", self.total)
+        self._outputs = Column(file, self._statuses.end, "Q", self.total)
+        self._units = Column(file, self._outputs.end, "Q", self.total)
+        self._slots = Column(file, self._units.end, "I", numbers[9])
+        self._stamp: disk.Stamp | None = None  # of its own file
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
         """The saved index, if it was made from exactly these files."""
+        file = File(path, write=write)
         try:
-            file = open(path, "r+b" if write else "rb", buffering=0)  # noqa: SIM115
+            head = file.read(0, _START)
         except FileNotFoundError:
             return None
-        head = file.read(_START)
         if len(head) == _START and head == _sealed(head[:-4]):
             index = cls(file, head[:-4])
+            index._stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
-            trusted = index._current and abs(index._boot - _boot()) < 2
-            trusted = trusted and os.fstat(file.fileno()).st_mtime == _UNTOUCHED
-            whole = file.seek(0, io.SEEK_END) == _START + 17 * index.total + 4 * index._slots
-            if trusted and whole and (index.digest, index.stamps) == (digest.encode(), stamps):
+            trusted = index._current and abs(index._boot - _boot()) < 2 and mtime_ns == _UNTOUCHED * 10**9
+            if trusted and size == index._slots.end and (index.digest, index.stamps) == (digest.encode(), stamps):
                 return index
         file.close()
         return None
 
     @classmethod
-    def build(
-        cls, digest: str, stamps: tuple[int, ...], scan: Scan, units: "array[int]", hashes: "array[int]"
-    ) -> "Index":
-        """An index in memory. `hashes` has each id's CRC, or nothing where the ids are 1, 2, 3..."""
-        total, table = len(units), _hash_table(hashes)
-        cursor, first_open = (m.start() if (m := p.search(scan.statuses)) else total for p in (_UNFINISHED, _OPEN))
+    def build(cls, path: str, digest: str, stamps: tuple[int, ...], scan: Scan, members: Roster) -> "Index":
+        """An index in memory."""
+        import heapq
+
+        total, slots = members.total, members.slots
+        cursor, first_open = (_first(scan.statuses, codes) for codes in (_UNFINISHED, _OPEN))
         counts = [scan.statuses.count(code) for code in range(len(STATUSES))]
         # From the end, where the newest lines usually are, so that the heap seldom changes.
         newest = heapq.nlargest(RECENT, filter(None, reversed(scan.offsets)))
         recent = [scan.offsets.index(offset) for offset in newest]
-        header = _header(digest.encode(), stamps, total, len(table), scan.count, cursor, first_open, counts, recent)
-        return cls(io.BytesIO(b"".join([_sealed(header), scan.statuses, scan.offsets, units, table])), header)
+        header = _header(digest.encode(), stamps, total, len(slots), scan.count, cursor, first_open, counts, recent)
+        content = b"".join([_sealed(header), scan.statuses, scan.offsets, members.offsets, slots])
+        return cls(File(path, write=True, content=content), header)
 
-    def save(self, path: str) -> None:
-        if isinstance(self._file, io.BytesIO):
-            disk.replace(path, [self._file.getvalue()], durable=False)
-            self._file = open(path, "r+b", buffering=0)  # noqa: SIM115
+    def save(self) -> None:
+        if self._file.content is not None:
+            disk.replace(self._file.path, [self._file.content], durable=False)
+            self._file.content = None
             self._vouch()
 
     def close(self) -> None:
         self._file.close()
+
+    def holds_for(self, stamps: tuple[int, ...]) -> bool:
+        """Whether what it has in memory is still true of these files, and of its own."""
+        return stamps == self.stamps and disk.stamp(self._file.path) == self._stamp
 
     @property
     def counts(self) -> Counts:
@@ -96,76 +99,67 @@ class Index:
         return Counts(done, skipped, blocked, review, open, self.total)
 
     def status(self, index: int) -> str:
-        return STATUSES[self._read(index, 1)[0]]
+        return STATUSES[self._statuses[index]]
 
     def output_offset(self, index: int) -> int | None:
-        offset = self._number(self.total + 8 * index, "=Q")
+        offset = self._outputs[index]
         return offset - 1 if offset else None
 
     def unit_offset(self, index: int) -> int:
-        return self._number(9 * self.total + 8 * index, "=Q")
+        return self._units[index]
 
     def candidates(self, id: str) -> Iterator[int]:
         """Indexes whose unit may have this id."""
-        if not self._slots:
-            if id.isascii() and id.isdigit() and len(id) < 19 and 0 < int(id) <= self.total:
-                yield int(id) - 1
-            return
-        slot = id_hash(id) % self._slots
-        while found := self._number(17 * self.total + 4 * slot, "=I"):
-            yield found - 1
-            slot = (slot + 1) % self._slots
+        return roster.candidates(id, self.total, self._slots)
 
     def having(self, status: str) -> Iterator[int]:
         """The indexes of the units with a status, in order."""
-        pattern = re.compile(_PATTERNS[status])
+        code = CODES[status]
         at = self._first_open if status == "open" else 0 if status in ("done", "skipped") else self.cursor
-        for _ in range(self._counts[CODES[status]]):
-            at = self._search(pattern, at)
+        for _ in range(self._counts[code]):
+            at = self._search(bytes([code]), at)
             yield at
             at += 1
 
     def record(self, index: int, status: str, offset: int, stamps: tuple[int, ...]) -> None:
         """Take in one new output line. The header goes last: until then its stamps are stale, which means a rescan."""
-        self._counts[CODES[self.status(index)]] -= 1
+        self._counts[self._statuses[index]] -= 1
         self._counts[CODES[status]] += 1
-        self._write(_START + index, bytes([CODES[status]]))
-        self._write(_START + self.total + 8 * index, struct.pack("=Q", offset + 1))
-        self.cursor = self._search(_UNFINISHED, min(self.cursor, index))
-        self._first_open = self._search(_OPEN, min(self._first_open, index))
-        self.recent = [index, *(other for other in self.recent if other != index)][:RECENT]
+        self._statuses[index], self._outputs[index] = CODES[status], offset + 1
+        if index <= self.cursor:
+            self.cursor = self._search(_UNFINISHED, index)
+        if index <= self._first_open:
+            self._first_open = self._search(_OPEN, index)
+        self.recent = [index, *[other for other in self.recent if other != index]][:RECENT]
         self.stamps, self.count = stamps, self.count + 1
-        numbers = (self.total, self._slots, self.count, self.cursor, self._first_open)
-        self._write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
+        numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open)
+        self._file.write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
         self._vouch()
 
     def _vouch(self) -> None:
-        with suppress(PermissionError):  # another user's file, which the next call replaces
-            os.utime(self._file.name, (_UNTOUCHED, _UNTOUCHED))
+        fd = self._file.opened().fileno()
+        try:
+            os.utime(fd if os.utime in os.supports_fd else self._file.path, (_UNTOUCHED, _UNTOUCHED))
+            self._stamp = disk.stamp(fd)
+        except PermissionError:  # another user's file, which the next call replaces
+            self._stamp = None
 
-    def _search(self, pattern: re.Pattern[bytes], at: int) -> int:
+    def _search(self, codes: bytes, start: int) -> int:
+        """The first index from `start` on that has one of these statuses, or else the total."""
+        for at in (start, start + 1):  # nearly always one of these, whose page is in memory
+            if at >= self.total or self._statuses[at] in codes:
+                return min(at, self.total)
         size = 256
         while at < self.total:
-            if found := pattern.search(self._read(at, min(size, self.total - at))):
-                return at + found.start()
+            statuses = self._statuses.raw(at, size)
+            if (found := _first(statuses, codes)) < len(statuses):
+                return at + found
             at, size = at + size, 1 << 18
         return self.total
 
-    def _read(self, at: int, size: int) -> bytes:
-        self._file.seek(_START + at)
-        return self._file.read(size)
 
-    def _number(self, at: int, form: str) -> int:
-        number: int = struct.unpack(form, self._read(at, struct.calcsize(form)))[0]
-        return number
-
-    def _write(self, at: int, data: bytes) -> None:
-        self._file.seek(at)
-        disk.write_all(self._file.fileno(), data)
-
-
-def id_hash(id: str) -> int:
-    return crc32(id.encode(errors="replace"))
+def _first(statuses: bytes | bytearray, codes: bytes) -> int:
+    return min((at for at in map(statuses.find, codes) if at >= 0), default=len(statuses))
 
 
 def _header(
@@ -187,14 +181,3 @@ def _header(
 
 def _sealed(header: bytes) -> bytes:
     return header + crc32(header).to_bytes(4)
-
-
-def _hash_table(hashes: "array[int]") -> "array[int]":
-    slots = 2 * len(hashes) + 1 if hashes else 0
-    table = array("I", bytes(4 * slots))
-    for number, hashed in enumerate(hashes, 1):
-        slot = hashed % slots
-        while table[slot]:
-            slot = (slot + 1) % slots
-        table[slot] = number
-    return table

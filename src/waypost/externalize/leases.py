@@ -22,11 +22,15 @@ class Lease(NamedTuple):
 class Leases:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self.held: dict[int, Lease] = {}  # by the unit's index
-        saved = cache.load(ledger.leases_path)
-        if saved.get("units") == ledger.phase.digest and ledger.readable:
-            # A lease ends with its unit, so a checkpoint has nothing to write here.
-            self.held = {i: Lease(*lease) for i, *lease in saved["held"] if ledger.index.status(i) == "open"}
+        content = disk.read(ledger.leases_path) or b""
+        if content != ledger.leases_seen[0]:
+            saved = cache.unsealed(content)
+            ours = saved.get("units") == ledger.phase.digest and ledger.readable
+            ledger.leases_seen = content, [(i, Lease(*lease)) for i, *lease in saved["held"]] if ours else []
+        # By the unit's index. A lease ends with its unit, so a checkpoint has nothing to write here.
+        self.held: dict[int, Lease] = {
+            i: lease for i, lease in ledger.leases_seen[1] if ledger.index.status(i) == "open"
+        }
 
     def workable(self) -> Iterator[int]:
         """The open units that may be worked on now, in order: any record, or the next step and its [P] neighbours."""
@@ -44,11 +48,13 @@ class Leases:
 
     def free_for(self, worker: str) -> Iterator[int]:
         """The units that a worker may be handed, those that it already has first."""
-        own = sorted(index for index, lease in self.held.items() if worker and lease.worker == worker)
-        if self._ledger.phase.kind == "step":
+        own = sorted(index for index, lease in self.held.items() if lease.worker == worker) if worker else []
+        if own and self._ledger.phase.kind == "step":
             own = [index for index in self.workable() if index in own]
         yield from own
-        yield from (i for i in self.workable() if i not in own and not (i in self.held and self.held[i].bars(worker)))
+        for index in self.workable():
+            if index not in own and not (index in self.held and self.held[index].bars(worker)):
+                yield index
 
     def grant(self, indexes: list[int], worker: str, seconds: float, *, review: bool = False) -> None:
         # An agent that asks for its own unit again does not thereby escape the review.
@@ -65,4 +71,5 @@ class Leases:
 
     def save(self) -> None:
         held = [(index, *lease) for index, lease in self.held.items()]
-        disk.overwrite(self._ledger.leases_path, cache.sealed({"units": self._ledger.phase.digest, "held": held}))
+        ledger, sealed = self._ledger, cache.sealed({"units": self._ledger.phase.digest, "held": held})
+        ledger.leases_seen = disk.overwrite(ledger.leases_path, sealed), list(self.held.items())

@@ -1,17 +1,21 @@
 """One phase's units and outputs, read and appended through its index."""
 
+import marshal
 import os
-from array import array
 from collections.abc import Iterator
+from typing import Any
 
 from waypost.errors import WaypostError
 from waypost.externalize import disk, journal, outputs, units
 from waypost.externalize.folder import Folder
-from waypost.externalize.index import Index, id_hash
+from waypost.externalize.index import Index
 from waypost.externalize.memory import Memory
 from waypost.externalize.outputs import Gap, Scan
+from waypost.externalize.roster import Roster
 from waypost.model import Outcome, Phase, Unit
 from waypost.plans.placeholders import filled
+
+_UNITS_KEPT = 64
 
 
 class Ledger:
@@ -22,7 +26,10 @@ class Ledger:
         self.leases_path = folder.local(f"{phase.name}.leases")
         self._index_path = folder.local(f"{phase.name}.index")
         self._scope = f"{folder.name}:{phase.name}"
-        self._units: dict[int, Unit] = {}
+        self._units: dict[int, Unit] = {}  # those that this call has seen
+        self._kept: dict[int, bytes] = {}  # for later calls, which get copies: a caller may change a unit's data
+        self._last: tuple[str, int] | None = None  # the id and rev of the line that this object appended last
+        self.leases_seen: tuple[bytes, list[Any]] = (b"", [])  # that file's content, and the leases in it
         self.scan: Scan | None = None  # kept only if it found something wrong
         self.units_digest = phase.digest
         stamps = disk.stamp(self.units_path) + disk.stamp(self.output_path)
@@ -33,7 +40,15 @@ class Ledger:
             # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
             disk.sync_file(self.output_path)
             disk.sync_folder(os.path.dirname(self.output_path))
-            self.index.save(self._index_path)
+            self.index.save()
+
+    def is_as_left(self) -> bool:
+        """Whether it can serve another call: none of its files has changed since the last."""
+        return self.index.holds_for(disk.stamp(self.units_path) + disk.stamp(self.output_path))
+
+    def close(self) -> None:
+        self.index.close()
+        self._units.clear()
 
     @property
     def readable(self) -> bool:
@@ -55,17 +70,18 @@ class Ledger:
 
     def unit(self, index: int) -> Unit:
         if index not in self._units:
-            unit = units.decode(disk.read_line(self.units_path, self.index.unit_offset(index)), index, self._scope)
-            if not unit:
-                raise WaypostError(f"{self._index_path} does not match the units. Run `waypost check --repair`.")
-            self._units[index] = self._in_phase(unit)
+            kept = self._kept.get(index)
+            self._units[index] = self._with_evidence(Unit._make(marshal.loads(kept)) if kept else self._read(index))
         return self._units[index]
 
     def find(self, id: str) -> Unit | None:
-        return next((unit for unit in map(self.unit, self.index.candidates(id)) if unit.id == id), None)
+        for index in self.index.candidates(id):
+            if (unit := self.unit(index)).id == id:
+                return unit
+        return None
 
     def units(self) -> Iterator[Unit]:
-        return map(self._in_phase, units.read_all(self.units_path, self._scope))
+        return map(self._with_evidence, units.read_all(self.units_path, self._scope, self.phase.name))
 
     def outcome(self, unit: Unit) -> Outcome:
         offset = self.index.output_offset(unit.index)
@@ -82,46 +98,43 @@ class Ledger:
                 yield from filter(None, map(outputs.parse, file))
 
     def last(self) -> tuple[str, int] | None:
-        return next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
+        return self._last or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
 
     def append(self, unit: Unit, outcome: Outcome) -> None:
         offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
         self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
+        self._last = (unit.id, outcome.rev)
 
-    def _in_phase(self, unit: Unit) -> Unit:
+    def _read(self, index: int) -> Unit:
+        raw = disk.read_line(self.units_path, self.index.unit_offset(index))
+        if not (unit := units.decode(raw, index, self._scope, self.phase.name)):
+            raise WaypostError(f"{self._index_path} does not match the units. Run `waypost check --repair`.")
+        if len(self._kept) >= _UNITS_KEPT:
+            self._kept.clear()
+        self._kept[index] = marshal.dumps(tuple(unit))
+        return unit
+
+    def _with_evidence(self, unit: Unit) -> Unit:
         """A pipeline states its evidence once, for all the units of a phase."""
         phase = self.phase
         if not (phase.writes or phase.verify) and phase.schema is None:
-            return unit._replace(phase=phase.name)
+            return unit
         writes = tuple(filled(path, unit) for path in phase.writes)
-        return unit._replace(phase=phase.name, writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
+        return unit._replace(writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
 
     def _rescan(self, folder: Folder, stamps: tuple[int, ...], memory: Memory) -> Index:
         reader, undone = units.Reader(self.units_path), journal.undone(folder, self.phase.name)
-        offsets, hashes, numbered = array("Q"), array("I"), True
-        ids: list[str] = []
-        digests: list[str] = []
-        for table in reader:
-            first = len(offsets) + 1
-            if numbered and table.ids != list(map(str, range(first, first + len(table.ids)))):
-                numbered = False
-                hashes.extend(id_hash(str(number)) for number in range(1, first))
-            if not numbered:
-                hashes.extend(map(id_hash, table.ids))
-            offsets += table.offsets
-            if stamps[5] or undone:  # a million ids are only worth their memory if there are lines to match them with
-                ids += table.ids
-                digests += table.digests
+        members = Roster(reader, named=bool(stamps[5] or undone))
         self.units_digest = reader.digest
         if not self.readable:
-            return Index.build("", stamps, Scan(self.output_path, 0), array("Q"), array("I"))
-        scan = Scan(self.output_path, len(offsets))
-        scan.read(self.phase.name, ids, digests, set(memory.removed.get(self.phase.name, ())), undone)
+            return Index.build(self._index_path, "", stamps, Scan(self.output_path, 0), Roster((), named=False))
+        scan = Scan(self.output_path, members.total)
+        scan.read(self.phase.name, members, set(memory.removed.get(self.phase.name, ())), undone)
         repaired = set(memory.gaps)
         scan.gaps = [gap for gap in scan.gaps if _stands(gap, scan, repaired)]
         if scan.flaws or scan.gaps or scan.conflicts:
             self.scan = scan
-        return Index.build(self.phase.digest, stamps, scan, offsets, hashes)
+        return Index.build(self._index_path, self.phase.digest, stamps, scan, members)
 
 
 def _stands(gap: Gap, scan: Scan, repaired: set[str]) -> bool:

@@ -2,14 +2,15 @@
 
 import json
 import time
-from hashlib import sha256
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
 
 from waypost.errors import InputError
+from waypost.text import sha256
 
 MAX_DEPTH = 100
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -23,9 +24,23 @@ class Flaw(NamedTuple):
     detail: str = ""
 
 
+def _encoder() -> Callable[[Any, int], Iterable[str]]:
+    """JSONEncoder.encode builds its C encoder anew for every value, which costs as much as encoding a short one."""
+    plain = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    try:
+        make = json.encoder.c_make_encoder  # type: ignore[attr-defined]
+        built = make(None, plain.default, json.encoder.encode_basestring, None, ":", ",", False, False, False)
+    except (AttributeError, TypeError):  # another Python's json
+        return lambda value, level: plain.iterencode(value)
+    return cast("Callable[[Any, int], Iterable[str]]", built)
+
+
+_encode = _encoder()
+
+
 def encode(value: Any) -> bytes:
     try:
-        text = _encode(value)
+        text = "".join(_encode(value, 0))
         if not text.isascii():
             # Some readers split lines at these, so they are escaped although JSON allows them.
             text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
@@ -63,9 +78,14 @@ def require_shallow(value: Any) -> None:
 
 
 def digest(data: bytes) -> str:
-    return sha256(data).hexdigest()[:16]
+    return sha256(data)[:16]
 
 
 def now() -> str:
     seconds, millis = divmod(time.time_ns() // 1_000_000, 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{millis:03}Z"
+    return f"{_second(seconds)}.{millis:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from waypost.errors import InputError, WaypostError
 from waypost.externalize import disk, lines
 from waypost.externalize.lines import Flaw
+from waypost.externalize.roster import Roster
 from waypost.model import Outcome
 
 MAX_LINE_BYTES = 1 << 20
@@ -35,8 +36,11 @@ class Conflict(NamedTuple):
 
 
 def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> bytes:
-    line = dict(zip(Outcome._fields[:6], outcome, strict=False), digest=digest, after=after)
-    line.update((name, value) for name, value in zip(_OPTIONAL, outcome[6:], strict=True) if value)
+    id, rev, status, at, summary, output, *optional = outcome
+    line = {"id": id, "rev": rev, "status": status, "at": at, "summary": summary, "output": output}
+    line["digest"], line["after"] = digest, after
+    if any(optional):
+        line.update((name, value) for name, value in zip(_OPTIONAL, optional, strict=True) if value)
     raw = lines.encode(line)
     if len(raw) > MAX_LINE_BYTES:
         raise InputError(
@@ -82,13 +86,17 @@ class Scan:
         self.flaws: list[Flaw] = []
         self.gaps: list[Gap] = []
         self.conflicts: list[Conflict] = []
-        self._history: dict[int, dict[int, list[int]]] = {}  # for units with several lines: index, rev, offsets
+        self._history: dict[int, dict[int, list[int]]] = {}  # where revs do not just rise: index, rev, offsets
+        # For the others, a million dicts would take too much room, so their earlier lines are linked lists in an array.
+        self._earlier = array("Q", [0])  # rev, offset, and where the line before that is
+        self._latest = array("Q", bytes(8 * total))  # where each unit's list begins; 0 means none
 
-    def read(self, phase: str, ids: list[str], digests: list[str], removed: set[str], undone: dict[str, int]) -> None:
+    def read(self, phase: str, members: Roster, removed: set[str], undone: dict[str, int]) -> None:
         # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
-        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, len(ids)
+        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, members.total
+        ids, id_ends = members.ids.joined, members.ids.ends
+        digests, digest_ends = members.digests.joined, members.digests.ends
         parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
-        indexes: dict[str, int] = {}
         doubts: list[tuple[Any, int, str]] = []
         index, end, previous, number = -1, 0, None, 0
         with open(self.path if os.path.exists(self.path) else os.devnull, "rb") as file:
@@ -111,22 +119,22 @@ class Scan:
                         self.flaws.append(lines.unreadable(number, offset, raw))
                     continue
                 index += 1
-                if index >= total or ids[index] != id:
-                    indexes = indexes or dict(zip(ids, range(total), strict=True))
-                    index = indexes.get(id, -1)
+                if index >= total or ids[id_ends[index] : id_ends[index + 1]] != id:
+                    index = members.find(id)
                 if index < 0:
                     if id not in removed:
                         self.flaws.append(Flaw("orphan", number, offset, raw, f"id {id}, which no unit has"))
                     continue
-                if line.get("digest", digests[index]) != digests[index]:
-                    detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digests[index]}"
+                digest = digests[digest_ends[index] : digest_ends[index + 1]]
+                if line.get("digest", digest) != digest:
+                    detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
                     self.flaws.append(Flaw("orphan", number, offset, raw, detail))
                     continue
                 if line.get("after") != previous:
                     doubts.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
                 previous = [id, rev]
                 if revs[index]:
-                    self._another(index, line, Flaw("duplicate", number, offset, raw, id))
+                    self._another(index, line, number, offset, raw)
                 if rev > revs[index]:
                     statuses[index], revs[index], offsets[index] = code, rev, offset + 1
         self.count = number
@@ -134,16 +142,29 @@ class Scan:
         doubts = [doubt for doubt in doubts if _is_reference(doubt[0])]
         told = {tuple(after) for after, _, _ in doubts}
         doubts += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in told)
-        if doubts:
-            self._find_gaps(doubts, indexes or dict(zip(ids, range(total), strict=True)))
+        self._find_gaps(doubts, members)
 
-    def _another(self, index: int, line: dict[str, Any], duplicate: Flaw) -> None:
-        history = self._history.setdefault(index, {self.revs[index]: [self.offsets[index] - 1]})
-        rivals = history.setdefault(line["rev"], [])
-        if any(read_at(self.path, offset) == decode(line) for offset in rivals):
-            self.flaws.append(duplicate)
+    def _another(self, index: int, line: dict[str, Any], number: int, offset: int, raw: bytes) -> None:
+        if line["rev"] > self.revs[index] and index not in self._history:
+            self._earlier.extend((self.revs[index], self.offsets[index] - 1, self._latest[index]))
+            self._latest[index] = len(self._earlier) - 3
+            return
+        self._history[index] = self._lines_of(index)
+        rivals = self._history[index].setdefault(line["rev"], [])
+        if any(read_at(self.path, rival) == decode(line) for rival in rivals):
+            self.flaws.append(Flaw("duplicate", number, offset, raw, line["id"]))
         else:
-            rivals.append(duplicate.offset)
+            rivals.append(offset)
+
+    def _lines_of(self, index: int) -> dict[int, list[int]]:
+        """The offsets of a unit's lines so far, by rev."""
+        if index in self._history:
+            return self._history[index]
+        found, at = {self.revs[index]: [self.offsets[index] - 1]}, self._latest[index]
+        while at:
+            rev, offset, at = self._earlier[at : at + 3]
+            found[rev] = [offset]
+        return found
 
     def _find_conflicts(self) -> None:
         for index, history in self._history.items():
@@ -152,16 +173,16 @@ class Scan:
                 self.conflicts.append(Conflict(index, read_at(self.path, rivals[0]), read_at(self.path, rivals[1])))
                 self.statuses[index] = CODES["open"]
 
-    def _find_gaps(self, doubts: list[tuple[Any, int, str]], indexes: dict[str, int]) -> None:
+    def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: Roster) -> None:
         for (id, rev), number, witness in doubts:
-            if id in indexes and 0 < rev < MAX_REV - 2:
-                self._look_for(Gap(indexes[id], rev, number, witness))
+            if (index := members.find(id)) >= 0 and 0 < rev < MAX_REV - 2:
+                self._look_for(Gap(index, rev, number, witness))
 
     def _look_for(self, gap: Gap) -> None:
         if self.revs[gap.index] < gap.rev:
             self.gaps.append(gap)
             self.statuses[gap.index] = CODES["open"]
-        elif gap.number and gap.rev not in self._history.get(gap.index, (self.revs[gap.index],)):
+        elif gap.number and gap.rev not in self._lines_of(gap.index):
             self.gaps.append(gap)  # a later line speaks for that unit, but its neighbours may have gone with it
 
 

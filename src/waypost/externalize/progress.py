@@ -14,8 +14,8 @@ class Progress(NamedTuple):
     last: tuple[str, str, int] | None = None  # phase, id and rev of the newest output line
 
 
-def load(path: str) -> Progress | None:
-    match lines.decode(disk.read(path) or b""):
+def parse(content: bytes) -> Progress | None:
+    match lines.decode(content):
         case {"phase": str(phase), "cursor": int(cursor), "last": [str(where), str(id), int(rev)]} if rev < MAX_REV - 2:
             return Progress(phase, cursor, (where, id, rev))
         case {"phase": str(phase), "cursor": int(cursor)}:
@@ -31,5 +31,7 @@ def rules(path: str) -> dict[str, str]:
     return {}
 
 
-def save(path: str, progress: Progress, rules: Mapping[str, str]) -> None:
-    disk.overwrite(path, lines.encode(progress._asdict() | ({"rules": rules} if rules else {}))[:-1])
+def save(path: str, progress: Progress, rules: Mapping[str, str]) -> bytes:
+    """Returns what the file holds now."""
+    stated = {"phase": progress.phase, "cursor": progress.cursor, "last": progress.last}
+    return disk.overwrite(path, lines.encode(stated | {"rules": rules} if rules else stated)[:-1])

@@ -4,14 +4,15 @@ import json
 import re
 from array import array
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
-from itertools import accumulate
+from itertools import accumulate, compress
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from waypost.externalize import disk, lines
 from waypost.model import Unit
 
 _STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
+_stored = attrgetter(*_STORED)
 _TYPES = {"data": object, "line": int, "parallel": bool, "writes": list}
 _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
@@ -27,24 +28,29 @@ class Table(NamedTuple):
 
 
 def encode(unit: Unit) -> bytes:
-    fields = {name: value for name in _STORED if (value := getattr(unit, name))}
+    values = _stored(unit)
+    line = {"id": unit.id, "digest": unit.digest}
+    line.update(compress(zip(_STORED, values, strict=True), values))
     if unit.data is not None:
-        fields["data"] = unit.data
-    return lines.encode({"id": unit.id, "digest": unit.digest, **fields})
+        line["data"] = unit.data
+    return lines.encode(line)
 
 
-def decode(raw: bytes, index: int, scope: str) -> Unit | None:
+def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
     """`scope` is what makes the unit's key unique among tasks and phases."""
     stored = lines.decode(raw)
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
-    fields = {name: stored[name] for name in _STORED if name in stored}
-    if not all(isinstance(value, _TYPES.get(name, str)) for name, value in fields.items()):
-        return None
+    fields = {name: value for name, value in stored.items() if name in _STORED}
+    for name, value in fields.items():
+        if not isinstance(value, _TYPES.get(name, str)):
+            return None
     if "writes" in fields:
         fields["writes"] = tuple(fields["writes"])
+    if not fields.get("title"):
+        fields["title"] = _title(fields.get("data"))
     id, digest = stored["id"], stored["digest"]
-    return titled(Unit(id, index=index, digest=digest, key=f"{scope}:{id}:{digest}", **fields))
+    return Unit(id, index=index, digest=digest, key=f"{scope}:{id}:{digest}", phase=phase, **fields)
 
 
 def titled(unit: Unit) -> Unit:
@@ -56,7 +62,7 @@ class Digest:
     """The digest that a file of these units has, or would have."""
 
     def __init__(self, units: Iterable[Unit] = ()) -> None:
-        self._hashed = sha256()
+        self._hashed = _sha256()
         for unit in units:
             self.add(unit)
 
@@ -66,7 +72,7 @@ class Digest:
 
     @property
     def text(self) -> str:
-        return self._hashed.hexdigest()[:16]
+        return str(self._hashed.hexdigest()[:16])
 
 
 def write(path: str, units: Iterable[Unit]) -> str:
@@ -76,11 +82,12 @@ def write(path: str, units: Iterable[Unit]) -> str:
     return digest.text
 
 
-def read_all(path: str, scope: str) -> Iterator[Unit]:
+def read_all(path: str, scope: str, phase: str = "") -> Iterator[Unit]:
     """Every unit that can still be read."""
     if disk.stamp(path) != disk.NO_FILE:
         with open(path, "rb") as file:
-            yield from filter(None, (decode(raw, index, scope) for index, raw in enumerate(filter(bytes.strip, file))))
+            rows = enumerate(filter(bytes.strip, file))
+            yield from filter(None, (decode(raw, index, scope, phase) for index, raw in rows))
 
 
 class Reader:
@@ -92,7 +99,7 @@ class Reader:
     def __iter__(self) -> Iterator[Table]:
         if disk.stamp(self.path) == disk.NO_FILE:
             return
-        hashed, offset = sha256(), 0
+        hashed, offset = _sha256(), 0
         with open(self.path, "rb") as file:
             while rows := file.readlines(1 << 20):
                 offsets = array("Q", accumulate(map(len, rows), initial=offset))
@@ -110,6 +117,13 @@ class Reader:
         self.digest = hashed.hexdigest()[:16]
 
 
+def _sha256() -> Any:
+    """OpenSSL's, which is worth its import for a whole file."""
+    from hashlib import sha256
+
+    return sha256()
+
+
 def _heads(rows: list[bytes]) -> tuple[bytes, list[tuple[str, str]]]:
     block = b"".join(rows).replace(b"\r\n", b"\n")
     return block, re.findall(_HEAD, block.decode(errors="replace"))
@@ -121,6 +135,6 @@ def _unescaped(id: str) -> str:
 
 def _title(data: Any) -> str:
     values = data.values() if isinstance(data, dict) else [data]
-    parts = (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values)
-    title = " ".join(", ".join(part[: _TITLE_CHARS + 1] for part in parts if part)[: 2 * _TITLE_CHARS].split())
+    parts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
+    title = " ".join(", ".join([part[: _TITLE_CHARS + 1] for part in parts if part])[: 2 * _TITLE_CHARS].split())
     return title if len(title) <= _TITLE_CHARS else title[: _TITLE_CHARS - 1] + "…"

@@ -2,7 +2,8 @@
 
 import json
 import re
-from hashlib import sha256
+
+from waypost.text import sha256
 
 _BOX = r"\[[ xX]\]"
 
@@ -21,7 +22,7 @@ class PlanText:
     def fingerprint(self) -> str:
         """Unchanged by a tick, or by the line endings that git gives the file."""
         text = "\n".join(blanked(line).rstrip() for line in self._lines)
-        return sha256(text.encode(errors="replace")).hexdigest()[:16]
+        return sha256(text.encode(errors="replace"))[:16]
 
     @property
     def has_ticks(self) -> bool:

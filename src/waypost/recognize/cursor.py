@@ -144,7 +144,9 @@ def _lost_line(books: Books, progress: Progress) -> str:
     if progress.last:
         phase, id, rev = progress.last
         for ledger in books.ledgers:
-            if ledger.phase.name == phase and (unit := ledger.find(id)) and (has := ledger.outcome(unit).rev) < rev:
+            if ledger.phase.name != phase or ledger.last() == (id, rev):
+                continue
+            if (unit := ledger.find(id)) and (has := ledger.outcome(unit).rev) < rev:
                 there = f"only rev {has}" if has else "no line for it"
                 return f"progress.json says that the last line was rev {rev} of unit {id}, but the output has {there}."
     return ""

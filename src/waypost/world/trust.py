@@ -2,9 +2,9 @@
 
 import json
 import os
-from hashlib import sha256
 
 from waypost.errors import WaypostError
+from waypost.text import sha256
 from waypost.world.user import state_folder
 
 DEFAULT_SECONDS = 600.0
@@ -30,5 +30,5 @@ def time_limit(project: str, command: str) -> float | None:
 
 
 def _path(project: str, command: str) -> str:
-    name = sha256(json.dumps([os.path.realpath(project), command]).encode()).hexdigest()
+    name = sha256(json.dumps([os.path.realpath(project), command]).encode())
     return state_folder("trust", f"{name}.json")
