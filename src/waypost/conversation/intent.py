@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 from waypost.conversation import phrases
 from waypost.conversation.phrases import Phrase
 
-_READ_HEAD, _READ_TAIL = 12_000, 4_000  # characters; the middle of a longer message is something pasted
+_READ_HEAD, _READ_TAIL = 40_000, 10_000  # characters; the middle of a longer message is something pasted
 _BULLETS = ("-", "*", "+", "•", "・")
 _NOT_SAID = (">", "//", "/*", "warning:", "warn:", "error:", "fatal:", "hint:", "npm warn", "npm err")
 _FORBIDDING = ("do not", "don't", "dont", "don'ts", "never", "avoid", "must not", "禁止事項", "禁止")
@@ -17,6 +18,7 @@ _MOST_CHARS = 600  # of a sentence that a person might type
 class Statement(NamedTuple):
     kind: Literal["prohibition", "correction", "permission", "other"]
     text: str
+    request: str = ""  # that a prohibition was joined to, in the same sentence
 
 
 def is_assent(text: str) -> bool:
@@ -42,32 +44,59 @@ def announces(reply: str) -> bool:
 
 def statements(text: str) -> Iterator[Statement]:
     sentences = list(_sentences(text))
-    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
-        said = _folded(sentence)
-        if said.endswith(("?", "？")) and not said.startswith(("can you ", "could you ", "would you ", "will you ")):
-            continue
-        # What is in quotes or code is mentioned, not said: 'it prints "do not retry"'.
-        for opening, closing in ('""', "“”", "「」", "``"):
-            if opening in said:
-                said = re.sub(f"{opening}[^{closing}]*{closing}", lambda quoted: "x" * len(quoted[0]), said)
-        if _find(phrases.WITHDRAWAL, said) is not None:
-            yield Statement("permission", sentence)
-        elif (at := _find(phrases.PROHIBITION, said)) is not None:
-            start = _own_clause(said, at)
-            if start and says(phrases.PERMISSION, said[:start]):
-                yield Statement("permission", sentence[:start].rstrip(", "))
+    for (line, sentence), (_, following) in zip(sentences, [*sentences[1:], ("", "")], strict=False):
+        for statement in _statements(sentence, following):
+            if statement.kind == "other" or not _is_pasted(line):
+                yield statement
+
+
+def _statements(sentence: str, following: str) -> Iterator[Statement]:
+    said = _folded(sentence)
+    if said.endswith(("?", "？")) and not said.startswith(("can you ", "could you ", "would you ", "will you ")):
+        return
+    # What is in quotes or code is mentioned, not said: 'it prints "do not retry"'.
+    for opening, closing in ('""', "“”", "「」", "``"):
+        if opening in said:
+            said = re.sub(f"{opening}[^{closing}]*{closing}", lambda quoted: "x" * len(quoted[0]), said)
+    if _find(phrases.WITHDRAWAL, said) is not None:
+        yield Statement("permission", sentence)
+    elif (at := _find(phrases.PROHIBITION, said)) is not None:
+        start = _own_clause(said, at)
+        if start and says(phrases.PERMISSION, said[:start]):
+            yield Statement("permission", sentence[:start].rstrip(", "))
+        if not _is_one_off(said[start:], joined=bool(start)):
             instead = f" {following}" if following.lower().startswith(("use ", "instead", "代わりに")) else ""
-            yield Statement("prohibition", "… " * bool(start) + sentence[start:] + instead)
-        elif says(phrases.PERMISSION, said):
-            yield Statement("permission", sentence)
-        else:
-            yield Statement("correction" if says(phrases.CORRECTION, said) else "other", sentence)
+            request = sentence[:start].removesuffix(" and ").removesuffix(" but ").rstrip(",; ")
+            yield Statement("prohibition", "… " * bool(start) + sentence[start:] + instead, request)
+    elif _find(phrases.PERMISSION, said) is not None:
+        yield Statement("permission", sentence)
+    else:
+        corrects = _find(phrases.CORRECTION, said) is not None and not _is_one_off(said, joined=False)
+        yield Statement("correction" if corrects else "other", sentence)
+
+
+def _is_one_off(order: str, *, joined: bool) -> bool:
+    """As in "don't run the tests this time", or in "rename the helper, but don't change its signature"."""
+    confined = says(phrases.THIS_REQUEST, order) or (joined and (" its " in order or " their " in order))
+    return confined and not says(phrases.STANDING, order)
+
+
+def _is_pasted(line: str) -> bool:
+    bare = line.lstrip()
+    if line.startswith(("  ", "\t")) and bare.startswith(("#", "-- ")):  # a comment: a heading is not indented
+        return True
+    # Typed prose seldom opens with any of these, so it is spared the pattern.
+    opening = bare[:60]
+    suspect = ":" in opening or not opening[0].isalpha() or opening[:4].isupper()
+    return suspect and bool(re.match(phrases.PASTED, bare))
 
 
 def topic(text: str) -> set[str]:
     """What a sentence is about, for telling whether a later one speaks of the same thing."""
     folded = _folded(text)
     stems = {_stem(word) for word in re.findall(r"[a-z0-9_]+", folded) if word not in phrases.EMPTY}
+    if not stems.isdisjoint(phrases.TOUCHING):
+        stems = stems - phrases.TOUCHING | {"touch"}
     if folded.isascii():
         return stems
     # Kana mostly carry grammar, and Han characters meaning.
@@ -84,16 +113,29 @@ def says(kind: tuple[Phrase, ...], text: str) -> bool:
 
 def _find(kind: tuple[Phrase, ...], said: str) -> int | None:
     """Where the first of these phrases begins."""
+    every, split = _hints(kind, said.isascii())
+    present = set(filter(said.__contains__, every))
+    if not present:
+        return None
     starts = []
-    for hints, pattern, leads in kind:
-        if present := [hint for hint in hints.split("|") if hint in said]:
-            found = (m.start() for m in re.finditer(pattern, said)) if pattern else map(said.find, present)
+    for hints, (_, pattern, leads) in zip(split, kind, strict=True):
+        if not present.isdisjoint(hints):
+            found = (m.start() for m in re.finditer(pattern, said)) if pattern else map(said.find, present & hints)
             starts += [at for at in found if not leads or _heads_a_clause(said[:at])]
     return min(starts, default=None)
 
 
+@cache
+def _hints(kind: tuple[Phrase, ...], only_ascii: bool) -> tuple[list[str], list[set[str]]]:
+    """All the hints that a text could hold, and those of each phrase."""
+    split = [set(phrase.hints.split("|")) for phrase in kind]
+    return [hint for hints in split for hint in hints if hint.isascii() or not only_ascii], split
+
+
 def _heads_a_clause(before: str) -> bool:
     words = " " + before.rstrip()
+    if words.endswith(phrases.REPORTING):
+        return False
     return not before or words.endswith(phrases.LEADS) or (before[-1] == " " and words.endswith(phrases.LEADING_WORDS))
 
 
@@ -113,11 +155,13 @@ def _folded(text: str) -> str:
     return lowered if len(lowered) == len(text) else text  # positions in it must be positions in the original
 
 
-def _sentences(text: str) -> Iterator[str]:
+def _sentences(text: str) -> Iterator[tuple[str, str]]:
+    """Each sentence, after the line that it is on."""
     if len(text) > _READ_HEAD + _READ_TAIL:
         text = text[:_READ_HEAD].rpartition("\n")[0] + "\n" + text[-_READ_TAIL:]
     fenced, lead = False, ""
-    for line in map(str.strip, text.split("\n")):
+    for whole in text.split("\n"):
+        line = whole.strip()
         if line.startswith(("```", "~~~")):
             fenced ^= line.count("```") != 2
         elif line and not fenced and not line[:10].lower().startswith(_NOT_SAID):
@@ -129,4 +173,4 @@ def _sentences(text: str) -> Iterator[str]:
             for stop in "。！？" if not item.isascii() else "":
                 item = item.replace(stop, stop + "\n")
             parts = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +|\n", lead + item)
-            yield from (part.strip() for part in parts if 0 < len(part.strip()) <= _MOST_CHARS)
+            yield from ((whole, part.strip()) for part in parts if 0 < len(part.strip()) <= _MOST_CHARS)

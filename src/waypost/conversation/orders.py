@@ -1,10 +1,15 @@
 """The person's prohibitions and corrections, and what they have since said about each."""
 
+from collections import deque
+from itertools import takewhile
 from typing import NamedTuple
 
 from waypost.conversation import intent, phrases
 
 _MOST = 400
+_HOLDS = 10  # of the latest "not yet"s, which a plain request may answer
+# Where not all fit, each class is served in turn from both its ends: (its first turn, the gap between its turns).
+_TURNS = {"emphatic": (0, 1), "prohibition": (0, 1), "correction": (1, 2), "passing": (8, 8)}
 
 
 class Quote(NamedTuple):
@@ -20,12 +25,10 @@ class Order(NamedTuple):
     quote: Quote
     kind: str
     topic: frozenset[str]
+    force: str  # a key of _TURNS
+    request: str = ""  # that it was joined to, where it says only "it" or "them"
     later: Quote | None = None  # words that may ease it
     withdrawn: bool = False
-
-    @property
-    def weight(self) -> int:
-        return 0 if self.kind == "correction" else 1 + intent.says(phrases.EMPHASIS, self.quote.text)
 
 
 class Orders:
@@ -33,16 +36,18 @@ class Orders:
 
     def __init__(self) -> None:
         self._orders: dict[str, Order] = {}
+        self._holds: deque[str] = deque(maxlen=_HOLDS)
         self.dropped = 0
 
     def hear(self, message: Quote, context: str) -> None:
-        for kind, text in intent.statements(message.text):
-            quote = message._replace(text=text, context="")
-            if kind in ("prohibition", "correction"):
-                topic = frozenset(intent.topic(text))
-                self._add(Order(quote if topic else quote._replace(context=context), kind, topic))
-            elif self._orders:
-                self._ease(quote, permits=kind == "permission")
+        for statement in intent.statements(message.text):
+            quote = Quote(statement.text, message.number, message.at)
+            if statement.kind in ("prohibition", "correction"):
+                self._add(_order(statement, quote, context))
+            elif statement.kind == "permission":
+                self._permit(quote)
+            elif self._holds and len(quote.text) <= 80:
+                self._answer_holds(quote)
 
     @property
     def binding(self) -> list[Order]:
@@ -52,31 +57,66 @@ class Orders:
     def withdrawn(self) -> list[Order]:
         return [order for order in self._orders.values() if order.withdrawn]
 
-    def _add(self, order: Order) -> None:
-        key = order.quote.text.lower().strip("… .!。")
-        self._orders.pop(key, None)  # said again, it binds again
-        if not any(other.quote.number == order.quote.number and key in said for said, other in self._orders.items()):
-            self._orders[key] = order
-        if len(self._orders) > _MOST:
-            for slight in sorted(self._orders, key=lambda key: self._orders[key].weight)[: _MOST // 4]:
-                del self._orders[slight]
-                self.dropped += 1
+    @property
+    def ranked(self) -> list[Order]:
+        """Those that bind, the last to be left out first."""
+        return _ranked(self.binding)
 
-    def _ease(self, quote: Quote, *, permits: bool) -> None:
-        # Without a word of permission, only a short, plain request can lift a "not yet".
-        if not permits and len(quote.text) > 80:
-            return
+    def _add(self, order: Order) -> None:
+        key = _key(order)
+        self._orders.pop(key, None)  # said again, it binds again
+        beside = takewhile(lambda said: self._orders[said].quote.number == order.quote.number, reversed(self._orders))
+        if not any(key in said for said in beside):
+            self._orders[key] = order
+            if order.topic and intent.says(phrases.FOR_NOW, order.quote.text):
+                self._holds.append(key)
+        if len(self._orders) > _MOST:
+            for slight in [*self.ranked, *self.withdrawn][-_MOST // 4 :]:
+                del self._orders[_key(slight)]
+                self.dropped += not slight.withdrawn
+
+    def _answer_holds(self, quote: Quote) -> None:
+        """Without a word of permission, a short, plain request can still answer a "not yet"."""
         topic = intent.topic(quote.text)
-        retracts = permits and intent.says(phrases.WITHDRAWAL, quote.text)
+        for key in self._holds:
+            order = self._orders.get(key)
+            if order and order.topic <= topic and not order.withdrawn and order.quote.number != quote.number:
+                self._orders[key] = order._replace(later=quote)
+
+    def _permit(self, quote: Quote) -> None:
+        topic = intent.topic(quote.text)
+        retracts, once = intent.says(phrases.WITHDRAWAL, quote.text), intent.says(phrases.ONE_OFF, quote.text)
         for key, order in self._orders.items():
             shared = order.topic & topic
-            if order.withdrawn or order.quote.number == quote.number or not shared:
+            if not shared or order.withdrawn or order.quote.number == quote.number:
                 continue
-            covered = shared == order.topic
-            if permits and (retracts or 2 * len(shared) >= len(order.topic)):
-                wholly = (covered or (retracts and 2 * len(shared) >= len(order.topic))) and not intent.says(
-                    phrases.ONE_OFF, quote.text
-                )
-                self._orders[key] = order._replace(later=quote, withdrawn=wholly and (retracts or topic <= order.topic))
-            elif covered and intent.says(phrases.FOR_NOW, order.quote.text):
-                self._orders[key] = order._replace(later=quote)
+            if shared == {"touch"} != order.topic:  # leave to edit one thing says nothing of another
+                continue
+            mostly = 2 * len(shared) >= len(order.topic)
+            if retracts or mostly:
+                wholly = mostly if retracts else topic == order.topic
+                self._orders[key] = order._replace(later=quote, withdrawn=wholly and not once)
+
+
+def _order(statement: intent.Statement, quote: Quote, context: str) -> Order:
+    topic, force = frozenset(intent.topic(quote.text)), str(statement.kind)
+    if intent.says(phrases.EMPHASIS, quote.text):
+        force = "emphatic"
+    elif statement.request or intent.says(phrases.FOR_NOW, quote.text):
+        force = "passing"
+    refers = statement.request and not {"it", "its", "them", "their"}.isdisjoint(quote.text.strip(".!").split())
+    request = statement.request if refers else ""
+    return Order(quote if topic else quote._replace(context=context), statement.kind, topic, force, request)
+
+
+def _key(order: Order) -> str:
+    return f"{order.request} {order.quote.text}".lower().strip("… .!。")
+
+
+def _ranked(orders: list[Order]) -> list[Order]:
+    """The earliest are the ground rules and the latest bear on the work in hand, so the middle is left out first."""
+    turns = []
+    for force, (start, gap) in _TURNS.items():
+        alike = [order for order in orders if order.force == force]
+        turns += [(start + gap * min(at, len(alike) - 1 - at), order) for at, order in enumerate(alike)]
+    return [order for _, order in sorted(turns, key=lambda turn: turn[0])]

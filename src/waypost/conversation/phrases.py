@@ -39,23 +39,25 @@ PROHIBITION = (
     Phrase(
         "don't|dont|do not",
         r"(?:don'?t|do not)\b(?! (?:worry|forget|know|understand|see|think|get|have|mind|care|hesitate|you|we|they"
-        r"|seem|work|remember)\b)",
+        r"|seem|work|remember|bother|need)\b)",
         leads=True,
     ),
     Phrase("never", r"never\b(?! mind| (?:seen|heard|been|had|got|\w+[^esu]s|\w+[^e]ed)\b)", leads=True),
     Phrase("avoid |refrain from|no more |not to |under no |hands off|stay out|keep out|stay away|use only", leads=True),
+    Phrase("keep your hands off|steer clear|under no circumstances|on no account"),
     Phrase("stop |quit ", r"(?:stop|quit) \w+ing", leads=True),
     Phrase(
         "no ",
         r"(?<!\()no (?!(?:problem|prob|worries|idea|thanks|luck|errors?|output|such|module|matter|wait|way|rush|longer"
-        r"|one|it|i|that|the|this|you|we|file|tests? (?:ran|found)|change|difference|response|results?)\b)[a-z]",
+        r"|need|one|it|i|that|the|this|you|we|file|tests? (?:ran|found)|change|difference|response|results?)\b)[a-z]",
         leads=True,
     ),
     Phrase("only ", r"only (?:ever )?(?:use|edit|touch|change|modify|commit|push|run|work)", leads=True),
     Phrase(" before| first", r"(?:ask|(?:show|check with|tell) me) (?:\w+ ){0,3}(?:before|first)", leads=True),
     Phrase("wait for my|nunca |jamás |niemals |bitte nicht|bitte kein|non usare|non fare|non toccare", leads=True),
     Phrase(" pas| jamais", r"(?:ne \w+|ne|n'\w+) (?:pas|jamais)", leads=True),
-    Phrase("must not|mustn't|must never|shall not|not allowed to|let's not|lets not|off limits|off-limits"),
+    Phrase("must not|mustn't|must never", r"must(?: not|n't| never)(?! be able)"),
+    Phrase("shall not|not allowed to|let's not|lets not|off limits|off-limits"),
     Phrase("you should not|you shouldn't|should never|we should not|we shouldn't|you may not|you are not to"),
     Phrase("we never |we don't use|we don't touch|i don't want|i dont want|i do not want|i never want"),
     Phrase("rather you not|rather you didn't|told you not|asked you not|i said no|i said never|i said don"),
@@ -76,7 +78,8 @@ PROHIBITION = (
 
 # Only those that say what to do from now on. A bare "no, the other file" is history.
 CORRECTION = (
-    Phrase("always |from now on|going forward|in future|in the future|stick to |stick with |prefer ", leads=True),
+    Phrase("always ", r"always (?!\w+[^su]s\b|\w+[^e]ed\b|the |an? )", leads=True),
+    Phrase("from now on|going forward|in future|in the future|stick to |stick with |prefer ", leads=True),
     Phrase("must always|should always"),
     Phrase("not ", r"\bnot [^,;]{1,40}[,;-] ?(?:but |we )?use\b"),
     Phrase("not ", r"\b(?:use|using|said|meant|should be|call it)\b.{1,60}[, ]not (?!work|sure)\w"),
@@ -104,8 +107,24 @@ WITHDRAWAL = (
     ),
     Phrase("no longer appl|no longer hold|changed my mind|take that back|take it back|撤回|禁止は解除|禁止を解除"),
 )
-EMPHASIS = (Phrase("never| ever |must|絶対|禁止|永远|永遠"),)
+EMPHASIS = (Phrase("never| ever |always|you must|絶対|禁止|永远|永遠"),)
 ONE_OFF = (Phrase(" once|this time|this one| only| except|今回|だけ|这次|這次"),)
+# What confines a prohibition to the request in hand.
+THIS_REQUEST = (
+    Phrase("this time|this once|for this one|on this one|今回は|今回だけ|这次|這次"),
+    Phrase("just ", r"[,;—-] ?just (?:show|tell|explain|answer|list|give|describe|print|say)\b"),
+)
+STANDING = (Phrase("never| ever |always|again|from now on|any more|anymore|絶対|今後|以后|以後"),)
+# Words that introduce someone else's: "add a tooltip that says: never share your password".
+REPORTING = tuple(
+    f"{word}:" for word in ("says", "saying", "reads", "prints", "shows", "message", "text", "label", "title", "error")
+)
+# A line of a log, a stack trace, a compiler's output or a source file.
+PASTED = (
+    r"\[?\d{2,4}[-/:]\d\d[-/:]\d\d|\d+:\d+ |\d+ +\| |\$ |@@ |<!--|(?:remote|help): "
+    r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|NOTICE|DEPRECATION)\b|\[(?:error|warn|warning|info|debug)\]"
+    r"|(?:\S+ +)?[\w.]*(?:Error|Exception|Warning):|\S+\.\w+[:(]\d+|(?:error|warning)(?:\[\w+\]| \w+\d+):"
+)
 FOR_NOW = (Phrase(" yet|for now|until |right now|まだ|今は|先别|先別|先不|暂时|暫時"),)
 ANNOUNCEMENT = (
     Phrase(
@@ -130,10 +149,13 @@ ASSENT_UNSPACED = (
     r"|好的?|是的?|对|對|继续|繼續|可以|谢谢|謝謝|请|請|吧|네|예|응|계속|해줘|ok|\W)+"
 )
 
+# One permits with any of these what was forbidden with another.
+TOUCHING = frozenset(("touch", "edit", "modify", "chang", "alter", "alon", "untouch"))
+
 # Words that say nothing of what is forbidden or permitted.
 EMPTY = frozenset(
     "a about actually ahead all allowed also an and any anything are at avoid be but can changed do don dont ever"
-    " feel fine for forget free from go i in instead is it just may me mind must my never no not now of ok okay on"
-    " or please right rule s said should so stop t that the then there this to until use want we what with yet you"
+    " feel fine for forget free from go i in instead is it just leave may me mind must my never no not now of ok okay"
+    " on or please right rule s said should so stop t that the then there this to until use want we what with yet you"
     " your".split()
 )

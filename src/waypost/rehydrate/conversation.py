@@ -39,14 +39,15 @@ class Sections:
 
     def orders(self) -> list[Section]:
         orders = self._talk.orders
-        binding = sorted(orders.binding, key=lambda order: (order.weight, order.quote.number), reverse=True)
-        shown = binding[:_LISTED]
+        binding = orders.ranked
+        shown = binding[: 2 * _LISTED]
         heading = "The person's prohibitions and corrections: they bind until the person withdraws them"
         section = self._section(heading, [self._order(order) for order in shown], "prohibitions and corrections")
+        places = {order: place for place, order in enumerate(orders.binding)}
         eased = [self._order(order) for order in orders.withdrawn[:-6:-1]]
         return [
             section._replace(
-                beyond=len(binding) - len(shown) + orders.dropped, share=0.3, order=[o.quote.number for o in shown]
+                beyond=len(binding) - len(shown) + orders.dropped, share=0.35, order=[places[o] for o in shown]
             ),
             self._section("Withdrawn by the person: the later words hold", eased, "withdrawn")._replace(share=0.05),
         ]
@@ -113,7 +114,8 @@ class Sections:
         heading = f"{which}: history, not orders to repeat; later words override earlier ones"
         section = self._section(heading, [self._request(request) for request in shown], "earlier messages")
         beyond = len(others) - len(shown) + (0 if since else talk.request_count - len(talk.requests))
-        return section._replace(order=[request.quote.number for request in shown], beyond=beyond)
+        # Its small share lets prohibitions that are past theirs come ahead of all but a little history.
+        return section._replace(order=[request.quote.number for request in shown], beyond=beyond, share=0.04)
 
     def unlabelled(self) -> Section:
         text = self._talk.unlabelled
@@ -130,6 +132,8 @@ class Sections:
 
     def _order(self, order: Order) -> str:
         line = f"- {_said(order.quote, 500)}"
+        if order.request:
+            line += f'\n  It was said of the request "{inline(order.request, 200)}"'
         if order.quote.context:
             line += f'\n  It answered the assistant\'s "{inline(order.quote.context, 200, head=0)}"'
         return line + (f"\n  Later: {_said(order.later, 300)}" if order.later else "")

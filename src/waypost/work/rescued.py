@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from waypost.conversation.layer import Conversation
+from waypost.conversation.orders import Order
 from waypost.errors import InputError
 from waypost.externalize import journal
 from waypost.externalize.books import Store
@@ -20,11 +21,7 @@ from waypost.work.sources import PlanSource
 
 def save(home: Home, name: str, talk: Conversation) -> Folder:
     plan = _plan(talk)
-    orders = [order for order in talk.orders.binding if order.topic]
-    rules = [
-        masked(o.quote.text) + (f' (The person later said: "{masked(o.later.text)}")' if o.later else "")
-        for o in orders
-    ]
+    rules = [_rule(order) for order in talk.orders.binding if order.topic]
     layer = Layer(_goal(talk), plan.criteria, tuple(dict.fromkeys([*rules, *plan.rules])))
     folder = start.start(home, name, PlanSource(plan), layer, review=False)
     with Store(folder).open(write=True) as books:
@@ -32,6 +29,12 @@ def save(home: Home, name: str, talk: Conversation) -> Folder:
         notes = (journal.entry("note", phase="main", unit=unit.id if unit else "", text=text) for text in _notes(talk))
         books.journal.append(*notes)
     return folder
+
+
+def _rule(order: Order) -> str:
+    about = f' (Said of the request: "{masked(order.request)}")' if order.request else ""
+    later = f' (The person later said: "{masked(order.later.text)}")' if order.later else ""
+    return masked(order.quote.text) + about + later
 
 
 def _goal(talk: Conversation) -> str:
