@@ -229,3 +229,47 @@ def test_the_full_conversation_is_markdown_or_json(waypost):
     text = waypost("rescue", path, "--full").stdout
     assert text.index("Fix it") < text.index("make") < text.index("Fixed it.")
     assert json.loads(waypost("rescue", path, "--full", "--json").stdout) == {"markdown": text}
+
+
+def test_early_ground_rules_outlast_a_flood_of_later_orders_and_come_ahead_of_history(rescued):
+    chat, early = Chat().person("Build a shop"), ["not pip, use uv", "mainにpushしないで", "no new dependencies"]
+    for text in early:
+        chat.person(text).assistant("Noted.")
+    for number in range(500):
+        for text in ("Don't rename field{}", "Never log key{}", "don't deploy app{} yet", "Actually, move part{}"):
+            chat.person(text.format(chr(97 + number % 26) + chr(97 + number // 26))).assistant("Done.")
+    brief = rescued(chat)
+    orders = section(brief, "prohibitions")
+    assert all(text in orders for text in [*early, "Don't rename fieldft"])
+    assert len(orders) > 5 * len(section(brief, "Earlier messages"))
+
+
+def test_the_orders_of_one_message_keep_their_order(rescued):
+    orders = section(rescued(Chat().person("Always back up. Don't skip the pull. Never force. No tags.")), "prohib")
+    assert sorted(words := ["back up", "pull", "force", "tags"], key=orders.index) == words
+
+
+@pytest.mark.parametrize(
+    "restyle",
+    [
+        str,
+        lambda brief: f"```text\n{brief}```",
+        lambda brief: brief.replace("## ", "").replace("# ", ""),
+        lambda brief: "> " + brief.strip().replace("\n", "\n> "),
+    ],
+)
+@pytest.mark.parametrize("gap", [" ", "\n"])
+def test_a_pasted_brief_is_not_the_persons_words_but_those_around_it_are(waypost, rescued, restyle, gap):
+    brief = restyle(rescued(Chat().person("Never use tabs").assistant("Noted.")))
+    gap = gap if brief.startswith("#") else "\n"
+    Path("chat.txt").write_text(f"User: Read this.{gap}{brief}\nNever push.\n\nAssistant: Yes.\n", encoding="utf-8")
+    assert waypost.json("rescue", "chat.txt")["prompts"] == ["Read this.\nNever push."]
+
+
+def test_recall_takes_a_listed_id_and_without_one_searches_the_folders_latest(waypost):
+    os.utime(Chat("old").person("The port is 8123").save_in_home(), (1, 1))
+    Chat("new").person("The port is 9456").save_in_home()
+    assert "8123" in waypost("recall", "port", "--from", "old").stdout
+    latest = waypost("recall", "port").stdout
+    assert "9456" in latest
+    assert "8123" not in latest

@@ -570,3 +570,70 @@ def test_records_of_any_shape_give_events_or_an_input_error(format, data):
 
 def test_a_document_is_read_inside_a_code_fence():
     assert_is_the_conversation(opened(f"```json\n{written(SAME['opencode-export'])}\n```\n"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_claude_turns_that_were_rewound_lose_their_words_but_not_their_edits(encoding):
+    records = [
+        user("Start", uuid="a"),
+        assistant(say("Started"), uuid="b"),
+        user("Drop the table", uuid="c", parentUuid="b"),
+        *used("1", "Edit", {"file_path": "a.py"}, "ok"),
+        assistant(say("Dropped"), uuid="d"),
+        user("Drop the index", uuid="e", parentUuid="b"),
+        user("Keep the table", uuid="f", parentUuid="b"),
+        user("Drop the table", uuid="c", parentUuid="b"),  # written again by a resume
+        user("<local-command-stdout>Bye</local-command-stdout>", uuid="g", parentUuid="b"),
+    ]
+    data = lines(records).encode(encoding)
+    assert (of("prompt", data), of("reply", data)) == (["Start", "Keep the table"], ["Started"])
+    assert of("call", data) == ["a.py"]
+
+
+def forked(parent, end):
+    base = {"thread_id": parent, "end_ordinal_exclusive": end}
+    return codex("session_meta", "", history_base=base) | {"ordinal": end}
+
+
+def test_a_codex_fork_has_its_ancestors_history_up_to_the_fork():
+    root = [codex("session_meta", ""), *codex_turn("One", "1"), *codex_turn("Not inherited", "0")]
+    Path("rollout-1-root.jsonl").write_text(lines(root))
+    Path("rollout-2-mid.jsonl").write_text(lines([forked("root", 6), *codex_turn("Two", "2"), *codex_turn("No", "0")]))
+    fork = [forked("mid", 12), *codex_turn("Three", "3")]
+    assert of("prompt", fork) == ["One", "Two", "Three"]
+    assert of("prompt", fork, "position") == [1, 1, 3]
+    assert of("truncation", fork) == []
+
+
+@pytest.mark.parametrize("parent", ["gone", "loop", "../*"])
+def test_a_codex_fork_says_when_its_history_is_lost(parent):
+    Path("rollout-1-loop.jsonl").write_text(lines([forked("loop", 1)]))
+    fork = [forked(parent, 1), *codex_turn("Mine", "1")]
+    assert (of("prompt", fork), len(of("truncation", fork))) == (["Mine"], 1)
+
+
+def test_gemini_names_its_folder_in_its_opening_context():
+    context = "<session_context>\n- **Workspace Directories:**\n  - /p/app\n  - /q\n</session_context>"
+    records = [{"$set": {"messages": [gemini("0", "user", [say(context)])]}}, gemini("1", "user", "Go")]
+    assert (of("place", records), of("prompt", records)) == (["/p/app"], ["Go"])
+
+
+def test_geminis_printed_stream_is_read_as_geminis():
+    records = [
+        {"type": "init", "timestamp": "2026-01-01", "session_id": "s"},
+        {"type": "message", "role": "user", "content": "Go"},
+        {"type": "tool_use", "tool_name": "run_shell_command", "tool_id": "1", "parameters": {"command": "ls"}},
+        {"type": "tool_result", "tool_id": "1", "status": "success", "output": "a"},
+        *({"type": "message", "role": "assistant", "content": text, "delta": True} for text in ("Do", "ne.")),
+        {"type": "result", "status": "success"},
+    ]
+    assert opened(records).host == "Gemini CLI"
+    assert [event.text for event in opened(records)] == ["Go", "ls", "a", "Done.", ""]
+    assert of("end", records, "ok") == [True]
+
+
+@pytest.mark.parametrize("format", ["claude-code-jsonl", "codex-rollout", "copilot-cli-events", "gemini-cli-jsonl"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_lines_saved_as_an_array_read_the_same(format, indent):
+    expected = list(opened(SAME[format]))
+    assert list(opened(json.dumps(SAME[format], indent=indent))) == expected

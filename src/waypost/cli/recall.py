@@ -11,7 +11,8 @@ from waypost.work.recall import DEFAULT_LIMIT, recall
 
 def recall_command(parser: ArgumentParser) -> Run:
     parser.add_argument("words", nargs="+", metavar="WORDS", help="what to look for, in any language")
-    parser.add_argument("--from", dest="source", metavar="FILE", help="a transcript, or - (default: this conversation)")
+    explained = "a transcript, an id from `rescue --list`, or - (default: this conversation)"
+    parser.add_argument("--from", dest="source", metavar="FILE", help=explained)
     parser.add_argument("--limit", type=int, default=DEFAULT_LIMIT, metavar="N", help="most passages (%(default)s)")
     parser.add_argument("--encoding", metavar="E", help="the transcript's, if it is not UTF-8")
     return _run

@@ -13,6 +13,7 @@ from waypost.transcripts.shapes import (
     joined,
     obj,
     objects,
+    parsed,
     string,
     tagged,
     texts,
@@ -28,11 +29,37 @@ _APPROVED_PLAN = "Implement the following plan:"
 _BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
 _WATCHERS = ("BashOutput", "TaskOutput", "AgentOutputTool")
 _KILLERS = ("KillShell", "KillBash", "TaskStop")
+_SPOKEN = ("prompt", "reply", "end", "todos", "plan")
 _FOLLOWED = frozenset(("TaskCreate", "TaskUpdate", "ExitPlanMode", "AskUserQuestion", *_WATCHERS, *_KILLERS))
 
 
 def events(source: Source) -> Iterator[Event]:
-    return _Claude().events(source.lines())
+    rewinds = _rewinds(source)
+    return (_Rewound(rewinds) if rewinds else _Claude()).events(source.lines())
+
+
+def _rewinds(source: Source) -> dict[str, str]:
+    """Each prompt that was taken back, and the one typed in its place. The only trace is that they share a parent."""
+    children: Recent[str] = Recent(20_000)
+    seen: Recent[None] = Recent(20_000)
+    rewinds = {}
+    for line in source.lines_opening(b'"user"', b'"tool_', 320):
+        record = obj(parsed(line))
+        parent, uuid = first(record, "parentUuid"), first(record, "uuid")
+        if not parent or not uuid or uuid in seen:
+            continue
+        seen.put(uuid, None)
+        if _is_prompt(record):
+            if children.get(parent, uuid) != uuid:
+                rewinds[children[parent]] = uuid
+            children.put(parent, uuid)
+    return rewinds
+
+
+def _is_prompt(record: Json) -> bool:
+    if record.get("type") != "user" or record.get("isSidechain") or record.get("isCompactSummary"):
+        return False
+    return _is_from_person(record) and bool(typed_in(texts(obj(record.get("message")).get("content"))))
 
 
 class _Claude(Reader):
@@ -227,6 +254,27 @@ class _Claude(Reader):
         elif old := self.tasks.get(id):
             status = tools.todo(given).status if "status" in given else old.status
             self.tasks[id] = Todo(first(given, "subject") or old.text, status)
+
+
+class _Rewound(_Claude):
+    """Leaves out the words of turns that were taken back. A rewind may keep their edits, so tool calls still count."""
+
+    def __init__(self, rewinds: dict[str, str]) -> None:
+        super().__init__()
+        self.rewinds = rewinds
+        self.resumes_at = ""  # inside such turns: the prompt that replaced them
+
+    def record(self, record: Json) -> Iterator[Event]:
+        uuid = first(record, "uuid")
+        if uuid and uuid == self.resumes_at:
+            self.resumes_at = self.last = ""
+        if not self.resumes_at and uuid in self.rewinds and uuid not in self.seen:
+            if self.last == "reply":
+                yield from self._ended()
+            self.resumes_at = self.rewinds[uuid]
+        for event in super().record(record):
+            if not self.resumes_at or event.kind not in _SPOKEN:
+                yield event
 
 
 def _summary(text: str) -> str:

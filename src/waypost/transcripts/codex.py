@@ -1,6 +1,8 @@
 """Codex's rollouts. Most things are written twice: as an event for the screen, and as an item for the model."""
 
+import os
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 from waypost.transcripts import tools
 from waypost.transcripts.events import Event
@@ -34,14 +36,60 @@ _PREAMBLE = "Another language model started to solve this problem"
 
 
 def events(source: Source) -> Iterator[Event]:
-    undone = []
-    if source.may_hold("thread_rolled_back"):
+    inherited, undone = _Inheritance(source), []
+    if inherited.is_fork or source.may_hold("thread_rolled_back"):
         rehearsal = _Codex()
-        for _ in rehearsal.events(source.lines()):
+        for _ in rehearsal.events(chain(inherited.lines(), source.lines())):
             pass
         undone = rehearsal.undone
-    found = _Codex().events(source.lines())
-    return without(found, undone) if undone else found
+    found = _Codex().events(chain(inherited.lines(), source.lines()))
+    found = without(found, undone) if undone else found
+    return inherited.placed(found) if inherited.is_fork else found
+
+
+class _Inheritance:
+    """A fork's file holds only its own records, and points to the rollout that has those before them."""
+
+    def __init__(self, source: Source) -> None:
+        meta = obj(_header(source).get("payload"))
+        self._path, self._base = source.path, {} if is_subagent(meta) else obj(meta.get("history_base"))
+        self.is_fork = bool(self._base)
+        self._length, self._lost = 0, False  # known once the lines have been gone through
+
+    def lines(self) -> Iterator[str]:
+        self._length = 0
+        for line in self._lines(self._base, {self._path}):
+            self._length += 1
+            yield line
+
+    def placed(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Positions are the fork's own lines, and what it inherits is at the first, which points to it."""
+        if self._lost:
+            yield Event("truncation", 1)
+        for event in events:
+            yield event._replace(position=max(1, event.position - self._length))
+
+    def _lines(self, base: Json, visited: set[str]) -> Iterator[str]:
+        if not base:
+            return
+        from waypost.transcripts.find import rollout
+
+        path, end = rollout(first(base, "thread_id"), os.path.dirname(self._path)), base.get("end_ordinal_exclusive")
+        if not path or path in visited or not isinstance(end, int):
+            self._lost = True
+            return
+        parent = Source(path, None)
+        try:
+            header = _header(parent)
+            yield from self._lines(obj(obj(header.get("payload")).get("history_base")), visited | {path})
+            start = header.get("ordinal")
+            yield from islice(parent.lines(), max(0, end - start if isinstance(start, int) else end))
+        finally:
+            parent.close()
+
+
+def _header(source: Source) -> Json:
+    return obj(parsed(next(source.lines(), "")))
 
 
 class _Codex(Reader):

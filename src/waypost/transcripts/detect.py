@@ -29,6 +29,8 @@ def _format(record: Json) -> str:
         return ""
     if kind in _CODEX and "payload" in record:
         return "codex-rollout"
+    if (kind == "init" and "session_id" in record) or (kind == "message" and isinstance(record.get("content"), str)):
+        return "gemini-cli-stream" if "timestamp" in record else ""
     if "record_type" in record or (kind == "message" and "role" in record and "content" in record):
         return "codex-rollout"  # before records had an envelope
     if kind.startswith(("session.", "user.", "assistant.", "tool.")) and "data" in record:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
+from waypost.transcripts.detect import lines_format
 from waypost.transcripts.shapes import Json, obj
 from waypost.transcripts.source import DAMAGED, Source
 
@@ -23,6 +24,20 @@ def document_format(source: Source) -> str:
     if "info" in fields:
         return "opencode-export"
     return "gemini-cli-json" if "projectHash" in fields or fields >= {"type", "content"} else ""
+
+
+def array_format(source: Source) -> str:
+    """A host's JSON Lines that were saved again as one array, as by `jq -s`. The source is given back its lines."""
+    if not re.match(r"\s*\[\s*\{", source.head(400)):
+        return ""
+    if found := lines_format(_as_lines(source.head(_HEAD))):
+        source.replace(_as_lines(source.whole()))
+    return found
+
+
+def _as_lines(array: str) -> Iterator[str]:
+    for record in messages('{"messages":' + array)[1]:
+        yield (DAMAGED if record is None else json.dumps(record, separators=(",", ":"))) + "\n"
 
 
 def messages(text: str) -> tuple[Json, Iterator[Json | None]]:

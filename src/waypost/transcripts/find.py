@@ -129,6 +129,15 @@ def _rollouts(name: str) -> list[str]:
     return [path for place in places for path in _files(home, *place, f"rollout{name}.jsonl")]
 
 
+def rollout(id: str, beside: str) -> str:
+    """The path of a Codex rollout that another points to, in that one's folder or in the host's store."""
+    if not id.replace("-", "").isalnum():
+        return ""
+    name = f"*[-_]{id}"  # a thread's later files have its id, then "_" and their own
+    found = _files(beside, f"rollout{name}.jsonl") or _rollouts(name)
+    return next((path for path in found if os.access(path, os.R_OK)), "")
+
+
 def _codex(wanted: _Wanted) -> Iterator[Location]:
     from waypost.transcripts.codex import is_subagent
 

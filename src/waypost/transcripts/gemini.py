@@ -96,6 +96,7 @@ class Gemini(Reader):
         yield from self._release()
         shrank, self.length = len(history) < self.length, len(history)
         for message in history:
+            yield from self._workspace(message)
             if snapshot := _snapshot(message):
                 # The same snapshot is a new compaction only if it is a new message, in a shorter history.
                 if self._is_new(string(message.get("id"))) and shrank:
@@ -104,6 +105,13 @@ class Gemini(Reader):
             # What a compaction keeps may be given new ids, so here the words decide what is new.
             elif _digest(_words(message)) not in self.seen:
                 yield from self._message(self.position, message)
+
+    def _workspace(self, message: Json) -> Iterator[Event]:
+        """The folder is named only in the context that the host opens a chat with."""
+        text = joined(message.get("content"))
+        if message.get("type") == "user" and text.startswith(("<session_context>", "This is the Gemini CLI.")):
+            listed = between(text, "**Workspace Directories:**\n", "\n").removeprefix("- ")
+            yield from self.place(listed or between(text, "currently working in the directory: ", "\n"), None)
 
     def _is_new(self, key: str) -> bool:
         if key in self.seen:
@@ -115,6 +123,8 @@ class Gemini(Reader):
     def _message(self, position: int, message: Json) -> Iterator[Event]:
         at = string(message.get("timestamp"))
         if message.get("content"):
+            if self.length <= 2:
+                yield from self._workspace(message)
             if snapshot := _snapshot(message):
                 yield from self._compacted(position, at, snapshot)
             elif (words := _words(message)) and self._is_new(string(message.get("id"))):

@@ -15,6 +15,7 @@ _FORMATS = {
     "copilot-cli-events": ("Copilot CLI", "line", "copilot"),
     "gemini-cli-jsonl": ("Gemini CLI", "line", "gemini"),
     "gemini-cli-json": ("Gemini CLI", "message", "gemini_json"),
+    "gemini-cli-stream": ("Gemini CLI", "line", "gemini_stream"),
     "opencode-export": ("opencode", "message", "opencode"),
     "opencode-db": ("opencode", "message", "opencode_db"),
     "vscode-copilot-json": ("VS Code Copilot", "message", "vscode"),
@@ -72,7 +73,7 @@ def _format(source: Source) -> str:
         return "opencode-db"
     if found := lines_format(source.lines()):
         return found
-    from waypost.transcripts.document import document_format
+    from waypost.transcripts.document import array_format, document_format
     from waypost.transcripts.pasted import text_format
 
-    return document_format(source) or text_format(source)
+    return document_format(source) or array_format(source) or text_format(source)

@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO, cast
 
@@ -44,6 +44,21 @@ class Source:
                     line = next(pieces, "")
                 line = DAMAGED
             yield line
+
+    def lines_opening(self, wanted: bytes, unwanted: bytes, size: int) -> Iterator[bytes]:
+        """The lines with one word and not the other in their first `size` bytes. The rest are not even decoded."""
+        self._file.seek(0)
+        raw = iter(partial(self._file.readline, LINE_LIMIT), b"")
+        lines = raw if self.encoding == "utf-8" else (line.encode(errors="replace") for line in self.lines())
+        return (line for line in lines if line.find(wanted, 0, size) >= 0 and line.find(unwanted, 0, size) < 0)
+
+    def replace(self, lines: Iterable[str]) -> None:
+        """From now on, read these in place of the file."""
+        file = io.BytesIO()
+        file.writelines(line.encode() for line in lines)
+        self.close()
+        self._file, self.encoding = file, "utf-8"
+        self._text = io.TextIOWrapper(file, self.encoding)
 
     def head(self, size: int) -> str:
         self._rewind()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 COPILOT = "github copilot"
 _PEOPLE = frozenset(
     """user human you me ユーザー ユーザ あなた 私 自分 用户 用戶 使用者 사용자 usuario utilisateur
-    benutzer""".split()  # noqa: SIM905
+    benutzer""".split()
 )
 _AGENTS = frozenset(
     """assistant ai chatgpt gpt claude gemini copilot codex cursor grok deepseek bot アシスタント 助手 어시스턴트
-    asistente assistent""".split()  # noqa: SIM905
+    asistente assistent""".split()
 ) | {COPILOT, "claude code", "ai assistant", "aiアシスタント"}
 # These also head ordinary lines ("Model: gpt-5"), so they are speakers only in a chat that has no better.
 _MAYBE_PEOPLE = frozenset(("prompt", "question", "q", "質問"))

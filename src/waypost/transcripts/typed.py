@@ -9,7 +9,7 @@ _WRAPPERS = frozenset(
     bash-input bash-stdout bash-stderr task-notification bash-notification agent-notification subagent_notification
     teammate-message cross-session-message turn_aborted user_shell_command user_action skill skill-context
     current_datetime state_snapshot system_instruction recommended_plugins goal_context codex_internal_context
-    in-app-browser-context""".split()  # noqa: SIM905 - a list would take a line for each
+    in-app-browser-context""".split()
 )
 _MACHINE = (
     "Stop hook feedback:",
@@ -20,14 +20,17 @@ _MACHINE = (
     "Base directory for this skill:",
     "[Request interrupted by user",
 )
-_BRIEFS = ("# waypost brief", "[waypost]")
+_ASIDE = "[waypost]"
+_TITLES = ("task ", "an earlier conversation", "this conversation")
+_CLOSINGS = ("For the exact words of anything earlier, run:", " is finished, run: waypost ")
+_MORE_OF_OURS = ("\n## ", "waypost brief", _ASIDE, "Trust this over your memory", "Saved as task ")
 # These work the host, and ask nothing of the agent.
 _HOUSEKEEPING = frozenset(
     """about add-dir agents allow-all approvals auth bashes bug chat clear color compact compress config context copy
     cost diff doctor effort exit export extensions fast feedback help hooks ide keybindings login logout mcp memory
     model models new output-style permissions plugin plugins quit release-notes reload-plugins rename reset restore
     resume rewind sandbox session settings share skills stats status statusline tasks terminal-setup theme todos tools
-    undo upgrade usage vim""".split()  # noqa: SIM905
+    undo upgrade usage vim""".split()
 )
 
 
@@ -38,15 +41,42 @@ def typed(text: str) -> str:
         text = unwrapped(text)
         if text.startswith(("<command-name>", "<command-message>")):
             text = _command(text)
-    if text.startswith(_MACHINE) or text.startswith(_BRIEFS):
+    if text.startswith(_MACHINE):
         return ""
     if text.startswith("/") and _is_housekeeping(text.split(None, 4)):
         return ""
     if text.startswith(("# Context from my IDE setup", "# Files mentioned by the user")):
         text = text.partition("\n## My request")[2].partition("\n")[2]
-    for brief in _BRIEFS:
-        text = text.partition("\n" + brief)[0]
-    return text.strip()
+    return (_without_brief(text) if "waypost" in text else text).strip()
+
+
+def _without_brief(text: str) -> str:
+    """A brief that was pasted in, however it was restyled, is waypost's words. Those around it are the person's."""
+    lines = text.split("\n")
+    for at, line in enumerate(lines):
+        if (lead := _before_brief(line)) is not None:
+            kept = "\n".join([*lines[:at], lead])
+            kept = kept.rpartition("```")[0] if kept.count("```") % 2 else kept  # the fence that it was pasted in
+            return f"{kept.strip()}\n{_after_brief(lines[at:])}"
+    return text
+
+
+def _before_brief(line: str) -> str | None:
+    """None if no brief starts on this line."""
+    if line.lstrip(">* ").startswith((_ASIDE, "# waypost brief")):
+        return ""
+    before, _, title = line.partition("waypost brief: ")
+    lead = before.rstrip("#>*` ")
+    return lead if title.startswith(_TITLES) and (before.endswith("# ") or not lead) else None
+
+
+def _after_brief(lines: list[str]) -> str:
+    """Nothing, if its end cannot be told. A task's brief has its closing line near its top too, so the last counts."""
+    for at in range(len(lines) - 1, 0, -1):
+        if any(closing in lines[at] for closing in _CLOSINGS) and not lines[at].startswith(("| ", "- ")):
+            rest = "\n".join(lines[at + 1 :]).strip().removeprefix("```").strip()
+            return "" if any(sign in f"\n{rest}" for sign in _MORE_OF_OURS) else rest
+    return ""
 
 
 def _is_housekeeping(words: list[str]) -> bool:

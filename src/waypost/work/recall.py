@@ -11,7 +11,7 @@ from waypost.text import count, one_line, quoted, size
 from waypost.transcripts.events import Location
 from waypost.transcripts.read import read
 from waypost.transcripts.secrets import masked
-from waypost.work import recall_sources
+from waypost.work import conversations, recall_sources
 from waypost.work.choose import choose
 from waypost.work.recall_query import Query
 from waypost.work.recall_ranking import Ranking
@@ -58,7 +58,7 @@ def recall(
     search = _Search(Ranking(Query(words)))
     search.task(home, task, conversation)
     if source is not None:
-        search.transcript(Location(source), encoding)
+        search.transcript(conversations.named(source), encoding)
     else:
         search.current_transcript(home, conversation, encoding)
     if not search.searched:
@@ -92,8 +92,6 @@ class _Search:
         self.searched.append(f"the journal and outputs of task {_shown(folder.name)}")
 
     def current_transcript(self, home: Home, conversation: str, encoding: str | None) -> None:
-        from waypost.work import conversations
-
         try:
             if location := conversations.current(home.project, conversation):
                 self.transcript(location, encoding)
