@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 from waypost.cli import terminal
@@ -18,7 +19,7 @@ class Progress:
 
     def show(self, tally: Tally) -> None:
         while tally.messages:
-            print(one_line(tally.messages.popleft(), 400), file=sys.stderr)
+            _say(one_line(tally.messages.popleft(), 400))
         if not (here := tally.position):
             return
         finished, total = here.counts.done + here.counts.skipped, here.counts.total
@@ -26,7 +27,7 @@ class Progress:
             self._bar.update(0, description=here.phase, completed=finished, total=total, figures=self._figures(tally))
         elif time.monotonic() - self._printed > _PLAIN_EVERY_SECONDS:
             self._printed = time.monotonic()
-            print(f"{here.phase}: {finished:,} of {total:,}, {self._figures(tally)}", file=sys.stderr)
+            _say(f"{here.phase}: {finished:,} of {total:,}, {self._figures(tally)}")
 
     def close(self) -> None:
         if self._bar:
@@ -46,6 +47,11 @@ class Progress:
 def spent(tally: Tally) -> str:
     figures = [count(tally.failures, "failed attempt"), count(tally.tokens, "token") * bool(tally.tokens)]
     return ", ".join(filter(None, [*figures, f"${tally.cost:,.2f}" * bool(tally.cost)]))
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # a night's work must not end because whoever was reading has gone
+        print(line, file=sys.stderr)
 
 
 def _bar() -> Any:

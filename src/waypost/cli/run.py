@@ -24,6 +24,7 @@ from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.tally import Tally
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
+from waypost.world import process
 
 _MOST_JOBS = 512
 
@@ -56,9 +57,10 @@ def _run(args: Namespace) -> Reply:
     options = Options(agent, reviewer, args.jobs, args.timeout, args.limit, args.until, args.max_wait)
     folder, began = calling.folder(args), time.monotonic()
     cluster = _cluster(args.dask) if args.dask else None
-    progress = Progress()
+    progress, local = Progress(), LocalExecutor()
     try:
-        tally = coordinator.run(folder, LocalExecutor(), cluster, options, progress.show)
+        with process.telling(local.guard):
+            tally = coordinator.run(folder, local, cluster, options, progress.show)
     finally:
         progress.close()
     return _outcome(folder, Task(folder).status(), tally, time.monotonic() - began)

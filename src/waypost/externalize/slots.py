@@ -2,27 +2,28 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any
 
-import locket  # type: ignore[import-untyped]
-
-from waypost.externalize import disk, lines
+from waypost.externalize import cache, disk, lines
 from waypost.externalize.folder import Folder
 
 _PREFIX = "run-"
+_HAND = ".hand"
 
 
 @contextmanager
 def slot(folder: Folder) -> Iterator[str]:
-    """The first worker's name that no live run has. So a run that is started again inherits its own leases."""
+    """The first worker's name that no live run has."""
     os.makedirs(folder.local("slots"), exist_ok=True)
     for number in count(1):
         if lock := _try(folder, name := f"{_PREFIX}{number}"):
             try:
+                _empty_hand(folder, name)
                 yield name
             finally:
+                _empty_hand(folder, name)
                 lock.release()
             return
 
@@ -31,9 +32,19 @@ def is_slot(worker: str) -> bool:
     return worker.startswith(_PREFIX) and worker.removeprefix(_PREFIX).isdecimal()
 
 
-def is_first(folder: Folder, worker: str) -> bool:
-    """Whether no live worker has a lower number."""
-    return all(is_dead(folder, f"{_PREFIX}{number}") for number in range(1, int(worker.removeprefix(_PREFIX))))
+def hold(folder: Folder, worker: str, keys: list[str]) -> None:
+    """Under the task's lock, say which units a worker of `run --review` has. A lease ends before the review begins."""
+    disk.overwrite(folder.local(f"slots/{worker}{_HAND}"), cache.sealed({"keys": keys}))
+
+
+def reviewing(folder: Folder) -> dict[str, list[str]]:
+    """The live workers of `run --review`, each with the keys of the units that it has."""
+    try:
+        names = [name.removesuffix(_HAND) for name in os.listdir(folder.local("slots")) if name.endswith(_HAND)]
+    except FileNotFoundError:
+        return {}
+    live = (name for name in names if not is_dead(folder, name))
+    return {name: cache.load(folder.local(f"slots/{name}{_HAND}")).get("keys", []) for name in live}
 
 
 def is_dead(folder: Folder, worker: str) -> bool:
@@ -57,7 +68,14 @@ def attempts_path(folder: Folder) -> str:
     return folder.local("attempts.jsonl")
 
 
+def _empty_hand(folder: Folder, worker: str) -> None:
+    with suppress(OSError):
+        os.remove(folder.local(f"slots/{worker}{_HAND}"))
+
+
 def _try(folder: Folder, worker: str) -> Any:
+    import locket  # type: ignore[import-untyped]
+
     lock = locket.lock_file(folder.local(f"slots/{worker}"), timeout=0, retry_period=0)
     try:
         lock.acquire()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from waypost.model import Unit
@@ -20,9 +20,8 @@ class Verdict(NamedTuple):
 
 def value(text: str) -> Any:
     """The one JSON value in an answer: all of it, a fenced block, or the lines that end it."""
-    fenced = re.findall(r"(?ms)^ *(?:```|~~~)(?i:jsonl?)? *\r?\n(.*?)^ *(?:```|~~~) *\r?$", text)
     start = re.search(r"(?m)^[\[{]", text)
-    if (whole := _values(text)) or len(found := [values for block in fenced if (values := _values(block))]) == 1:
+    if (whole := _values(text)) or len(found := [values for block in _fenced(text) if (values := _values(block))]) == 1:
         values = whole or found[0]
     elif found:
         raise Unreadable(f"The answer has {len(found)} blocks of JSON. Give only the result.")
@@ -58,6 +57,23 @@ def by_id(text: str, units: Sequence[Unit]) -> dict[str, Any]:
 
 def verdict(text: str) -> Verdict | None:
     """None unless the answer plainly says one thing."""
+    lines = [line for line in plain(text).split("\n") if line.strip()]
+    said = {at: found for at, line in enumerate(lines) if (found := _said(line))}
+    if stated := _stated(text):
+        agreed = all(found.approved == stated.approved for found in said.values())
+        # JSON in the middle of an answer may be a quotation from the work.
+        last = bool(_values(text) or re.search(r"\}\s*(?:```|~~~)?\s*\Z", text))
+        if agreed and (last or not stated.approved):
+            return stated
+    if len({found.approved for found in said.values()}) != 1:
+        return None
+    at, found = said.popitem()
+    if found.approved:  # an approval that is followed by more may have been taken back
+        return found if at == len(lines) - 1 else None
+    return Verdict(False, "\n".join(filter(None, [found.reason, *lines[at + 1 :]])) or "\n".join(lines[:at]))
+
+
+def _stated(text: str) -> Verdict | None:
     try:
         match single(text):
             case {"verdict": str(word), **rest}:
@@ -66,14 +82,7 @@ def verdict(text: str) -> Verdict | None:
                 return Verdict(approved, str(rest.get("reason") or ""))
     except Unreadable:
         pass
-    lines = [line for line in plain(text).split("\n") if line.strip()]
-    said = {at: found for at, line in enumerate(lines) if (found := _said(line))}
-    if len({found.approved for found in said.values()}) != 1:
-        return None
-    at, found = said.popitem()
-    if found.approved:  # an approval that is followed by more may have been taken back
-        return found if at == len(lines) - 1 else None
-    return Verdict(False, "\n".join(filter(None, [found.reason, *lines[at + 1 :]])) or "\n".join(lines[:at]))
+    return None
 
 
 def _said(line: str, *, qualified: bool = False) -> Verdict | None:
@@ -87,6 +96,14 @@ def _said(line: str, *, qualified: bool = False) -> Verdict | None:
 
 class _Lines(list[Any]):
     """Several values, one after another."""
+
+
+def _fenced(text: str) -> Iterator[str]:
+    """The blocks that may be JSON. Those in other languages are followed too, or their end would pass for a start."""
+    fences = re.finditer(r"(?m)^ *(?:`{3,}|~{3,}) *([\w+#-]*) *\r?$", text)
+    for opening, closing in zip(fences, fences, strict=False):
+        if opening[1].lower() in ("", "json", "jsonl"):
+            yield text[opening.end() : closing.start()]
 
 
 def _values(text: str) -> list[Any]:

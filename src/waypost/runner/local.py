@@ -6,27 +6,16 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO
 
 from waypost.errors import InputError
+from waypost.runner import warden
 from waypost.runner.job import Job, Ran
 from waypost.world.process import kill_tree
 
 MAX_OUTPUT_BYTES = 1 << 25
-
-# Nothing in a process can clean up after `kill -9`, so another one waits for its pipe to close and then does.
-_WARDEN = """
-import os, subprocess, sys
-live = set()
-for line in sys.stdin:
-    live ^= {int(line)}
-for pid in live:
-    try:
-        os.killpg(pid, 9) if os.name == "posix" else subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)])
-    except OSError:
-        pass
-"""
 
 
 class LocalExecutor:
@@ -36,7 +25,7 @@ class LocalExecutor:
         self._stopped = False
         self._environment = dict(os.environ)
         quiet = subprocess.DEVNULL
-        command = [sys.executable, "-I", "-S", "-c", _WARDEN]
+        command = [sys.executable, "-I", "-S", warden.__file__]
         self._warden = subprocess.Popen(
             command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
         )
@@ -57,11 +46,17 @@ class LocalExecutor:
         with self._lock:
             self._stopped = True
             for pid in list(self._running):
-                kill_tree(pid)
+                warden.end_tree(pid)
                 self._toggle(pid)
             if self._warden.stdin:
                 self._warden.stdin.close()
         self._warden.wait()
+
+    def guard(self, pid: int) -> None:
+        """Have the warden look after a process that was started elsewhere. A second call lets it go."""
+        with self._lock:
+            if not self._stopped:
+                self._tell_warden(pid)
 
     def _start(self, job: Job, given: IO[bytes], out: IO[bytes], err: IO[bytes]) -> "subprocess.Popen[bytes]":
         # Windows finds npm's .cmd launchers only this way.
@@ -81,25 +76,30 @@ class LocalExecutor:
 
     def _wait(self, child: "subprocess.Popen[bytes]", seconds: float | None) -> int | None:
         # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
-        timer = threading.Timer(seconds, self._end, [child.pid]) if seconds else None
+        timer = threading.Timer(seconds, self._end, [child.pid, warden.end_tree]) if seconds else None
         if timer:
+            timer.daemon = True
             timer.start()
         code = child.wait()
         if timer:
             timer.cancel()
-        return code if self._end(child.pid) else None
+        # Its children have lost their parent by now, so only its group can still be found.
+        return code if self._end(child.pid, kill_tree) else None
 
-    def _end(self, pid: int) -> bool:
+    def _end(self, pid: int, kill: Callable[[int], None]) -> bool:
         """End whatever is left of a process's tree. False if that has been done already."""
         with self._lock:
             if pid not in self._running:
                 return False
-            kill_tree(pid)
+            kill(pid)
             self._toggle(pid)
         return True
 
     def _toggle(self, pid: int) -> None:
         self._running ^= {pid}
+        self._tell_warden(pid)
+
+    def _tell_warden(self, pid: int) -> None:
         if self._warden.stdin:
             with suppress(OSError):
                 self._warden.stdin.write(b"%d\n" % pid)

@@ -22,6 +22,7 @@ class Tally:
         self.limited = False
         self.error: BaseException | None = None
         self.position: Position | None = None
+        self.unclear: set[str] = set()  # the keys of units on which the reviewer gave no verdict
         self.messages: deque[str] = deque()
         self.finished = self.failures = self.blocked = self.tokens = 0
         self.cost = 0.0

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from waypost.externalize import slots
 from waypost.model import Unit
@@ -27,33 +28,27 @@ class Stopped(Exception):
 class Worker:
     def __init__(self, desk: Desk, executors: Mapping[str, Executor], options: Options, tally: Tally) -> None:
         self.desk, self._executors, self._options, self._tally = desk, executors, options, tally
-        self._unclear: set[str] = set()
 
     def work(self) -> None:
         while self._tally.may_start():
             assignment = self.desk.take()
             if assignment.units:
                 self._attempt(assignment)
-            elif self._options.reviewer and self._review_leftovers():
-                continue
-            elif assignment.here.state == "complete" or self._tally.limited or not self._others_busy(assignment):
+            elif assignment.leftover:
+                self._review(assignment.leftover)
+            elif assignment.here.state == "complete" or self._tally.limited or not assignment.others_busy:
                 return
             else:
                 self._tally.stopping.wait(_POLL_SECONDS)
-
-    def _others_busy(self, assignment: Assignment) -> bool:
-        # A unit in review has no lease, but the worker that is having it reviewed will go on.
-        in_review = self._options.reviewer and assignment.here.counts.review
-        return assignment.others_busy or bool(in_review and reviews.with_others(self.desk))
 
     def _attempt(self, assignment: Assignment) -> None:
         units = assignment.units
         variables = {"WAYPOST_WORKER": self.desk.worker, "WAYPOST_UNITS": "\n".join(unit.id for unit in units)}
         result = self._run(self._options.agent, units, assignment.prompt, variables)
         outcomes = self.desk.outcomes(units)
-        left = [unit for unit, outcome in zip(units, outcomes, strict=True) if outcome.status == "open"]
+        left = [unit for unit, outcome in outcomes if outcome.status == "open"]
         causes = {} if result.outage else self._hand_in(assignment, left, result)
-        for unit, outcome in zip(units, outcomes, strict=True):
+        for unit, outcome in outcomes:
             if causes.get(unit.id):
                 self._failed(unit, causes[unit.id])
             elif outcome.status == "blocked":
@@ -71,17 +66,23 @@ class Worker:
         except answers.Unreadable as error:
             return dict.fromkeys((unit.id for unit in units), str(error))
         summary = "" if assignment.batched or units[0].schema is not None else one_line(result.text)
-        missing = "The answer had no result for this id."
-        return {u.id: self.desk.hand_in(u, summary, outputs[u.id]) if u.id in outputs else missing for u in units}
+        return {unit.id: self._offer(unit, summary, outputs) for unit in units}
+
+    def _offer(self, unit: Unit, summary: str, outputs: dict[str, object]) -> str:
+        if self._tally.error:  # a check that was started now would outlive the run
+            raise Stopped
+        empty = outputs.get(unit.id) in (None, "") and not unit.has_evidence and self.desk.kind == "record"
+        if empty or unit.id not in outputs:
+            return "The answer had no result for this id."
+        return self.desk.hand_in(unit, summary, outputs[unit.id])
 
     def _outputs(self, assignment: Assignment, text: str) -> dict[str, object]:
         unit = assignment.units[0]
-        if assignment.batched:
-            try:
-                return answers.by_id(text, assignment.units)
-            except answers.Unreadable:
-                if len(assignment.units) > 1:  # a batch of one was asked for a plain result, and may give either
-                    raise
+        if len(assignment.units) > 1:
+            return answers.by_id(text, assignment.units)
+        with suppress(answers.Unreadable):  # a batch of one was asked for a plain result, and may give either
+            if assignment.batched and (listed := answers.by_id(text, [unit])):
+                return listed
         if unit.schema is not None:
             return {unit.id: answers.single(text)}
         if not unit.has_evidence and assignment.here.kind == "step" and not self.desk.is_reviewed():
@@ -101,14 +102,6 @@ class Worker:
         if blocked:
             self._tally.count("blocked")
 
-    def _review_leftovers(self) -> bool:
-        """Units that an earlier run, or a live chat, left in review."""
-        unit = reviews.leftover(self.desk, self._unclear)
-        if not unit or not self._tally.admit([unit.key]):
-            return False
-        self._review(unit)
-        return True
-
     def _review(self, unit: Unit) -> None:
         if not self._options.reviewer or not (prompt := reviews.prompt(self.desk, unit)):
             self._tally.count("finished")
@@ -122,7 +115,7 @@ class Worker:
                 break
             unclear += not result.outage
         if not verdict:
-            self._unclear.add(unit.key)
+            self._tally.unclear.add(unit.key)
             said = result.failure or json.dumps(one_line(result.text), ensure_ascii=False)
             self._tally.messages.append(
                 f"{unit.id} stays in review: the reviewer gave no clear verdict. It said: {said}"

@@ -7,6 +7,7 @@ from waypost.model import FINISHED, Outcome, Position, Unit
 from waypost.recognize import agent
 from waypost.text import count
 from waypost.work import marks
+from waypost.work.crossing import settle_phase
 from waypost.work.finish import is_reviewed
 from waypost.work.visit import Visit
 
@@ -15,6 +16,7 @@ _ASKED_TO_SKIP = "Asked to skip it: "
 
 
 def skip(visit: Visit, id: str, reason: str) -> Position:
+    settle_phase(visit, Outcome(id), "skip")
     unit, books = visit.unit(id), visit.books
     if not is_reviewed(books, books.commands.worker):
         return _change(visit, unit, Outcome(id, status="skipped", reason=reason), ("open", "blocked"))
@@ -23,6 +25,7 @@ def skip(visit: Visit, id: str, reason: str) -> Position:
 
 
 def block(visit: Visit, id: str, reason: str) -> Position:
+    settle_phase(visit, Outcome(id), "block")
     return _change(visit, visit.unit(id), Outcome(id, status="blocked", reason=reason), ("open", "blocked"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from waypost.errors import InputError, Refused
-from waypost.externalize import disk
+from waypost.externalize import disk, slots
 from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
 from waypost.model import FINISHED, Brief, Finding, Outcome, Position, Unit
@@ -12,6 +12,7 @@ from waypost.recognize import agent, claims
 from waypost.recognize.proof import Claim
 from waypost.text import some
 from waypost.work import marks
+from waypost.work.crossing import settle_phase
 from waypost.work.visit import Visit
 
 Visiting = Callable[[], AbstractContextManager[Visit]]
@@ -75,6 +76,7 @@ def partway(refusal: Refused, recorded: list[str], stopped_at: str) -> Refused:
 
 def admit(visit: Visit, offered: Outcome, early: str) -> tuple[Unit, bool]:
     """The unit, and whether this is only a retry. Refuses if it is not the caller's to finish now."""
+    settle_phase(visit, offered)
     unit = visit.unit(offered.id, offered)
     books, ledger = visit.books, visit.books.ledger
     if ledger.index.status(unit.index) != "open":
@@ -88,8 +90,8 @@ def admit(visit: Visit, offered: Outcome, early: str) -> tuple[Unit, bool]:
 
 
 def is_reviewed(books: Books, worker: str = "") -> bool:
-    """Whether a result waits for approval: always in a task with review, else while `run --review` has a unit."""
-    if books.memory.head.get("review"):
+    """Whether a result waits for approval: always in a task with review, else while `run --review` is at work."""
+    if books.memory.head.get("review") or slots.reviewing(books.folder):
         return True
     asked = worker or books.ledger.phase.kind == "step"  # the plain loop over records pays nothing for this
     return bool(asked) and any(lease.review and lease.bars("") for lease in Leases(books.ledger).held.values())

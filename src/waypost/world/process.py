@@ -6,13 +6,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 TAIL_BYTES = 1500
 
 _running: set[int] = set()
+_told: list[Callable[[int], None]] = []
 
 
 class Ran(NamedTuple):
@@ -39,13 +40,30 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
             return Ran(127, str(error))
         _running.add(child.pid)
         try:
+            _tell(child.pid)
             return Ran(child.wait(seconds), tail(output))
         except subprocess.TimeoutExpired:
             return Ran(None, tail(output))
         finally:
             _running.discard(child.pid)
             kill_tree(child.pid)
+            _tell(child.pid)
             child.wait()
+
+
+@contextmanager
+def telling(listener: Callable[[int], None]) -> Iterator[None]:
+    """The listener gets each command's process id, once as it starts and once as it ends."""
+    _told.append(listener)
+    try:
+        yield
+    finally:
+        _told.remove(listener)
+
+
+def _tell(pid: int) -> None:
+    for listener in list(_told):
+        listener(pid)
 
 
 def end_checks() -> None:
