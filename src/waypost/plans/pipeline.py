@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
@@ -28,7 +28,9 @@ _PHASE: dict[str, Any] = {
 }
 _PHASE |= {"batch": int, "writes": str | list, "verify": str | list}
 _KINDS = {str: "text in quotes", list: "a list", int: "a whole number"}
-_TAKES_CODE = ("-c", "-lc", "/c", "-e", "-command", "--eval")
+_INTERPRETER = r"(?:ba|da|z|k|a|fi|c|tc)?sh|(?:python|pypy|perl|ruby|php|lua)[\d.]*|py|node|bun|deno|rscript"
+_TAKES_CODE = r"-[a-z]*[ce]|-[pr]|-?-?(?:eval|print|command)"
+_ALL_CODE = ("cmd", "powershell", "ssh", "su")  # these join their arguments into one command line
 
 
 class Pipeline(NamedTuple):
@@ -69,6 +71,8 @@ class _Phases:
         for key in ("name", "prompt"):
             if not spec.get(key, "").strip():
                 raise InputError(f'{where} has no {key}. Add one: {key} = "..."')
+        if not spec.get("each", "?").strip():
+            raise InputError(f"{where} has an empty each. Name a file, a glob or an earlier phase, or take it out.")
         for key in ("batch", "id_field", "encoding"):
             if key in spec and not spec.get("each"):
                 raise InputError(f"{where} has {key} but no each, so it is one unit. Add each, or take {key} out.")
@@ -76,7 +80,7 @@ class _Phases:
             raise InputError(f"{where} has batch = {spec['batch']}. Give a number from 1 to {MAX_BATCH}.")
         prompt, verify = spec["prompt"].strip(), spec.get("verify", "")
         argv = () if isinstance(verify, str) else _texts(verify, f"{where}: verify", strip=False)
-        _require_no_code_from_records(argv or ("sh", "-c", verify), where)
+        _require_no_code_from_records(argv or ("sh", "-c", verify or ""), where)
         return Phase(
             spec["name"],
             "record" if spec.get("each") else "step",
@@ -84,7 +88,7 @@ class _Phases:
             **{key: spec[key] for key in ("each", "id_field", "encoding", "batch") if key in spec},
             schema=self._schema(spec["schema"], where) if "schema" in spec else None,
             writes=_texts(spec.get("writes", []), f"{where}: writes"),
-            verify=shlex.join(argv) if argv else verify or "",
+            verify=shlex.join(argv) if argv else (verify or "").strip(),
             argv=argv,
         )
 
@@ -155,9 +159,30 @@ def _require_order(phases: list[Phase], name: str) -> None:
 
 
 def _require_no_code_from_records(argv: tuple[str, ...], where: str) -> None:
-    for before, word in zip(("-c", *argv), argv, strict=False):
-        if before.lower() in _TAKES_CODE and re.search(placeholders.PATTERN, word):
-            raise InputError(
-                f"{where}: verify would run a record's text as code. Write verify as a list, with the placeholder as an"
-                " argument of its own, or read $WAYPOST_UNIT or the file $WAYPOST_DATA."
-            )
+    if any(re.search(placeholders.PATTERN, word) for word in _code(argv)):
+        raise InputError(
+            f"{where}: verify would run a record's text as code. Write verify as a list, with the placeholder as an"
+            " argument of its own, or read $WAYPOST_UNIT or the file $WAYPOST_DATA."
+        )
+
+
+def _code(argv: tuple[str, ...]) -> Iterator[str]:
+    """The words that are run: the program, and what a well-known interpreter is given as its script."""
+    yield argv[0]
+    for at, word in enumerate(argv):
+        program, rest = re.split(r"[/\\]", word.lower())[-1].removesuffix(".exe"), argv[at + 1 :]
+        if program in _ALL_CODE or (program == "pwsh" and "-file" not in map(str.lower, rest)):
+            yield from rest
+        elif re.fullmatch(_INTERPRETER, program):
+            yield from _script(rest)
+
+
+def _script(arguments: tuple[str, ...]) -> Iterator[str]:
+    awaited = False
+    for before, word in zip(("", *arguments), arguments, strict=False):
+        if word.startswith("-"):
+            awaited |= bool(re.fullmatch(_TAKES_CODE, word.lower()))
+            yield word
+        elif not re.fullmatch(r"-[a-z]*o|-[WX]", before):  # as in `-o pipefail`
+            yield from [word] * awaited
+            return

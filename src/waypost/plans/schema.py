@@ -5,8 +5,9 @@ from typing import Any
 from jsonschema import Draft202012Validator, SchemaError
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
-from referencing import Registry
+from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from waypost.errors import InputError
 from waypost.text import one_line
@@ -21,6 +22,12 @@ def require_valid(schema: Any, where: str) -> None:
         raise InputError(f"{where}: the schema is not valid: {one_line(str(error))} Fix it there.") from None
     if outside := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
         raise InputError(f"{where}: the schema refers to {outside}, and waypost fetches nothing. Copy that into $defs.")
+    resolver = Registry[Any]().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
+    for ref in _references(schema):
+        try:
+            resolver.lookup(ref)
+        except (Unresolvable, ValueError, TypeError):
+            raise InputError(f"{where}: the schema refers to {ref}, which it lacks. Fix it there.") from None
 
 
 def fault(schema: Any, output: Any) -> str:
@@ -33,6 +40,8 @@ def fault(schema: Any, output: Any) -> str:
         raise InputError(
             f"The phase's schema refers to {unresolved.ref}, which it lacks. Ask the person to fix it."
         ) from None
+    except RecursionError:
+        return "it is nested too deeply, or the schema refers to itself without end"
     return f"at {error.json_path}, {one_line(error.message, 300)}" if error else ""
 
 

@@ -18,6 +18,10 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 _OR_NUMBER = "or leave out --id-field to number the records."
 
 
+class NoRecords(InputError):
+    """The input is readable, and empty."""
+
+
 def identify(found: Found, id_field: str | None, *, name: str, place: str) -> Iterator[Record]:
     """Records with their ids. `place` is what the positions in `found` count: "line" or "record"."""
     seen = _Seen()
@@ -34,7 +38,7 @@ def identify(found: Found, id_field: str | None, *, name: str, place: str) -> It
             raise InputError(f"{name}, {place} {position}: {problem}") from None
         yield Record(id, data)
     if not count:
-        raise InputError(f"{name} has no records. Add at least one (in a table, below the header row).")
+        raise NoRecords(f"{name} has no records. Add at least one (in a table, below the header row).")
 
 
 def _field(data: Any, field: str) -> Any:

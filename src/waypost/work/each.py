@@ -3,12 +3,14 @@
 import glob
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from waypost.errors import InputError
 from waypost.externalize import lines
 from waypost.externalize.ledger import Ledger
 from waypost.model import Phase, Unit
+from waypost.records.ids import NoRecords
 from waypost.records.record import Record
 from waypost.text import one_line
 from waypost.work.sources import RecordsSource, record_unit
@@ -17,15 +19,21 @@ from waypost.work.sources import RecordsSource, record_unit
 def units(project: str, phase: Phase, earlier: Sequence[Ledger]) -> Iterator[Unit]:
     path = os.path.join(project, phase.each)
     if not phase.each:
-        # Its id is not "1", so that a repeated `done` cannot land on the first unit of the phase after it.
-        title = one_line(phase.instructions.split("\n")[0].lstrip("# "), 100)
-        yield Unit(phase.name, title, digest=lines.digest(phase.name.encode()))
+        yield only_unit(phase)
     elif ledger := _named(phase, earlier):
         yield from _results(project, phase, ledger)
     elif not os.path.isfile(path) and set("*?[") & set(phase.each):
         yield from RecordsSource(project, _files(project, phase), None, None, None).units
-    elif not _is_empty(path):
-        yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+    else:
+        # An earlier phase may rightly find nothing. A missing file is another matter, and its reader says so.
+        with suppress(NoRecords):
+            yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+
+
+def only_unit(phase: Phase) -> Unit:
+    """Its id is not "1", so that it cannot be mistaken for the first unit of the phase after it."""
+    title = one_line(phase.instructions.split("\n")[0].lstrip("# "), 100)
+    return Unit(phase.name, title, digest=lines.digest(phase.name.encode()))
 
 
 def has_own_ids(phase: Phase, earlier: Sequence[Ledger]) -> bool:
@@ -57,11 +65,3 @@ def _files(project: str, phase: Phase) -> list[str]:
     if files := sorted(match.replace(os.sep, "/") for match in matches if os.path.isfile(os.path.join(project, match))):
         return files
     raise InputError(f"No file in {project} matches {phase.each}. Check the pattern.")
-
-
-def _is_empty(path: str) -> bool:
-    """An earlier phase may rightly find nothing. A missing file is another matter, and its reader says so."""
-    if not os.path.isfile(path) or os.path.getsize(path) > 64:
-        return False
-    with open(path, "rb") as file:
-        return file.read().translate(None, b" \t\r\n\0\xef\xbb\xbf\xff\xfe") in (b"", b"[]")

@@ -40,6 +40,7 @@ def replan(
         if isinstance(source, PipelineSource):
             layer = _merged(layer, memory.source.get("said", {}), source)
             phases = replan_pipeline.merged(memory.phases, phases, source.phases)
+            phases = [replan_pipeline.retitled(restatement, phase) for phase in phases]
         elif source and not ledger.readable and _restores(books, given, section):
             phases[0] = restatement.units(phases[0], source.units)
             changes.append("The units were written again, exactly as they were before the damage.")

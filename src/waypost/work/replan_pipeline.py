@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from waypost.errors import InputError
+from waypost.externalize.restate import Restatement
 from waypost.model import Phase
+from waypost.work import each
 
 _SETTLED = ("name", "each", "id_field")
 
@@ -19,6 +21,11 @@ def merged(accepted: list[Phase], edited: list[Phase], new: list[Phase]) -> list
     by_hand = {mine.name: mine.instructions for mine, old in zip(edited, accepted, strict=True) if mine != old}
     digests = {phase.name: phase.digest for phase in accepted}
     return [p._replace(digest=digests.get(p.name, ""), instructions=by_hand.get(p.name, p.instructions)) for p in new]
+
+
+def retitled(restatement: Restatement, phase: Phase) -> Phase:
+    """A phase of one unit has the first line of its prompt as that unit's title, and briefs give it as the order."""
+    return restatement.units(phase, [each.only_unit(phase)]) if phase.digest and not phase.each else phase
 
 
 def differences(old: list[Phase], new: list[Phase]) -> Iterator[str]:

@@ -54,6 +54,8 @@ class Visit:
 
     def advance(self) -> None:
         """Open phases until one has work to do."""
+        if outdated := self.books.outdated:
+            self.record("stale", phases=outdated)
         while self.books.due_phase and not any(finding.stops for finding in self._standing):
             from waypost.work.phases import advance
 
