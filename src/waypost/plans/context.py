@@ -8,7 +8,7 @@ from itertools import pairwise, starmap
 from waypost.plans.fields import field_kind, split_field
 from waypost.plans.hurried import ends_early
 from waypost.plans.marks import without_box
-from waypost.plans.orders import closing_rules, is_order
+from waypost.plans.orders import ORDER_ROLES, closing_rules, is_order, opens_with_order
 from waypost.plans.outline import Node
 from waypost.plans.plan import Plan
 from waypost.plans.words import RULE_ROLES, fold, role_of
@@ -31,7 +31,7 @@ class Context:
         return Plan(
             steps=(),
             goal=self._goal(),
-            rules=self._entries_of(*RULE_ROLES, ""),
+            rules=self._entries_of(*RULE_ROLES, *ORDER_ROLES),
             criteria=self._entries_of("criteria") or self._entries_of("checks"),
             decisions=tuple(pair for part in self._parts if part.role == "decisions" for pair in self._decisions(part)),
         )
@@ -42,7 +42,7 @@ class Context:
                 continue
             if child.role in RULE_ROLES or is_order(child, self._in_order):
                 yield child
-                if child.role or child not in self._holders:
+                if child.role in RULE_ROLES or child not in self._holders:
                     continue
             elif child.role in _ROLES and not _phase_of(child):
                 yield child
@@ -59,7 +59,12 @@ class Context:
             name, value = split_field(first.head.title)
             return value if value and role_of(name, exact=True) == "goal" else first.head.title
         opening = self._root.children[0]
-        if opening in self._steps or opening.role or opening in self._parts or (opening.level and opening.head.label):
+        if (
+            opening in self._steps
+            or opening.role
+            or opens_with_order(opening.text)
+            or (opening.level and opening.head.label)
+        ):
             return ""
         return without_box(opening.first_line).rstrip(":：")
 
@@ -75,9 +80,9 @@ class Context:
         entries = _statements(value, part.role) if name and value and part.kind != "section" else []
         if part.kind == "section" and name and value and role_of(name) and part.role in ("goal", *RULE_ROLES):
             entries.append(value)
-        if not part.role:
+        if part.role in ORDER_ROLES:
             entries = [_unwrap(without_box(part.text)) if part in self._holders else self._item(part)]
-        for block in self._blocks_of(part) if part.role else []:
+        for block in self._blocks_of(part) if part.role not in ORDER_ROLES else []:
             entries += self._flatten(block, part.role)
         # Under "Never", "push to main" would read as an order to do it.
         prefix = f"{name or part.head.title}: " if part.role == "bans" else ""

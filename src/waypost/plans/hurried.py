@@ -10,22 +10,34 @@ from waypost.plans.words import STEP_ROLES, role_of
 _SHORT_LINE = 50  # in bytes, which allows for wide characters
 _MARKED = re.compile(r"[✅✔✓⬜⏳🔄🚧❌🔲⛔🚫⏭]")
 _INDENTED_ITEM = re.compile(r"(?: {4}| {0,3}\t)\s*+(?:[-*+]|\d{1,9}[.)])\s")
+_DASHED_LABEL = re.compile(r"(\w{1,20}) [-–—] ")
 _ITEM = re.compile(r"\s*+(?:[-*+]|\d{1,9}[.)])\s")
 
 
 def mend_lists(lines: list[str], prose: list[int]) -> None:
-    """Rewrite the lists among the lines at these indexes, which are those outside code and comments."""
+    """Rewrite the lists and labels among the lines at these indexes, which are those outside code and comments."""
     outside = set(prose)
     for index in prose:
         if index and _INDENTED_ITEM.match(lines[index]) and _is_label(lines[index - 1]):
             run = takewhile(lambda i: i in outside and not lines[i][:1].strip(), range(index, len(lines)))
             end = index + len(list(run))
             lines[index:end] = textwrap.dedent("\n".join(lines[index:end])).split("\n")
+        elif (label := _DASHED_LABEL.match(lines[index])) and role_of(label[1], exact=True) in ("goal", "rules"):
+            lines[index] = f"{label[1]}: {lines[index][label.end() :]}"
+        elif _opens_rules(lines, index):
+            lines[index] += ":"
     marked = [i for i in prose if _MARKED.match(lines[i]) and parse_head(lines[i][:200]).kind not in ("task", "group")]
     for _, pairs in groupby(enumerate(marked), lambda pair: pair[1] - pair[0]):
         neighbours = [index for _, index in pairs]
         for index in neighbours if len(neighbours) > 1 else []:
             lines[index] = f"- {lines[index]}"
+
+
+def _opens_rules(lines: list[str], index: int) -> bool:
+    """Is the line only the word "Rules", with plain lines below it?"""
+    above, below = lines[index - 1] if index else "", "".join(lines[index + 1 : index + 2])
+    alone = lines[index].isalpha() and above[:1] in ("", "#") and below[:1].isalpha()
+    return alone and role_of(lines[index], exact=True) == "rules"
 
 
 def with_bare_steps(lines: list[str]) -> list[str]:

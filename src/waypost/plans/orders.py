@@ -6,19 +6,37 @@ from waypost.plans.marks import without_box
 from waypost.plans.outline import Node
 
 _ORDER = re.compile(
-    r"[\W_]{0,6}(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} \S"
+    r"\**⚠|[\W_]{0,6}(?:(?:note|nb)\**:\** )?"
+    r"(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} \S"
     r"|[\W_]{0,6}(?:不要|不得|不准|禁止|严禁|嚴禁|切勿|请勿|务必|必ず|絶対に)"
     r"|[^\n]{1,200}(?:ないこと|ないでください|禁止|厳禁|금지)[。.!！*]*$",
     re.I,
 )
-_PLACES = ("", "aside", "summary")
+_SENTENCE_END = re.compile(r"[.!]\s+|[。！]")
+_LONGEST_REMARK = 300
+ORDER_ROLES = ("", "aside")  # "Note: never ..." is an aside by its label
+_PLACES = (*ORDER_ROLES, "summary")
+
+
+def opens_with_order(text: str) -> bool:
+    """Does the text begin like "Never push to main"?"""
+    return bool(_ORDER.match(without_box(text)))
+
+
+def _holds_order(text: str) -> bool:
+    sentences = _SENTENCE_END.split(text) if len(text) <= _LONGEST_REMARK else []
+    return any(map(opens_with_order, [text, *sentences[1:]]))
 
 
 def is_order(node: Node, steps: list[Node]) -> bool:
     """Is this a paragraph or bullet such as "Never push to main" that is about the whole plan, not about one step?"""
-    if not (node.kind in ("paragraph", "item") or node.level > 6) or node.role or node.head.checkable:
+    if (
+        not (node.kind in ("paragraph", "item") or node.level > 6)
+        or node.role not in ORDER_ROLES
+        or node.head.checkable
+    ):
         return False
-    if steps[0].start <= node.start < steps[-1].end or not _ORDER.match(without_box(node.text)) or node.option:
+    if steps[0].start <= node.start < steps[-1].end or not _holds_order(node.text) or node.option:
         return False
     above = [up for up in node.lineage() if up is not node and up.kind != "list" and not up.is_title]
     around_steps = set(steps[-1].lineage())
@@ -34,4 +52,5 @@ def _is_general(node: Node) -> bool:
 def closing_rules(steps: list[Node]) -> list[Node]:
     """ "Rules:" under the last step's heading is the plan's, unless other steps have rules of their own."""
     *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
-    return last if steps[-1].kind == "section" and earlier and not any(earlier) else []
+    labels = [block for block in last if not 0 < block.level <= 6]
+    return labels if steps[-1].kind == "section" and earlier and not any(earlier) else []

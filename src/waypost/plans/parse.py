@@ -12,6 +12,7 @@ from waypost.plans.fields import field_kind, split_field
 from waypost.plans.labels import parse_head
 from waypost.plans.limits import MAX_NESTING, too_deep
 from waypost.plans.marks import without_box
+from waypost.plans.orders import opens_with_order
 from waypost.plans.outline import Node
 from waypost.plans.words import RULE_ROLES, role_of
 
@@ -71,6 +72,8 @@ def _interrupts(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
     above, text = (state.src[state.bMarks[i] + state.tShift[i] : state.eMarks[i]].strip() for i in (line - 1, line))
     if _BOLD_LINE.fullmatch(text) or (state.blkIndent == 0 and _BOLD_LINE.fullmatch(above) and role_of(above)):
         return True
+    if opens_with_order(text) and state.blkIndent == 0 and role_of(split_field(above)[0], exact=True) == "goal":
+        return bool(split_field(above)[1])
     if text[:1].islower() and not re.match(r"(?:goal|rules?|steps?|writes|verify|status)\b[ \d]*[:：]", text):
         return False
     name, _ = split_field(text)

@@ -44,8 +44,8 @@ def _runs(block: Node) -> list[Node]:
 def _starts_steps(before: Node, block: Node) -> bool:
     if block.kind == "section":
         return block.head.kind in ("task", "group")
-    if block.kind != "list":
+    if block.kind != "list" or before.kind != "list":
         return False
     first = block.children[0]
     # Only a horizontal rule leaves lines between two lists.
-    return first.head.checkable or (before.kind == "list" and (first.number == "1" or block.start > before.end))
+    return first.head.checkable or first.number == "1" or block.start > before.end

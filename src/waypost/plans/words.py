@@ -35,6 +35,7 @@ _VOCABULARY = {
     "rules": (
         r"rules?|constraints?|guardrails|guidelines|restrictions|invariants|non[- ]negotiables?|principles"
         r"|(?:rules|constraints) (?:you|we|that apply|when|while|during) .*|(?:things to )?keep in mind"
+        r"|(?:rule|constraint) ?#?\d{1,3}"
         r"|standing orders|(?<!path )conventions|policies|règles|contraintes|reglas|restricciones|regras|restrições"
         r"|regole|vincoli|\w*regeln|einschränkungen|vorgaben|regels|zasady|ograniczenia|kurallar"
         r"|правила|ограничения|обмеження",
