@@ -36,6 +36,7 @@ GROUPS = {
         "show": ("show", "Show one unit in full, or the goal, rules and decisions."),
         "log": ("log", "Show what has happened, in order."),
         "export": ("export", "Write a phase's results beside their inputs, as JSONL or CSV."),
+        "report": ("report", "Write one HTML page from which a person can audit the run."),
         "check": ("check", "Read everything and report what disagrees."),
     },
     "Hosts": {

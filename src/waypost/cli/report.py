@@ -1,0 +1,33 @@
+"""`waypost report`: one HTML file, from which a person audits a run."""
+
+from argparse import ArgumentParser, Namespace
+
+from waypost.cli import calling
+from waypost.cli.commands import Run
+from waypost.cli.reply import Reply, emit, finding_data
+from waypost.errors import InputError
+from waypost.report.audit import Audit
+from waypost.report.page import render
+from waypost.work import export_file
+
+
+def report_command(parser: ArgumentParser) -> Run:
+    explained = "write this file, or - for standard output (default: waypost-report-TASK.html)"
+    parser.add_argument("--out", metavar="FILE", help=explained)
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    if args.json and args.out == "-":
+        raise InputError("Standard output cannot be both JSON and HTML. Give --out a file, or leave out --json.")
+    folder = calling.folder(args)
+    audit = Audit(folder)
+    if args.out == "-":
+        # Written here, so that a failure half-way is reported as any other is.
+        emit(Reply("", {}, stream=render(audit)), as_json=False)
+        return Reply("", {})
+    out = args.out or f"waypost-report-{folder.name}.html"
+    export_file.require_free(out, audit.inputs(), folder.home.path)
+    export_file.save(out, render(audit))
+    facts = {"task": folder.name, "path": out, "findings": list(map(finding_data, audit.position.findings))}
+    return Reply(f"Wrote the report of task {folder.name} to {out}.\n", facts)
