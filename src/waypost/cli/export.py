@@ -36,7 +36,7 @@ def _run(args: Namespace) -> Reply:
         code = 3 if export.findings else 0
         facts = {"task": export.task, "phase": export.phase, "findings": list(map(finding_data, export.findings))}
         if out:
-            export_file.require_free(out, export.inputs(), folder.home.path)
+            export_file.require_free(out, folder, export.memory)
             export_file.save(out, _lines(export, format))
             text = f"Wrote phase {export.phase} to {out}. Units: {export.total:,}.\n"
             answer = Reply(text, facts | {"path": out, "format": format, "count": export.total}, code)

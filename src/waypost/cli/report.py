@@ -27,7 +27,7 @@ def _run(args: Namespace) -> Reply:
         emit(Reply("", {}, stream=render(audit)), as_json=False)
         return Reply("", {})
     out = args.out or f"waypost-report-{folder.name}.html"
-    export_file.require_free(out, audit.inputs(), folder.home.path)
+    export_file.require_free(out, folder, audit.memory)
     export_file.save(out, render(audit))
     facts = {"task": folder.name, "path": out, "findings": list(map(finding_data, audit.position.findings))}
     return Reply(f"Wrote the report of task {folder.name} to {out}.\n", facts)

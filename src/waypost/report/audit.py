@@ -1,8 +1,6 @@
 """Reads all that a report tells, and changes nothing. The history is read without the lock, so agents work on."""
 
-import glob
 import heapq
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -61,14 +59,6 @@ class Audit:
     @property
     def counts(self) -> Counts:
         return Counts(*map(sum, zip(*(phase.counts for phase in self.phases), strict=True)))
-
-    def inputs(self) -> Iterator[str]:
-        """The files that the task is made from."""
-        project, source = self._folder.home.project, self.memory.source
-        each = [phase.each for phase in self.memory.phases if phase.each]
-        matches = (match for pattern in each for match in glob.iglob(pattern, root_dir=project, recursive=True))
-        for path in filter(None, [source.get("path"), *source.get("files", ()), *each, *matches]):
-            yield os.path.join(project, path)
 
     def _present(self) -> dict[str, Listing]:
         show = self.commands("show")

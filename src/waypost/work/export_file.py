@@ -1,21 +1,31 @@
-"""Saves an export: whole or not at all, and never over what the task was made from."""
+"""Saves an export or a report: whole or not at all, and never over what the task was made from."""
 
+import glob
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from waypost.errors import InputError
+from waypost.externalize.folder import Folder
+from waypost.externalize.memory import Memory
 
 
-def require_free(path: str, inputs: Iterable[str], state: str) -> None:
-    """`state` is the .waypost folder."""
+def require_free(path: str, folder: Folder, memory: Memory) -> None:
+    state, inputs = folder.home.path, _inputs(folder.home.project, memory)
     if os.path.realpath(path).startswith(os.path.realpath(state) + os.sep):
         raise InputError(f"{path} is among waypost's own files. Give --out a path outside {state}.")
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise InputError(f"Cannot write {path}. Give --out the name of a file, in a folder that exists.")
     if os.path.exists(path) and any(os.path.exists(one) and os.path.samefile(one, path) for one in inputs):
         raise InputError(f"{path} is this task's input, so it was left as it is. Give --out another name.")
+
+
+def _inputs(project: str, memory: Memory) -> Iterator[str]:
+    source, each = memory.source, [phase.each for phase in memory.phases if phase.each]
+    matches = (match for pattern in each for match in glob.iglob(pattern, root_dir=project, recursive=True))
+    for path in filter(None, [source.get("path"), *source.get("files", ()), *each, *matches]):
+        yield os.path.join(project, path)
 
 
 def save(path: str, lines: Iterable[str]) -> None:

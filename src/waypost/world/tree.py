@@ -74,7 +74,8 @@ def git(folder: str, *arguments: str) -> str | None:
 
 
 def _ours(path: str) -> bool:
-    return ".waypost" in path.split("/")
+    parts = path.split("/")
+    return ".waypost" in parts or (parts[-1].startswith("waypost-report-") and path.endswith(".html"))
 
 
 def _mark(folder: str, path: str) -> list[int]:
