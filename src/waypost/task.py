@@ -77,16 +77,17 @@ class Task:
     def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
         with self._visit(worker) as visit:
-            here = self._hand_out(visit, lease)
-            if here.state == "waiting":
-                raise Waiting(visit.brief(here))
-            self._untold += [finding for finding in here.findings if finding.repaired]
-            return here.unit
+            visit.require_workable()
+            unit, _ = visit.due(lease)
+            if not unit and not visit.books.complete:
+                raise Waiting(visit.brief(visit.position(None)))
+            return unit
 
     def hand_out(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Position:
         """As `next`, but gives the whole position, whatever its state."""
         with self._visit(worker) as visit:
-            return self._hand_out(visit, lease)
+            visit.require_workable()
+            return visit.answer(lease=lease)
 
     def done(
         self,
@@ -234,10 +235,6 @@ class Task:
         self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False
     ) -> AbstractContextManager[Visit]:
         return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan)
-
-    def _hand_out(self, visit: Visit, lease: float) -> Position:
-        visit.require_workable()
-        return visit.answer(lease=lease)
 
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:

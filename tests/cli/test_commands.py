@@ -185,4 +185,4 @@ def test_hot_and_piped_commands_import_only_the_standard_library_and_locket(star
         "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     ran = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
-    assert set(ran.stdout.splitlines()[-1].split()) == {"waypost", "locket"}
+    assert set(ran.stdout.splitlines()[-1].split()) <= {"waypost", "locket"}

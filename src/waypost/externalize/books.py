@@ -54,13 +54,11 @@ class Books:
         """The phase in focus, or else the current one."""
         if self.focus:
             return next(ledger for ledger in self.ledgers if ledger.phase.name == self.focus)
-        return self.current
+        return self.ledgers[0] if len(self.ledgers) == 1 else self.current
 
     @property
     def current(self) -> Ledger:
         """The first phase that is not complete."""
-        if len(self.ledgers) == 1:
-            return self.ledgers[0]
         for ledger in self.ledgers:
             if not ledger.complete or ledger.phase.name in self.memory.stale:
                 break
@@ -110,6 +108,13 @@ class Books:
             self._progress = content, progress.parse(content)
         return self._progress[1]
 
+    def is_in_order(self) -> bool:
+        """A short cut for the usual case: nothing is damaged, and progress.json is as the last checkpoint left it."""
+        ledger = self.current
+        if not (ledger.appended and self.journal.whole and all(one.whole for one in self.ledgers)):
+            return False
+        return self.progress() == (ledger.phase.name, ledger.index.cursor, (ledger.phase.name, *ledger.appended))
+
     def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
         ledger = self.current
         if not last and (line := ledger.last()):
@@ -124,7 +129,7 @@ class Books:
 
     def checkpoint(self, ledger: Ledger, unit: Unit, outcome: Outcome) -> None:
         """Output first, cursor second. The line gets its rev and time here."""
-        outcome = outcome._replace(rev=ledger.outcome(unit).rev + 1, at=lines.now())
+        outcome = Outcome(outcome.id, ledger.outcome(unit).rev + 1, outcome.status, lines.now(), *outcome[4:])
         undone = outcome.status not in FINISHED and ledger.index.status(unit.index) in FINISHED
         ledger.append(unit, outcome)
         self.save_progress((ledger.phase.name, unit.id, outcome.rev))

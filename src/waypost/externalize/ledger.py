@@ -28,7 +28,7 @@ class Ledger:
         self._scope = f"{folder.name}:{phase.name}"
         self._units: dict[int, Unit] = {}  # those that this call has seen
         self._kept: dict[int, bytes] = {}  # for later calls, which get copies: a caller may change a unit's data
-        self._last: tuple[str, int] | None = None  # the id and rev of the line that this object appended last
+        self.appended: tuple[str, int] | None = None  # the id and rev of the last line, if this object wrote it
         self.leases_seen: tuple[bytes, list[Any]] = (b"", [])  # that file's content, and the leases in it
         self.scan: Scan | None = None  # kept only if it found something wrong
         self.units_digest = phase.digest
@@ -98,12 +98,12 @@ class Ledger:
                 yield from filter(None, map(outputs.parse, file))
 
     def last(self) -> tuple[str, int] | None:
-        return self._last or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
+        return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
 
     def append(self, unit: Unit, outcome: Outcome) -> None:
         offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
         self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
-        self._last = (unit.id, outcome.rev)
+        self.appended = (unit.id, outcome.rev)
 
     def _read(self, index: int) -> Unit:
         raw = disk.read_line(self.units_path, self.index.unit_offset(index))

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from waypost.errors import InputError
 from waypost.text import sha256
@@ -24,23 +24,26 @@ class Flaw(NamedTuple):
     detail: str = ""
 
 
-def _encoder() -> Callable[[Any, int], Iterable[str]]:
+def encoder(*, ascii: bool) -> Callable[[Any], str]:
     """JSONEncoder.encode builds its C encoder anew for every value, which costs as much as encoding a short one."""
-    plain = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    plain = json.JSONEncoder(ensure_ascii=ascii, allow_nan=False, separators=(",", ":"))
+    text = json.encoder.encode_basestring_ascii if ascii else json.encoder.encode_basestring
     try:
         make = json.encoder.c_make_encoder  # type: ignore[attr-defined]
-        built = make(None, plain.default, json.encoder.encode_basestring, None, ":", ",", False, False, False)
+        built: Callable[[Any, int], Iterable[str]] = make(
+            None, plain.default, text, None, ":", ",", False, False, False
+        )
     except (AttributeError, TypeError):  # another Python's json
-        return lambda value, level: plain.iterencode(value)
-    return cast("Callable[[Any, int], Iterable[str]]", built)
+        return plain.encode
+    return lambda value: "".join(built(value, 0))
 
 
-_encode = _encoder()
+_encode = encoder(ascii=False)
 
 
 def encode(value: Any) -> bytes:
     try:
-        text = "".join(_encode(value, 0))
+        text = _encode(value)
         if not text.isascii():
             # Some readers split lines at these, so they are escaped although JSON allows them.
             text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

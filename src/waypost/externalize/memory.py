@@ -1,5 +1,6 @@
 """What the journal adds up to: the accepted task layer, the rules and decisions in force, the latest notes."""
 
+from functools import lru_cache
 from typing import Any
 
 from waypost.externalize.lines import digest
@@ -15,6 +16,12 @@ FAILURES_KEPT = 1000
 def entry_id(event: str, text: str) -> str:
     """Made from the text and not from a count, so that two branches never give one id to different rules."""
     return event[0] + digest(text.encode(errors="replace"))[:11]
+
+
+@lru_cache(maxsize=256)
+def _rule_id(text: str) -> str:
+    """Every reply restates the rules."""
+    return entry_id("rule", text)
 
 
 class Memory:
@@ -53,13 +60,13 @@ class Memory:
 
     @property
     def rules(self) -> dict[str, str]:
-        stated = {entry_id("rule", text): text for text in self.head.get("rules", ())}
+        stated = {_rule_id(text): text for text in self.head.get("rules", ())}
         return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
 
     @property
     def given(self) -> dict[str, str]:
         """The rules in force that only the journal holds."""
-        return {id: text for id, text in self.added.items() if id not in self.retired}
+        return {id: text for id, text in self.added.items() if id not in self.retired} if self.added else {}
 
     def apply(self, entry: Entry) -> None:
         """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""

@@ -38,7 +38,7 @@ class Roster:
             if hashes or table.ids != list(map(str, range(first, first + len(table.ids)))):
                 hashes.extend(_hash(str(number)) for number in range(len(hashes) + 1, first))
                 hashes.extend(map(_hash, table.ids))
-            self.offsets += table.offsets
+            self.offsets.extend(table.offsets)
             if named:
                 self.ids.extend(table.ids)
                 self.digests.extend(table.digests)
@@ -49,7 +49,7 @@ class Roster:
 
     @classmethod
     def of(cls, unit: Unit) -> "Roster":
-        return cls([Table(array("Q", [0]), [unit.id], [unit.digest])], named=True)
+        return cls([Table([0], [unit.id], [unit.digest])], named=True)
 
     def find(self, id: str) -> int:
         """The index of the unit with this id, or -1."""

@@ -3,8 +3,8 @@
 import json
 import re
 from array import array
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, compress
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from waypost.externalize import disk, lines
 from waypost.model import Unit
 
 _STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
-_stored = attrgetter(*_STORED)
+_of_a_step = attrgetter(*(name for name in _STORED if name != "data"))
 _TYPES = {"data": object, "line": int, "parallel": bool, "writes": list}
 _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
@@ -22,15 +22,15 @@ _TITLE_CHARS = 80
 class Table(NamedTuple):
     """Where each unit's line starts, with its id and digest, read without parsing the rest."""
 
-    offsets: "array[int]"
+    offsets: Sequence[int]  # not "array[int]": a quoted type here loads Python's compiler, on every command
     ids: list[str]
     digests: list[str]
 
 
 def encode(unit: Unit) -> bytes:
-    values = _stored(unit)
     line = {"id": unit.id, "digest": unit.digest}
-    line.update(compress(zip(_STORED, values, strict=True), values))
+    if any(_of_a_step(unit)):
+        line.update((name, value) for name in _STORED if (value := getattr(unit, name)))
     if unit.data is not None:
         line["data"] = unit.data
     return lines.encode(line)

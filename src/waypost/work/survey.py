@@ -30,7 +30,7 @@ def due(books: Books, leases: Leases | None = None) -> Unit | None:
 def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), news: str = "") -> Position:
     ledger, memory = books.ledger, books.memory
     awaited = None if unit else _awaited(ledger)
-    subject = unit or awaited
+    subject, before = unit or awaited, books.ledgers[: books.ledgers.index(ledger)]
     return Position(
         task=books.folder.name,
         phase=ledger.phase.name,
@@ -48,7 +48,7 @@ def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), 
         awaited=awaited,
         outcome=ledger.outcome(subject) if subject else None,
         setbacks=() if unit else _setbacks(ledger),
-        earlier=tuple(_left_by(books, other) for other in books.ledgers[: books.ledgers.index(ledger)]),
+        earlier=tuple(_left_by(books, other) for other in before) if before else (),
         stale=tuple(memory.stale),
         news=news,
     )

@@ -42,7 +42,7 @@ class Visit:
     def __init__(self, books: Books, untold: list[Finding]) -> None:
         """`untold` outlives the visit. It holds the repairs that no reply has mentioned yet."""
         self.books, self._untold = books, untold
-        self._standing = cursor.findings(books)
+        self._standing = [] if books.is_in_order() else cursor.findings(books)
 
     def repair(self) -> None:
         if mendable := [finding for finding in self._standing if finding.repair]:
@@ -112,17 +112,22 @@ class Visit:
 
     def answer(self, news: str = "", *, lease: float | None = None) -> Position:
         """The position. With `lease`, its unit is handed out for that many seconds."""
-        self.books.focus = ""
-        if self._standing and not self.books.due_phase:
+        return self.position(*self.due(lease), news)
+
+    def due(self, lease: float | None) -> tuple[Unit | None, list[Finding]]:
+        """The unit to work on, handed out if there is a `lease`, and what its new holder should be told."""
+        books = self.books
+        books.focus = ""
+        if self._standing and not books.due_phase:
             self._standing = [finding for finding in self._standing if finding.kind != "phase-input"]
         self.advance()
-        leases = Leases(self.books.ledger)
-        unit = survey.due(self.books, leases)
+        leases = Leases(books.ledger)
+        unit = survey.due(books, leases)
         if not unit or lease is None:
-            return self.position(unit, news=news)
-        inherited = agent.taken_over(self.books, unit, leases)
-        leases.grant([unit.index], self.books.commands.worker, lease)
-        return self.position(unit, inherited, news)
+            return unit, []
+        inherited = agent.taken_over(books, unit, leases)
+        leases.grant([unit.index], books.commands.worker, lease)
+        return unit, inherited
 
     def brief(self, here: Position, budget: int = DEFAULT) -> Brief:
         return brief(here, survey.past(self.books, here), budget)
