@@ -1,0 +1,46 @@
+"""A tiny run of each speed benchmark. They check their own work; how long it takes is not for a test to judge."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from support import REPOSITORY
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="peak memory is read with wait4")
+
+
+def figures(name, *options):
+    command = [sys.executable, REPOSITORY / "benchmarks" / name, *options]
+    ran = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)
+    assert ran.stdout, ran.stderr
+    return json.loads(ran.stdout)
+
+
+def test_every_checkpoint_is_synced():
+    got = figures("checkpoints.py", "--no-peers", "--units=10", "--turns=2")
+    assert (got["syncs a checkpoint"], len(got["checkpoints a second"])) == (1, 3)
+
+
+@posix
+def test_commands_are_timed_on_every_kind_of_task():
+    got = figures("commands.py", "--short=20", "--long=2000", "--rounds=1")
+    assert [list(each) for each in got["against python -c pass"].values()] == [["next", "done", "resume"]] * 5
+
+
+@posix
+def test_the_large_fixture_is_a_healthy_task():
+    got = figures("check.py", "--lines=2000", "--rounds=1")
+    assert list(got["peak MB"]) == ["json.loads", "check", "resume with no index", "start --records, CSV"]
+
+
+@posix
+def test_run_records_every_unit():
+    assert figures("run.py", "--units=3", "--rounds=1")["targets met"]["every unit recorded"]
+
+
+@posix
+def test_hooks_give_the_brief():
+    got = figures("hooks.py", "--rounds=1")
+    assert got["idle hooks, ms"]
+    assert list(got["post-compaction hook against python -c pass"]) == ["with a task", "with none"]
