@@ -79,7 +79,8 @@ def test_the_frozen_task_can_be_carried_on(frozen):
     assert all(words in brief.text for words in ("A decimal comma.", "No GPG here.", "It installs.", "Label each."))
     frozen.done("c")
     frozen.approve("d")
-    assert frozen.skip("a", "Unclear.").state == "waiting"  # its third phase has yet to open
+    assert frozen.skip("a", "Unclear.").phase == "report"
+    assert frozen.done("report").state == "complete"
     assert frozen.check().findings == ()
 
 
