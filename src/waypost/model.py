@@ -163,6 +163,7 @@ class Position(NamedTuple):
     earlier: tuple[str, ...] = ()  # where each earlier phase left its results
     stale: tuple[str, ...] = ()  # later phases that were built on work that has been reopened since
     news: str = ""  # what the call that returned this position did
+    decisions: tuple[str, ...] = ()  # those in force, oldest first
 
 
 class Brief(NamedTuple):

@@ -180,3 +180,12 @@ def test_shed_setbacks_and_data_are_shown_by_the_command_that_is_named(capsys):
         task.skip(id, f"reason {id}.")
     shown = shown_by_the_commands_it_names(task.resume().text, capsys)
     assert all(f"reason {id}." in shown for id in range(1, 72))
+
+
+def test_a_reply_repeats_the_newest_decisions_in_force():
+    task = Task.start(["a", "b"], name="letters", goal="Say each letter")
+    ids = [task.decide(f"Choice {number}") for number in range(8)]
+    task.retire(ids[-1])
+    text = reply(task.done("1"))
+    assert re.findall(r"Choice (\d)", text) == list("23456")
+    assert "2 older decisions (`waypost show --decisions`)" in text

@@ -21,6 +21,7 @@ _LATEST = {
     "stopped": "Your last turn was stopped. Go on with the task only if the person asks you to.",
 }
 CRITERIA = "Success criteria"
+_REPLY_DECISIONS = 5
 _WIDTHS = (200, 100, 50, 20)
 _OPENING = 2000  # characters: some hosts show only this much of a long text
 
@@ -67,9 +68,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
             *_essentials(
                 position, past.notes, width, [*past.said, sections.failure(position, past.failure)], told=refused
             ),
-            sections.newest_first(
-                "Decisions already made: keep to them", decisions, "older decisions", commands("show --decisions")
-            ),
+            sections.decisions(position, decisions),
             Section(CRITERIA, list(map(bullet, past.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=past.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
@@ -83,7 +82,8 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
 def reply(position: Position) -> str:
     def compose(width: int) -> str:
         head = [position.news, f"Task: {position.task}", *sentences(position, None, width)]
-        return fit("\n".join(filter(None, head)), _essentials(position, (), width), closing(position), DEFAULT)
+        body = [*_essentials(position, (), width), _newest_decisions(position)]
+        return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 
     return _narrowing(compose, DEFAULT)
 
@@ -113,6 +113,12 @@ def _essentials(
         *sections.pipeline(position),
         sections.setbacks(position),
     ]
+
+
+def _newest_decisions(position: Position) -> Section:
+    """An agent that silently loses a decision still knows its place, so it never asks for a brief."""
+    newest = [one_line(text, 200) for text in position.decisions[-_REPLY_DECISIONS:]]
+    return sections.decisions(position, newest)._replace(beyond=len(position.decisions) - len(newest))
 
 
 def _ending(position: Position, budget: int) -> str:

@@ -90,6 +90,11 @@ def failure(position: Position, cause: str) -> Section:
     return _running(heading, cause, "lines of the failure", command, 0.35)
 
 
+def decisions(position: Position, texts: Sequence[str]) -> Section:
+    command = position.commands("show --decisions")
+    return newest_first("Decisions already made: keep to them", texts, "older decisions", command)
+
+
 def setbacks(position: Position) -> Section:
     items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.setbacks]
     beyond = position.counts.blocked + position.counts.skipped - len(items) if items else 0

@@ -51,6 +51,7 @@ def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), 
         earlier=tuple(_left_by(books, other) for other in before) if before else (),
         stale=tuple(memory.stale),
         news=news,
+        decisions=tuple(text for text, _ in memory.decisions.values()),
     )
 
 
