@@ -75,6 +75,7 @@ def test_a_new_or_retired_rule_makes_the_old_brief_out_of_date(job):
     assert "Be brief." in with_rule["content"]
     job.task.retire(id)
     assert "Be brief." not in job.task.guard([with_rule])[1]["content"]
+    assert (job.journalled("task-changed"), job.journalled("compacted")) == (2, 0)
 
 
 def test_a_layer_larger_than_the_brief_is_given_whole_and_once():

@@ -41,6 +41,7 @@ class Memory:
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
         self.stale: list[str] = []  # phases whose input is to be read again
         self.failures: dict[str, list[Any]] = {}  # phase/id: the unit's rev, attempts failed at it, and the last cause
+        self.restated = False  # the task layer has changed since the last brief
         self.shelved = False
         self.losses = 0  # in a row, at `mark`
         self.mark: Any = None
@@ -70,6 +71,8 @@ class Memory:
 
     def apply(self, entry: Entry) -> None:
         """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""
+        if entry.get("event") in ("rule", "retire", "replan", "resume"):
+            self.restated = entry["event"] != "resume"
         match entry:
             case {"event": "start", "format": 1} | {"event": "replan"} if _states_a_task(entry):
                 self.started |= entry["event"] == "start"

@@ -10,6 +10,7 @@ from waypost.work import survey
 from waypost.work.visit import Visit
 
 _GONE = Finding("compacted", "Your context no longer had this task's goal and rules as they stand now.")
+_CHANGED = Finding("task-changed", "The rules or goal have changed since the brief that you have. This one holds.")
 _BEHIND = Finding("restarted", "Your context is behind the task's files, and the files are right.")
 
 
@@ -22,7 +23,10 @@ def missing_brief(visit: Visit, messages: Sequence[Any], *, follows: bool = Fals
     heading, own = f"# waypost brief: task {here.task}\n", f"Task: {here.task}\nGoal: "
     blocks = layer.blocks(here, books.memory.layer.criteria)
     if not context.has_layer(messages, heading, own, blocks):
-        losses = [_GONE] if books.memory.mark is not None or context.has_history(messages) else []
+        if books.memory.restated and context.has_layer(messages, heading, own, []):
+            losses = [_CHANGED]
+        else:
+            losses = [_GONE] if books.memory.mark is not None or context.has_history(messages) else []
     elif follows and not layer.tells_position(context.newest(messages, heading, own), here):
         losses = [_BEHIND]
     else:
