@@ -35,4 +35,8 @@ class Waiting(Refused):
 
 
 def missing_extra(extra: str) -> str:
-    return f'This needs the {extra} extra. Run `pip install "PATH[{extra}]"`, where PATH is waypost\'s source folder.'
+    """By path, because a package of this name on PyPI would be someone else's."""
+    return (
+        f'This needs the {extra} extra. Run `pip install "PATH[{extra}]"`, where PATH is waypost\'s source folder;'
+        " with pipx, `pipx install --force` and the same."
+    )

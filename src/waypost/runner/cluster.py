@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from waypost.errors import InputError, WaypostError
+from waypost.errors import InputError, WaypostError, missing_extra
 from waypost.runner.job import Job, Ran
 from waypost.runner.local import LocalExecutor
 
@@ -86,7 +86,7 @@ def _distributed() -> Any:
     try:
         return import_module("distributed")
     except ImportError:
-        raise InputError("--dask needs Dask. Install it with: pip install 'waypost[dask]'") from None
+        raise InputError(missing_extra("dask")) from None
 
 
 def _remote(name: str) -> Callable[[str], Any]:
