@@ -194,5 +194,5 @@ def test_an_unreachable_scheduler_is_named():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"pip install 'waypost\[dask\]'"):
+    with pytest.raises(InputError, match=r'pip install "PATH\[dask\]"'):
         DaskExecutor(os.devnull)
