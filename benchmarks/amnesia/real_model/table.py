@@ -19,7 +19,8 @@ def render(marks: Marks) -> str:
 
 
 def missed(marks: Marks) -> bool:
-    return _judged(marks) and not _within(_gap(marks, "waypost", "all").value)
+    """On any measure: a model that never gets all three right with no loss would meet that one alone for nothing."""
+    return _judged(marks) and not all(_within(_gap(marks, "waypost", measure).value) for measure in MEASURES)
 
 
 def _judged(marks: Marks) -> bool:
@@ -31,10 +32,10 @@ def _within(gap: float) -> bool:
 
 
 def _verdict(marks: Marks) -> str:
-    target = f"The target, all three right within {_TARGET} points of no loss,"
+    target = f"The target, every measure within {_TARGET} points of no loss,"
     if missed(marks):
         return f"{target} is MISSED."
-    if _within(_gap(marks, "waypost", "all").low):
+    if all(_within(_gap(marks, "waypost", measure).low) for measure in MEASURES):
         return f"{target} is met, by the whole interval."
     return f"{target} is met by the estimate, but the interval does not rule out a miss."
 
