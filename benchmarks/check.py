@@ -10,16 +10,14 @@ from pathlib import Path
 
 import fixtures
 import scratch
-from timing import Cost, best, waypost
-
-BARE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
+from timing import JSON_LOADS, Cost, best, waypost
 
 
 def reading(folder: Path, lines: int, rounds: int) -> dict[str, Cost]:
     output = fixtures.records(folder, lines + 1, lines)
     os.chdir(folder)
     commands = {
-        "json.loads": [sys.executable, "-c", BARE, output],
+        "json.loads": [*JSON_LOADS, output],
         "check": waypost("check"),  # exits 3 on any finding
         "resume with no index": lambda: fixtures.forget(folder) or waypost("resume"),
     }

@@ -7,9 +7,8 @@ import sys
 from pathlib import Path
 
 import scratch
-from timing import best, waypost
+from timing import JSON_LOADS, best, waypost
 
-BARE = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
 WORDS = [
     "the",
     "parser",
@@ -78,9 +77,7 @@ def main() -> int:
     megabytes = parser.parse_args().megabytes
     with scratch.project() as folder:
         small, large = write(folder / "small.jsonl", megabytes / 10), write(folder / "large.jsonl", megabytes)
-        bare, whole, tenth = best(
-            [[sys.executable, "-c", BARE, large], waypost("rescue", large), waypost("rescue", small)], 3
-        )
+        bare, whole, tenth = best([[*JSON_LOADS, large], waypost("rescue", large), waypost("rescue", small)], 3)
     figures = {
         "megabytes": megabytes,
         "time against json.loads": round(whole.seconds / bare.seconds, 2),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PYTHON = [sys.executable, "-c", "pass"]
+JSON_LOADS = [sys.executable, "-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"]
 
 # A child's peak memory starts from its parent's, so a small process of its own does the starting.
 _PEAK = (
