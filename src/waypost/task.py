@@ -1,12 +1,13 @@
 """Task: the whole loop. Externalize every unit, recognize a loss, rehydrate with a brief."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from waypost.errors import InputError, Waiting
-from waypost.externalize.books import Store
+from waypost.externalize.books import Books, Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
 from waypost.externalize.leases import DEFAULT_SECONDS
@@ -19,6 +20,7 @@ from waypost.work.choose import choose
 from waypost.work.visit import Visit, visiting
 
 if TYPE_CHECKING:
+    from waypost.externalize.streak import Streak
     from waypost.work.replan import Replanned
 
 Path = str | os.PathLike[str]
@@ -32,6 +34,8 @@ class Task:
         self.name = folder.name
         self._store = Store(folder)
         self._untold: list[Finding] = []
+        self._streak: Streak | None = None
+        self._looping = False
 
     @classmethod
     def start(
@@ -76,6 +80,8 @@ class Task:
 
     def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
+        if not worker and (streak := self._streak) and (unit := streak.next()):
+            return unit
         with self._visit(worker) as visit:
             visit.require_workable()
             unit, _ = visit.due(lease)
@@ -101,9 +107,12 @@ class Task:
         phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
-        offered = Outcome(str(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
+        id, summary, streak = str(id), words.optional(summary, "summary"), self._streak
+        if streak and not worker and early is None and (here := streak.done(id, summary, output, phase)):
+            return here
+        offered = Outcome(id, summary=summary, output=output, worker=worker)
         reason = "" if early is None else words.required(early, "reason for going out of order")
-        return finish.done(lambda: self._visit(worker, phase), offered, reason, lease)
+        return finish.done(lambda: self._visit(worker, phase), offered, reason, lease, self._foresee)
 
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
@@ -235,6 +244,14 @@ class Task:
         self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False
     ) -> AbstractContextManager[Visit]:
         return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan)
+
+    def _foresee(self, books: Books, here: Position) -> None:
+        # A command makes only one call, so it has nothing to gain.
+        if self._looping and sys.platform != "win32":
+            from waypost.work.foresee import foresee
+
+            self._streak = foresee(books, here, self._streak)
+        self._looping = True
 
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-CALLS = ("open", "write", "ftruncate", "fsync", "fdatasync", "rename", "replace", "mkdir", "unlink", "remove", "rmdir")
+WRITES = ("write", "pwrite")
+CALLS = ("open", *WRITES, "ftruncate", "fsync", "fdatasync", "rename", "replace", "mkdir", "unlink", "remove", "rmdir")
 _REAL = {name: getattr(os, name) for name in CALLS if hasattr(os, name)}
 
 
@@ -57,8 +58,8 @@ class Fault:
 
     def __call__(self, name, args, perform):
         number, self.seen = self.seen, self.seen + 1
-        if number == self.at and self.short and name == "write":
-            perform(args[0], args[1][: len(args[1]) // 2])
+        if number == self.at and self.short and name in WRITES:
+            perform(args[0], args[1][: len(args[1]) // 2], *args[2:])
         if number == self.at or (self.lasting and number > self.at):
             self.fail()
         return self.then(name, args, perform)

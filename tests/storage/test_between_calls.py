@@ -45,7 +45,7 @@ def test_a_caller_may_change_the_data_that_it_is_given():
 
 
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs a list of open files")
-def test_no_file_stays_open():
+def test_a_single_checkpoint_leaves_no_file_open():
     task, before = jobs.records(), len(os.listdir("/dev/fd"))
     task.done(task.next().id)
     assert len(os.listdir("/dev/fd")) == before

@@ -26,6 +26,12 @@ def done():
     return lambda: Task.open().done(2, output="new")
 
 
+def streak():
+    task = jobs.records(3)
+    assert task._streak
+    return lambda: task.done(4, output="new")
+
+
 def reopen():
     jobs.records(3)
     return lambda: Task.open().reopen(2, "Wrong.")
@@ -73,7 +79,7 @@ class Scene:
 
     def points(self):
         for at, name in enumerate(self.calls):
-            yield from ((at, short) for short in ([False, True] if name == "write" else [False]))
+            yield from ((at, short) for short in ([False, True] if name in faults.WRITES else [False]))
 
     def judge(self, action, *, acknowledged=False):
         if self.prepare is not repair or acknowledged:  # a repair has several commit points, and must only converge
@@ -90,7 +96,7 @@ class Scene:
             assert any("journal.jsonl line 2" in entry.get("message", "") for entry in read_lines(JOURNAL))
 
 
-@pytest.fixture(params=[start, done, reopen, rule, replan, repair])
+@pytest.fixture(params=[start, done, streak, reopen, rule, replan, repair])
 def scene(request):
     return Scene(request.param)
 
@@ -131,8 +137,9 @@ def test_a_failed_write_is_never_acknowledged(scene, code, lasting):
         scene.judge(action, acknowledged=acknowledged)
 
 
-def test_a_line_whose_sync_failed_is_taken_back():
-    scene = Scene(done)
+@pytest.mark.parametrize("prepare", [done, streak])
+def test_a_line_whose_sync_failed_is_taken_back(prepare):
+    scene = Scene(prepare)
     action = scene.again()
     with intercepted(Fault(scene.calls.index("fsync"), faults.failing(errno.EIO))), pytest.raises(WaypostError):
         action()
@@ -141,7 +148,11 @@ def test_a_line_whose_sync_failed_is_taken_back():
 
 def test_short_writes_are_completed(scene):
     action = scene.again()
-    with intercepted(lambda name, args, perform: perform(args[0], args[1][:7]) if name == "write" else perform(*args)):
+
+    def shortened(name, args, perform):
+        return perform(args[0], args[1][:7], *args[2:]) if name in faults.WRITES else perform(*args)
+
+    with intercepted(shortened):
         action()
     assert jobs.found() == []
     scene.judge(action, acknowledged=True)

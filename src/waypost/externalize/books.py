@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 
-from waypost.errors import InputError, WaypostError
-from waypost.externalize import disk, lines, lock, progress
+from waypost.errors import InputError
+from waypost.externalize import disk, lines, progress
 from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal, entry
 from waypost.externalize.ledger import Ledger
+from waypost.externalize.lock import Lock
 from waypost.externalize.progress import Progress
 from waypost.model import FINISHED, Commands, Outcome, Phase, Unit
 
@@ -19,8 +20,8 @@ class Books:
         self.focus = ""  # a phase that the caller has named
         self.memory = journal.memory
         self._write = write
-        self._progress_path = folder.file("progress.json")
-        self._progress: tuple[bytes, Progress | None] = (b"", None)  # its content when last seen, parsed
+        self.progress_path = folder.file("progress.json")
+        self.progress_seen: tuple[bytes, Progress | None] = (b"", None)  # its content when last seen, parsed
         if journal.headless:
             from waypost.externalize import salvage
 
@@ -104,9 +105,9 @@ class Books:
         return disk.read(self.folder.current(name, self.memory)) or b""
 
     def progress(self) -> Progress | None:
-        if (content := disk.read(self._progress_path) or b"") != self._progress[0]:
-            self._progress = content, progress.parse(content)
-        return self._progress[1]
+        if (content := disk.read(self.progress_path) or b"") != self.progress_seen[0]:
+            self.progress_seen = content, progress.parse(content)
+        return self.progress_seen[1]
 
     def is_in_order(self) -> bool:
         """A short cut for the usual case: nothing is damaged, and progress.json is as the last checkpoint left it."""
@@ -120,12 +121,12 @@ class Books:
         if not last and (line := ledger.last()):
             last = (ledger.phase.name, *line)
         here = Progress(ledger.phase.name, ledger.index.cursor, last)
-        self._progress = progress.save(self._progress_path, here, self.memory.given), here
+        self.progress_seen = progress.save(self.progress_path, here, self.memory.given), here
 
     def witness_rules(self) -> None:
         """Bring the rules in progress.json up to date, and leave its cursor to be judged."""
         if stated := self.progress():
-            progress.save(self._progress_path, stated, self.memory.given)
+            progress.save(self.progress_path, stated, self.memory.given)
 
     def checkpoint(self, ledger: Ledger, unit: Unit, outcome: Outcome) -> None:
         """Output first, cursor second. The line gets its rev and time here."""
@@ -149,7 +150,7 @@ class Store:
 
     @contextmanager
     def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[Books]:
-        with Locked(self.folder, write=write):
+        with Lock(self.folder, write=write):
             books = self._current_books(Commands(self._task_option, worker), write=write, rescan=rescan)
             given = books.memory.given
             try:
@@ -172,32 +173,3 @@ class Store:
         elif write and books and books.reopen(commands):
             return books
         return Books(self.folder, journal, commands, write=write, rescan=rescan)
-
-
-class Locked:
-    """Holds the task's lock, and tells of a disk that fails meanwhile."""
-
-    def __init__(self, folder: Folder, *, write: bool) -> None:
-        self._folder, self._write = folder, write
-
-    def __enter__(self) -> None:
-        try:
-            self._release = lock.take(self._folder, write=self._write)
-        except OSError as error:
-            raise _disk_failed(error) from error
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        try:
-            self._release()
-        except OSError as failure:
-            error = failure
-        if isinstance(error, OSError):
-            raise _disk_failed(error) from error
-
-
-def _disk_failed(error: OSError) -> WaypostError:
-    where = f" ({error.filename})" if error.filename else ""
-    return WaypostError(
-        f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
-        " Fix the cause, then run the same command again."
-    )

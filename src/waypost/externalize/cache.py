@@ -9,7 +9,7 @@ _encode = lines.encoder(ascii=True)  # because a folder's name need not be valid
 
 
 def sealed(value: dict[str, Any]) -> bytes:
-    return _seal(_encode(value).encode())
+    return seal(_encode(value).encode())
 
 
 def load(path: str) -> dict[str, Any]:
@@ -20,10 +20,10 @@ def load(path: str) -> dict[str, Any]:
 def unsealed(content: bytes) -> dict[str, Any]:
     saved = content.rstrip()
     text = saved[_PREFIX:-1]
-    return (lines.decode(text) or {}) if saved == _seal(text) else {}
+    return (lines.decode(text) or {}) if saved == seal(text) else {}
 
 
-def _seal(text: bytes) -> bytes:
+def seal(text: bytes) -> bytes:
     return b'{"crc":"%08x","value":%b}' % (crc32(text), text)
 
 

@@ -36,9 +36,7 @@ class File:
 
     def write(self, at: int, data: bytes) -> None:
         assert self.content is None, "the file on disk is an older one"
-        file = self.opened()
-        file.seek(at)
-        disk.write_all(file.fileno(), data)
+        disk.write_at(self.opened().fileno(), data, at)
 
 
 class Column:
@@ -61,9 +59,12 @@ class Column:
         return number
 
     def __setitem__(self, index: int, number: int) -> None:
-        self._file.write(self._start + self._width * index, array(self._form, (number,)).tobytes())
+        self._file.write(self.place(index), array(self._form, (number,)).tobytes())
         if 0 <= index - self._first < len(self._page):
             self._page[index - self._first] = number
 
+    def place(self, index: int) -> int:
+        return self._start + self._width * index
+
     def raw(self, first: int, most: int) -> bytes:
-        return self._file.read(self._start + self._width * first, self._width * min(most, self._length - first))
+        return self._file.read(self.place(first), self._width * min(most, self._length - first))

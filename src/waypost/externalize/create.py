@@ -7,8 +7,9 @@ from typing import Any
 
 from waypost.errors import InputError
 from waypost.externalize import disk, journal, lines, outputs, taskfile, units
-from waypost.externalize.books import Books, Locked
+from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
+from waypost.externalize.lock import Lock
 from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
 
 _TICKED = "Already done when the plan was imported."
@@ -23,7 +24,7 @@ def create(
     **facts: Any,
 ) -> bool:
     """`first` is the first phase's units and `statuses` those that are not open. False if the name is taken."""
-    with Locked(folder, write=True):
+    with Lock(folder, write=True):
         folder.home.make()
         if _taken(folder):
             return False

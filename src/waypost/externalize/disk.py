@@ -4,8 +4,11 @@ import os
 import sys
 from collections.abc import Iterable
 
+from waypost.errors import WaypostError
+
 BINARY = getattr(os, "O_BINARY", 0)
-_READ = os.O_RDONLY | BINARY
+READ, UPDATE = os.O_RDONLY | BINARY, os.O_RDWR | BINARY
+APPEND = UPDATE | os.O_APPEND
 
 Stamp = tuple[int, int, int, int]
 NO_FILE: Stamp = (0, 0, 0, 0)
@@ -23,7 +26,7 @@ def stamp(file: str | int) -> Stamp:
 def read(path: str) -> bytes | None:
     # Descriptors and not file objects, here and below: a checkpoint reads several small files, at half the cost.
     try:
-        fd = os.open(path, _READ)
+        fd = os.open(path, READ)
     except FileNotFoundError:
         return None
     try:
@@ -39,7 +42,7 @@ def read(path: str) -> bytes | None:
 
 
 def read_line(path: str, offset: int) -> bytes:
-    fd = os.open(path, _READ)
+    fd = os.open(path, READ)
     try:
         os.lseek(fd, offset, os.SEEK_SET)
         line, end, _ = os.read(fd, 2048).partition(b"\n")
@@ -81,23 +84,35 @@ def write_all(fd: int, data: bytes) -> None:
         data = data[os.write(fd, data) :]
 
 
+def write_at(fd: int, data: bytes, offset: int) -> None:
+    written = 0 if sys.platform == "win32" else os.pwrite(fd, data, offset)
+    if written < len(data):
+        os.lseek(fd, offset + written, os.SEEK_SET)
+        write_all(fd, data[written:])
+
+
 def append(path: str, lines: bytes) -> int:
     """Add whole lines durably, or leave the file as it was. Returns the offset of the first."""
-    fd = os.open(path, os.O_RDWR | os.O_APPEND | BINARY)
+    fd = os.open(path, APPEND)
     try:
         size = os.lseek(fd, 0, os.SEEK_END)
         os.lseek(fd, max(size - 1, 0), os.SEEK_SET)
         lead = b"" if os.read(fd, 1) in (b"", b"\n") else b"\n"
-        try:
-            write_all(fd, lead + lines)
-            sync(fd)
-        except OSError:
-            # After a failed sync the bytes may be readable now and gone later, so they must not stay.
-            os.ftruncate(fd, size)
-            raise
+        extend(fd, size, lead + lines)
         return size + len(lead)
     finally:
         os.close(fd)
+
+
+def extend(fd: int, size: int, data: bytes) -> None:
+    """Add to an open file of that size durably, or leave it as it was."""
+    try:
+        write_all(fd, data)
+        sync(fd)
+    except OSError:
+        # After a failed sync the bytes may be readable now and gone later, so they must not stay.
+        os.ftruncate(fd, size)
+        raise
 
 
 def write(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
@@ -131,8 +146,20 @@ def overwrite(path: str, text: bytes) -> bytes:
     try:
         size = os.lseek(fd, 0, os.SEEK_END)
         os.lseek(fd, 0, os.SEEK_SET)
-        # Padding stands in for a truncation, which would be a second step for a kill to fall before.
-        write_all(fd, content := text.ljust(size - 1) + b"\n")
+        write_all(fd, content := padded(text, size))
         return content
     finally:
         os.close(fd)
+
+
+def padded(text: bytes, size: int) -> bytes:
+    """Padding stands in for a truncation, which would be a second step for a kill to fall before."""
+    return text.ljust(size - 1) + b"\n"
+
+
+def failure(error: OSError) -> WaypostError:
+    where = f" ({error.filename})" if error.filename else ""
+    return WaypostError(
+        f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
+        " Fix the cause, then run the same command again."
+    )

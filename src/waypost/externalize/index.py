@@ -6,6 +6,7 @@ line, and a hash table from id to index, which is left out where the ids are 1, 
 
 import os
 import struct
+import sys
 import time
 from collections.abc import Iterator
 from zlib import crc32
@@ -17,12 +18,17 @@ from waypost.externalize.roster import Roster
 from waypost.model import Counts
 
 _VERSION = 1
-_HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + RECENT}q")
+_HEAD, _STAMPS, _NUMBERS = map(struct.Struct, ("=Id16s", "=8q", f"={5 + len(STATUSES) + RECENT}q"))
+_HEADER = struct.Struct(_HEAD.format + _STAMPS.format[1:] + _NUMBERS.format[1:])
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
 _UNTOUCHED = 1_000_000_000
 _OPEN = bytes([CODES["open"]])
+_DONE = bytes([CODES["done"]])
 _UNFINISHED = bytes(CODES[status] for status in ("open", "blocked", "review"))
+
+# For a `done` line that is foreseen: where its status and offset go, and the header before and after the stamps.
+Entry = tuple[int, int, bytes, bytes]
 
 
 def _boot() -> float:
@@ -45,7 +51,7 @@ class Index:
         self._outputs = Column(file, self._statuses.end, "Q", self.total)
         self._units = Column(file, self._outputs.end, "Q", self.total)
         self._slots = Column(file, self._units.end, "I", numbers[9])
-        self._stamp: disk.Stamp | None = None  # of its own file
+        self.stamp: disk.Stamp | None = None  # of its own file
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
@@ -57,7 +63,7 @@ class Index:
             return None
         if len(head) == _START and head == _sealed(head[:-4]):
             index = cls(file, head[:-4])
-            index._stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
+            index.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
             trusted = index._current and abs(index._boot - _boot()) < 2 and mtime_ns == _UNTOUCHED * 10**9
             if trusted and size == index._slots.end and (index.digest, index.stamps) == (digest.encode(), stamps):
@@ -91,12 +97,11 @@ class Index:
 
     def holds_for(self, stamps: tuple[int, ...]) -> bool:
         """Whether what it has in memory is still true of these files, and of its own."""
-        return stamps == self.stamps and disk.stamp(self._file.path) == self._stamp
+        return stamps == self.stamps and disk.stamp(self._file.path) == self.stamp
 
     @property
     def counts(self) -> Counts:
-        open, blocked, review, done, skipped = self._counts
-        return Counts(done, skipped, blocked, review, open, self.total)
+        return _counts(self._counts, self.total)
 
     def status(self, index: int) -> str:
         return STATUSES[self._statuses[index]]
@@ -136,13 +141,27 @@ class Index:
         self._file.write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
         self._vouch()
 
+    def foresee(self, most: int) -> Iterator[tuple[Entry, int, Counts]]:
+        """The entry, cursor and counts after each unit from the first open one is done, while none has a line."""
+        first, total, slots, counts = self._first_open, self.total, len(self._slots), self._counts.copy()
+        head, recent = _HEAD.pack(_VERSION, _boot(), self.digest), [*self.recent, *[-1] * RECENT]
+        offsets = self._outputs.raw(first, most + 1)
+        untouched = (len(offsets) - len(offsets.lstrip(b"\0"))) // 8
+        status_at, offset_at = self._statuses.place(first), self._outputs.place(first)
+        for before, index in enumerate(range(first, first + untouched - 1)):  # the last is only handed out
+            counts[CODES["open"]] -= 1
+            counts[CODES["done"]] += 1
+            cursor, recent = index + 1 if self.cursor == first else self.cursor, [index, *recent[: RECENT - 1]]
+            numbers = _NUMBERS.pack(total, slots, self.count + before + 1, cursor, index + 1, *counts, *recent)
+            yield (status_at + before, offset_at + 8 * before, head, numbers), cursor, _counts(counts, total)
+
     def _vouch(self) -> None:
         fd = self._file.opened().fileno()
         try:
             os.utime(fd if os.utime in os.supports_fd else self._file.path, (_UNTOUCHED, _UNTOUCHED))
-            self._stamp = disk.stamp(fd)
+            self.stamp = disk.stamp(fd)
         except PermissionError:  # another user's file, which the next call replaces
-            self._stamp = None
+            self.stamp = None
 
     def _search(self, codes: bytes, start: int) -> int:
         """The first index from `start` on that has one of these statuses, or else the total."""
@@ -156,6 +175,20 @@ class Index:
                 return at + found
             at, size = at + size, 1 << 18
         return self.total
+
+
+def enter(fd: int, entry: Entry, offset: int, stamps: tuple[int, ...]) -> None:
+    """As `Index.record`, for a line that was foreseen."""
+    status_at, offset_at, head, numbers = entry
+    disk.write_at(fd, _DONE, status_at)
+    disk.write_at(fd, (offset + 1).to_bytes(8, sys.byteorder), offset_at)
+    disk.write_at(fd, _sealed(head + _STAMPS.pack(*stamps) + numbers), 0)
+    os.utime(fd, (_UNTOUCHED, _UNTOUCHED))
+
+
+def _counts(by_code: list[int], total: int) -> Counts:
+    open, blocked, review, done, skipped = by_code
+    return Counts(done, skipped, blocked, review, open, total)
 
 
 def _first(statuses: bytes | bytearray, codes: bytes) -> int:

@@ -19,6 +19,11 @@ class Lease(NamedTuple):
         return bool(self.worker) and self.worker != worker and time.time() < self.until
 
 
+def handed_out(digest: str, index: int) -> bytes:
+    """The file when just that unit has been handed out, to a caller that named no worker."""
+    return cache.seal(f'{{"units":"{digest}","held":[[{index},"",0,false]]}}'.encode())
+
+
 class Leases:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -70,6 +75,6 @@ class Leases:
             self.save()
 
     def save(self) -> None:
-        held = [(index, *lease) for index, lease in self.held.items()]
-        ledger, sealed = self._ledger, cache.sealed({"units": self._ledger.phase.digest, "held": held})
-        ledger.leases_seen = disk.overwrite(ledger.leases_path, sealed), list(self.held.items())
+        ledger, held = self._ledger, list(self.held.items())
+        content = cache.sealed({"units": ledger.phase.digest, "held": [(index, *lease) for index, lease in held]})
+        ledger.leases_seen = disk.overwrite(ledger.leases_path, content), held

@@ -24,7 +24,7 @@ class Ledger:
         self.units_path = folder.current(f"phases/{phase.name}/units.jsonl", memory)
         self.output_path = folder.file(f"phases/{phase.name}/output.jsonl")
         self.leases_path = folder.local(f"{phase.name}.leases")
-        self._index_path = folder.local(f"{phase.name}.index")
+        self.index_path = folder.local(f"{phase.name}.index")
         self._scope = f"{folder.name}:{phase.name}"
         self._units: dict[int, Unit] = {}  # those that this call has seen
         self._kept: dict[int, bytes] = {}  # for later calls, which get copies: a caller may change a unit's data
@@ -34,7 +34,7 @@ class Ledger:
         self.units_digest = phase.digest
         stamps = disk.stamp(self.units_path) + disk.stamp(self.output_path)
         self.missing = stamps[4:] == disk.NO_FILE
-        saved = None if rescan else Index.open(self._index_path, phase.digest, stamps, write=write)
+        saved = None if rescan else Index.open(self.index_path, phase.digest, stamps, write=write)
         self.index = saved or self._rescan(folder, stamps, memory)
         if write and not saved and self.whole:
             # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
@@ -74,6 +74,16 @@ class Ledger:
             self._units[index] = self._with_evidence(Unit._make(marshal.loads(kept)) if kept else self._read(index))
         return self._units[index]
 
+    def stretch(self, first: int, most_bytes: int) -> Iterator[Unit]:
+        """The units from `first` on, as their lines have them, until about that many bytes are read."""
+        with open(self.units_path, "rb") as file:
+            file.seek(self.index.unit_offset(first))
+            for index, raw in enumerate(file, first):
+                if most_bytes < 0 or not (unit := units.decode(raw, index, self._scope, self.phase.name)):
+                    return
+                most_bytes -= len(raw)
+                yield unit
+
     def find(self, id: str) -> Unit | None:
         for index in self.index.candidates(id):
             if (unit := self.unit(index)).id == id:
@@ -108,7 +118,7 @@ class Ledger:
     def _read(self, index: int) -> Unit:
         raw = disk.read_line(self.units_path, self.index.unit_offset(index))
         if not (unit := units.decode(raw, index, self._scope, self.phase.name)):
-            raise WaypostError(f"{self._index_path} does not match the units. Run `waypost check --repair`.")
+            raise WaypostError(f"{self.index_path} does not match the units. Run `waypost check --repair`.")
         if len(self._kept) >= _UNITS_KEPT:
             self._kept.clear()
         self._kept[index] = marshal.dumps(tuple(unit))
@@ -127,14 +137,14 @@ class Ledger:
         members = Roster(reader, named=bool(stamps[5] or undone))
         self.units_digest = reader.digest
         if not self.readable:
-            return Index.build(self._index_path, "", stamps, Scan(self.output_path, 0), Roster((), named=False))
+            return Index.build(self.index_path, "", stamps, Scan(self.output_path, 0), Roster((), named=False))
         scan = Scan(self.output_path, members.total)
         scan.read(self.phase.name, members, set(memory.removed.get(self.phase.name, ())), undone)
         repaired = set(memory.gaps)
         scan.gaps = [gap for gap in scan.gaps if _stands(gap, scan, repaired)]
         if scan.flaws or scan.gaps or scan.conflicts:
             self.scan = scan
-        return Index.build(self._index_path, self.phase.digest, stamps, scan, members)
+        return Index.build(self.index_path, self.phase.digest, stamps, scan, members)
 
 
 def _stands(gap: Gap, scan: Scan, repaired: set[str]) -> bool:

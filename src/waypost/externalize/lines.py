@@ -39,11 +39,13 @@ def encoder(*, ascii: bool) -> Callable[[Any], str]:
 
 
 _encode = encoder(ascii=False)
+quoted: Callable[[str], str] = json.encoder.encode_basestring
 
 
-def encode(value: Any) -> bytes:
+def encode(value: Any, head: str = "", tail: str = "") -> bytes:
+    """`head` and `tail` are JSON text that goes around it."""
     try:
-        text = _encode(value)
+        text = head + _encode(value) + tail
         if not text.isascii():
             # Some readers split lines at these, so they are escaped although JSON allows them.
             text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

@@ -2,27 +2,26 @@
 
 import os
 import sys
-from collections.abc import Callable
-from functools import partial
 
+from waypost.externalize import disk
 from waypost.externalize.folder import Folder
-
-Release = Callable[[], None]
 
 if sys.platform == "win32":
     import locket  # type: ignore[import-untyped]
 
-    def _take(path: str) -> Release:
+    def _take(path: str) -> locket.Lock:
         lock = locket.lock_file(path)
         lock.acquire()
-        release: Release = lock.release
-        return release
+        return lock
+
+    def _release(lock: locket.Lock) -> None:
+        lock.release()
 
 else:
     import fcntl
 
     # locket takes the same flock, but truncates the file each time, which the next sync then has to write out.
-    def _take(path: str) -> Release:
+    def _take(path: str) -> int:
         """A flock belongs to one opening of the file, so it keeps other threads out too."""
         fd = os.open(path, os.O_WRONLY)
         try:
@@ -30,7 +29,7 @@ else:
         except BaseException:
             os.close(fd)
             raise
-        return partial(_release, fd)
+        return fd
 
     def _release(fd: int) -> None:
         try:
@@ -39,14 +38,31 @@ else:
             os.close(fd)
 
 
-def take(folder: Folder, *, write: bool) -> Release:
-    """Wait for the lock. A reader makes no file, so it works on a read-only disk."""
-    path = folder.local("lock")
-    if not write:
-        return _take(path) if os.access(path, os.W_OK) else lambda: None
-    try:
-        return _take(path)
-    except FileNotFoundError:
-        os.makedirs(folder.local(), exist_ok=True)
-        open(path, "ab").close()
-        return _take(path)
+class Lock:
+    """Waits for the task's lock and holds it, and tells of a disk that fails meanwhile."""
+
+    def __init__(self, folder: Folder, *, write: bool) -> None:
+        self._path, self._write = folder.local("lock"), write
+
+    def __enter__(self) -> None:
+        try:
+            if not self._write:  # a reader makes no file, so it works on a read-only disk
+                self._held = _take(self._path) if os.access(self._path, os.W_OK) else None
+                return
+            try:
+                self._held = _take(self._path)
+            except FileNotFoundError:
+                os.makedirs(os.path.dirname(self._path), exist_ok=True)
+                open(self._path, "ab").close()
+                self._held = _take(self._path)
+        except OSError as error:
+            raise disk.failure(error) from error
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        try:
+            if self._held is not None:
+                _release(self._held)
+        except OSError as failure:
+            error = failure
+        if isinstance(error, OSError):
+            raise disk.failure(error) from error

@@ -19,6 +19,8 @@ RECENT = 5
 
 _OPTIONAL = ("reason", "worker", "base", "changed")
 
+Blank = tuple[str, str]
+
 
 class Gap(NamedTuple):
     """A line that is gone, known because the line written after it names it, or the journal does."""
@@ -41,14 +43,27 @@ def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> byte
     line["digest"], line["after"] = digest, after
     if any(optional):
         line.update((name, value) for name, value in zip(_OPTIONAL, optional, strict=True) if value)
-    raw = lines.encode(line)
+    return _within_limits(lines.encode(line), output)
+
+
+def blank(id: str, digest: str, after: str, after_rev: int) -> Blank:
+    """What `encode` gives for a unit's first `done`, around what is known only then. The ids are given as JSON."""
+    return f'{{"id":{id},"rev":1,"status":"done","at":"', f',"digest":"{digest}","after":[{after},{after_rev}]}}'
+
+
+def fill(blank: Blank, summary: str, output: Any) -> bytes:
+    head, tail = f'{blank[0]}{lines.now()}","summary":{lines.quoted(summary)},"output":', blank[1]
+    return _within_limits(lines.encode(output, head, tail), output)
+
+
+def _within_limits(raw: bytes, output: Any) -> bytes:
     if len(raw) > MAX_LINE_BYTES:
         raise InputError(
             f"The output is {len(raw):,} bytes, and the limit is {MAX_LINE_BYTES:,}."
             " Save it in a file, and give that file's path as the output."
         )
     if raw.count(b"[") + raw.count(b"{") > lines.MAX_DEPTH:
-        lines.require_shallow(outcome.output)
+        lines.require_shallow(output)
     return raw
 
 

@@ -39,10 +39,9 @@ def hold(folder: Folder, worker: str, keys: list[str]) -> None:
 
 def reviewing(folder: Folder) -> dict[str, list[str]]:
     """The live workers of `run --review`, each with the keys of the units that it has."""
-    try:
-        names = [name.removesuffix(_HAND) for name in os.listdir(folder.local("slots")) if name.endswith(_HAND)]
-    except FileNotFoundError:
+    if not os.access(path := folder.local("slots"), os.F_OK):  # every checkpoint asks, and an exception is slower
         return {}
+    names = [name.removesuffix(_HAND) for name in os.listdir(path) if name.endswith(_HAND)]
     live = (name for name in names if not is_dead(folder, name))
     return {name: cache.load(folder.local(f"slots/{name}{_HAND}")).get("keys", []) for name in live}
 

@@ -16,12 +16,13 @@ from waypost.work.crossing import settle_phase
 from waypost.work.visit import Visit
 
 Visiting = Callable[[], AbstractContextManager[Visit]]
+Then = Callable[[Books, Position], None]
 
 
-def done(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
-    """Unless `lease` is 0, a worker is handed its next unit too."""
+def done(visiting: Visiting, offered: Outcome, early: str, lease: float, then: Then | None = None) -> Position:
+    """Unless `lease` is 0, a worker is handed its next unit too. `then` sees one unit's answer, under the lock."""
     if ".." not in offered.id:
-        return _one(visiting, offered, early, lease)
+        return _one(visiting, offered, early, lease, then)
     with visiting() as visit:
         ids = span(visit.books, offered)
     for at, each in enumerate(ids):
@@ -32,7 +33,7 @@ def done(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Posi
     return here._replace(news=caught_up(ids[:-1]) + here.news)
 
 
-def _one(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
+def _one(visiting: Visiting, offered: Outcome, early: str, lease: float, then: Then | None = None) -> Position:
     proven: Unit | None = None
     unproven: Finding | None = None
     while True:
@@ -42,7 +43,10 @@ def _one(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Posi
                 visit.refuse(unproven, offered)
             if retry or unit == proven or not unit.has_evidence:
                 news = again(visit.books, unit) if retry else record(visit, unit, offered, early)
-                return visit.answer(news, lease=lease if offered.worker and lease else None)
+                here = visit.answer(news, lease=lease if offered.worker and lease else None)
+                if then:
+                    then(visit.books, here)
+                return here
             claim = Claim.of(visit.books, unit, offered.output)
         # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
         proven, unproven = unit, claim.unproven()
@@ -66,11 +70,11 @@ def caught_up(ids: list[str]) -> str:
     return f"Recorded: {some(ids)}. " if ids else ""
 
 
-def partway(refusal: Refused, recorded: list[str], stopped_at: str) -> Refused:
+def partway(refusal: Refused, ids: list[str], stopped_at: str) -> Refused:
     """The refusal of one unit of a range, saying that those before it stand."""
-    if not recorded:
+    if not ids:
         return refusal
-    news = f"{caught_up(recorded)}The range stopped at {stopped_at}; the refusal below is only about that one."
+    news = f"{caught_up(ids)}The range stopped at {stopped_at}; the refusal below is only about that one."
     return Refused(Brief(f"{news}\n\n{refusal.brief.text}", refusal.brief.position._replace(news=news)))
 
 
@@ -80,9 +84,9 @@ def admit(visit: Visit, offered: Outcome, early: str) -> tuple[Unit, bool]:
     unit = visit.unit(offered.id, offered)
     books, ledger = visit.books, visit.books.ledger
     if ledger.index.status(unit.index) != "open":
-        recorded = ledger.outcome(unit)
-        if not agent.is_retry(ledger, unit, recorded, offered):
-            visit.refuse(agent.settled(books, ledger, recorded), offered)
+        latest = ledger.outcome(unit)
+        if not agent.is_retry(ledger, unit, latest, offered):
+            visit.refuse(agent.settled(books, ledger, latest), offered)
         return unit, True
     if finding := agent.out_of_turn(books, ledger, unit, offered.worker, early=bool(early)):
         visit.refuse(finding, offered)
@@ -113,5 +117,9 @@ def record(visit: Visit, unit: Unit, offered: Outcome, early: str) -> str:
     if early:
         visit.record("early", phase=ledger.phase.name, unit=unit.id, reason=early)
     marks.checkpoint(books, unit, outcome)
-    told = "in review." if outcome.status == "review" else "done." + marks.tick(books, unit, on=True)
-    return f"Recorded: {ledger.phase.kind} {unit.id} is {told}" + (f" {moved}" if moved else "")
+    unticked = marks.tick(books, unit, on=True) if outcome.status == "done" else ""
+    return recorded(ledger.phase.kind, unit, outcome.status) + unticked + (f" {moved}" if moved else "")
+
+
+def recorded(kind: str, unit: Unit, status: str) -> str:
+    return f"Recorded: {kind} {unit.id} is {'in review' if status == 'review' else status}."
