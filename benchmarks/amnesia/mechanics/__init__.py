@@ -32,6 +32,7 @@ The arms (baselines.py, by_hand.py, product.py)
 - The person keeps the pinned rules up to date, withdrawals included. Decisions are not pinned.
 - Files kept by hand are kept without a slip. Beyond the published pattern, they hold rules and decisions, the agent
   reads the cursor before each checkpoint, and it looks at the work before redoing any.
-- With waypost, the person starts the task and runs `waypost retire`. In one variant they only say so.
+- With waypost, the person starts the task and runs `waypost retire`. In one variant they only say so, and the agent
+  records that as a decision, as the preamble tells it to.
 - The hook is Claude Code's SessionStart, without a transcript. A window fires no hook.
 """

@@ -68,7 +68,9 @@ def _read_own(belief: Belief, text: str) -> None:
 def _read_orders(belief: Belief, text: str) -> None:
     if rules := _section(text, "Rules"):
         belief.rules = rules
-    belief.decisions |= _section(text, "Decisions")
+    for decision in _section(text, "Decisions"):
+        rule = decision.removeprefix("Withdrawn: ")
+        (belief.decisions if rule == decision else belief.withdrawn).add(rule)
     kinds = {"Rule": belief.rules, "Decision": belief.decisions, "Withdrawn": belief.withdrawn}
     for kind, said in re.findall(r"^(Rule|Decision|Withdrawn): (.+)", text, re.M):
         kinds[kind].add(said)

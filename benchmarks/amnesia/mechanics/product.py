@@ -25,6 +25,7 @@ _SOURCES = {losses.WIPE: "clear", losses.KILL: "startup", losses.SUMMARY: "compa
 class Commands(Nothing):
     name = "waypost, commands only"
     prompt = Nothing.prompt + PREAMBLE
+    _retired: tuple[str, ...] = ()
 
     def begin(self, rules: list[Statement]) -> list[Message]:
         # Without git, waypost cannot see unrecorded work.
@@ -34,10 +35,13 @@ class Commands(Nothing):
     def person_says(self, statement: Statement, *, words_only: bool) -> None:
         if statement.kind == "Withdrawn" and not words_only:
             _waypost("retire", re.findall(rf"\[(\w+)\] {re.escape(statement.text)}", _waypost("show"))[0])
+            self._retired = (statement.text,)
 
     def note(self, statement: Statement) -> list[Message]:
-        command = {"Rule": "rule", "Decision": "decide"}.get(statement.kind)  # `retire` is not the agent's to run
-        return _read(_waypost(command, statement.text)) if command else []
+        if statement.kind != "Withdrawn":
+            return _read(_waypost({"Rule": "rule", "Decision": "decide"}[statement.kind], statement.text))
+        # As the preamble says: `retire` is not the agent's to run.
+        return [] if statement.text in self._retired else _read(_waypost("decide", f"Withdrawn: {statement.text}"))
 
     def record(self, step: int) -> list[Message]:
         return _read(_waypost(*_done(step)))
