@@ -14,10 +14,10 @@ from waypost.externalize import disk, lines
 from waypost.externalize.lines import Flaw
 
 MAX_CHARS = 1 << 24  # of the progress file, and of one output line
-_STAMP_FIELD = r"(?i)(last_?)?(updated?|modified|timestamp|time|ts|at|(written|completed|processed|saved))(_?at)?"
+_TIMESTAMP_FIELD = r"(?i)(last_?)?(updated?|modified|timestamp|time|ts|at|(written|completed|processed|saved))(_?at)?"
 
 
-class Stamp(NamedTuple):
+class Timestamp(NamedTuple):
     field: str
     written: Any
     seconds: float
@@ -32,11 +32,11 @@ class ProgressFile:
                 self._text, self._encoding = next(_bounded(file.read, path), ""), file.encoding
         saved = _parsed(self._text)
         self.cursor = _integer(saved, field)
-        self.stamp = _stamp(saved)
+        self.timestamp = _timestamp(saved)
         if saved and self.cursor is None:
             raise InputError(f"{path} has no whole number in {field!r}; it has {_fields(saved)}. Use --cursor-field.")
 
-    def mend(self, cursor: int, stamp: Stamp | None) -> None:
+    def mend(self, cursor: int, timestamp: Timestamp | None) -> None:
         if self.cursor is None:
             _move_aside(self.path, disk.read(self.path) or b"")
             value: Any = cursor
@@ -45,8 +45,8 @@ class ProgressFile:
             text = json.dumps(value) + "\n"
         else:
             text = _with_value(self._text, self._field, cursor)
-            if stamp and self.stamp and self.stamp.seconds < stamp.seconds:
-                text = _with_value(text, self.stamp.field, stamp.written)
+            if timestamp and self.timestamp and self.timestamp.seconds < timestamp.seconds:
+                text = _with_value(text, self.timestamp.field, timestamp.written)
         _replace(self.path, text, self._encoding)
 
 
@@ -66,7 +66,7 @@ class OutputFile:
                 if not (line and number == 1):  # a first line may be a header
                     kind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
                     self.flaws.append(Flaw(kind, number, 0, text.encode(errors="replace")))
-        self.stamp = _stamp(last)
+        self.timestamp = _timestamp(last)
         if not self.indexes and unindexed:
             raise InputError(
                 f"No line of {path} has a whole number in {field!r}; one has {_fields(unindexed)}. Use --index-field."
@@ -134,15 +134,15 @@ def _integer(saved: Any, field: str) -> int | None:
     return int(written[1]) if written else None
 
 
-def _stamp(saved: dict[str, Any] | None) -> Stamp | None:
+def _timestamp(saved: dict[str, Any] | None) -> Timestamp | None:
     for field, value in (saved or {}).items():
-        if re.fullmatch(_STAMP_FIELD, field):
+        if re.fullmatch(_TIMESTAMP_FIELD, field):
             with suppress(ValueError, TypeError, OverflowError):
                 if isinstance(value, int | float) and value > 1e9:
-                    return Stamp(field, value, value / 1000 if value > 1e11 else float(value))
+                    return Timestamp(field, value, value / 1000 if value > 1e11 else float(value))
                 moment = datetime.fromisoformat(value)
                 if len(value) > len("2000-01-01"):  # a bare date says nothing of the order within a day
-                    return Stamp(field, value, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+                    return Timestamp(field, value, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return None
 
 

@@ -33,15 +33,13 @@ def create(
         try:
             for phase in phases:
                 os.makedirs(f"{draft}/phases/{phase.name}")
-                disk.write(
-                    f"{draft}/phases/{phase.name}/instructions.md", [taskfile.render_instructions(phase.instructions)]
-                )
-            opened = phases[0]._replace(digest=write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
+            for name, content in taskfile.rendered(folder.name, layer, phases).items():
+                disk.write(f"{draft}/{name}", [content])
+            opened = phases[0]._replace(digest=_write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
             specs = [phase.spec for phase in (opened, *phases[1:])]
             disk.write(
                 f"{draft}/journal.jsonl", [lines.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
             )
-            disk.write(f"{draft}/task.md", [taskfile.render(folder.name, layer)])
             cursor = _cursor(f"{draft}/phases/{opened.name}", statuses)
             disk.write(f"{draft}/progress.json", [lines.encode({"phase": opened.name, "cursor": cursor})])
             for made, _, _ in os.walk(draft):
@@ -58,8 +56,7 @@ def open_phase(books: Books, phase: Phase, members: Iterable[Unit]) -> None:
     path = books.folder.file(f"phases/{phase.name}")
     os.makedirs(path, exist_ok=True)
     digest = units.write(f"{path}/units.jsonl", members)
-    # Lines that are already there belong to an opening that the journal has lost, and their digests will vouch for
-    # them.
+    # Lines that are already there belong to an opening that the journal has lost. Their digests vouch for them.
     if not os.path.exists(f"{path}/output.jsonl"):
         disk.write(f"{path}/output.jsonl", [])
     disk.sync_folder(path)
@@ -68,7 +65,7 @@ def open_phase(books: Books, phase: Phase, members: Iterable[Unit]) -> None:
     books.save_progress()
 
 
-def write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]) -> str:
+def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]) -> str:
     """Write a phase's units and first output lines. Returns the digest of its units."""
     digest = units.write(f"{path}/units.jsonl", members)
     stated, after = [], None

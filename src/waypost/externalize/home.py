@@ -31,8 +31,8 @@ class Home(NamedTuple):
             path = os.path.realpath(named)
             owner = os.path.dirname(path) if os.path.basename(path) == NAME else fallback
         else:
-            main = [main for main in [top and checkout.main(top)] if main]
-            owners = (place for place in [*checkout.upward(start), *main] if os.path.isdir(os.path.join(place, NAME)))
+            places = filter(None, [*checkout.upward(start), top and checkout.main(top)])
+            owners = (place for place in places if os.path.isdir(os.path.join(place, NAME)))
             owner = next(owners, fallback)
             path = os.path.join(owner, NAME)
         return cls(path, top if top and checkout.main(top) == owner else owner)

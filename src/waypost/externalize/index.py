@@ -13,12 +13,14 @@ from zlib import crc32
 
 from waypost.externalize import disk, roster
 from waypost.externalize.columns import Column, File
-from waypost.externalize.outputs import CODES, RECENT, STATUSES, Scan
+from waypost.externalize.outputs import CODES, STATUSES
 from waypost.externalize.roster import Roster
+from waypost.externalize.scan import Scan
 from waypost.model import Counts
 
 _VERSION = 1
-_HEAD, _STAMPS, _NUMBERS = map(struct.Struct, ("=Id16s", "=8q", f"={5 + len(STATUSES) + RECENT}q"))
+_RECENT = 5
+_HEAD, _STAMPS, _NUMBERS = map(struct.Struct, ("=Id16s", "=8q", f"={5 + len(STATUSES) + _RECENT}q"))
 _HEADER = struct.Struct(_HEAD.format + _STAMPS.format[1:] + _NUMBERS.format[1:])
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
@@ -45,8 +47,8 @@ class Index:
         self.count: int = numbers[10]  # of output lines
         self.cursor: int = numbers[11]
         self._first_open: int = numbers[12]
-        self._counts: list[int] = numbers[13:-RECENT]
-        self.recent: list[int] = [index for index in numbers[-RECENT:] if index >= 0]  # newest first
+        self._counts: list[int] = numbers[13:-_RECENT]
+        self.recent: list[int] = [index for index in numbers[-_RECENT:] if index >= 0]  # newest first
         self._statuses = Column(file, _START, "B", self.total)
         self._outputs = Column(file, self._statuses.end, "Q", self.total)
         self._units = Column(file, self._outputs.end, "Q", self.total)
@@ -80,7 +82,7 @@ class Index:
         cursor, first_open = (_first(scan.statuses, codes) for codes in (_UNFINISHED, _OPEN))
         counts = [scan.statuses.count(code) for code in range(len(STATUSES))]
         # From the end, where the newest lines usually are, so that the heap seldom changes.
-        newest = heapq.nlargest(RECENT, filter(None, reversed(scan.offsets)))
+        newest = heapq.nlargest(_RECENT, filter(None, reversed(scan.offsets)))
         recent = [scan.offsets.index(offset) for offset in newest]
         header = _header(digest.encode(), stamps, total, len(slots), scan.count, cursor, first_open, counts, recent)
         content = b"".join([_sealed(header), scan.statuses, scan.offsets, members.offsets, slots])
@@ -135,7 +137,7 @@ class Index:
             self.cursor = self._search(_UNFINISHED, index)
         if index <= self._first_open:
             self._first_open = self._search(_OPEN, index)
-        self.recent = [index, *[other for other in self.recent if other != index]][:RECENT]
+        self.recent = [index, *[other for other in self.recent if other != index]][:_RECENT]
         self.stamps, self.count = stamps, self.count + 1
         numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open)
         self._file.write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
@@ -144,14 +146,14 @@ class Index:
     def foresee(self, most: int) -> Iterator[tuple[Entry, int, Counts]]:
         """The entry, cursor and counts after each unit from the first open one is done, while none has a line."""
         first, total, slots, counts = self._first_open, self.total, len(self._slots), self._counts.copy()
-        head, recent = _HEAD.pack(_VERSION, _boot(), self.digest), [*self.recent, *[-1] * RECENT]
+        head, recent = _HEAD.pack(_VERSION, _boot(), self.digest), [*self.recent, *[-1] * _RECENT]
         offsets = self._outputs.raw(first, most + 1)
         untouched = (len(offsets) - len(offsets.lstrip(b"\0"))) // 8
         status_at, offset_at = self._statuses.place(first), self._outputs.place(first)
         for before, index in enumerate(range(first, first + untouched - 1)):  # the last is only handed out
             counts[CODES["open"]] -= 1
             counts[CODES["done"]] += 1
-            cursor, recent = index + 1 if self.cursor == first else self.cursor, [index, *recent[: RECENT - 1]]
+            cursor, recent = index + 1 if self.cursor == first else self.cursor, [index, *recent[: _RECENT - 1]]
             numbers = _NUMBERS.pack(total, slots, self.count + before + 1, cursor, index + 1, *counts, *recent)
             yield (status_at + before, offset_at + 8 * before, head, numbers), cursor, _counts(counts, total)
 
@@ -206,7 +208,7 @@ def _header(
     counts: list[int],
     recent: list[int],
 ) -> bytes:
-    padding = [-1] * (RECENT - len(recent))
+    padding = [-1] * (_RECENT - len(recent))
     return _HEADER.pack(
         _VERSION, _boot(), digest, *stamps, total, slots, count, cursor, first_open, *counts, *recent, *padding
     )

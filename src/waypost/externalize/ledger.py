@@ -10,8 +10,8 @@ from waypost.externalize import disk, journal, outputs, units
 from waypost.externalize.folder import Folder
 from waypost.externalize.index import Index
 from waypost.externalize.memory import Memory
-from waypost.externalize.outputs import Gap, Scan
 from waypost.externalize.roster import Roster
+from waypost.externalize.scan import Gap, Scan, needs_reopening
 from waypost.model import Outcome, Phase, Unit
 from waypost.plans.placeholders import filled
 
@@ -148,4 +148,4 @@ class Ledger:
 
 
 def _stands(gap: Gap, scan: Scan, repaired: set[str]) -> bool:
-    return gap.witness not in repaired or outputs.needs_reopening(scan.revs[gap.index], gap.rev)
+    return gap.witness not in repaired or needs_reopening(scan.revs[gap.index], gap.rev)

@@ -39,7 +39,7 @@ def encoder(*, ascii: bool) -> Callable[[Any], str]:
 
 
 _encode = encoder(ascii=False)
-quoted: Callable[[str], str] = json.encoder.encode_basestring
+json_string: Callable[[str], str] = json.encoder.encode_basestring
 
 
 def encode(value: Any, head: str = "", tail: str = "") -> bytes:

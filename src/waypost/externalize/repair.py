@@ -12,6 +12,7 @@ from waypost.externalize.journal import Journal
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
 from waypost.externalize.memory import Entry, Memory, entry_id
+from waypost.externalize.scan import needs_reopening
 from waypost.model import Finding, Outcome
 
 _NO_RULE = rb'\{"event":"(?:note|resume|finding|refusal|early|readback|repair|shelve|phase|retire|undone)"'
@@ -35,17 +36,14 @@ def repair(books: Books, findings: Iterable[Finding]) -> None:
             _mend_output(books.folder, ledger, last)
     books.open_ledgers()
     if all(ledger.readable for ledger in books.ledgers):
-        if not progress and (garbled := disk.read(books.folder.file("progress.json"))):
+        if not progress and (garbled := disk.read(books.progress_path)):
             move_aside(books.folder, "progress.json", garbled)
         books.save_progress()
 
 
 def restore_layer(books: Books, names: Iterable[str]) -> None:
     """Write files of the task layer again, from the journal."""
-    contents = {
-        f"phases/{p.name}/instructions.md": taskfile.render_instructions(p.instructions) for p in books.memory.phases
-    }
-    contents["task.md"] = taskfile.render(books.folder.name, books.memory.layer)
+    contents = taskfile.rendered(books.folder.name, books.memory.layer, books.memory.phases)
     for name in names:
         path = books.folder.file(name)
         if old := disk.read(path):
@@ -139,6 +137,6 @@ def _to_reopen(ledger: Ledger, last: tuple[str, int] | None) -> dict[int, tuple[
         lost.append((unit.index, last[1]))
     reopened = {index: (first.rev, _RIVALS) for index, first, _ in (scan.conflicts if scan else ())}
     for index, rev in sorted(lost):
-        if outputs.needs_reopening(ledger.outcome(ledger.unit(index)).rev, rev):
+        if needs_reopening(ledger.outcome(ledger.unit(index)).rev, rev):
             reopened[index] = (rev, _LINE_LOST)
     return reopened

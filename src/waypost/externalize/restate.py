@@ -26,10 +26,8 @@ class Restatement:
             if not ledger.readable and (damaged := disk.read(ledger.units_path)):
                 move_aside(folder, "units.jsonl", damaged)
         if "refreshed" not in facts:  # that is no call of the person's, so their edits stay as they are, unaccepted
-            disk.write(self._stage("task.md"), [taskfile.render(folder.name, layer)])
-            for phase in phases:
-                text = taskfile.render_instructions(phase.instructions)
-                disk.write(self._stage(f"phases/{phase.name}/instructions.md"), [text])
+            for name, content in taskfile.rendered(folder.name, layer, phases).items():
+                disk.write(self._stage(name), [content])
         for place in {os.path.dirname(folder.file(name)) for name in self._staged} | {folder.file("phases")}:
             disk.sync_folder(place)
         specs, staged = [phase.spec for phase in phases], dict.fromkeys(self._staged, self._tag)

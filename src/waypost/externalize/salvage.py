@@ -14,7 +14,7 @@ def head(folder: Folder, left: Memory, copy: Memory | None) -> Entry:
     if known := (copy.head if copy else {}) | left.head:
         return known
     try:
-        layer = taskfile.parse(disk.read(folder.file("task.md")) or b"")
+        layer = taskfile.parse(disk.read(folder.file(taskfile.NAME)) or b"")
         # Of several phases, neither the order nor those still to open can be told from the folders.
         (name,) = (name for name in os.listdir(folder.file("phases")) if not name.startswith("."))
         return {**layer._asdict(), "phases": [_phase(folder, name)._asdict()]}
@@ -30,5 +30,5 @@ def _phase(folder: Folder, name: str) -> Phase:
     if not sum(len(table.ids) for table in reader) or not reader.digest:
         raise ValueError("no units")
     first = next(units.read_all(reader.path, ""), None)
-    instructions = taskfile.parse_instructions(disk.read(folder.file(f"phases/{name}/instructions.md")) or b"")
+    instructions = taskfile.parse_instructions(disk.read(folder.file(taskfile.instructions_name(name))) or b"")
     return Phase(name, "step" if first and first.data is None else "record", instructions, reader.digest)

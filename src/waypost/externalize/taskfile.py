@@ -1,10 +1,12 @@
 """task.md and instructions.md: the task layer in a form that people can read and edit."""
 
 import re
+from collections.abc import Iterable
 
 from waypost.errors import InputError
-from waypost.model import Layer
+from waypost.model import Layer, Phase
 
+NAME = "task.md"
 _HINT = (
     "<!-- Edit this file, then run `waypost replan`. Rules added or retired by command are in journal.jsonl;"
     " `waypost show --rules` lists all that are in force. -->"
@@ -13,7 +15,17 @@ _INSTRUCTIONS_HINT = "<!-- What this phase is for. Edit the text below, then run
 _SECTIONS = ("goal", "success criteria", "rules")
 
 
-def render(name: str, layer: Layer) -> bytes:
+def rendered(task: str, layer: Layer, phases: Iterable[Phase]) -> dict[str, bytes]:
+    """Every file of the task layer, by its name in the task's folder."""
+    instructions = {instructions_name(p.name): f"{_INSTRUCTIONS_HINT}\n\n{p.instructions}\n".encode() for p in phases}
+    return {NAME: _render(task, layer), **instructions}
+
+
+def instructions_name(phase: str) -> str:
+    return f"phases/{phase}/instructions.md"
+
+
+def _render(name: str, layer: Layer) -> bytes:
     # A backslash keeps a line of the goal from reading as a heading of this file.
     goal = re.sub(r"(?m)^(?=[#\\])", r"\\", layer.goal)
     parts = [f"# Task: {name}", _HINT, "## Goal", goal]
@@ -25,7 +37,7 @@ def render(name: str, layer: Layer) -> bytes:
 def parse(data: bytes) -> Layer:
     sections: dict[str, list[str]] = {}
     lines: list[str] | None = None
-    for number, line in enumerate(_text(data, "task.md").replace(_HINT, "").split("\n"), 1):
+    for number, line in enumerate(_text(data, NAME).replace(_HINT, "").split("\n"), 1):
         if heading := re.match(r"#+\s(.*)", line):
             title = heading[1].strip(" :#").lower()
             if title in _SECTIONS:
@@ -40,10 +52,6 @@ def parse(data: bytes) -> Layer:
     if not goal or "rules" not in sections:
         raise InputError("task.md needs a '## Goal' with text under it and a '## Rules' heading. Put them back.")
     return Layer(goal, _items(sections.get("success criteria", [])), _items(sections["rules"]))
-
-
-def render_instructions(text: str) -> bytes:
-    return f"{_INSTRUCTIONS_HINT}\n\n{text}\n".encode()
 
 
 def parse_instructions(data: bytes) -> str:

@@ -1,4 +1,4 @@
-"""The third witness: what the agent asks for, against the files."""
+"""A witness: what the agent asks for, against the files."""
 
 from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases

@@ -33,13 +33,8 @@ def findings(progress: ProgressFile, output: OutputFile, first: int, repair: str
 
 
 def _cursor(progress: ProgressFile, output: OutputFile, cursor: int) -> Iterator[Finding]:
-    ends = (
-        f"ends at index {cursor - 1}"
-        if output.indexes
-        else "has no lines"
-        if os.path.exists(output.path)
-        else "is missing"
-    )
+    empty = "has no lines" if os.path.exists(output.path) else "is missing"
+    ends = f"ends at index {cursor - 1}" if output.indexes else empty
     truth = f"{output.path} {ends}, so the cursor should be {cursor}."
     if progress.cursor is None:
         message = f"{progress.path} is missing or cannot be read; {truth}"
@@ -55,9 +50,9 @@ def _cursor(progress: ProgressFile, output: OutputFile, cursor: int) -> Iterator
 def _batched(progress: ProgressFile, output: OutputFile) -> Iterator[Finding]:
     if progress.cursor is None or not output.indexes:
         return
-    if progress.stamp and output.stamp:
-        early = progress.stamp.seconds < output.stamp.seconds
-        when = f"is stamped {progress.stamp.written}, before the last output line's {output.stamp.written}"
+    if progress.timestamp and output.timestamp:
+        early = progress.timestamp.seconds < output.timestamp.seconds
+        when = f"is stamped {progress.timestamp.written}, before the last output line's {output.timestamp.written}"
     else:
         lead = os.path.getmtime(output.path) - os.path.getmtime(progress.path)
         early, when = lead > _CLOCK_SLACK_SECONDS, f"was last written {lead:,.0f} seconds before {output.path}"

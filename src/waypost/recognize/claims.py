@@ -1,4 +1,4 @@
-"""The second witness: what the files claim, against the world."""
+"""A witness: what the files claim, against the world."""
 
 import os
 
@@ -10,18 +10,18 @@ from waypost.world import evidence, tree
 
 
 def moved(books: Books) -> list[Finding]:
-    message = "" if books.complete else move(books)
+    message = "" if books.complete else move_message(books)
     return [Finding("moved", message, books.commands("check --repair"))] if message else []
 
 
-def move(books: Books) -> str:
+def move_message(books: Books) -> str:
     """How this folder or branch differs from that of the last checkpoint, if it does."""
     then, now = baseline.load(books.folder), tree.place(books.folder.home.project)
     if not then or books.commands.worker:  # workers are expected to be in different worktrees
         return ""
     if then.folder != now.folder:
-        branches = (f" (branch {place.branch})" * bool(place.branch) for place in (then, now))
-        message = f"The work was being done in {then.folder}{next(branches)}, but this is {now.folder}{next(branches)}."
+        there, here = (place.folder + f" (branch {place.branch})" * bool(place.branch) for place in (then, now))
+        message = f"The work was being done in {there}, but this is {here}."
         back = f"cd {shell_word(then.folder)}" if os.path.isdir(then.folder) else ""
     elif then.branch and then.branch != now.branch:
         message = f"The work was being done on branch {then.branch}, but this is {now.branch or 'a detached HEAD'}."

@@ -1,4 +1,4 @@
-"""The exact witness: in its own process, waypost can look at the very messages that the model is about to be sent."""
+"""A witness: in an agent's own process, waypost can look at the very messages that the model will be sent."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ def texts(message: Any) -> Iterator[str]:
             yield from (part,) if isinstance(part, str) else texts(part)
 
 
-def has_layer(messages: Sequence[Any], heading: str, own: str, layer: list[str]) -> bool:
+def has_layer(messages: Sequence[Any], heading: str, reply: str, layer: list[str]) -> bool:
     """Whether a brief is there, whole from its `heading` on, and every block of the layer in it or in a later reply.
 
     Messages are lost oldest first, so what was recorded after a brief that is still there is still there too. A summary
@@ -24,17 +24,17 @@ def has_layer(messages: Sequence[Any], heading: str, own: str, layer: list[str])
     for message in messages[_first_plain_brief(messages, heading) :]:
         content = message.get("content") if type(message) is dict else None
         for text in (content,) if type(content) is str else _block_texts(content, message):
-            if text.startswith(heading) or (briefed and own in text):
+            if text.startswith(heading) or (briefed and reply in text):
                 briefed, missing = True, [block for block in missing if block not in text + "\n\n"]
                 if not missing:
                     return True
     return False
 
 
-def newest(messages: Sequence[Any], heading: str, own: str) -> str:
+def newest(messages: Sequence[Any], heading: str, reply: str) -> str:
     """The last thing that waypost said."""
     said = (text for message in reversed(messages) for text in reversed(list(texts(message))))
-    return next((text for text in said if text.startswith(heading) or own in text), "")
+    return next((text for text in said if text.startswith(heading) or reply in text), "")
 
 
 def has_history(messages: Iterable[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""The first witness: the cursor against the output, and each file against itself. The output wins."""
+"""A witness: the cursor against the output, and each file against itself. The output wins."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -6,8 +6,8 @@ from itertools import groupby
 from waypost.externalize.books import Books
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
-from waypost.externalize.outputs import Gap, Scan
 from waypost.externalize.progress import Progress
+from waypost.externalize.scan import Gap, Scan
 from waypost.model import Finding, Outcome
 from waypost.text import one_line, some
 

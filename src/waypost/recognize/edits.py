@@ -24,19 +24,11 @@ class PlanState(NamedTuple):
 
 def layer_files(books: Books) -> Iterator[tuple[str, Finding]]:
     """Each file of the task layer that differs from the journal. If its finding has a repair, it is beyond reading."""
-    memory = books.memory
-    pairs = [("task.md", taskfile.render(books.folder.name, memory.layer), taskfile.parse)]
-    for name, accepted, parse in pairs + [
-        (
-            f"phases/{phase.name}/instructions.md",
-            taskfile.render_instructions(phase.instructions),
-            taskfile.parse_instructions,
-        )
-        for phase in memory.phases
-    ]:
+    for name, accepted in taskfile.rendered(books.folder.name, books.memory.layer, books.memory.phases).items():
         written = books.written(name)
         if written == accepted:
             continue
+        parse = taskfile.parse if name == taskfile.NAME else taskfile.parse_instructions
         shown = books.folder.shown(books.folder.file(name))
         try:
             if not written.strip():

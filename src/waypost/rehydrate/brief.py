@@ -47,7 +47,7 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
     commands = position.commands
 
     def compose(width: int) -> str:
-        head = [f"# waypost brief: task {position.task}"]
+        head = [heading(position)]
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
         head += [
@@ -77,6 +77,10 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
         return fit(opening, body, "" if ending else _ending(position, budget), budget)
 
     return Brief(_narrowing(compose, budget), position)
+
+
+def heading(position: Position) -> str:
+    return f"# waypost brief: task {position.task}"
 
 
 def reply(position: Position) -> str:

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 from waypost.model import Position
 from waypost.rehydrate import sections
-from waypost.rehydrate.brief import CRITERIA
+from waypost.rehydrate.brief import CRITERIA, heading
 from waypost.rehydrate.position import place
 from waypost.text import bullet, one_line
+
+
+def openings(position: Position) -> tuple[str, str]:
+    """How a brief of this task begins, and what every other reply about it holds."""
+    return f"{heading(position)}\n", f"Task: {position.task}\nGoal: "
 
 
 def blocks(position: Position, criteria: Sequence[str]) -> list[str]:
@@ -14,7 +19,7 @@ def blocks(position: Position, criteria: Sequence[str]) -> list[str]:
     found = [sections.rules(position), sections.instructions(position), sections.goal(position, 200)]
     listed = [(section.heading, section.items) for section in found] + [(CRITERIA, list(map(bullet, criteria)))]
     goal = f"Goal: {one_line(position.goal, 600)}\n"
-    return [goal, *("\n".join([f"## {heading}", *items, "\n"]) for heading, items in listed if items)]
+    return [goal, *("\n".join([f"## {title}", *items, "\n"]) for title, items in listed if items)]
 
 
 def whole(brief: str, layer: list[str]) -> str:

@@ -8,6 +8,8 @@ from waypost.externalize.byhand import OutputFile, ProgressFile
 from waypost.model import Finding, shell_word
 from waypost.recognize import byhand
 
+_CURSOR = ("cursor-ahead", "cursor-behind", "progress-lost")
+
 
 class HandKept(NamedTuple):
     progress: str
@@ -29,7 +31,7 @@ class HandKept(NamedTuple):
             if hole:  # what is said of the cursor must be what was done to it
                 moves = [f for f in byhand.findings(progress, output, self.first_index, "") if f.kind in _CURSOR]
                 found = [finding for finding in found if finding.kind not in _CURSOR] + moves
-            progress.mend(byhand.due(output, self.first_index), output.stamp)
+            progress.mend(byhand.due(output, self.first_index), output.timestamp)
             found = [finding._replace(repaired=rewind or finding.kind != "gap") for finding in found]
         return byhand.due(output, self.first_index), found
 
@@ -37,6 +39,3 @@ class HandKept(NamedTuple):
         given = [(name, value) for name, value in self._asdict().items() if value != self._field_defaults.get(name)]
         options = (f"--{name.replace('_', '-')} {shell_word(str(value))}" for name, value in given)
         return f"waypost check {' '.join(options)} --repair"
-
-
-_CURSOR = ("cursor-ahead", "cursor-behind", "progress-lost")

@@ -24,19 +24,19 @@ def choose(home: Home, name: str | None, conversation: str = "") -> Folder:
             f"There is no task here (looked for {home.path}). If you were working on one, go to its folder and"
             " branch. To begin one, run `waypost start PLAN`."
         )
-    if (held := holds.held(home, conversation)) and (len(names) == 1 or standing(home, held) != "shelved"):
+    if (held := holds.held(home, conversation)) and (len(names) == 1 or _state(home, held) != "shelved"):
         return Folder(home, held)
     if len(names) == 1:
         return Folder(home, names[0])
-    standings = {name: standing(home, name) for name in names}
+    states = {name: _state(home, name) for name in names}
     for wanted in (("open", "damaged"), ("open", "damaged", "complete")):
-        if len(fitting := [name for name in names if standings[name] in wanted]) == 1:
+        if len(fitting := [name for name in names if states[name] in wanted]) == 1:
             return Folder(home, fitting[0])
-    listed = some([f"{name} ({state})" for name, state in standings.items()], 20)
+    listed = some([f"{name} ({state})" for name, state in states.items()], 20)
     raise InputError(f"There are several tasks: {listed}. Add --task NAME; `waypost status --all` shows their goals.")
 
 
-def standing(home: Home, name: str) -> str:
+def _state(home: Home, name: str) -> str:
     try:
         with Store(Folder(home, name)).open(write=False) as books:
             return "shelved" if books.memory.shelved else "complete" if books.complete else "open"

@@ -113,7 +113,7 @@ def record(visit: Visit, unit: Unit, offered: Outcome, early: str) -> str:
     books, ledger = visit.books, visit.books.ledger
     outcome = offered._replace(status="review" if is_reviewed(books, offered.worker) else "done", reason=early)
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
-    moved = claims.move(books) if ledger.phase.kind == "step" else None
+    moved = claims.move_message(books) if ledger.phase.kind == "step" else None
     if early:
         visit.record("early", phase=ledger.phase.name, unit=unit.id, reason=early)
     marks.checkpoint(books, unit, outcome)

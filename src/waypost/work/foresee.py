@@ -29,11 +29,11 @@ def foresee(books: Books, here: Position, previous: Streak | None) -> Streak | N
 
 
 def _turns(books: Books, here: Position, unit: Unit, last: tuple[str, int], most: int) -> Iterator[Turn]:
-    ledger, after, rev = books.ledger, lines.quoted(last[0]), last[1]
+    ledger, after, rev = books.ledger, lines.json_string(last[0]), last[1]
     stated = progress.template(ledger.phase.name, books.memory.given)
     ahead = zip(ledger.index.foresee(most), ledger.stretch(unit.index + 1, _MOST_BYTES), strict=False)
     for (entry, cursor, counts), following in ahead:
-        id, news, untouched = lines.quoted(unit.id), recorded("record", unit, "done"), Outcome(following.id)
+        id, news, untouched = lines.json_string(unit.id), recorded("record", unit, "done"), Outcome(following.id)
         yield Turn(
             unit.id,
             marshal.dumps(tuple(unit)),

@@ -20,14 +20,14 @@ def missing_brief(visit: Visit, messages: Sequence[Any], *, follows: bool = Fals
     if books.memory.shelved:
         return ""
     here = survey.position(books, survey.due(books) if follows else None)
-    heading, own = f"# waypost brief: task {here.task}\n", f"Task: {here.task}\nGoal: "
+    heading, reply = layer.openings(here)
     blocks = layer.blocks(here, books.memory.layer.criteria)
-    if not context.has_layer(messages, heading, own, blocks):
-        if books.memory.restated and context.has_layer(messages, heading, own, []):
+    if not context.has_layer(messages, heading, reply, blocks):
+        if books.memory.restated and context.has_layer(messages, heading, reply, []):
             losses = [_CHANGED]
         else:
             losses = [_GONE] if books.memory.mark is not None or context.has_history(messages) else []
-    elif follows and not layer.tells_position(context.newest(messages, heading, own), here):
+    elif follows and not layer.tells_position(context.newest(messages, heading, reply), here):
         losses = [_BEHIND]
     else:
         return ""

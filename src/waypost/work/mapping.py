@@ -7,6 +7,7 @@ from typing import NamedTuple
 from waypost.externalize import outputs, units
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.roster import Roster
+from waypost.externalize.scan import Scan
 from waypost.model import Outcome, Unit
 from waypost.work.matching import match, only_gained
 
@@ -77,7 +78,7 @@ class Mapping:
         self._remove(left)
 
     def _carry(self, unit: Unit, id: str) -> None:
-        ledger, scan = self._ledger, outputs.Scan(self._ledger.output_path, 1)
+        ledger, scan = self._ledger, Scan(self._ledger.output_path, 1)
         if not ledger.missing:
             scan.read(ledger.phase.name, Roster.of(unit), set(), {})  # only the digest tells the two apart
         if scan.offsets[0] and not scan.conflicts:

@@ -21,7 +21,7 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
     matcher.obey(given)
     # Not the digest: a step keeps that through edits, so it may describe what the step used to say.
     matcher.pair_unique(_content)
-    matcher.pair_unique(lambda unit: (_title(unit), _text(unit), _group(unit)))
+    matcher.pair_unique(_wording)
     matcher.pair_unique(lambda unit: (_title(unit), _group(unit)))
     matcher.pair_unique(lambda unit: (_title(unit), _text(unit)))
     matcher.pair_unique(_title)
@@ -68,18 +68,14 @@ class _Matcher:
 
     def pair_twins(self) -> None:
         """Steps that read exactly alike are known by the step that they follow."""
-        old_after, new_after = (
-            _anchors(len(self.old), {at: at for at in self.pairs.values()}),
-            _anchors(len(self.new), self.pairs),
-        )
+        old_after = _anchors(len(self.old), {at: at for at in self.pairs.values()})
+        new_after = _anchors(len(self.new), self.pairs)
         olds, news = self._left()
         for value, found in news.items():
             rivals = olds.get(value, [])
             for anchor in {new_after[at] for at in found}:
-                here, there = (
-                    [at for at in found if new_after[at] == anchor],
-                    [at for at in rivals if old_after[at] == anchor],
-                )
+                here = [at for at in found if new_after[at] == anchor]
+                there = [at for at in rivals if old_after[at] == anchor]
                 for pair in zip(here, there, strict=True) if len(here) == len(there) else ():
                     self._pair(*pair)
         olds, news = self._left()
@@ -90,11 +86,8 @@ class _Matcher:
                 self._pair(*pair)
 
     def _left(self) -> tuple[dict[Hashable, list[int]], dict[Hashable, list[int]]]:
-        def key(unit: Unit) -> Hashable:
-            return _title(unit), _text(unit), _group(unit)
-
-        olds = _by(key, self.old, (at for at in range(len(self.old)) if at not in self.taken))
-        return olds, _by(key, self.new, (at for at in range(len(self.new)) if at not in self.pairs))
+        olds = _by(_wording, self.old, (at for at in range(len(self.old)) if at not in self.taken))
+        return olds, _by(_wording, self.new, (at for at in range(len(self.new)) if at not in self.pairs))
 
     def _pair(self, new: int, old: int) -> None:
         if new not in self.pairs and old not in self.taken:
@@ -132,6 +125,11 @@ def _anchors(total: int, matched: Pairs) -> list[int]:
 
 def _content(unit: Unit) -> Hashable:
     return unit.title, blanked(unit.text), unit.group
+
+
+def _wording(unit: Unit) -> Hashable:
+    """Its content, less what renumbering and rewrapping change."""
+    return _title(unit), _text(unit), _group(unit)
 
 
 def _title(unit: Unit) -> str:

@@ -31,7 +31,7 @@ def replan(
 ) -> Replanned:
     books = visit.books
     memory, ledger = books.memory, books.ledgers[0]
-    layer = taskfile.parse(books.written("task.md"))
+    layer = taskfile.parse(books.written(taskfile.NAME))
     phases = [p._replace(instructions=_instructions(books, p.name)) for p in memory.phases]
     changes = []
     source, facts = _source(books, given, section), {}
@@ -105,7 +105,7 @@ def _as_recorded(ledger: Ledger, row: Row) -> Row:
 
 
 def _instructions(books: Books, phase: str) -> str:
-    return taskfile.parse_instructions(books.written(f"phases/{phase}/instructions.md"))
+    return taskfile.parse_instructions(books.written(taskfile.instructions_name(phase)))
 
 
 def _source(books: Books, given: str | Iterable[Any] | None, section: str | None) -> Source | None:

@@ -56,7 +56,7 @@ def position(books: Books, unit: Unit | None, findings: Iterable[Finding] = (), 
 
 
 def world(books: Books, unit: Unit | None, *, records: bool = False) -> list[Finding]:
-    """Everything that the second witness can see without running a verify command."""
+    """Everything in which the world disagrees with the books, short of running a verify command."""
     plan = edits.plan(books)
     return [
         *(finding for _, finding in edits.layer_files(books)),
@@ -79,9 +79,8 @@ def past(books: Books, here: Position, talk: "Conversation | None" = None, budge
     subject = here.unit or here.awaited
     on = [here.phase, subject.id if subject else None]
     notes = [note[2] for note in memory.notes if note[:2] == on]
-    earlier = [f"(during {id}) " * bool(id) + text for phase, id, text in memory.notes if [phase, id] != on][
-        -_EARLIER_NOTES:
-    ]
+    others = [f"(during {id}) " * bool(id) + text for phase, id, text in memory.notes if [phase, id] != on]
+    earlier = others[-_EARLIER_NOTES:]
     outputs = list(ledger.recent())
     failure = failed(books, here.unit) if here.unit else (0, "")
     last = next((unit for unit, _ in outputs if ledger.index.status(unit.index) in FINISHED), None)

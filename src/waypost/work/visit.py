@@ -42,25 +42,25 @@ class Visit:
     def __init__(self, books: Books, untold: list[Finding]) -> None:
         """`untold` outlives the visit. It holds the repairs that no reply has mentioned yet."""
         self.books, self._untold = books, untold
-        self._standing = [] if books.is_in_order() else cursor.findings(books)
+        self._findings = [] if books.is_in_order() else cursor.findings(books)
 
     def repair(self) -> None:
-        if mendable := [finding for finding in self._standing if finding.repair]:
+        if mendable := [finding for finding in self._findings if finding.repair]:
             from waypost.externalize.repair import repair
 
             repair(self.books, mendable)
             self._untold += [finding._replace(repaired=True) for finding in mendable]
-            self._standing = cursor.findings(self.books)
+            self._findings = cursor.findings(self.books)
 
     def advance(self) -> None:
         """Open phases until one has work to do."""
         if outdated := self.books.outdated:
             self.record("stale", phases=outdated)
-        while self.books.due_phase and not any(finding.stops for finding in self._standing):
+        while self.books.due_phase and not any(finding.stops for finding in self._findings):
             from waypost.work.phases import advance
 
             if obstacle := advance(self.books):
-                self._standing.append(obstacle)
+                self._findings.append(obstacle)
             else:
                 self.look_again()
 
@@ -76,7 +76,7 @@ class Visit:
 
     def look_again(self) -> None:
         """After a replan, which makes orphans of the lines of a record whose data has changed."""
-        self._standing = cursor.findings(self.books)
+        self._findings = cursor.findings(self.books)
         self.repair()
 
     def repair_layer(self) -> None:
@@ -92,7 +92,7 @@ class Visit:
             raise InputError(
                 f"Task {name} is shelved. If you were asked to take it up, run `waypost resume --task {name}`."
             )
-        for finding in self._standing:
+        for finding in self._findings:
             # A phase that cannot open is mended by redoing the one before it, so that has to stay possible.
             if finding.stops and not (finding.kind == "phase-input" and of_unit):
                 self.refuse(finding, offered)
@@ -106,7 +106,7 @@ class Visit:
         self.books.journal.append(journal.entry(event, **fields))
 
     def position(self, unit: Unit | None, findings: list[Finding] | None = None, news: str = "") -> Position:
-        found = [*self._standing, *self._untold, *(findings or ())]
+        found = [*self._findings, *self._untold, *(findings or ())]
         self._untold.clear()
         return survey.position(self.books, unit, found, news)
 
@@ -118,8 +118,8 @@ class Visit:
         """The unit to work on, handed out if there is a `lease`, and what its new holder should be told."""
         books = self.books
         books.focus = ""
-        if self._standing and not books.due_phase:
-            self._standing = [finding for finding in self._standing if finding.kind != "phase-input"]
+        if self._findings and not books.due_phase:
+            self._findings = [finding for finding in self._findings if finding.kind != "phase-input"]
         self.advance()
         leases = Leases(books.ledger)
         unit = survey.due(books, leases)

@@ -30,7 +30,7 @@ def snapshot(folder: str) -> Snapshot:
             commit = record.split()[-1].replace("(initial)", "")
         elif fields := {"1": 8, "u": 10, "?": 1}.get(record[:1]):
             paths.append(os.path.relpath(os.path.join(top, record.split(" ", fields)[-1]), folder).replace(os.sep, "/"))
-    dirty = {path: _mark(folder, path) for path in paths if not _ours(path)}
+    dirty = {path: _size_and_time(folder, path) for path in paths if not _ours(path)}
     return Snapshot(folder, checkout.branch(folder), commit, dirty)
 
 
@@ -43,7 +43,7 @@ def changed(then: Snapshot, now: Snapshot) -> list[str]:
         paths.update((git(now.folder, *listing, "--name-only", "-z", now.commit) or "").split("\0"))
     # Committing work that was already recorded changes what git says about a file, but not the file.
     return sorted(
-        path for path in paths if path and not _ours(path) and then.dirty.get(path) != _mark(now.folder, path)
+        path for path in paths if path and not _ours(path) and then.dirty.get(path) != _size_and_time(now.folder, path)
     )
 
 
@@ -78,7 +78,7 @@ def _ours(path: str) -> bool:
     return ".waypost" in parts or (parts[-1].startswith("waypost-report-") and path.endswith(".html"))
 
 
-def _mark(folder: str, path: str) -> list[int]:
+def _size_and_time(folder: str, path: str) -> list[int]:
     try:
         seen = os.lstat(os.path.join(folder, path))
     except OSError:

@@ -1,0 +1,146 @@
+"""Reads a whole output.jsonl: each unit's winning line, and everything that is wrong."""
+
+import json
+import os
+from array import array
+from typing import Any, NamedTuple
+
+from waypost.externalize import lines
+from waypost.externalize.lines import Flaw
+from waypost.externalize.outputs import CODES, MAX_REV, decode, read_at
+from waypost.externalize.roster import Roster
+from waypost.model import Outcome
+
+
+class Gap(NamedTuple):
+    """A line that is gone, known because the line written after it names it, or the journal does."""
+
+    index: int  # type: ignore[assignment]
+    rev: int
+    number: int  # of the line that names it; 0 for the journal
+    witness: str  # that line's phase, id and rev
+
+
+class Conflict(NamedTuple):
+    index: int  # type: ignore[assignment]
+    first: Outcome
+    second: Outcome
+
+
+class Scan:
+    def __init__(self, path: str, total: int) -> None:
+        self.path = path
+        self.statuses = bytearray(total)
+        self.revs = array("I", bytes(4 * total))
+        self.offsets = array("Q", bytes(8 * total))  # of the winning line, plus one; 0 means none
+        self.count = 0
+        self.flaws: list[Flaw] = []
+        self.gaps: list[Gap] = []
+        self.conflicts: list[Conflict] = []
+        self._history: dict[int, dict[int, list[int]]] = {}  # where revs do not just rise: index, rev, offsets
+        # For the others, a million dicts would take too much room, so their earlier lines are linked lists in an array.
+        self._earlier = array("Q", [0])  # rev, offset, and where the line before that is
+        self._latest = array("Q", bytes(8 * total))  # where each unit's list begins; 0 means none
+
+    def read(self, phase: str, members: Roster, removed: set[str], undone: dict[str, int]) -> None:
+        # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
+        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, members.total
+        ids, id_ends = members.ids.joined, members.ids.ends
+        digests, digest_ends = members.digests.joined, members.digests.ends
+        parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
+        doubts: list[tuple[Any, int, str]] = []
+        index, end, previous, number = -1, 0, None, 0
+        with open(self.path if os.path.exists(self.path) else os.devnull, "rb") as file:
+            for number, raw in enumerate(file, 1):
+                offset, end = end, end + len(raw)
+                try:
+                    text = raw.decode()
+                    line, stop = parse(text, 0)
+                    if text[stop:] != "\n":
+                        line = lines.decode(raw)
+                except (ValueError, StopIteration, RecursionError):
+                    line = lines.decode(raw)
+                try:
+                    id, rev, code = line["id"], line["rev"], codes[line["status"]]
+                    valid = type(id) is str and type(rev) is int and 0 < rev < MAX_REV
+                except (TypeError, KeyError):
+                    valid = False
+                if not valid:
+                    if raw.strip():
+                        self.flaws.append(lines.unreadable(number, offset, raw))
+                    continue
+                index += 1
+                if index >= total or ids[id_ends[index] : id_ends[index + 1]] != id:
+                    index = members.find(id)
+                if index < 0:
+                    if id not in removed:
+                        self.flaws.append(Flaw("orphan", number, offset, raw, f"id {id}, which no unit has"))
+                    continue
+                digest = digests[digest_ends[index] : digest_ends[index + 1]]
+                if line.get("digest", digest) != digest:
+                    detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
+                    self.flaws.append(Flaw("orphan", number, offset, raw, detail))
+                    continue
+                if line.get("after") != previous:
+                    doubts.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
+                previous = [id, rev]
+                if revs[index]:
+                    self._another(index, line, number, offset, raw)
+                if rev > revs[index]:
+                    statuses[index], revs[index], offsets[index] = code, rev, offset + 1
+        self.count = number
+        self._find_conflicts()
+        doubts = [doubt for doubt in doubts if _is_reference(doubt[0])]
+        told = {tuple(after) for after, _, _ in doubts}
+        doubts += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in told)
+        self._find_gaps(doubts, members)
+
+    def _another(self, index: int, line: dict[str, Any], number: int, offset: int, raw: bytes) -> None:
+        if line["rev"] > self.revs[index] and index not in self._history:
+            self._earlier.extend((self.revs[index], self.offsets[index] - 1, self._latest[index]))
+            self._latest[index] = len(self._earlier) - 3
+            return
+        self._history[index] = self._lines_of(index)
+        rivals = self._history[index].setdefault(line["rev"], [])
+        if any(read_at(self.path, rival) == decode(line) for rival in rivals):
+            self.flaws.append(Flaw("duplicate", number, offset, raw, line["id"]))
+        else:
+            rivals.append(offset)
+
+    def _lines_of(self, index: int) -> dict[int, list[int]]:
+        """The offsets of a unit's lines so far, by rev."""
+        if index in self._history:
+            return self._history[index]
+        found, at = {self.revs[index]: [self.offsets[index] - 1]}, self._latest[index]
+        while at:
+            rev, offset, at = self._earlier[at : at + 3]
+            found[rev] = [offset]
+        return found
+
+    def _find_conflicts(self) -> None:
+        for index, history in self._history.items():
+            # Rivals at a lower rev are history: a later line has settled them.
+            if len(rivals := history[self.revs[index]]) > 1:
+                self.conflicts.append(Conflict(index, read_at(self.path, rivals[0]), read_at(self.path, rivals[1])))
+                self.statuses[index] = CODES["open"]
+
+    def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: Roster) -> None:
+        for (id, rev), number, witness in doubts:
+            if (index := members.find(id)) >= 0 and 0 < rev < MAX_REV - 2:
+                self._look_for(Gap(index, rev, number, witness))
+
+    def _look_for(self, gap: Gap) -> None:
+        if self.revs[gap.index] < gap.rev:
+            self.gaps.append(gap)
+            self.statuses[gap.index] = CODES["open"]
+        elif gap.number and gap.rev not in self._lines_of(gap.index):
+            self.gaps.append(gap)  # a later line speaks for that unit, but its neighbours may have gone with it
+
+
+def _is_reference(after: Any) -> bool:
+    return isinstance(after, list) and [type(part) for part in after] == [str, int]
+
+
+def needs_reopening(has: int, lost: int) -> bool:
+    """Whether a unit that lost rev `lost` needs a new line: to outrank an older one, or to count on from the lost."""
+    return has < lost and lost > 1
