@@ -23,7 +23,7 @@ EACH = 'a\neach = "items.txt"\n'
         ('each = "b"', "not an earlier phase"),
         ("writes = [1]", "not text"),
         ('schema = "gone.json"', "cannot read gone.json"),
-        ('schema = {type = "strin"}', "not valid"),
+        ('schema = {type = "strin"}', "not valid: at $.type, 'strin' is not valid"),
         ('schema = {"$ref" = "other.json"}', "fetches nothing"),
         ('schema = {"$ref" = "#/$defs/gone"}', "which it lacks"),
         ("writes = [", "not valid TOML"),
@@ -133,6 +133,36 @@ def test_an_empty_input_is_a_phase_with_nothing_to_do(text):
     Path("bugs.json").write_text(text, encoding="utf-8")
     assert task.done("a").unit.id == "d"
     assert task.check().findings == ()
+
+
+def test_only_a_file_that_a_later_phase_reads_may_be_written_empty():
+    task = start('a\nwrites = ["./bugs.jsonl", "notes.md"]', 'b\neach = "bugs.jsonl"')
+    Path("notes.md").touch()
+    assert "bugs.jsonl is missing" in call("done", "a", code=3)
+    Path("bugs.jsonl").touch()
+    assert "but notes.md is empty." in call("done", "a", code=3)
+    Path("notes.md").write_text("Nothing found.")
+    assert task.done("a").state == "complete"
+    assert task.check().findings == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"), [(b"[1]", "has no --format"), (b'{"a": 1}', "phase's id_field"), (b"\xe9", "phase's encoding")]
+)
+def test_advice_on_an_unreadable_input_names_what_a_pipeline_has(text, said):
+    Path("bugs.jsonl").write_bytes(text)
+    write('a\neach = "bugs.jsonl"\nid_field = "key"')
+    assert said in call("start", "job.toml", code=2)
+
+
+def test_the_export_of_a_stale_phase_says_so():
+    task = start(EACH, 'b\neach = "a"')
+    finish(task, "a")
+    finish(task, "b")
+    assert "stale" not in call("export", "--out", "b.csv")
+    call("reopen", 1, "--phase", "a")
+    assert "Phase b is stale" in call("export", "--out", "b.csv")
+    assert "stale" not in call("export", "--phase", "a", "--out", "a.csv")
 
 
 def test_a_table_with_only_its_header_is_empty_too():

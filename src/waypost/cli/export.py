@@ -66,12 +66,15 @@ def _json(facts: Mapping[str, object], export: Export) -> Iterator[str]:
     """One object, written a piece at a time, because a million units would not fit in memory."""
     yield json.dumps(facts)[:-1] + ', "units": ['
     for number, row in enumerate(export):
-        yield ", " * bool(number) + json.dumps(row)
+        yield (", " if number else "") + json.dumps(row)
     yield "]}\n"
 
 
 def _warnings(export: Export, format: str) -> Iterator[str]:
     for finding in export.findings:
-        yield f"Results may be missing. {finding.message}" + f" Run `{finding.command}`." * bool(finding.command)
+        remedy = f" Run `{finding.command}`." if finding.command else ""
+        yield f"Results may be missing. {finding.message}{remedy}"
+    if export.stale:
+        yield f"Phase {export.phase} is stale, because earlier work was reopened. Finish the task, and export again."
     if format == "csv" and export.total >= export_csv.MAX_ROWS:
         yield f"The file is whole, but Excel shows only its first {export_csv.MAX_ROWS:,} rows."

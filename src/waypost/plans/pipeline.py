@@ -25,8 +25,10 @@ _PHASE: dict[str, Any] = {
     "id_field": str,
     "encoding": str,
     "schema": str | dict,
+    "batch": int,
+    "writes": str | list,
+    "verify": str | list,
 }
-_PHASE |= {"batch": int, "writes": str | list, "verify": str | list}
 _KINDS = {str: "text in quotes", list: "a list", int: "a whole number"}
 _INTERPRETER = r"(?:ba|da|z|k|a|fi|c|tc)?sh|(?:python|pypy|perl|ruby|php|lua)[\d.]*|py|node|bun|deno|rscript"
 _TAKES_CODE = r"-[a-z]*[ce]|-[pr]|-?-?(?:eval|print|command)"
@@ -71,7 +73,7 @@ class _Phases:
         for key in ("name", "prompt"):
             if not spec.get(key, "").strip():
                 raise InputError(f'{where} has no {key}. Add one: {key} = "..."')
-        if not spec.get("each", "?").strip():
+        if "each" in spec and not spec["each"].strip():
             raise InputError(f"{where} has an empty each. Name a file, a glob or an earlier phase, or take it out.")
         for key in ("batch", "id_field", "encoding"):
             if key in spec and not spec.get("each"):
@@ -178,11 +180,13 @@ def _code(argv: tuple[str, ...]) -> Iterator[str]:
 
 
 def _script(arguments: tuple[str, ...]) -> Iterator[str]:
+    """An interpreter's options, and its first other argument if one of them, such as -c, makes that code."""
     awaited = False
     for before, word in zip(("", *arguments), arguments, strict=False):
         if word.startswith("-"):
             awaited |= bool(re.fullmatch(_TAKES_CODE, word.lower()))
             yield word
         elif not re.fullmatch(r"-[a-z]*o|-[WX]", before):  # as in `-o pipefail`
-            yield from [word] * awaited
+            if awaited:
+                yield word
             return

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from referencing import Registry, Resource
@@ -18,8 +18,10 @@ def require_valid(schema: Any, where: str) -> None:
         raise InputError(f"{where}: the schema is not a JSON object. Make it one.")
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
-    except (SchemaError, RecursionError, TypeError) as error:
-        raise InputError(f"{where}: the schema is not valid: {one_line(str(error))} Fix it there.") from None
+    except SchemaError as error:
+        raise InputError(f"{where}: the schema is not valid: {_described(error)}. Fix it there.") from None
+    except (RecursionError, TypeError) as error:
+        raise InputError(f"{where}: the schema is not valid: {one_line(str(error))}. Fix it there.") from None
     if outside := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
         raise InputError(f"{where}: the schema refers to {outside}, and waypost fetches nothing. Copy that into $defs.")
     resolver = Registry[Any]().resolver_with_root(Resource.from_contents(schema, DRAFT202012))
@@ -42,7 +44,11 @@ def fault(schema: Any, output: Any) -> str:
         ) from None
     except RecursionError:
         return "it is nested too deeply, or the schema refers to itself without end"
-    return f"at {error.json_path}, {one_line(error.message, 300)}" if error else ""
+    return _described(error) if error else ""
+
+
+def _described(error: SchemaError | ValidationError) -> str:
+    return f"at {error.json_path}, {one_line(error.message, 300)}"
 
 
 def _references(value: Any) -> list[str]:

@@ -23,12 +23,18 @@ class Claim(NamedTuple):
     unit: Unit
     output: Any
     commands: Commands
+    later_inputs: tuple[str, ...]  # these may be empty, since a phase may rightly find nothing
 
     @classmethod
     def of(cls, books: Books, unit: Unit, output: Any) -> "Claim":
         ledger = next(ledger for ledger in books.ledgers if ledger.phase.name == unit.phase)
-        folder = books.folder
-        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, books.commands_in(ledger))
+        folder, commands = books.folder, books.commands_in(ledger)
+        later = books.memory.phases[books.ledgers.index(ledger) + 1 :]
+        later_inputs = tuple(phase.each for phase in later if phase.each)
+        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, commands, later_inputs)
+
+    def lacking(self) -> list[str]:
+        return evidence.lacking(self.project, self.unit.writes, self.later_inputs)
 
     def unproven(self) -> Finding | None:
         """Why it may not be recorded. waypost runs the check itself, because agents forge logs."""
@@ -41,7 +47,7 @@ class Claim(NamedTuple):
                 why = "it has none" if self.output is None else wrong
                 again = self.commands("done", unit.id, "--output '<the result, as JSON>'")
                 return Finding("schema-failed", f"{name} needs an output that fits the schema, but {why}.", again)
-        if lacking := evidence.lacking(self.project, unit.writes):
+        if lacking := self.lacking():
             return Finding("evidence-missing", f"{name} must write its files, but {some(lacking)}.", again)
         return self.failed_verify(again) if unit.verify else None
 
@@ -92,7 +98,9 @@ def claims(books: Books, *, records: bool = False) -> Iterator[Claim]:
     for ledger in books.ledgers:
         phase, index = ledger.phase, ledger.index
         wanted = phase.kind == "step" or (records and (phase.writes or phase.verify))
-        for unit in ledger.units() if wanted and ledger.readable and index.counts.done + index.counts.review else ():
+        if not (wanted and ledger.readable and (index.counts.done or index.counts.review)):
+            continue
+        for unit in ledger.units():
             if (unit.writes or unit.verify) and index.status(unit.index) in ("done", "review"):
                 yield Claim.of(books, unit, ledger.outcome(unit).output)
 
@@ -101,10 +109,10 @@ def lost_evidence(books: Books, *, records: bool = False) -> list[Finding]:
     found = (
         Finding(
             "evidence-missing",
-            f"{kind.capitalize()} {unit.id} is recorded as done, but {some(lacking)}.",
-            commands("reopen", unit.id),
+            f"{claim.kind.capitalize()} {claim.unit.id} is recorded as done, but {some(lacking)}.",
+            claim.commands("reopen", claim.unit.id),
         )
-        for project, _, kind, unit, _, commands in claims(books, records=records)
-        if (lacking := evidence.lacking(project, unit.writes))
+        for claim in claims(books, records=records)
+        if (lacking := claim.lacking())
     )
     return list(islice(found, MOST_OF_A_KIND))

@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from waypost.errors import InputError
@@ -15,6 +14,12 @@ from waypost.records.record import Record
 from waypost.text import one_line
 from waypost.work.sources import RecordsSource, record_unit
 
+_IN_PLACE_OF = {
+    "--id-field": "In a pipeline, that is the phase's id_field.",
+    "--encoding": "In a pipeline, that is the phase's encoding.",
+    "--format": "A pipeline has no --format, so write one JSON object on each line, or an empty file for no records.",
+}
+
 
 def units(project: str, phase: Phase, earlier: Sequence[Ledger]) -> Iterator[Unit]:
     path = os.path.join(project, phase.each)
@@ -25,9 +30,7 @@ def units(project: str, phase: Phase, earlier: Sequence[Ledger]) -> Iterator[Uni
     elif not os.path.isfile(path) and set("*?[") & set(phase.each):
         yield from RecordsSource(project, _files(project, phase), None, None, None).units
     else:
-        # An earlier phase may rightly find nothing. A missing file is another matter, and its reader says so.
-        with suppress(NoRecords):
-            yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+        yield from _records(project, phase, path)
 
 
 def only_unit(phase: Phase) -> Unit:
@@ -58,6 +61,17 @@ def _results(project: str, phase: Phase, ledger: Ledger) -> Iterator[Unit]:
         if outcome.output is None:
             data["summary"] = outcome.summary
         yield record_unit(Record(unit.id, data))
+
+
+def _records(project: str, phase: Phase, path: str) -> Iterator[Unit]:
+    try:
+        yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+    except NoRecords:
+        return  # an earlier phase may rightly find nothing
+    except InputError as error:
+        # The readers' advice names the options of `start --records`.
+        advice = [text for option, text in _IN_PLACE_OF.items() if option in str(error)]
+        raise InputError(" ".join([str(error), *advice])) from None
 
 
 def _files(project: str, phase: Phase) -> list[str]:

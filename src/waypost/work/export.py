@@ -24,6 +24,7 @@ class Export:
             ledger = _chosen(books, phase)
             self.task, self.phase, self.total = folder.name, ledger.phase.name, ledger.index.total
             self.findings = [finding for finding in cursor.findings(books) if finding.kind not in _HARMLESS]
+            self.stale = self.phase in (*books.memory.stale, *books.outdated)
             self.memory, self._kind, self._results = books.memory, ledger.phase.kind, Results(ledger)
         self.close = self._results.close
 

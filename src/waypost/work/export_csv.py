@@ -82,7 +82,7 @@ def _parts(value: Any) -> list[object]:
     if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**_EXACT_DIGITS):
         return [value]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return ["'" * _would_change(piece) + piece for piece in _pieces(text)]
+    return ["'" + piece if _would_change(piece) else piece for piece in _pieces(text)]
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -93,7 +93,8 @@ def _pieces(text: str) -> Iterator[str]:
         return
     start = 0
     while start < len(text):
-        size = len(text[start : start + room].encode("utf-16-le", "replace")[: 2 * room].decode("utf-16-le", "ignore"))
+        fitting = text[start : start + room].encode("utf-16-le", "replace")[: 2 * room]
+        size = len(fitting.decode("utf-16-le", "ignore"))  # without a character that the cut has halved
         yield text[start : start + size]
         start += size
 

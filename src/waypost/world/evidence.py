@@ -1,12 +1,18 @@
 """The files that a unit says it writes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
-def lacking(project: str, writes: Iterable[str]) -> list[str]:
+def lacking(project: str, writes: Iterable[str], may_be_empty: Collection[str]) -> list[str]:
     """Each declared path that has nothing in it, with what is wrong."""
-    return [f"{path} is {fault}" for path in writes if (fault := _fault(project, path))]
+    excused = {os.path.normpath(path) for path in may_be_empty}
+    faults = ((path, _fault(project, path)) for path in writes)
+    return [
+        f"{path} is {fault}"
+        for path, fault in faults
+        if fault and not (fault == "empty" and os.path.normpath(path) in excused)
+    ]
 
 
 def written_since(project: str, writes: Iterable[str], moment_ns: int) -> list[str]:
@@ -20,8 +26,15 @@ def _fault(project: str, path: str) -> str:
         import glob
 
         found = [os.path.join(project, match) for match in glob.glob(path, root_dir=project, recursive=True)]
-    filled = (os.listdir(one) if os.path.isdir(one) else os.path.isfile(one) and os.path.getsize(one) for one in found)
+    if not found:
+        return "missing"
     try:
-        return "" if any(filled) else "empty" if found else "missing"
+        return "" if any(map(_has_content, found)) else "empty"
     except OSError:
         return "unreadable"
+
+
+def _has_content(path: str) -> bool:
+    if os.path.isdir(path):
+        return bool(os.listdir(path))
+    return os.path.isfile(path) and os.path.getsize(path) > 0
