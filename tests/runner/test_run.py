@@ -152,8 +152,27 @@ def test_records_go_on_past_a_blocked_one_and_reopen_retries_it():
 
 def test_a_phase_that_cannot_open_halts_the_run():
     start("a\n" + NUMBER, 'b\neach = "gone.csv"')
-    assert "phase-input" in run("echo 1", "--jobs", 2, code=3)
+    said = run("echo 1", "--jobs", 2, code=3)
+    assert "Finished 1 unit" in said and "phase-input" in said and "--worker" not in said
     assert field("status") == {"a": "done"}
+    assert json.loads(call("run", "--json", "--", "true", code=3))["findings"][0]["kind"] == "phase-input"
+    Path("gone.csv").write_text("name\nant\n")
+    assert "is complete" in run("echo 1")
+
+
+def test_a_run_begins_by_naming_an_untrusted_check_and_an_unaccepted_edit():
+    start(RECORDS, 'b\nverify = "true"')
+    Path("job.toml").write_text(Path("job.toml").read_text().replace("Do a.", "Do better."))
+    said = run("echo 1", "--limit", 1).partition("Finished")[0]
+    assert "waypost trust" in said and "waypost replan" in said
+    call("trust")
+    call("replan")
+    assert run("echo 1", "--limit", 1).startswith("Finished")
+
+
+def test_a_command_in_quotes_is_told_apart_from_a_missing_program():
+    start(RECORDS)
+    assert "take the quotes off" in call("run", "--", "echo hello", code=2)
 
 
 def test_half_a_character_in_an_answer_does_not_end_the_run():

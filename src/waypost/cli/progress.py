@@ -19,7 +19,7 @@ class Progress:
 
     def show(self, tally: Tally) -> None:
         while tally.messages:
-            _say(one_line(tally.messages.popleft(), 400))
+            say(one_line(tally.messages.popleft(), 400))
         if not (here := tally.position):
             return
         finished, total = here.counts.done + here.counts.skipped, here.counts.total
@@ -27,29 +27,30 @@ class Progress:
             self._bar.update(0, description=here.phase, completed=finished, total=total, figures=self._figures(tally))
         elif time.monotonic() - self._printed > _PLAIN_EVERY_SECONDS:
             self._printed = time.monotonic()
-            _say(f"{here.phase}: {finished:,} of {total:,}, {self._figures(tally)}")
+            say(f"{here.phase}: {finished:,} of {total:,}, {self._figures(tally)}")
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
 
     def _figures(self, tally: Tally) -> str:
+        if not (tally.finished and tally.position):
+            return spent(tally)
         rate = tally.finished / (time.monotonic() - self._began)
-        left = round(tally.position.counts.open / rate) if rate and tally.position else None
-        pace = (
-            [f"{60 * rate:,.1f}/min", f"{left // 3600}:{left // 60 % 60:02}:{left % 60:02} left"]
-            if left is not None
-            else []
-        )
-        return ", ".join([*pace, spent(tally)])
+        left = round(tally.position.counts.open / rate)
+        return f"{60 * rate:,.1f}/min, {left // 3600}:{left // 60 % 60:02}:{left % 60:02} left, {spent(tally)}"
 
 
 def spent(tally: Tally) -> str:
-    figures = [count(tally.failures, "failed attempt"), count(tally.tokens, "token") * bool(tally.tokens)]
-    return ", ".join(filter(None, [*figures, f"${tally.cost:,.2f}" * bool(tally.cost)]))
+    figures = [count(tally.failures, "failed attempt")]
+    if tally.tokens:
+        figures.append(count(tally.tokens, "token"))
+    if tally.cost:
+        figures.append(f"${tally.cost:,.2f}")
+    return ", ".join(figures)
 
 
-def _say(line: str) -> None:
+def say(line: str) -> None:
     with suppress(OSError):  # a night's work must not end because whoever was reading has gone
         print(line, file=sys.stderr)
 

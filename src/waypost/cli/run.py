@@ -9,12 +9,14 @@ from datetime import datetime, timedelta
 from waypost.cli import calling
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
-from waypost.cli.progress import Progress, spent
+from waypost.cli.progress import Progress, say, spent
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
+from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.slots import attempts_path
 from waypost.model import Position
+from waypost.recognize import proof
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
@@ -24,7 +26,7 @@ from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.tally import Tally
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
-from waypost.world import process
+from waypost.world import process, trust
 
 _MOST_JOBS = 512
 
@@ -56,6 +58,7 @@ def _run(args: Namespace) -> Reply:
     reviewer = None if args.review is None else _reviewer(args.review)
     options = Options(agent, reviewer, args.jobs, args.timeout, args.limit, args.until, args.max_wait)
     folder, began = calling.folder(args), time.monotonic()
+    _warn(folder)
     cluster = _cluster(args.dask) if args.dask else None
     progress, local = Progress(), LocalExecutor()
     try:
@@ -66,9 +69,24 @@ def _run(args: Namespace) -> Reply:
     return _outcome(folder, Task(folder).status(), tally, time.monotonic() - began)
 
 
+def _warn(folder: Folder) -> None:
+    """Of what the person would otherwise learn only in the morning."""
+    here = Task(folder).status()
+    if here.state == "complete":
+        return
+    if any(finding.kind == "plan-changed" for finding in here.findings):
+        say(f"This run leaves out edits that have not been accepted. Take them in with `{here.commands('replan')}`.")
+    with Store(folder).open(write=False) as books:
+        checks = proof.verify_commands(books)
+    if any(trust.time_limit(folder.home.project, check) is None for check in checks):
+        say(f"This run will stop at a check that has not been approved. Allow it with `{here.commands('trust')}`.")
+
+
 def _outcome(folder: Folder, here: Position, tally: Tally, elapsed: float) -> Reply:
+    if tally.obstacle:  # only a call that writes tries to open a phase, so the status lacks it
+        here = here._replace(findings=(tally.obstacle, *here.findings))
     counts, complete = here.counts, here.state == "complete"
-    fine = complete or (tally.limited and not (tally.cause or tally.blocked or counts.blocked))
+    fine = complete or (tally.limited and not (tally.cause or tally.obstacle or tally.blocked or counts.blocked))
     lines = [f"Finished {count(tally.finished, 'unit')} in {elapsed:,.0f} s, with {spent(tally)}."]
     if complete:
         lines.append(f"Task {here.task} is complete.")
@@ -78,9 +96,8 @@ def _outcome(folder: Folder, here: Position, tally: Tally, elapsed: float) -> Re
         lines.append(f"Task {here.task} is not complete. Phase {here.phase} has {left}. {why}".rstrip())
     lines += [bullet(outcome_line(here.kind, *pair)) for pair in here.setbacks]
     lines += [bullet(finding_line(finding)) for finding in here.findings]
-    lines += [f"Every attempt's output is in {folder.shown(attempts_path(folder))}."] * bool(
-        tally.failures or tally.cause
-    )
+    if tally.failures or tally.cause:
+        lines.append(f"Every attempt's output is in {folder.shown(attempts_path(folder))}.")
     if counts.blocked:
         lines.append(
             f"To try the blocked ones again, run `{here.commands('reopen --blocked')}`, then the same command."
@@ -89,6 +106,8 @@ def _outcome(folder: Folder, here: Position, tally: Tally, elapsed: float) -> Re
         lines.append(
             f"Decide on what is in review with `{here.commands('show', here.awaited.id)}`, then run the same command."
         )
+    elif tally.obstacle:
+        lines.append("Mend the input, or reopen the work that wrote it. Then run the same command.")
     elif not complete:
         lines.append("To carry on, run the same command.")
     figures = {name: getattr(tally, name) for name in ("finished", "failures", "blocked", "tokens", "cost", "limited")}

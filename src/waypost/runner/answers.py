@@ -20,15 +20,10 @@ class Verdict(NamedTuple):
 
 def value(text: str) -> Any:
     """The one JSON value in an answer: all of it, a fenced block, or the lines that end it."""
-    start = re.search(r"(?m)^[\[{]", text)
-    if (whole := _values(text)) or len(found := [values for block in _fenced(text) if (values := _values(block))]) == 1:
-        values = whole or found[0]
-    elif found:
-        raise Unreadable(f"The answer has {len(found)} blocks of JSON. Give only the result.")
-    elif not (values := _values(text[start.start() :]) if start else []):
-        raise Unreadable(
-            f"The answer should be JSON, but is {f'''this: {one_line(text, 400)}''' if text.strip() else 'empty.'}"
-        )
+    values = _values(text) or _only_block(text) or _closing_values(text)
+    if not values:
+        given = f"this: {one_line(text, 400)}" if text.strip() else "empty."
+        raise Unreadable(f"The answer should be JSON, but is {given}")
     return values[0] if len(values) == 1 else _Lines(values)
 
 
@@ -74,6 +69,7 @@ def verdict(text: str) -> Verdict | None:
 
 
 def _stated(text: str) -> Verdict | None:
+    """A verdict in JSON."""
     try:
         match single(text):
             case {"verdict": str(word), **rest}:
@@ -86,16 +82,32 @@ def _stated(text: str) -> Verdict | None:
 
 
 def _said(line: str, *, qualified: bool = False) -> Verdict | None:
+    """A verdict in a line of text. With `qualified`, an approval may have a reason."""
     found = re.fullmatch(
         r"(?is)[\s*_`#]*(?:verdict\W+)?(approved?|reject(?:ed)?)[*_`.!]*(?:\s*[:—–-]\s*(.*))?\s*", line
     )
-    if not found or (found[1].lower().startswith("a") and found[2] and not qualified):  # "Approve: only if..."
+    if not found:
         return None
-    return Verdict(found[1].lower().startswith("a"), (found[2] or "").strip("`* "))
+    approved, reason = found[1].lower().startswith("a"), found[2] or ""
+    if approved and reason and not qualified:  # "Approve: only if..."
+        return None
+    return Verdict(approved, reason.strip("`* "))
 
 
 class _Lines(list[Any]):
     """Several values, one after another."""
+
+
+def _only_block(text: str) -> list[Any]:
+    blocks = [values for block in _fenced(text) if (values := _values(block))]
+    if len(blocks) > 1:
+        raise Unreadable(f"The answer has {len(blocks)} blocks of JSON. Give only the result.")
+    return blocks[0] if blocks else []
+
+
+def _closing_values(text: str) -> list[Any]:
+    start = re.search(r"(?m)^[\[{]", text)
+    return _values(text[start.start() :]) if start else []
 
 
 def _fenced(text: str) -> Iterator[str]:

@@ -49,13 +49,16 @@ class Desk:
 
     def take(self) -> Assignment:
         with self.visit() as visit:
-            visit.require_workable()
+            visit.require_workable(of_unit=True)  # a phase that cannot open ends the run in the usual way, below
             leases = self._live_leases(visit)
             units, self.kind = self._batch(visit, leases), visit.books.ledger.phase.kind
             found = survey.world(visit.books, units[0]) if units and self.kind == "step" else []
             found += self._interrupted(visit, units, leases)
             here = self._tally.position = visit.position(units[0] if units else None, found)
             self._tally.messages.extend(finding_line(finding) for finding in here.findings if finding.repaired)
+            if obstacle := next((finding for finding in here.findings if finding.kind == "phase-input"), None):
+                self._tally.obstacle = obstacle._replace(command="")
+                self._tally.halt("")
             taken = self._assign(visit, here, units, leases) if units else self._idle(visit, here, leases)
             if self._reviewed:
                 in_hand = [taken.leftover] if taken.leftover else taken.units
@@ -149,8 +152,9 @@ class Desk:
         leases = Leases(visit.books.ledger)
         others = {lease.worker for lease in leases.held.values() if slots.is_slot(lease.worker)} - {self.worker}
         dead = {worker for worker in others if slots.is_dead(self.store.folder, worker)}
-        dead |= {self.worker} if self._new else set()
-        self._new = False
+        if self._new:
+            dead.add(self.worker)
+            self._new = False
         changed = {
             index: Lease("", 0) if lease.worker in dead else lease._replace(until=time.time() + LEASE_SECONDS)
             for index, lease in leases.held.items()

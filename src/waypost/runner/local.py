@@ -13,7 +13,7 @@ from typing import IO
 from waypost.errors import InputError
 from waypost.runner import warden
 from waypost.runner.job import Job, Ran
-from waypost.world.process import kill_tree
+from waypost.world.process import kill_group
 
 MAX_OUTPUT_BYTES = 1 << 25
 
@@ -27,7 +27,7 @@ class LocalExecutor:
         quiet = subprocess.DEVNULL
         command = [sys.executable, "-I", "-S", warden.__file__]
         self._warden = subprocess.Popen(
-            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
         )
 
     def execute(self, job: Job) -> Ran:
@@ -72,7 +72,9 @@ class LocalExecutor:
                 start_new_session=True,
             )
         except OSError as error:
-            raise InputError(f"Cannot start {job.command[0]}: {error.strerror}. Check the command and PATH.") from None
+            quoted_whole = len(job.command) == 1 and " " in program and not os.path.exists(program)
+            advice = "If that is several words, take the quotes off." if quoted_whole else "Check the command and PATH."
+            raise InputError(f"Cannot start {job.command[0]}: {error.strerror}. {advice}") from None
 
     def _wait(self, child: "subprocess.Popen[bytes]", seconds: float | None) -> int | None:
         # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
@@ -84,7 +86,7 @@ class LocalExecutor:
         if timer:
             timer.cancel()
         # Its children have lost their parent by now, so only its group can still be found.
-        return code if self._end(child.pid, kill_tree) else None
+        return code if self._end(child.pid, kill_group) else None
 
     def _end(self, pid: int, kill: Callable[[int], None]) -> bool:
         """End whatever is left of a process's tree. False if that has been done already."""
@@ -96,6 +98,7 @@ class LocalExecutor:
         return True
 
     def _toggle(self, pid: int) -> None:
+        """Called once as a process starts, and once as it ends."""
         self._running ^= {pid}
         self._tell_warden(pid)
 

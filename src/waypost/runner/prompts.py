@@ -15,24 +15,23 @@ _MOST_DIFF = 60_000
 def ending(here: Position, units: Sequence[Unit], *, reviewed: bool) -> str:
     """How to hand in the work. It stands in the brief in place of the usual command."""
     unit, kind = units[0], here.kind
-    fitting = " that fits the schema" * (unit.schema is not None)
+    fitting = "" if unit.schema is None else " that fits the schema"
     if len(units) > 1:
         return (
-            f"You have {len(units)} {kind}s to do, all listed at the end. Do each, and then stop."
-            " Answer with nothing but a"
-            f' JSON array, with one {{"id": ..., "output": ...}} for each, whose output is its result{fitting}.'
+            f"You have {len(units)} {kind}s to do, all listed at the end. Do each, and then stop. Answer with nothing"
+            f' but a JSON array, with one {{"id": ..., "output": ...}} for each, whose output is its result{fitting}.'
             f" Or record each as you finish it, with: {done_command(here, unit._replace(id='ID'))}"
         )
     if unit.schema is not None:
-        how = f"Answer with nothing but its result, as JSON{fitting}."
+        how = f"Answer with nothing but its result, as JSON{fitting}. "
     elif unit.has_evidence or (reviewed and kind == "step"):
-        how = "Answer with what you did. The work itself will be checked, not your account of it."
+        how = "Answer with what you did. The work itself will be checked, not your account of it. "
     elif kind == "record":
-        how = "Answer with nothing but its result."
+        how = "Answer with nothing but its result. "
     else:
         how = f"It counts only if you then run: {done_command(here, unit)}\n"
     stuck = here.commands("block", unit.id, '--reason "<why>"')
-    return f"Do only this {kind}, and then stop. {how} If it cannot be done, run: {stuck}".replace("\n ", "\n")
+    return f"Do only this {kind}, and then stop. {how}If it cannot be done, run: {stuck}"
 
 
 def work(brief: str, here: Position, units: Sequence[Unit], notes: dict[str, str]) -> str:

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 
-from waypost.model import Position
+from waypost.model import Finding, Position
 from waypost.runner.job import Result
 from waypost.runner.options import BLOCKED_IN_A_ROW, Options
 
@@ -19,6 +19,7 @@ class Tally:
         self._pause, self._waited, self._resume_at = 0.0, 0.0, 0.0
         self.stopping = threading.Event()
         self.cause = ""  # of a halt
+        self.obstacle: Finding | None = None  # why the next phase cannot open
         self.limited = False
         self.error: BaseException | None = None
         self.position: Position | None = None
@@ -60,19 +61,23 @@ class Tally:
             elif time.time() >= self._resume_at:  # workers that meet the same outage share one pause
                 self._back_off(result.failure)
 
-    def count(self, status: str) -> None:
-        """Of a unit, after an attempt at it."""
+    def count_finished(self) -> None:
         with self._lock:
-            self.failures += status == "failed"
-            if status == "blocked":
-                self.blocked, self._in_a_row = self.blocked + 1, self._in_a_row + 1
-                if self._in_a_row >= BLOCKED_IN_A_ROW:
-                    self.halt(
-                        f"{BLOCKED_IN_A_ROW} units in a row could not be finished, so the fault is unlikely to"
-                        " be theirs."
-                    )
-            elif status != "failed":
-                self.finished, self._in_a_row = self.finished + 1, 0
+            self.finished += 1
+            self._in_a_row = 0
+
+    def count_failure(self) -> None:
+        with self._lock:
+            self.failures += 1
+
+    def count_blocked(self) -> None:
+        with self._lock:
+            self.blocked += 1
+            self._in_a_row += 1
+            if self._in_a_row >= BLOCKED_IN_A_ROW:
+                self.halt(
+                    f"{BLOCKED_IN_A_ROW} units in a row could not be finished, so the fault is unlikely to be theirs."
+                )
 
     def _back_off(self, cause: str) -> None:
         if self._waited >= self._options.max_wait:

@@ -15,9 +15,8 @@ from waypost.text import one_line
 
 _POLL_SECONDS = 0.1
 _NOT_RECORDED = (
-    "The process ended without running `waypost done`."
-    " This step declares no files, schema or check, so nothing else can"
-    " show that it is finished."
+    "The process ended without running `waypost done`. This step declares no files, schema or check,"
+    " so nothing else can show that it is finished."
 )
 
 
@@ -53,7 +52,7 @@ class Worker:
                 self._failed(unit, causes[unit.id])
             elif outcome.status == "blocked":
                 self._tally.messages.append(f"{unit.id} was blocked by its agent: {outcome.reason}")
-                self._tally.count("blocked")
+                self._tally.count_blocked()
             elif outcome.status != "open" or unit.id in causes:
                 self._review(unit)
 
@@ -98,13 +97,13 @@ class Worker:
         self._tally.messages.append(
             f"{unit.id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}"
         )
-        self._tally.count("failed")
+        self._tally.count_failure()
         if blocked:
-            self._tally.count("blocked")
+            self._tally.count_blocked()
 
     def _review(self, unit: Unit) -> None:
         if not self._options.reviewer or not (prompt := reviews.prompt(self.desk, unit)):
-            self._tally.count("finished")
+            self._tally.count_finished()
             return
         unclear = 0
         while unclear < ATTEMPTS:
@@ -113,17 +112,18 @@ class Worker:
             result = self._run(self._options.reviewer, [unit], prompt, {"WAYPOST_REVIEW": "1"})
             if verdict := None if result.failure else answers.verdict(result.text):
                 break
-            unclear += not result.outage
+            if not result.outage:
+                unclear += 1
         if not verdict:
             self._tally.unclear.add(unit.key)
             said = result.failure or json.dumps(one_line(result.text), ensure_ascii=False)
             self._tally.messages.append(
                 f"{unit.id} stays in review: the reviewer gave no clear verdict. It said: {said}"
             )
-            self._tally.count("blocked")
+            self._tally.count_blocked()
         elif verdict.approved:
             reviews.approve(self.desk, unit)
-            self._tally.count("finished")
+            self._tally.count_finished()
         else:
             self._failed(unit, f"The reviewer sent it back: {verdict.reason or 'it gave no reason.'}", rejected=True)
 

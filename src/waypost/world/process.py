@@ -10,18 +10,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
-TAIL_BYTES = 1500
+_TAIL_BYTES = 1500
 
 _running: set[int] = set()
-_told: list[Callable[[int], None]] = []
+_listeners: list[Callable[[int], None]] = []
 
 
-class Ran(NamedTuple):
+class Ended(NamedTuple):
     code: int | None  # None if it ran out of time
     tail: str
 
 
-def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ran:
+def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ended:
     """A string goes to the shell; a list is run as it is."""
     # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
     with tempfile.TemporaryFile() as output, unwinding_on_signals():
@@ -37,16 +37,16 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            return Ran(127, str(error))
+            return Ended(127, str(error))
         _running.add(child.pid)
         try:
             _tell(child.pid)
-            return Ran(child.wait(seconds), tail(output))
+            return Ended(child.wait(seconds), _tail(output))
         except subprocess.TimeoutExpired:
-            return Ran(None, tail(output))
+            return Ended(None, _tail(output))
         finally:
             _running.discard(child.pid)
-            kill_tree(child.pid)
+            kill_group(child.pid)
             _tell(child.pid)
             child.wait()
 
@@ -54,22 +54,22 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
 @contextmanager
 def telling(listener: Callable[[int], None]) -> Iterator[None]:
     """The listener gets each command's process id, once as it starts and once as it ends."""
-    _told.append(listener)
+    _listeners.append(listener)
     try:
         yield
     finally:
-        _told.remove(listener)
+        _listeners.remove(listener)
 
 
 def _tell(pid: int) -> None:
-    for listener in list(_told):
+    for listener in list(_listeners):
         listener(pid)
 
 
 def end_checks() -> None:
     """End the commands that other threads are running. A signal reaches only the main one."""
     for pid in list(_running):
-        kill_tree(pid)
+        kill_group(pid)
 
 
 @contextmanager
@@ -87,12 +87,12 @@ def unwinding_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def tail(file: IO[bytes]) -> str:
-    file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
-    return file.read(TAIL_BYTES).decode(errors="replace").strip()
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+    return file.read(_TAIL_BYTES).decode(errors="replace").strip()
 
 
-def kill_tree(pid: int) -> None:
+def kill_group(pid: int) -> None:
     """The process must have been started in a session of its own, and not yet have been let go of."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
