@@ -66,3 +66,8 @@ def test_unsafe_ids_are_made_safe():
 def test_errors(data, message):
     with pytest.raises(InputError, match=message):
         read_plan(data, name="plan.json")
+
+
+def test_a_repeated_key_is_refused_since_one_value_would_be_lost():
+    with pytest.raises(InputError, match='"rules" appears twice'):
+        read_plan(b'{"rules": ["No salt"], "steps": ["Dig"], "rules": ["No lime"]}', name="plan.json")

@@ -125,3 +125,57 @@ def test_joining_never_hides_a_failure(block):
 def test_a_checkbox_that_says_verify_is_a_step_ticked_or_not(mark):
     found = steps(f"- [ ] Soil\n  - [ ] Dig\n  - [{mark}] Verify: it drains\n")
     assert [step.title for step in found] == ["Dig", "Verify: it drains"]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        (
+            "## API\n### Step 1: Test\na\n### Step 2: Build\nb\n## UI\n### Step 1: Test\nc\n### Step 2: Build\nd\n",
+            "abcd",
+        ),
+        ("## API tasks\nStep 1: Model\nA\n\nStep 2: Test\n## UI tasks\nStep 1: Form\nC\n\nStep 2: Test\nD\n", "A-CD"),
+        ("## Step 1: Migrate\na\n## Step 1: Migrate\nb\n## Step 2: Ship\nc\n", "abc"),
+    ],
+)
+def test_steps_with_the_same_heading_are_all_kept(text, found):
+    assert "".join(step.text or "-" for step in steps(f"# G\n{text}")) == found
+
+
+@pytest.mark.parametrize(
+    "overview",
+    [
+        "## Overview\n### Step 1: Dig\nx\n### Step 2: Sow\ny\n",
+        "## Steps\n### Step 1: Dig\nx\n### Step 2: Sow\ny\n",
+        "## At a glance\n### Step 1: Dig\n### Step 2: Sow\n",
+    ],
+)
+def test_an_overview_does_not_double_the_steps(overview):
+    found = steps(f"# G\n{overview}## In full\n### Step 1: Dig\na\nb\n### Step 2: Sow\nc\nd\n")
+    assert [step.text for step in found] == ["a\nb", "c\nd"]
+
+
+def test_a_row_with_no_status_takes_its_headings():
+    table = "| Task | Owner |\n|-|-|\n| {} | x |\n"
+    found = steps(f"# G\n## Done\n{table.format('Dig')}## To do\n{table.format('Sow')}")
+    assert [step.status for step in found] == ["done", "open"]
+
+
+@pytest.mark.parametrize(
+    ("stated", "status"),
+    [
+        ("Done when CI is green", "open"),
+        ("Done, except the tests", "open"),
+        ("Complete (50%)", "open"),
+        ("Fixed in part", "open"),
+        ("Complete (100%)", "done"),
+        ("Done (85% coverage)", "done"),
+    ],
+)
+def test_done_with_a_reservation_is_open(stated, status):
+    assert steps(f"| Task | Status |\n|-|-|\n| Dig | {stated} |\n")[0].status == status
+
+
+def test_the_output_shown_in_a_verify_block_is_never_run():
+    [step] = steps("1. Dig\n   Verify:\n   ```\n   $ echo \"it's\"\n   it's\n   $ echo dug\n   ```\n")
+    assert subprocess.run(step.verify, shell=True, capture_output=True, text=True).stdout == "it's\ndug\n"

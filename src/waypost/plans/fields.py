@@ -90,7 +90,9 @@ def script_in(block: str) -> str:
     lines = [line.strip() for line in block.replace("\\\n", " ").split("\n")]
     lines = [line for line in lines if line and not line.startswith("#")]
     if lines and lines[0].startswith("$ "):
+        # A copy of a terminal: the other lines are output, and must never be run.
         lines = [line[2:] for line in lines if line.startswith("$ ")]
+        block = "\n".join(lines)
     if len(lines) > 1 and any(_continues(line) for line in lines):
         return f"set -e\n{block.strip()}"
     return join_commands(lines)

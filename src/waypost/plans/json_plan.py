@@ -49,7 +49,7 @@ def read_json(text: str, section: str | None) -> Plan:
 def _load(text: str) -> Any:
     try:
         # Numbers stay as typed, so that the id 1.10 is not 1.1.
-        document = json.loads(text, parse_int=str, parse_float=str, parse_constant=str)
+        document = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"it is not valid JSON at {where} ({error.msg}). Correct it there.") from None
@@ -57,6 +57,14 @@ def _load(text: str) -> Any:
         raise too_deep() from None
     _check(document, 0)
     return document
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if members.setdefault(key, value) != value:
+            raise InputError(f"the key {json.dumps(key[:60])} appears twice in one object. Remove or rename one.")
+    return members
 
 
 def _check(value: Any, depth: int) -> None:

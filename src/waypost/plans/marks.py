@@ -21,6 +21,8 @@ _ANY_SYMBOL = f"[{''.join(_SYMBOL)}]\ufe0f?"
 _WORD = "|".join(f"(?P<{status}>{words})" for status, words in _WORDS.items())
 _ANY_WORD = "|".join(_WORDS.values())
 _STATUS = re.compile(rf"(?:{_WORD})(?!\w)")
+# "Done when CI passes", "Complete (50%)"
+_RESERVATION = re.compile(r"\W*\w+[\s,(:*-]+(?:(?:when|if|once|except|in part|part(?:ial)?ly)\b|\d\d? ?%\W*$)", re.I)
 _BOX = re.compile(r"[\[［]([ xX\u3000\xa0ｘ~/>!?✓✔✅-]?)[\]］](?!\()(?:\\?\*(?=\s))?\s*")
 _LEADING = re.compile(rf"{_ANY_SYMBOL}\s*|[\[(（【](?:{_ANY_WORD})[\])）】](?!\()\s*|(?:DONE|TODO|BLOCKED):\s+", re.I)
 _TRAILING = re.compile(
@@ -38,7 +40,7 @@ def status_of(value: str) -> str:
     if box := split_box(value.removeprefix("- ")):
         return box[0]
     if word := _STATUS.match(fold(value)):
-        return word.lastgroup or ""
+        return "open" if word.lastgroup == "done" and _RESERVATION.match(value) else word.lastgroup or ""
     return _SYMBOL.get(value.lstrip("*")[:1], "")
 
 

@@ -11,7 +11,7 @@ from waypost.plans.limits import MAX_HEADING_RUNS
 from waypost.plans.marks import is_bare_status, without_box
 from waypost.plans.outline import Node
 from waypost.plans.tables import columns_of
-from waypost.plans.words import STEP_ROLES, fold
+from waypost.plans.words import STEP_ROLES, fold, role_of
 
 # How likely each shape is to be the steps, before the headings above it are heard.
 _NAMED_HEADINGS, _BOXES, _STATUS_TABLE, _OTHER_HEADINGS, _NUMBERED_HEADINGS = 85, 62, 60, 56, 50
@@ -144,10 +144,27 @@ def _without_strays(family: list[Node]) -> list[Node]:
 
 def _without_repeats(family: list[Node]) -> list[Node]:
     """Of a heading that appears in an overview and again in detail, keep the detail."""
-    longest = {}
-    for node in sorted(family, key=lambda node: node.end - node.start):
-        longest[node.head.label, node.head.title] = node
-    return sorted(longest.values(), key=lambda node: node.start)
+    alike = defaultdict(list)
+    for node in family:
+        alike[node.head.label, node.head.title].append(node)
+    # An overview holds nothing but repeats.
+    not_overviews = {nodes[0].parent for nodes in alike.values() if len(nodes) == 1}
+    repeats: set[Node] = set()
+    for nodes in alike.values():
+        *shorter, detail = sorted(nodes, key=lambda node: node.end - node.start)
+        if detail.head.kind in ("group", "code"):  # "Phase 2" and "T004" name one thing wherever they stand
+            repeats.update(shorter)
+        else:
+            repeats.update(node for node in shorter if node.parent not in not_overviews and _restates(node, detail))
+    return [node for node in family if node not in repeats]
+
+
+def _restates(node: Node, detail: Node) -> bool:
+    """ "Step 1: Test" under Backend and under Frontend is two steps. Under Overview and under Steps it is one."""
+    if detail.children and not node.children:
+        return True
+    parents = filter(None, (node.parent, detail.parent))
+    return any(parent.role == "summary" or role_of(parent.head.title, exact=True) for parent in parents)
 
 
 def _heading_reading(family: list[Node], scope: Node, tracked: list[Reading]) -> Reading:

@@ -54,7 +54,7 @@ def _status_column(names: list[str], values: list[list[str]]) -> int | None:
 
 
 def row_step(row: Node, columns: Columns) -> Step:
-    """The step that a row states, without its id and group."""
+    """The step that a row states, without its id and group. Its status is "" where the table states none."""
     assert row.parent
     cell = row.cells[columns.title]
     lead = re.fullmatch(r"(\*\*[^*]+\*\*)\s*[—–:：-]\s+(.+)", cell)
@@ -64,12 +64,15 @@ def row_step(row: Node, columns: Columns) -> Step:
     shown = {columns.title, columns.label, columns.status if box or is_bare_status(state) else None}
     others = [pair for i, pair in enumerate(zip(row.parent.cells, row.cells, strict=True)) if i not in shown]
     fields = {field_kind(name): value for name, value in others}
+    status = status_of(state) or head.status
+    if not status and columns.status is not None:
+        status = "done" if fold(state) in ("yes", "x") else "open"
     return Step(
         id="",
         title=head.title,
         text="\n".join([*([lead[2]] if lead else []), *(f"{name}: {value}" for name, value in others if value)]),
         label=head.label if columns.label is None else row.cells[columns.label].strip("*`# "),
-        status=status_of(state) or head.status or ("done" if fold(state) in ("yes", "x") else "open"),
+        status=status,
         line=row.start + 1,
         box=head.box or bool(box and box[1]),
         parallel=head.parallel or "[P]" in row.cells,
