@@ -81,6 +81,27 @@ def test_the_reading_names_separator_and_header():
     assert opened("Staff\n\nid;name\n1;Ada\n", "a.csv").reading == 'CSV separated by ";", header on line 3: id, name'
 
 
+@pytest.mark.parametrize("text", ["Ada,London\nBob,Paris\n", "Ada\nBob\nCy\n"])
+def test_a_header_that_could_be_a_record_is_pointed_out_with_a_way_out(text):
+    reading = opened(text, "a.csv").reading
+    assert "line 1 is NOT a record" in reading
+    assert "add a row of column names above it" in reading
+
+
+def test_long_cells_do_not_push_that_warning_out_of_what_start_prints(waypost, project):
+    (project / "a.csv").write_text("".join(",".join([word * 60] * 12) + "\n" for word in "あいう"), encoding="utf-8")
+    assert "`waypost replan`" in waypost("start", "--records", "a.csv", "--goal", "g").stdout
+
+
+def test_replan_recovers_a_record_that_was_taken_for_the_header(waypost, project):
+    (project / "a.csv").write_text("Ada,London\nBob,Paris\n")
+    waypost("start", "--records", "a.csv", "--goal", "g")
+    (project / "a.csv").write_text("name,city\nAda,London\nBob,Paris\n")
+    waypost("replan")
+    reply = waypost.json("next")
+    assert (reply["unit"]["data"], reply["counts"]["total"]) == ({"name": "Ada", "city": "London"}, 2)
+
+
 def test_rows_of_units_and_totals_are_kept_and_pointed_out():
     records = opened("name,mass\n,kg\nTea,1\nTotal,1\n", "a.csv")
     assert len(list(records)) == 3

@@ -78,12 +78,12 @@ def _is_title(row: Row, below: list[Row], extent: int) -> bool:
     if row.filled > 1 and not row.cells[0].startswith("#"):
         return wide.after_blank and not _is_double_spaced(rest[1:]) and wide.filled > row.filled
     is_padded = len(row.cells) >= extent
-    return not is_padded or extent > 2 or wide.after_blank or wide is not below[0] or _names_values(wide, rest[1:])
+    return not is_padded or extent > 2 or wide.after_blank or wide is not below[0] or names_values(wide, rest[1:])
 
 
 def _rival_header(header: Row, below: list[Row]) -> Row | None:
     first, rest = below[0], below[1:]
-    if header.filled < first.filled and _names_values(first, rest):
+    if header.filled < first.filled and names_values(first, rest):
         return first
     if header.filled > 1:
         return None
@@ -103,7 +103,7 @@ def _holds_values(rows: list[Row], column: int) -> bool:
     return bool(cells) and all(map(is_value, cells))
 
 
-def _names_values(row: Row, below: list[Row]) -> bool:
+def names_values(row: Row, below: list[Row]) -> bool:
     """Whether the row has only words, one of them on top of a column of numbers or the like."""
     return not any(map(is_value, row.cells)) and any(
         cell.strip() and _holds_values(below, column) for column, cell in enumerate(row.cells)

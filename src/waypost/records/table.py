@@ -4,16 +4,19 @@ import re
 from statistics import mode
 
 from waypost.errors import InputError
-from waypost.records.header import column_names, find_header
+from waypost.records.header import column_names, find_header, names_values
 from waypost.records.rows import NO_SEPARATOR, Row, read_rows, sample_rows
 from waypost.records.source import Found, Source
 from waypost.records.wording import listed, quoted
+from waypost.text import clip
 
 _TOTAL = re.compile(r"((grand |sub)?total[ei]?|sum(me)?|gesamt|totaal|итого|合計|合计|总计|총계|합계):?", re.IGNORECASE)
 
+_NAMES_SHOWN = 240  # bytes; `start` cuts a long reading short, and the doubts that follow the names must survive
+
 
 class Table:
-    """A table's records. `reading` names the separator, the header and any row that may not be a record."""
+    """A table's records. `reading` names the separator, the header, and any row that may have been misjudged."""
 
     def __init__(self, source: Source, separator: str) -> None:
         self._source = source
@@ -27,7 +30,14 @@ class Table:
         self._most = max(len(self._names), mode(len(row.cells) for row in below))
         used = max(row.extent for row in [self._header, *below])
         self._columns = self._names[:used]
-        self.reading = f"{_kind(separator)}, header on line {self._header.line}: {listed(self._columns)}"
+        shown = clip(listed(self._columns), _NAMES_SHOWN)
+        self.reading = f"{_kind(separator)}, header on line {self._header.line}: {shown}"
+        if not names_values(self._header, below):
+            # Words above words: nothing tells a header from a first record, so only the person can.
+            self.reading += (
+                f"; line {self._header.line} is NOT a record (if it should be one, add a row of column names above it,"
+                " and run `waypost replan` if the task is already started)"
+            )
         if below[1:] and not below[0].cells[0].strip() and all(row.cells[0].strip() for row in below[1:]):
             self._doubt(below[0].line, "more of the header")
 
