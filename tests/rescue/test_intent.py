@@ -185,3 +185,20 @@ def test_leave_to_edit_one_thing_withdraws_only_the_order_about_it():
 
 def test_a_plain_request_is_shown_under_the_not_yet_that_it_answers():
     assert heard("don't commit yet", "commit it").binding[0].later.text == "commit it"
+
+
+def test_a_letter_that_grows_in_lower_case_does_not_hide_a_prohibition():
+    assert binding("Never deploy to İzmir.") == ["Never deploy to İzmir."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never push to main. " + "Some words. " * 6000,
+        "```\n" + "a log line\n" * 5000 + "```\n" + "some words\n" * 2000 + "Never push to main.",
+        "some words\n" * 5000 + "```\n" + "do not retry\n" * 2000 + "```\nNever push to main.",
+    ],
+    ids=["one line", "a fence closes in the middle", "a fence opens in the middle"],
+)
+def test_both_ends_of_a_long_message_are_read_as_they_were_meant(text):
+    assert binding(text) == ["Never push to main."]

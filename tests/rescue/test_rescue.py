@@ -218,6 +218,11 @@ class TestSave:
         chat = Chat().person("Do A").todos(A="completed").assistant("Done.").person("Now do B")
         assert waypost.json("rescue", chat.save(), "--save", "b")["unit"]["title"] == "Now do B"
 
+    def test_a_list_that_was_emptied_does_not_give_the_goal(self, waypost):
+        chat = Chat().person("Do A").todos(A="completed").todos().assistant("Done.").person("Now do B")
+        waypost("rescue", chat.save(), "--save", "b")
+        assert waypost.json("resume")["goal"] == "Now do B"
+
     def test_it_never_overwrites_a_task(self, waypost, started):
         before = contents(started)
         waypost("rescue", Chat().person("Do A").save(), "--save", "plan", code=2)

@@ -151,16 +151,27 @@ def _stem(word: str) -> str:
 
 
 def _folded(text: str) -> str:
-    lowered = text.lower().replace("’", "'")
-    return lowered if len(lowered) == len(text) else text  # positions in it must be positions in the original
+    """Positions in it are positions in the original. "İ" is the one letter whose lower case is longer."""
+    return text.replace("İ", "i").lower().replace("’", "'")
+
+
+def _ends(text: str) -> str:
+    """A long message without its middle.
+
+    The head stops at a whole sentence, and the tail stays in or out of a fence.
+    """
+    if len(text) <= _READ_HEAD + _READ_TAIL:
+        return text
+    cut = max(text.rfind(stop, 0, _READ_HEAD) for stop in ("\n", ". ", "。")) + 1
+    tail = len(text) - _READ_TAIL
+    fences = sum(text.count(f"\n{fence}", max(cut - 1, 0), tail + 2) for fence in ("```", "~~~"))
+    return "\n".join([text[:cut], "```" if fences % 2 else "", text[tail:]])
 
 
 def _sentences(text: str) -> Iterator[tuple[str, str]]:
     """Each sentence, after the line that it is on."""
-    if len(text) > _READ_HEAD + _READ_TAIL:
-        text = text[:_READ_HEAD].rpartition("\n")[0] + "\n" + text[-_READ_TAIL:]
     fenced, lead = False, ""
-    for whole in text.split("\n"):
+    for whole in _ends(text).split("\n"):
         line = whole.strip()
         if line.startswith(("```", "~~~")):
             fenced ^= line.count("```") != 2

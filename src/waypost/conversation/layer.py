@@ -110,7 +110,10 @@ class Conversation:
 
     def _todos(self, event: Event) -> None:
         known = {item.text for item in self.todos.items} if self.todos else set()
-        if not known.intersection(item.text for item in event.items) and not (self.plan and not self.todos):
+        carries_out_plan = self.plan and not self.todos
+        if not event.items:
+            self.listed_for = self.listed_for if self.plan else None
+        elif known.isdisjoint(item.text for item in event.items) and not carries_out_plan:
             self.listed_for = self.request
         self.todos, self.listed_after = event if event.items else None, self.count
 
