@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -85,6 +86,24 @@ def test_the_brief_carries_what_the_person_typed_and_puts_an_open_request_first(
     assert "fix the typo" in section(brief, "STILL OPEN")
     assert "Don't touch the lockfile." in section(brief, "they bind")
     assert brief.index("## Rules") < brief.index("they bind") < brief.index("## About step 3")
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"), [(" team/a", "team/a"), (" 'a b' | tail", "a b"), ('="a b"', "a b"), (" w+1; ls", "w+1")]
+)
+def test_a_worker_gets_its_own_unit_back_whatever_its_name(host, waypost, tmp_path, typed, name):
+    Task.start(["a", "b"], goal="Label")
+    waypost("next", "--worker", name, env=os.environ | {"CLAUDE_CODE_SESSION_ID": "chat-1"})
+    path = Chat().person("Take a record").shell(f"waypost next --worker{typed}").save(tmp_path / "chat.jsonl")
+    (brief,) = compact(host("claude"), transcript_path=str(path))
+    assert "The next record is 1 of 2" in brief
+    assert f"--worker {shlex.quote(name)}" in brief
+
+
+def test_a_workers_name_is_not_guessed_from_a_shell_variable(host, held, tmp_path):
+    path = Chat().person("Take a step").shell("waypost next --worker w$N").save(tmp_path / "chat.jsonl")
+    (brief,) = compact(host("claude"), transcript_path=str(path))
+    assert "--worker" not in next(line for line in brief.splitlines() if "waypost done 3" in line)
 
 
 def test_with_no_task_the_brief_comes_from_the_transcript(host, project, tmp_path):

@@ -13,6 +13,8 @@ from waypost.externalize.home import Home
 from waypost.hosts.adapter import Happening
 from waypost.work.choose import choose
 
+_WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
+
 
 def held(happened: Happening, conversation: str) -> Folder | None:
     # A host's working folder follows its shell, and most also say where the conversation began.
@@ -22,8 +24,9 @@ def held(happened: Happening, conversation: str) -> Folder | None:
 def worker(talk: Conversation | None) -> str:
     """The name under which the conversation last asked for work."""
     command = talk.activity.last_hold if talk else ""
-    named = re.search(r"--worker[ =]['\"]?([\w.@:-]+)", command) if "--worker" in command else None
-    return named[1] if named else ""
+    named = re.search(_WORKER, command) if "--worker" in command else None  # most hooks need not compile it
+    name = named[1].strip("'\"") if named else ""
+    return "" if "$" in name else name  # only its shell knew what a variable held
 
 
 def notice(happened: Happening) -> None:
