@@ -97,6 +97,16 @@ def test_from_a_subfolder_it_installs_at_the_root(waypost, project):
     assert list((project / "sub").iterdir()) == []
 
 
+@pytest.mark.parametrize(("above", "marker"), [(".", ".git"), (".", ""), ("code", ".git"), ("code", ".waypost")])
+def test_tasks_kept_further_up_do_not_move_the_install(waypost, home, above, marker):
+    project = home / "code" / "app"
+    (project / marker).mkdir(parents=True)
+    (home / above / ".waypost").mkdir()
+    waypost("install", "claude", cwd=project)
+    assert list(home.rglob("settings.json")) == [project / CLAUDE]
+    assert waypost.json("doctor", cwd=project)["hosts"]["claude"]["installed"] == ["project"]
+
+
 def test_with_no_host_named_it_takes_those_found(waypost, project, home, put):
     assert "No host was found" in waypost("install", code=2).stderr
     put(project.parent / "programs/codex", "").chmod(0o755)
@@ -117,6 +127,7 @@ def test_a_dry_run_says_what_the_real_one_does(waypost, project, tree):
         before = tree(project.parent)
         planned = waypost.json(*command, "--dry-run")["files"]
         assert tree(project.parent) == before
+        assert waypost(*command, "--dry-run").stdout.endswith("nothing was written.\n")
         assert waypost.json(*command)["files"] == planned != []
 
 
@@ -230,10 +241,19 @@ def test_an_unusable_file_is_left_alone_and_the_rest_goes_on(waypost, put, host,
     assert "hooks" in load(".gemini/settings.json")
 
 
-def test_a_read_only_file_is_left_alone(waypost, put):
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_a_read_only_file_is_left_alone(waypost, put, options):
     put(CLAUDE, "{}").chmod(0o444)
-    assert "read-only" in waypost("install", "claude", code=3).stdout
+    assert "read-only" in waypost("install", "claude", *options, code=3).stdout
     assert CLAUDE.read_text() == "{}"
+
+
+def test_a_state_folder_that_cannot_be_read_stops_nothing(waypost, project, tree):
+    (project.parent / "state").symlink_to("state")  # modes would not stop root
+    waypost("install", "claude", "--allow")
+    assert "hooks" in load(CLAUDE)
+    waypost("uninstall")
+    assert tree(project) == {}
 
 
 def test_a_failed_write_leaves_the_old_file_whole(project, put, tree, monkeypatch):
@@ -369,6 +389,14 @@ def test_empty_things_that_were_there_stay(waypost, project, put, tree):
     waypost("uninstall")
     assert tree(project) == before
     assert list((project.parent / "state/waypost/installs").iterdir()) == []
+
+
+def test_uninstall_names_the_hooks_that_still_run_here(waypost):
+    waypost("install", "claude", "gemini")
+    waypost("install", "claude", "codex", "--user")
+    assert "run `waypost uninstall claude --user`." in waypost("uninstall", "claude").stdout
+    assert "run `waypost uninstall gemini`." in waypost("uninstall", "--user").stdout
+    assert "still" not in waypost("uninstall").stdout
 
 
 def test_a_teammate_can_uninstall(waypost, project, put, tree):

@@ -2,16 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
-from pathlib import Path
 
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
 from waypost.errors import InputError, missing_extra
-from waypost.externalize.home import Home
 from waypost.hosts.adapter import HOSTS
 from waypost.hosts.install import doctor, installer
 from waypost.hosts.install.installer import Change
-from waypost.hosts.install.setup import Scope
+from waypost.hosts.install.setup import Scope, find_project, scopes
 from waypost.text import count, plain
 
 
@@ -34,10 +32,10 @@ def _arguments(parser: ArgumentParser, default: str) -> None:
 
 
 def _scope(args: Namespace) -> Scope:
-    project = Path(Home.find().project)
-    if not args.user and project == Path.home().resolve():
-        raise InputError("The project here is your home folder, whose settings serve every project. Add --user.")
-    return Scope(project, args.user)
+    for scope in scopes(find_project()):
+        if scope.user == args.user:
+            return scope
+    raise InputError("The project here is your home folder, whose settings serve every project. Add --user.")
 
 
 def _install(args: Namespace) -> Reply:
@@ -50,29 +48,44 @@ def _install(args: Namespace) -> Reply:
     setups = {host: installer.setup(host, scope) for host in hosts}
     notes = [made.about_allow for made in setups.values() if args.allow and made.about_allow]
     approve = {host: made.approve for host, made in setups.items()}
-    lines = [*notes, "waypost grants no trust. What is left for you:"]
-    lines += [f"  {host}: {what or 'Nothing to approve.'}" for host, what in approve.items()]
-    lines += ["Then restart the host, and check with `waypost doctor`."]
-    reply = _reply(args, scope, hosts, changes)
-    return Reply("\n".join([reply.text, *lines, ""]), reply.data | {"approve": approve, "notes": notes}, reply.code)
+    closing = ["", *notes, "waypost grants no trust. What is left for you:"]
+    closing += [f"  {host}: {what or 'Nothing to approve.'}" for host, what in approve.items()]
+    closing.append("Then restart the host, and check with `waypost doctor`.")
+    return _reply(args, scope, hosts, changes, closing, approve=approve, notes=notes)
 
 
 def _uninstall(args: Namespace) -> Reply:
     scope = _scope(args)
     hosts = installer.named(args.hosts or HOSTS)
-    return _reply(args, scope, hosts, installer.uninstall(hosts, scope, dry_run=args.dry_run))
+    changes = installer.uninstall(hosts, scope, dry_run=args.dry_run)
+    closing = []
+    for other in scopes(scope.project):
+        if other.user != scope.user and (left := [host for host in hosts if installer.is_installed(host, other)]):
+            command = f"waypost uninstall {' '.join(left)}{other.option}"
+            closing.append(f"waypost is still installed {_where(other)}. To take that out too, run `{command}`.")
+    return _reply(args, scope, hosts, changes, closing)
 
 
-def _reply(args: Namespace, scope: Scope, hosts: list[str], changes: list[Change]) -> Reply:
-    lines = [f"{', '.join(hosts)}, {'for all your projects' if scope.user else f'in {scope.project}'}:"]
+def _where(scope: Scope) -> str:
+    return "for all your projects" if scope.user else f"in {scope.project}"
+
+
+def _reply(
+    args: Namespace, scope: Scope, hosts: list[str], changes: list[Change], closing: list[str], **more: object
+) -> Reply:
+    lines = [f"{', '.join(hosts)}, {_where(scope)}:"]
     for path, action, reason in changes:
         why = f": {reason}. Fix it or move it aside, then run this again." if reason else ""
         lines.append(f"  {action:<11}{scope.show(path)}{why}")
-    lines += ["  Nothing of waypost's is there."] * (not changes)
-    lines += ["This was a dry run: nothing was written."] * args.dry_run
+    if not changes:
+        lines.append("  Nothing of waypost's is there.")
+    lines += closing
+    if args.dry_run:
+        lines.append("This was a dry run: nothing was written.")
     files = [change._asdict() | {"path": str(change.path)} for change in changes]
-    data = {"hosts": hosts, "user": scope.user, "dry_run": args.dry_run, "files": files}
-    return Reply("".join(plain(line) + "\n" for line in lines), data, 3 * any(change.reason for change in changes))
+    data = {"hosts": hosts, "user": scope.user, "dry_run": args.dry_run, "files": files, **more}
+    code = 3 if any(change.reason for change in changes) else 0
+    return Reply("".join(plain(line) + "\n" for line in lines), data, code)
 
 
 def doctor_command(parser: ArgumentParser) -> Run:
@@ -81,7 +94,7 @@ def doctor_command(parser: ArgumentParser) -> Run:
 
 
 def _doctor(args: Namespace) -> Reply:
-    reports = doctor.examine(installer.named(args.hosts), Path(Home.find().project))
+    reports = doctor.examine(installer.named(args.hosts), find_project())
     lines = []
     for report in reports:
         lines.append(f"{report.host}: {report.summary()}")

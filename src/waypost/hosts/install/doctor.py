@@ -13,7 +13,7 @@ from waypost.hosts.adapter import HOSTS
 from waypost.hosts.install import drill, installer, reach
 from waypost.hosts.install.files import Unusable
 from waypost.hosts.install.pieces import Piece
-from waypost.hosts.install.setup import Problem, Scope
+from waypost.hosts.install.setup import Problem, Scope, scopes
 from waypost.text import count, one_line
 
 _RECENT_SECONDS = 86400
@@ -30,8 +30,9 @@ class Report:
     def summary(self) -> str:
         if self.host not in HOSTS:
             return "needs attention."
-        where = " and the ".join(self.scopes)
-        return f"installed for the {where}. Test compaction: {self.test}." if where else "not installed."
+        if not self.scopes:
+            return "waypost is not installed for it."
+        return f"installed for the {' and the '.join(self.scopes)}. Test compaction: {self.test}."
 
 
 def examine(hosts: Sequence[str], project: Path) -> list[Report]:
@@ -41,15 +42,16 @@ def examine(hosts: Sequence[str], project: Path) -> list[Report]:
         if not report.scopes and (hosts or not any(other.scopes for other in reports)):
             action = f"Run `waypost install {report.host}`."
             report.problems.append(Problem("not-installed", "It has no waypost hooks.", action))
-    general = [] if reports else [Problem("not-installed", "No host was found.", "Run `waypost install HOST`.")]
-    general += _logged()
+    general = list(_logged())
+    if not reports:
+        action = f"Run `waypost install HOST`, with one of: {', '.join(HOSTS)}."
+        general.insert(0, Problem("not-installed", "No host was found.", action))
     return [*reports, Report("waypost", problems=general)] if general else reports
 
 
 def _examine(host: str, project: Path) -> Report:
     report = Report(host)
-    # In the home folder, the project's files are the user's.
-    for scope in [Scope(project, user) for user in (False, True) if user or project != Path.home().resolve()]:
+    for scope in scopes(project):
         hooks = installer.setup(host, scope).hooks
         if installer.is_installed(host, scope):
             report.scopes.append("user" if scope.user else "project")
@@ -79,7 +81,7 @@ def _examine_scope(report: Report, scope: Scope) -> None:
 
 
 def _compare(host: str, piece: Piece, scope: Scope) -> Iterator[Problem]:
-    again = f"`waypost install {host}{' --user' * scope.user}`"
+    again = f"`waypost install {host}{scope.option}`"
     try:
         text = scope.files.read(piece.path) or ""
         if piece.add(text, {}) != text:

@@ -38,10 +38,13 @@ def newline(text: str) -> str:
     return found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
 
 
+def is_read_only(path: Path) -> bool:
+    """`write` renames a draft into place, which the file's own mode would not prevent."""
+    return path.exists() and not path.stat().st_mode & 0o222
+
+
 def write(path: Path, text: str) -> None:
     before = path.stat() if path.exists() else None
-    if before and not before.st_mode & 0o222:
-        raise Unusable("it is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:

@@ -16,7 +16,7 @@ from waypost.hosts.install.pieces import Block, Memo, Piece, Whole
 from waypost.hosts.install.preamble import PREAMBLE, SKILL
 from waypost.hosts.install.receipt import Receipt
 from waypost.hosts.install.settings import Entries
-from waypost.hosts.install.setup import Scope, Setup
+from waypost.hosts.install.setup import Scope, Setup, scopes
 
 # These have no choice of instructions file. They go first, so that the others can share what they make.
 _FIRST = ("codex", "gemini")
@@ -43,8 +43,7 @@ def named(hosts: Sequence[str]) -> list[str]:
 
 def found(project: Path) -> list[str]:
     """The hosts whose program is on PATH, or that have a folder here or in the user's home."""
-    scopes = [Scope(project, user) for user in (False, True)]
-    return [host for host in HOSTS if shutil.which(host) or any(_has_traces(host, scope) for scope in scopes)]
+    return [host for host in HOSTS if shutil.which(host) or any(_has_traces(host, scope) for scope in scopes(project))]
 
 
 def _has_traces(host: str, scope: Scope) -> bool:
@@ -151,6 +150,8 @@ class _Job:
         if after == before:
             return Change(path, "unchanged")
         try:
+            if after is not None and files.is_read_only(path):
+                raise Unusable("it is read-only")
             if not dry_run:
                 self._write(path, before, after)
         except Unusable as error:

@@ -27,7 +27,7 @@ class Receipt:
 
     def save(self) -> None:
         memos = {name: memo for name, memo in self._memos.items() if memo}
-        with suppress(OSError):  # a sandbox may forbid it, and install still works
+        with suppress(OSError, files.Unusable):  # a sandbox may forbid it, and install still works
             if not memos:
                 self._path.unlink(missing_ok=True)
             elif (text := json.dumps({"format": 1, **memos}, sort_keys=True) + "\n") != files.read(self._path):

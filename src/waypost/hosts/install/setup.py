@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from waypost.externalize.home import NAME
 from waypost.hosts import shell
 from waypost.hosts.adapter import Wire
 from waypost.hosts.install.files import Drafts, Unusable, real
@@ -37,6 +38,11 @@ class Scope:
     @property
     def shared_skills(self) -> Path:
         return self.root / ".agents" / "skills"
+
+    @property
+    def option(self) -> str:
+        """What a command needs at its end to act on this scope."""
+        return " --user" if self.user else ""
 
     def folder(self, in_project: str, for_user: Path) -> Path:
         return for_user if self.user else self.project / in_project
@@ -69,6 +75,24 @@ class Problem(NamedTuple):
     kind: str
     message: str
     action: str
+
+
+def find_project() -> Path:
+    """Where hosts look for a project's settings: the nearest folder with a repository or tasks, or else this one.
+
+    Tasks may be kept above the repository, but hosts do not look there. Nor are dotfiles in the home anyone's project.
+    """
+    here, home = real(Path.cwd()), real(Path.home())
+    for folder in (here, *here.parents):
+        if folder != home and ((folder / ".git").exists() or (folder / NAME).is_dir()):
+            return folder
+    return here
+
+
+def scopes(project: Path) -> list[Scope]:
+    """Those whose hooks run in a project. In the home folder, the project's files are the user's."""
+    user = Scope(project, user=True)
+    return [user] if project == user.root else [Scope(project, user=False), user]
 
 
 def user_folder(variable: str, *default: str) -> Path:
