@@ -186,3 +186,29 @@ def test_hot_and_piped_commands_import_only_the_standard_library_and_locket(star
     )
     ran = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
     assert set(ran.stdout.splitlines()[-1].split()) <= {"waypost", "locket"}
+
+
+@pytest.fixture
+def in_a_run(cli, project, monkeypatch):
+    """As `waypost run` leaves things for the process that it gives record 1."""
+    (project / "words.txt").write_text("apple\noak\n")
+    cli("start", "--records", "words.txt", "--goal", "Sort them.")
+    monkeypatch.setenv("WAYPOST_WORKER", "ann")
+    cli("next")
+    monkeypatch.setenv("WAYPOST_UNITS", "1")
+
+
+@pytest.mark.parametrize("command", ["note", "decide", "rule"])
+def test_a_worker_that_records_something_is_kept_to_its_own_unit(cli, in_a_run, command):
+    assert cli.json(command, "Use lower case.")["unit"]["id"] == "1"
+
+
+@pytest.mark.parametrize("command", ["skip", "block"])
+def test_a_process_of_run_that_gives_its_unit_up_is_told_to_stop(cli, in_a_run, command):
+    text = cli(command, 1, "--reason", "Unclear.")
+    assert text.endswith("Stop now.\n")
+    assert "record 2" not in text
+
+
+def test_show_names_a_wrong_phase_and_not_the_id(cli, started):
+    assert "'other' has opened. Choose from: main." in cli("show", 1, "--phase", "other", code=2)

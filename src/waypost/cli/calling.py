@@ -40,6 +40,11 @@ def conversation() -> str:
     return _named.get() or next(filter(None, map(os.environ.get, CONVERSATION_VARIABLES)), "")
 
 
+def worker() -> str:
+    """The name that `waypost run`, or the person, gave this process."""
+    return os.environ.get("WAYPOST_WORKER", "")
+
+
 def given_units() -> list[str]:
     """The ids that `waypost run` gave this process, if it started it."""
     return os.environ.get("WAYPOST_UNITS", "").splitlines()

@@ -12,6 +12,7 @@ from waypost.errors import InputError
 from waypost.externalize.books import Store
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
+from waypost.model import Position
 from waypost.rehydrate.budget import DEFAULT
 from waypost.work import change, words
 from waypost.work.visit import visiting
@@ -51,32 +52,21 @@ def done_command(parser: ArgumentParser) -> Run:
     add_phase(parser)
 
     def run(args: Namespace) -> Reply:
-        given = calling.given_units()
+        lease = 0 if calling.given_units() else args.lease
         options = {"summary": args.summary, "worker": args.worker, "early": args.early, "phase": args.phase}
-        position = calling.held_task(args).done(
-            args.id, output=_output(args), lease=0 if given else args.lease, **options
-        )
-        if not given:
-            return of_position(position)
-        # `run` hands out the work, so this process must not be told to take the next unit.
-        rest = (
-            "Go on with the others that you were given, if any are left, and then stop."
-            if len(given) > 1
-            else "Stop now."
-        )
-        return Reply(f"{position.news} {rest}\n", position_data(position) | {"unit": None, "command": None})
+        return _onward(calling.held_task(args).done(args.id, output=_output(args), lease=lease, **options))
 
     return run
 
 
 def skip_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "why it will not be done", required=True)
-    return lambda args: of_position(calling.task(args).skip(args.id, args.reason, phase=args.phase))
+    return lambda args: _onward(calling.task(args).skip(args.id, args.reason, phase=args.phase))
 
 
 def block_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "what it waits for", required=True)
-    return lambda args: of_position(calling.task(args).block(args.id, args.reason, phase=args.phase))
+    return lambda args: _onward(calling.task(args).block(args.id, args.reason, phase=args.phase))
 
 
 def reopen_command(parser: ArgumentParser) -> Run:
@@ -108,12 +98,8 @@ def readback_command(parser: ArgumentParser) -> Run:
 
 
 def add_worker(parser: ArgumentParser, *, lease: bool = False) -> None:
-    parser.add_argument(
-        "--worker",
-        default=os.environ.get("WAYPOST_WORKER", ""),
-        metavar="NAME",
-        help="who you are, where several share the task",
-    )
+    explained = "who you are, where several share the task"
+    parser.add_argument("--worker", default=calling.worker(), metavar="NAME", help=explained)
     if lease:
         explained = "how long the worker keeps the unit it is handed (%(default)g)"
         parser.add_argument("--lease", type=seconds, default=DEFAULT_SECONDS, metavar="SECONDS", help=explained)
@@ -134,6 +120,16 @@ def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
     parser.add_argument("id", nargs=None if required else "?", help="the unit's id")
     add_phase(parser)
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
+
+
+def _onward(position: Position) -> Reply:
+    """The reply to a caller that is through with a unit."""
+    if not (given := calling.given_units()):
+        return of_position(position)
+    # `run` hands out the work, so this process must not be told to take the next unit.
+    others = "Go on with the others that you were given, if any are left, and then stop."
+    text = f"{position.news} {others if len(given) > 1 else 'Stop now.'}\n"
+    return Reply(text, position_data(position) | {"unit": None, "command": None})
 
 
 def _output(args: Namespace) -> Any:

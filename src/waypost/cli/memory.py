@@ -28,7 +28,7 @@ def decide_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
         task = calling.task(args)
         id = task.decide(args.text, args.why)
-        return of_position(task.status()._replace(news=f"Recorded decision {id}."), id=id)
+        return of_position(task.status(calling.worker())._replace(news=f"Recorded decision {id}."), id=id)
 
     return run
 
@@ -39,10 +39,10 @@ def rule_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
         task = calling.task(args)
         id = task.rule(args.text)
-        warning = rules_warning(position := task.status())
-        return of_position(
-            position._replace(news=f"Recorded rule {id}. {warning}".strip()), id=id, warning=warning or None
-        )
+        position = task.status(calling.worker())
+        warning = rules_warning(position)
+        news = f"Recorded rule {id}. {warning}".strip()
+        return of_position(position._replace(news=news), id=id, warning=warning or None)
 
     return run
 

@@ -51,6 +51,9 @@ def show(folder: Folder, id: str, phase_name: str = "") -> Reply:
 
 
 def _find(books: Books, id: str, phase: str) -> tuple[Ledger, Unit]:
+    opened = [ledger.phase.name for ledger in books.ledgers]
+    if phase and phase not in opened:
+        raise InputError(f"No phase named {phase!r} has opened. Choose from: {', '.join(opened)}.")
     for ledger in (books.ledger, *reversed(books.ledgers)):
         if phase in ("", ledger.phase.name) and (unit := ledger.find(id)):
             return ledger, unit
