@@ -91,3 +91,16 @@ def test_when_a_checkpoint_rewinds_the_outputs_win(before):
     (request,) = model.requests
     assert "The task is complete" in request[-1].text
     assert task.check().counts.done == 6
+
+
+def test_a_misspelt_argument_goes_back_to_the_model_and_records_nothing(job):
+    class Careless(Scripted):
+        def _generate(self, messages, *args, **options):
+            asked = {"name": "done", "args": {"id": "1", "result": "lost"}, "id": "call"}
+            calls = [] if any(message.type == "tool" for message in messages) else [asked]
+            return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=calls))])
+
+    messages = create_agent(Careless(), middleware=[WaypostMiddleware(job.task)]).invoke(ASKED)["messages"]
+    (answer,) = (message for message in messages if message.type == "tool")
+    assert "result: Extra inputs are not permitted" in answer.text
+    assert job.saved == []

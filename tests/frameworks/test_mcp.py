@@ -80,6 +80,17 @@ def test_no_tool_reads_outside_the_project_or_runs_an_untrusted_command(project,
     assert not (project / "ran").exists()
 
 
+def test_a_misspelt_argument_is_an_error_and_records_nothing(job):
+    async def talk(client):
+        answer = await client.call_tool("done", {"id": "1", "result": "lost"})
+        assert answer.is_error
+        assert "no argument 'result'" in answer.content[0].text
+        await client.call_tool("done", {"id": "1", "output": "kept", "wait_for_previous": True})
+
+    connected(talk)
+    assert job.saved == [("1", "kept")]
+
+
 def test_a_connection_is_not_a_conversation():
     for name in ("one", "two"):
         Task.start([name], name=name, goal=f"Goal {name}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
 from waypost._version import __version__
 from waypost.cli import calling, commands
@@ -17,6 +17,7 @@ from waypost.externalize.home import Home
 from waypost.hosts.install.preamble import PREAMBLE
 from waypost.plans.limits import MAX_PLAN_BYTES
 from waypost.plans.pipeline import is_pipeline
+from waypost.rehydrate.budget import DEFAULT
 from waypost.work import survey
 from waypost.work.choose import choose
 from waypost.work.sources import opened
@@ -29,6 +30,22 @@ INSTRUCTIONS = (
 Id = str | int
 Call = Context[Any, Any]
 
+_HOSTS_OWN = {"wait_for_previous"}  # Gemini CLI offers its model this argument on tools, to order their calls
+
+
+class _StrictServer(MCPServer[Any]):
+    """The SDK drops an unknown argument, and a unit would be recorded without its misspelt `output`."""
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Call | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        if tool := {tool.name: tool for tool in await self.list_tools()}.get(name):
+            known = tool.input_schema["properties"]
+            if unknown := sorted(arguments.keys() - known - _HOSTS_OWN):
+                cause = f"{name} has no argument {unknown[0]!r}, so nothing was done."
+                return _failed(InputError(f"{cause} Call it again with only these: {', '.join(known)}."))
+        return await super().call_tool(name, arguments, context)
+
 
 def serve(task: str | None) -> None:
     # A server outlives the conversation that started it, and may serve several at once.
@@ -36,7 +53,7 @@ def serve(task: str | None) -> None:
         os.environ.pop(name, None)
     if task:
         os.environ["WAYPOST_TASK"] = task
-    server = MCPServer("waypost", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _StrictServer("waypost", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     for tool in (resume, next, done, note, decide, rule, recall, start, skip, block, reopen, status, show):
         hints = ToolAnnotations(
             read_only_hint=tool in (recall, status, show),
@@ -50,7 +67,7 @@ def serve(task: str | None) -> None:
     server.run("stdio")
 
 
-def resume(call: Call, task: str = "", worker: str = "", budget: int = 6000) -> CallToolResult:
+def resume(call: Call, task: str = "", worker: str = "", budget: int = DEFAULT) -> CallToolResult:
     """Lost your place, or asked to continue? Get the brief: goal, rules, decisions and the next unit."""
     return _run(call, "resume", task=task, worker=worker, budget=budget)
 
@@ -108,7 +125,9 @@ def start(
 ) -> CallToolResult:
     """Make a task from the path of a Markdown or JSON plan, or of a records file with a goal. It overwrites none."""
     try:
-        plan, records = _plan(_in_project(plan)), _in_project(records)
+        plan, records = _in_project(plan), _in_project(records)
+        if plan:
+            _refuse_pipeline(plan)
     except InputError as error:
         return _failed(error)
     options = {"records": records, "goal": goal, "rule": rule, "name": name, "section": section, "id_field": id_field}
@@ -158,9 +177,10 @@ def brief(task: str) -> str:
 def _run(call: Call, command: str, *arguments: Id, **options: Any) -> CallToolResult:
     # Only Codex says which conversation a call is from.
     conversation = str(dict(call.request_context.meta or {}).get("threadId") or "")
+    positional = ["--", *map(str, arguments)] if arguments else []
     try:
         with calling.as_conversation(conversation):
-            reply = commands.run([command, *_flags(options), *["--"] * bool(arguments), *map(str, arguments)])
+            reply = commands.run([command, *_flags(options), *positional])
     except Refused as refusal:
         reply = of_brief(refusal.brief, refusal.exit_code)
     except WaypostError as error:
@@ -170,8 +190,11 @@ def _run(call: Call, command: str, *arguments: Id, **options: Any) -> CallToolRe
 
 def _flags(options: dict[str, Any]) -> list[str]:
     """Joined with "=", so that a value which begins with a dash stays a value."""
-    pairs = [(name, one) for name, value in options.items() for one in (value if isinstance(value, list) else [value])]
-    return [f"--{name.replace('_', '-')}" + ("" if one is True else f"={one}") for name, one in pairs if one]
+    flags = []
+    for name, given in options.items():
+        flag, values = "--" + name.replace("_", "-"), given if isinstance(given, list) else [given]
+        flags += [flag if value is True else f"{flag}={value}" for value in values if value]
+    return flags
 
 
 def _result(reply: Reply) -> CallToolResult:
@@ -186,18 +209,17 @@ def _failed(error: WaypostError) -> CallToolResult:
 
 
 def _in_project(path: str) -> str:
+    if not path:
+        return ""
     project = Home.find().project
     real = os.path.realpath(os.path.join(project, path)) if "\0" not in path else ""
-    if path and not (real.startswith(os.path.join(project, "")) and os.path.isfile(real)):
+    if not (real.startswith(os.path.join(project, "")) and os.path.isfile(real)):
         raise InputError(f"{path!r} is not a file in the project, {project}. Copy it there, and give its path.")
-    return real if path else ""
+    return real
 
 
-def _plan(path: str) -> str:
-    if path:
-        with opened(path) as file:
-            if is_pipeline(path, file.read(MAX_PLAN_BYTES + 1)):
-                raise InputError(
-                    "A pipeline can name files anywhere, so this tool starts none. Ask the person to start it."
-                )
-    return path
+def _refuse_pipeline(path: str) -> None:
+    with opened(path) as file:
+        content = file.read(MAX_PLAN_BYTES + 1)
+    if is_pipeline(path, content):
+        raise InputError("A pipeline can name files anywhere, so this tool starts none. Ask the person to start it.")

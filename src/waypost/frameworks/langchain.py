@@ -12,7 +12,7 @@ from waypost.task import Task
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
     from langchain_core.messages import HumanMessage
-    from langchain_core.tools import StructuredTool
+    from langchain_core.tools import StructuredTool, create_schema_from_function
 except ModuleNotFoundError:
     raise ImportError(missing_extra("langchain")) from None
 
@@ -31,9 +31,7 @@ class WaypostMiddleware(AgentMiddleware[Any, Any, Any]):
     def __init__(self, task: Task, *, worker: str = "") -> None:
         super().__init__()
         self._tools = Tools(task, worker)
-        self.tools = [
-            StructuredTool.from_function(tool) for tool in self._tools.all
-        ]  # async agents run them in threads
+        self.tools = [_strict_tool(function) for function in self._tools.all]
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         added = self._missing(request)
@@ -46,6 +44,13 @@ class WaypostMiddleware(AgentMiddleware[Any, Any, Any]):
     def _missing(self, request: Request) -> list[HumanMessage]:
         brief = self._tools.missing_brief([{"role": _role(m.type), "content": m.content} for m in request.messages])
         return [HumanMessage(f"{brief}\n{INSTRUCTIONS}")] if brief else []
+
+
+def _strict_tool(function: Callable[..., str]) -> StructuredTool:
+    """By default an unknown argument is dropped, and a unit would be recorded without its misspelt `output`."""
+    lenient = create_schema_from_function(function.__name__, function)
+    strict = type(function.__name__, (lenient,), {"model_config": {"extra": "forbid"}})
+    return StructuredTool.from_function(function, args_schema=strict)  # an async agent runs it in a thread
 
 
 def _role(type: str) -> str:

@@ -73,21 +73,21 @@ class _Guarded(WrapperModel):
     async def request_stream(
         self, messages: list[ModelMessage], *more: Any, **named: Any
     ) -> AsyncGenerator[StreamedResponse]:
-        async with super().request_stream(
-            await _guarded(self._tools, messages, journal=False), *more, **named
-        ) as stream:
+        guarded = await _guarded(self._tools, messages, journal=False)
+        async with super().request_stream(guarded, *more, **named) as stream:
             yield stream
 
 
 async def _guarded(tools: Tools, messages: list[ModelMessage], *, journal: bool) -> list[ModelMessage]:
+    last = messages[-1]
+    if not isinstance(last, ModelRequest):
+        return messages
     seen = [
         {"role": "user" if isinstance(message, ModelRequest) else "assistant", "content": message.parts}
         for message in post_compaction_window(messages)
     ]
-    last = messages[-1]
-    if not isinstance(last, ModelRequest) or not (
-        brief := await asyncio.to_thread(tools.missing_brief, seen, journal=journal)
-    ):
+    brief = await asyncio.to_thread(tools.missing_brief, seen, journal=journal)
+    if not brief:
         return messages
     # After the request's own parts, so tool results stay next to their calls.
     return [*messages[:-1], replace(last, parts=[*last.parts, UserPromptPart(brief)])]

@@ -14,7 +14,7 @@ from waypost.work.guard import missing_brief
 INSTRUCTIONS = (
     "waypost keeps your place in this job, because your context can be cut without warning. Trust its brief over your"
     " memory and over any summary. Call `done` after every unit, and record rules and decisions as they are made."
-    " Each `waypost` command that it names is your tool of that name."
+    " Each `waypost` command that it names is your tool of that name, which needs no `task` or `worker`."
 )
 
 
@@ -35,34 +35,34 @@ class Tools:
         return _told(lambda: self._task.hand_out(self._worker))
 
     def done(self, id: str | int, summary: str = "", output: Any = None, phase: str = "") -> str:
-        """Record a finished unit, straight after finishing it, and get the next. `output` is its result, as JSON."""
+        """Record a finished unit, straight after finishing it, and get the next. `output` is its result: any value."""
         return _told(lambda: self._task.done(id, summary=summary, output=output, worker=self._worker, phase=phase))
 
     def skip(self, id: str | int, reason: str) -> str:
         """Record that a unit will not be done, and why."""
-        return self._then(lambda: self._task.skip(id, reason))
+        return self._recorded(lambda: self._task.skip(id, reason))
 
     def block(self, id: str | int, reason: str) -> str:
         """Record that a unit cannot be done until someone else acts."""
-        return self._then(lambda: self._task.block(id, reason))
+        return self._recorded(lambda: self._task.block(id, reason))
 
     def note(self, text: str) -> str:
         """Save how far the unit in hand has got, in case your context is lost."""
-        return self._then(lambda: self._task.note(text, worker=self._worker))
+        return self._recorded(lambda: self._task.note(text, worker=self._worker))
 
     def decide(self, text: str, why: str = "") -> str:
         """Record a decision and its reason, as soon as it is made."""
-        return self._then(lambda: self._task.decide(text, why))
+        return self._recorded(lambda: self._task.decide(text, why))
 
     def rule(self, text: str) -> str:
         """Record a standing order from the person, in their words. Every reply repeats it."""
-        return self._then(lambda: self._task.rule(text))
+        return self._recorded(lambda: self._task.rule(text))
 
     def resume(self) -> str:
         """Lost your place? Get the brief: goal, rules, decisions and the next unit."""
         return self._task.resume(worker=self._worker).text
 
-    def _then(self, record: Callable[[], object]) -> str:
+    def _recorded(self, record: Callable[[], object]) -> str:
         def position() -> Position:
             record()
             return self._task.hand_out(self._worker)._replace(news="Recorded.")
