@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 
 def program() -> int:
-    """The `waypost` program. Searching what was imported for garbage, on the way out, takes a tenth of a short run."""
-    gc.set_threshold(100_000)  # and searching it on the way in takes as long again
+    """The `waypost` program."""
+    # Collecting garbage takes a tenth of a short run during the imports, and as much again at exit. Both are put off.
+    gc.set_threshold(100_000)
     code = main()
     gc.freeze()
     return code
@@ -19,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Ahead of any parser: to a host, the exit code of a usage error means "deny".
         from waypost.hosts.hook import run
 
-        run(*[*words[1:], "", ""][:2], user="--user" in words)
+        host, event, *_ = *words[1:], "", ""
+        run(host, event, user="--user" in words)
         return 0
     from waypost.cli.execute import execute
 

@@ -34,25 +34,25 @@ def _by_hand(args: Namespace) -> Reply:
         )
     files = HandKept(args.progress, args.output, args.cursor_field, args.index_field, args.first_index)
     cursor, findings = files.check(repair=args.repair, rewind=args.rewind)
-    text = report(f"{args.output} puts the cursor at {cursor}", findings, "")
-    return Reply(text, {"cursor": cursor, "findings": list(map(finding_data, findings))}, code(findings))
+    text = _report(f"{args.output} puts the cursor at {cursor}", findings, "")
+    return Reply(text, {"cursor": cursor, "findings": list(map(finding_data, findings))}, _exit_code(findings))
 
 
 def _run(args: Namespace) -> Reply:
     position = calling.task(args).check(repair=args.repair, verify=args.verify)
     subject = f"Task {position.task}, cursor {position.cursor}"
     return Reply(
-        report(subject, position.findings, position.commands("resume")),
+        _report(subject, position.findings, position.commands("resume")),
         position_data(position),
-        code(position.findings),
+        _exit_code(position.findings),
     )
 
 
-def code(findings: Sequence[Finding]) -> int:
+def _exit_code(findings: Sequence[Finding]) -> int:
     return 3 if any(finding.remains for finding in findings) else 0
 
 
-def report(subject: str, findings: Sequence[Finding], afterwards: str) -> str:
+def _report(subject: str, findings: Sequence[Finding], afterwards: str) -> str:
     if not findings:
         return f"{subject}: no findings.\n"
     lines = [f"{subject}: {count(len(findings), 'finding')}."]

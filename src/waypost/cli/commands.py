@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
 from typing import NoReturn
 
 from waypost._version import __version__
@@ -11,7 +12,7 @@ from waypost.errors import InputError
 
 Run = Callable[[argparse.Namespace], Reply]
 
-# heading: {command: (module, what it does)}. The module has a function of the command's name that adds its arguments.
+# heading: {command: (module, what it does)}. The module's NAME_command adds the arguments, and returns a Run.
 GROUPS = {
     "What an agent needs": {
         "resume": ("loop", "Lost your place? Get the brief: goal, rules and the next step."),
@@ -62,14 +63,13 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 
-def own(words: list[str]) -> list[str]:
+def before_dashes(words: list[str]) -> list[str]:
     """The words before a "--", which are the only ones that can be options."""
     return words[: words.index("--")] if "--" in words else words
 
 
 def run(words: list[str]) -> Reply:
-    before = ["", *words]
-    at = next((at for at, word in enumerate(words) if not word.startswith("-") and before[at] != "--task"), None)
+    at = _place_of_command(words)
     if "--version" in words[:at]:
         return Reply(f"waypost {__version__}\n", {"version": __version__})
     if at is None or words[at] == "help":
@@ -83,15 +83,22 @@ def run(words: list[str]) -> Reply:
     return act(parser.parse_args(words[:at] + words[at + 1 :]))
 
 
+def _place_of_command(words: list[str]) -> int | None:
+    """Options may come before the command, and of those only --task takes a value."""
+    for at, (previous, word) in enumerate(pairwise(["", *words])):
+        if not word.startswith("-") and previous != "--task":
+            return at
+    return None
+
+
 def build(name: str) -> tuple[Parser, Run]:
     module, summary = COMMANDS[name]
     parser = Parser(
         f"waypost {name}",
         description=summary,
         allow_abbrev=False,  # an abbreviation that worked once would have to work for ever
-        formatter_class=lambda prog: argparse.HelpFormatter(
-            prog, width=100
-        ),  # asking the terminal costs 5 ms of imports
+        # A fixed width, because asking the terminal costs 5 ms of imports.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=100),
     )
     act: Run = getattr(import_module(f"waypost.cli.{module}"), f"{name}_command")(parser)
     parser.add_argument("--task", metavar="NAME", help="which task, if there are several (or set WAYPOST_TASK)")

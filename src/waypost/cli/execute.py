@@ -15,7 +15,7 @@ def execute(words: list[str]) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
     try:
         reply = _run(words)
-        emit(reply, as_json="--json" in commands.own(words))
+        emit(reply, as_json="--json" in commands.before_dashes(words))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:

@@ -25,12 +25,12 @@ def _run(args: Namespace) -> Reply:
     position = task.status()
     lines = ["Dry run: nothing was changed." if args.dry_run else f"Replanned task {task.name}."]
     lines += [*map(_line, rows), *map(bullet, changes)]
-    if any(row.change == "added" for row in rows) and any(
-        row.change == "removed" and row.status == "done" for row in rows
-    ):
+    drops_finished_work = any(row.change == "removed" and row.status == "done" for row in rows)
+    if drops_finished_work and any(row.change == "added" for row in rows):
         how = "add --same ID=LABEL" if args.dry_run else "record it with `waypost done ID`"
         lines.append(f"A reworded step counts as new. If an added step is finished work under new words, {how}.")
-    lines += [] if args.dry_run else [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
+    if not args.dry_run:
+        lines += [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
     return Reply(
         "\n".join(lines) + "\n",
         position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes},

@@ -74,21 +74,22 @@ def _source(home: Home, args: Namespace) -> Source:
 
 def _dry_run(source: Source, layer: Layer) -> Reply:
     stream, statuses = iter(source.units), start.statuses(source)
-    listed = [units.titled(unit) for unit in islice(stream, None if isinstance(source, PlanSource) else _MOST_LISTED)]
+    plan = source.plan if isinstance(source, PlanSource) else None
+    listed = [units.titled(unit) for unit in islice(stream, None if plan else _MOST_LISTED)]
     total, last = len(listed), listed[-1:]
     for unit in stream:
         total, last = total + 1, [unit]
     rows = [{"id": unit.id, "title": unit.title, "status": statuses.get(unit.id, "open")} for unit in listed]
-    decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
+    decisions = plan.decisions if plan else ()
     lines = ["Dry run: no task was made.", *_understood(source, layer, total, [*listed[:1], *map(units.titled, last)])]
     lines += [f"Goal: {one_line(layer.goal, 1000)}"]
     for heading, texts in (
         ("Rules", layer.rules),
         ("Success criteria", layer.criteria),
-        ("Decisions", [d[0] for d in decisions]),
+        ("Decisions", [text for text, _ in decisions]),
     ):
         lines += [f"{heading}:", *map(bullet, texts)] if texts else []
-    if isinstance(source, PlanSource):
+    if plan:
         lines += ["Steps:", *(f"  {row['id']:<6} {row['status']:<8}{one_line(row['title'])}" for row in rows)]
     data: dict[str, Any] = {**layer._asdict(), "units": rows, "total": total, "reading": source.reading}
     data["phases"] = [phase.name for phase in source.phases]
@@ -97,13 +98,11 @@ def _dry_run(source: Source, layer: Layer) -> Reply:
 
 def _understood(source: Source, layer: Layer, total: int, ends: list[Unit]) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
-    stated = "".join(
-        f", {number} already {status}" for status, number in Counter(start.statuses(source).values()).items()
-    )
+    tally = Counter(start.statuses(source).values())
+    stated = "".join(f", {number} already {status}" for status, number in tally.items())
     yield f"Read {count(total, source.phases[0].kind)}{stated}: {one_line(source.reading, 600)}."
-    yield from (
-        f"  {which} {unit.id}  {one_line(unit.title)}" for which, unit in zip(("first:", "last: "), ends, strict=False)
-    )
+    for which, unit in zip(("first:", "last: "), ends, strict=False):
+        yield f"  {which} {unit.id}  {one_line(unit.title)}"
     if any(phase.verify for phase in source.phases):
         yield "Some phases have a verify command. Ask the person to run `waypost trust`, which allows them."
     if plan:

@@ -22,8 +22,9 @@ def _run(args: Namespace) -> Reply:
     folder = calling.folder(args)
     with Store(folder).open(write=False) as books:
         commands = verify_commands(books)
-    for command in () if args.dry_run else commands:
-        trust.approve(folder.home.project, command, args.timeout)
+    if not args.dry_run:
+        for command in commands:
+            trust.approve(folder.home.project, command, args.timeout)
     verb = "Would allow" if args.dry_run else "Allowed"
     lines = [f"{verb} these to run in {folder.home.project}, for up to {args.timeout:g} seconds each:"]
     # Anything that a terminal would act on is spelt out, so that what is read is what is approved.
