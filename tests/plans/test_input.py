@@ -8,8 +8,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from waypost.errors import InputError
-from waypost.plans.limits import MAX_HEADING_RUNS, MAX_KEYS, MAX_LINE_CHARS, MAX_LINES, MAX_NESTING, MAX_STEPS
-from waypost.plans.read import MAX_PLAN_BYTES, read_plan
+from waypost.plans.limits import (
+    MAX_HEADING_RUNS,
+    MAX_KEYS,
+    MAX_LINE_CHARS,
+    MAX_LINES,
+    MAX_NESTING,
+    MAX_PLAN_BYTES,
+    MAX_STEPS,
+)
+from waypost.plans.read import read_plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from waypost.plans.fields import field_kind, split_field, split_inline
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node
 from waypost.plans.words import STEP_ROLES
 
 NEVER_STEPS = ("excluded", "criteria", "rules", "bans", "decisions")
@@ -31,7 +31,7 @@ def _leaves(node: Node) -> Iterator[Node]:
 
 def _may_hold_work(section: Node) -> bool:
     if section.role == "checks":
-        in_steps = section.level <= 6 and section.parent is not None and section.parent.role in STEP_ROLES
+        in_steps = section.level <= DEEPEST_HEADING and section.parent is not None and section.parent.role in STEP_ROLES
         return bool(section.head.label) or in_steps
     return section.role not in NEVER_STEPS
 

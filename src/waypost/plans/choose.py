@@ -4,7 +4,7 @@ import shlex
 
 from waypost.errors import InputError
 from waypost.plans.marks import without_box
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node
 from waypost.plans.readings import Reading, readings_under
 from waypost.plans.unheaded import release_steps, rule_sections
 from waypost.plans.words import fold
@@ -36,9 +36,7 @@ def choose_reading(root: Node, section: str | None) -> Reading:
     best, *others = sorted((r for r in readings if r.score == top), key=lambda reading: -len(reading.nodes))
     home = _home(best)
     # Only readings in separate sections can be told apart by --section; otherwise the longer one stands.
-    rivals = [
-        other for other in others if home not in (there := _home(other)).lineage() and there not in home.lineage()
-    ]
+    rivals = [other for other in others if _are_separate(home, _home(other))]
     if rivals:
         raise _ambiguous(root, sorted([best, *rivals][:_SHOWN], key=lambda reading: reading.nodes[0].start))
     return best
@@ -53,16 +51,19 @@ def describe(reading: Reading) -> str:
 def _home(reading: Reading) -> Node:
     """The smallest section that holds the whole reading."""
     around_last = set(reading.nodes[-1].lineage())
-    above = list(reading.nodes[0].lineage())[1:]
-    return next(node for node in above if node in around_last and node.kind in ("section", "root"))
+    return next(
+        node for node in reading.nodes[0].ancestors() if node in around_last and node.kind in ("section", "root")
+    )
+
+
+def _are_separate(one: Node, other: Node) -> bool:
+    return one not in other.lineage() and other not in one.lineage()
 
 
 def _name(section: Node) -> str:
-    return (
-        section.head.title.rstrip(":：")
-        if not section.head.label
-        else without_box(section.first_line).replace("**", "")
-    )
+    if section.head.label:
+        return without_box(section.first_line).replace("**", "")
+    return section.head.title.rstrip(":：")
 
 
 def _matches(root: Node, wanted: str) -> list[Node]:
@@ -83,7 +84,7 @@ def _find_section(root: Node, wanted: str) -> Node:
     if found:
         flags = " or ".join(_flag(root, node) for node in found[:_SHOWN])
         raise InputError(f"{len(found)} headings match {wanted!r}. Choose one with {flags}.")
-    names = [f'"{_name(node)}"' for node in root.walk("section") if node.level <= 6]
+    names = [f'"{_name(node)}"' for node in root.walk("section") if node.level <= DEEPEST_HEADING]
     if not names:
         raise InputError(f"it has no heading {wanted!r}, nor any other. Leave out --section.")
     listed = ", ".join(names[: 3 * _SHOWN]) + (", ..." if len(names) > 3 * _SHOWN else "")

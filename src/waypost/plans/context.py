@@ -9,7 +9,7 @@ from waypost.plans.fields import field_kind, split_field
 from waypost.plans.hurried import ends_early
 from waypost.plans.marks import without_box
 from waypost.plans.orders import ORDER_ROLES, closing_rules, is_order, opens_with_order
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node, holders_of
 from waypost.plans.plan import Plan
 from waypost.plans.words import RULE_ROLES, fold, role_of
 
@@ -22,7 +22,7 @@ class Context:
 
     def __init__(self, root: Node, steps: list[Node], lines: list[str]) -> None:
         self._root, self._lines, self._steps = root, lines, set(steps)
-        self._holders = {up for step in steps for up in step.lineage()}
+        self._holders = holders_of(steps)
         self._in_order = steps
         self._parts = [*self._find(root), *closing_rules(steps)]
 
@@ -52,7 +52,7 @@ class Context:
         for part in self._parts:
             if part.role == "goal" and (entries := list(self._entries(part))):
                 return "\n".join(entries)
-        first = next((node for node in self._root.of_kind("section") if node.level <= 6), None)
+        first = next((node for node in self._root.of_kind("section") if node.level <= DEEPEST_HEADING), None)
         if first and first.level > 1 and first.head.kind == "number":
             first = None
         if first and (first.is_title or (first.level == 1 and not first.role and not first.head.label)):
@@ -82,8 +82,8 @@ class Context:
             entries.append(value)
         if part.role in ORDER_ROLES:
             entries = [_unwrap(without_box(part.text)) if part in self._holders else self._item(part)]
-        for block in self._blocks_of(part) if part.role not in ORDER_ROLES else []:
-            entries += self._flatten(block, part.role)
+        else:
+            entries += [entry for block in self._blocks_of(part) for entry in self._flatten(block, part.role)]
         # Under "Never", "push to main" would read as an order to do it.
         prefix = f"{name or part.head.title}: " if part.role == "bans" else ""
         if phase := _phase_of(part):
@@ -104,15 +104,19 @@ class Context:
             yield self._item(node)
         elif node.kind == "row":
             yield " | ".join(without_box(cell) for cell in node.cells if without_box(cell))
-        elif node.kind in ("paragraph", "code"):
-            yield from _statements(node.text, role) if node.kind == "paragraph" else [node.text.strip()]
+        elif node.kind == "paragraph":
+            yield from _statements(node.text, role)
+        elif node.kind == "code":
+            yield node.text.strip()
         else:
             entries = [entry for child in node.children for entry in self._flatten(child, role)]
             name = _unwrap(without_box(node.text)).strip("*:：") if node not in self._holders else ""
             if role == "goal":
                 yield from [f"{name}:" if name else "", *entries]
-                return
-            yield from (f"{name}: {entry}" if name else entry for entry in entries) if entries else [name]
+            elif entries:
+                yield from (f"{name}: {entry}" if name else entry for entry in entries)
+            else:
+                yield name
 
     def _item(self, item: Node) -> str:
         below = self._lines[item.children[0].start : item.end] if item.children else []
@@ -121,7 +125,7 @@ class Context:
 
     def _decisions(self, part: Node) -> Iterator[tuple[str, str]]:
         if part.kind != "section" and (value := split_field(part.text)[1]):
-            if not any(up.role == "decisions" for up in part.lineage() if up is not part):
+            if not any(up.role == "decisions" for up in part.ancestors()):
                 yield _decision(part, value)
             return
         for block in self._blocks_of(part):

@@ -55,8 +55,9 @@ def paths_in(value: str) -> list[str]:
     """The paths in a list of code spans or bare paths. Prose such as "nothing" holds none."""
     paths = []
     for part in re.findall(r"(?:`[^`]*`|\([^()]*\)|[^,;、，`])+", value):
-        words = [word for word in re.sub(r"\s\([^()]*\)", "", part).split() if word != "and"]
-        if spans := re.findall(r"`([^`]+)`", re.sub(r"\s\([^()]*\)", "", part)):
+        without_remark = re.sub(r"\s\([^()]*\)", "", part)
+        words = [word for word in without_remark.split() if word != "and"]
+        if spans := re.findall(r"`([^`]+)`", without_remark):
             paths += [span.strip() for span in spans]
         elif all(_is_path(word, alone=len(words) == 1) for word in words):
             paths += [word.rstrip(".。") for word in words]

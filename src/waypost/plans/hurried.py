@@ -26,11 +26,13 @@ def mend_lists(lines: list[str], prose: list[int]) -> None:
             lines[index] = f"{label[1]}: {lines[index][label.end() :]}"
         elif _opens_rules(lines, index):
             lines[index] += ":"
+    # Two or more lines in a row that open with a status symbol are a list.
     marked = [i for i in prose if _MARKED.match(lines[i]) and parse_head(lines[i][:200]).kind not in ("task", "group")]
     for _, pairs in groupby(enumerate(marked), lambda pair: pair[1] - pair[0]):
         neighbours = [index for _, index in pairs]
-        for index in neighbours if len(neighbours) > 1 else []:
-            lines[index] = f"- {lines[index]}"
+        if len(neighbours) > 1:
+            for index in neighbours:
+                lines[index] = f"- {lines[index]}"
 
 
 def _opens_rules(lines: list[str], index: int) -> bool:

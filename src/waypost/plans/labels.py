@@ -81,8 +81,10 @@ def parse_head(text: str, *, heading: bool = False, labelled: bool = True) -> He
 
 
 def _status(box: str, mark: str, struck: bool) -> str:
-    if box == "open":
-        return mark if mark in ("blocked", "skipped") else "skipped" if struck else "open"
+    if box == "open" and mark in ("blocked", "skipped"):
+        return mark
+    if box == "open" and struck:
+        return "skipped"
     return box or mark or ("done" if struck else "")
 
 

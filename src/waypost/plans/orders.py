@@ -3,7 +3,7 @@
 import re
 
 from waypost.plans.marks import without_box
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node
 
 _ORDER = re.compile(
     r"\**⚠|[\W_]{0,6}(?:(?:note|nb)\**:\** )?"
@@ -30,15 +30,12 @@ def _holds_order(text: str) -> bool:
 
 def is_order(node: Node, steps: list[Node]) -> bool:
     """Is this a paragraph or bullet such as "Never push to main" that is about the whole plan, not about one step?"""
-    if (
-        not (node.kind in ("paragraph", "item") or node.level > 6)
-        or node.role not in ORDER_ROLES
-        or node.head.checkable
-    ):
+    is_prose = node.kind in ("paragraph", "item") or node.level > DEEPEST_HEADING
+    if not is_prose or node.role not in ORDER_ROLES or node.head.checkable:
         return False
     if steps[0].start <= node.start < steps[-1].end or not _holds_order(node.text) or node.option:
         return False
-    above = [up for up in node.lineage() if up is not node and up.kind != "list" and not up.is_title]
+    above = [up for up in node.ancestors() if up.kind != "list" and not up.is_title]
     around_steps = set(steps[-1].lineage())
     if node.kind == "item" and node.start >= steps[-1].end and (not above or above[0] in around_steps):
         return False  # a detail of the last step
@@ -52,5 +49,5 @@ def _is_general(node: Node) -> bool:
 def closing_rules(steps: list[Node]) -> list[Node]:
     """ "Rules:" under the last step's heading is the plan's, unless other steps have rules of their own."""
     *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
-    labels = [block for block in last if not 0 < block.level <= 6]
+    labels = [block for block in last if not 0 < block.level <= DEEPEST_HEADING]
     return labels if steps[-1].kind == "section" and earlier and not any(earlier) else []

@@ -10,6 +10,8 @@ from waypost.plans.labels import Head, parse_head
 from waypost.plans.marks import without_box
 from waypost.plans.words import is_alternative, role_of
 
+DEEPEST_HEADING = 6  # a section of a deeper level opens with a line that only acts as a heading, such as "Rules:"
+
 _SECOND_LABEL = re.compile(r"\d\**(?:[:：]| [—–-] )|[A-Z]-?\d{3}")
 
 
@@ -50,6 +52,10 @@ class Node:
         while node:
             yield node
             node = node.parent
+
+    def ancestors(self) -> Iterator["Node"]:
+        """Nearest first."""
+        return self.parent.lineage() if self.parent else iter(())
 
     def of_kind(self, kind: str) -> list["Node"]:
         """The children of one kind."""
@@ -106,6 +112,11 @@ class Node:
         if self.kind != "section" or self.head.kind in ("task", "group", "code"):
             return ""
         return role_of(self.head.title, exact=bool(self.head.label))
+
+
+def holders_of(nodes: list[Node]) -> set[Node]:
+    """These nodes, and all that hold any of them."""
+    return {up for node in nodes for up in node.lineage()}
 
 
 def _wraps(line: str, following: str) -> bool:

@@ -13,7 +13,7 @@ from waypost.plans.labels import parse_head
 from waypost.plans.limits import MAX_NESTING, too_deep
 from waypost.plans.marks import without_box
 from waypost.plans.orders import opens_with_order
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node
 from waypost.plans.words import RULE_ROLES, role_of
 
 _KINDS = {
@@ -31,15 +31,15 @@ _CONTAINERS = ("list", "item", "table")
 _CLOSERS = ("bullet_list_close", "ordered_list_close", "list_item_close", "table_close")
 _BOLD_LINE = re.compile(r"[^\w*]{0,4}\*\*[^*]+\*\*[^\w*]{0,4}(?:\([^()]*\))?|【[^】]+】")
 _HAN_ITEM = re.compile(r"[一二三四五六七八九十]{1,3}[、．.]|[(（][一二三四五六七八九十]{1,3}[)）]")
-# Lines that act as headings rank below the six real levels.
-_GROUP_LINE, _STEP_LINE, _BOLD, _LEAD_IN = 7, 8, 9, 10
+# Lines that act as headings rank below the real levels.
+_GROUP_LINE, _STEP_LINE, _BOLD, _LEAD_IN = range(DEEPEST_HEADING + 1, DEEPEST_HEADING + 5)
 
 
 def parse_outline(lines: list[str]) -> Node:
     """The outline of CommonMark lines."""
     root = Node("root", 0, len(lines))
     _nest(_blocks(_tokens(lines)), root)
-    sections = [node for node in root.walk("section") if node.level < _GROUP_LINE]
+    sections = [node for node in root.walk("section") if node.level <= DEEPEST_HEADING]
     if sections and all(other.level > sections[0].level for other in sections[1:]):
         first, role = sections[0], _named(sections[0])
         first.is_title = role not in ("goal", "rules") if first.level == 1 else not (role or first.head.kind == "task")
@@ -198,11 +198,11 @@ def _step_level(line: str) -> int:
     head = parse_head(line[:200])
     if head.kind in ("task", "group"):
         # "Step 2 needs the network" is a sentence about a step.
-        if line.startswith(("**", "【")) or re.match(
-            r"[^:：.—–、-]{1,24}[:：.—–、-]", line[: line.find(head.title[:8])]
-        ):
+        label = line[: line.find(head.title[:8])]
+        if line.startswith(("**", "【")) or re.match(r"[^:：.—–、-]{1,24}[:：.—–、-]", label):
             return _GROUP_LINE if head.kind == "group" else _STEP_LINE
-        return _STEP_LINE if not head.word.isascii() and re.match(r"\S+\s", line) and head.word[0] >= "\u3000" else 0
+        # In Chinese, Japanese and Korean a space is enough to set a label off.
+        return _STEP_LINE if head.word[:1] >= "\u3000" and re.match(r"\S+\s", line) else 0
     if _HAN_ITEM.match(line):
         return _STEP_LINE if line[0] in "(（" else _GROUP_LINE
     return _STEP_LINE if head.label and line.startswith("**") else 0

@@ -9,8 +9,6 @@ from waypost.plans.limits import MAX_PLAN_BYTES
 from waypost.plans.markdown import read_markdown
 from waypost.plans.plan import Plan
 
-__all__ = ["MAX_PLAN_BYTES", "read_plan"]
-
 # Markdown may open with a bracket too: a checkbox, a link, a template tag.
 _JSON = re.compile(
     r"""\s*+(?://.*+\s*+)*+(?:\{\s*+(?:["'}/\w]|\Z)|\[\s*+(?:[{"]|\[\s*+[\[{"\]]|[-\d\s,.]*+\]?\s*+\Z))"""

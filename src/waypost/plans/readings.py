@@ -9,13 +9,21 @@ from waypost.plans.checkboxes import NEVER_STEPS, boxes_under, without_parents
 from waypost.plans.fields import field_kind, split_field
 from waypost.plans.limits import MAX_HEADING_RUNS
 from waypost.plans.marks import is_bare_status, without_box
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node, holders_of
 from waypost.plans.tables import columns_of
 from waypost.plans.words import STEP_ROLES, fold, role_of
 
 # How likely each shape is to be the steps, before the headings above it are heard.
-_NAMED_HEADINGS, _BOXES, _STATUS_TABLE, _OTHER_HEADINGS, _NUMBERED_HEADINGS = 85, 62, 60, 56, 50
-_NUMBERED, _TABLE, _SUBHEADINGS, _BULLETS = 40, 32, 28, 20
+_NAMED_HEADINGS = 85
+_BOXES = 62
+_STATUS_TABLE = 60
+_OTHER_HEADINGS = 56
+_NUMBERED_HEADINGS = 50
+_NUMBERED = 40
+_TABLE = 32
+_SUBHEADINGS = 28
+_BULLETS = 20
+# What a heading with each role adds to that.
 _BONUS = {"progress": 35, "steps": 32, "work": 15, "next": 3, "aside": -30, "summary": -15, "goal": -18, "warning": -18}
 
 
@@ -61,7 +69,7 @@ def _bonus(node: Node, scope: Node) -> int:
 
 
 def _best_bonus(nodes: list[Node], scope: Node) -> int:
-    owners = {next(up for up in node.lineage() if up is not node and up.kind in ("section", "root")) for node in nodes}
+    owners = {next(up for up in node.ancestors() if up.kind in ("section", "root")) for node in nodes}
     return max((_bonus(owner, scope) for owner in owners), default=0)
 
 
@@ -114,7 +122,7 @@ def _heading_readings(sections: list[Node], scope: Node, tracked: list[Reading])
     if len(merged) > MAX_HEADING_RUNS:
         raise InputError(f"it has over {MAX_HEADING_RUNS} separate runs of numbered headings. Pass --section HEADING.")
     for family in merged:
-        if not any(up in named for up in family[0].lineage() if up is not family[0]):
+        if not any(up in named for up in family[0].ancestors()):
             for part in _by_alternative(_without_repeats(family)):
                 yield _heading_reading(part, scope, tracked)
 
@@ -134,11 +142,11 @@ def _continued(runs: list[list[Node]]) -> list[list[Node]]:
 
 def _without_strays(family: list[Node]) -> list[Node]:
     """Drop a lone "Phase 1 limits" that stands apart from the run of headings that holds the real phase 1."""
-    siblings = Counter(node.parent for node in family)
-    in_runs = {node.head.label for node in family if siblings[node.parent] > 1}
     # Steps may start again from 1 in every part, so a lone one there is no stray.
     if family[0].head.kind != "group":
         return family
+    siblings = Counter(node.parent for node in family)
+    in_runs = {node.head.label for node in family if siblings[node.parent] > 1}
     return [node for node in family if siblings[node.parent] > 1 or node.head.label not in in_runs]
 
 
@@ -170,7 +178,7 @@ def _restates(node: Node, detail: Node) -> bool:
 def _heading_reading(family: list[Node], scope: Node, tracked: list[Reading]) -> Reading:
     head, bonus = family[0].head, _best_bonus(family, scope)
     if head.kind in ("task", "group"):
-        score = _NAMED_HEADINGS + min(bonus, bonus // 6) + (family[0].level <= 6)
+        score = _NAMED_HEADINGS + min(bonus, bonus // 6) + (family[0].level <= DEEPEST_HEADING)
     else:
         score = (_NUMBERED_HEADINGS if head.kind == "number" else _OTHER_HEADINGS) + bonus
     chapters = sum(node.role not in ("", "checks") for node in family)
@@ -199,7 +207,7 @@ def _opened(groups: Reading, tracked: list[Reading]) -> Reading:
     mere_groups = sum(task.head.kind == "number" and bool(boxes_under(task)) for task in tasks)
     inner.insert(len(inner) if 2 * mere_groups > len(tasks) else 0, Reading("task headings", tasks, 0))
     for reading in inner:
-        holders = {up for node in reading.nodes for up in node.lineage()}
+        holders = holders_of(reading.nodes)
         empty = [group for group in groups.nodes if group not in holders]
         if 2 * len(empty) <= len(groups.nodes):
             kept = [group for group in empty if not group.role and groups.score >= _NUMBERED]
@@ -211,8 +219,8 @@ def _opened(groups: Reading, tracked: list[Reading]) -> Reading:
 def _tasks_in(group: Node) -> list[Node]:
     tasks = []
     for child in group.of_kind("section"):
-        dotted = child.level <= 6 and child.head.label.startswith(f"{group.head.label}.")
-        named = child.head.kind in ("task", "code") and (child.level <= 6 or group.head.kind == "group")
+        dotted = child.level <= DEEPEST_HEADING and child.head.label.startswith(f"{group.head.label}.")
+        named = child.head.kind in ("task", "code") and (child.level <= DEEPEST_HEADING or group.head.kind == "group")
         tasks += [child] if named or dotted else _tasks_in(child)
     return tasks
 
@@ -248,7 +256,7 @@ def _items(section: Node, *, numbered: bool) -> list[Node]:
 def _divided(section: Node, bonus: int) -> Reading:
     """A section of steps that has subheadings: either they group lists of steps, or they are the steps."""
     parts = [part for part in section.of_kind("section") if part.role not in (*NEVER_STEPS, "goal", "summary")]
-    parts = [part for part in parts if part.role != "aside" or not (section.is_title or part.level > 6)]
+    parts = [part for part in parts if part.role != "aside" or not (section.is_title or part.level > DEEPEST_HEADING)]
     if len(parts) < 2 or any(part.head.label for part in parts):
         return Reading("", [], 0)
     if section.is_title and (section.role == "work" or any(part.role in (*STEP_ROLES, "work") for part in parts)):
@@ -259,7 +267,7 @@ def _divided(section: Node, bonus: int) -> Reading:
         if all(lists) and (numbered or only_lists or section.is_title):
             items = [*_items(section, numbered=numbered), *(item for items in lists for item in items)]
             return Reading(what, items, score + bonus + 1)
-    return Reading("headings", [part for part in parts if part.level <= 6], _SUBHEADINGS + bonus)
+    return Reading("headings", [part for part in parts if part.level <= DEEPEST_HEADING], _SUBHEADINGS + bonus)
 
 
 def _kanban(sections: list[Node]) -> Reading:

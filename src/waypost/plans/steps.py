@@ -6,7 +6,7 @@ from functools import cache
 
 from waypost.plans.fields import command_in, field_kind, join_commands, paths_in, script_in, split_field, split_inline
 from waypost.plans.marks import is_bare_status, status_of, without_box
-from waypost.plans.outline import Node
+from waypost.plans.outline import DEEPEST_HEADING, Node, holders_of
 from waypost.plans.plan import Step
 from waypost.plans.tables import columns_of, row_step
 from waypost.plans.words import RULE_ROLES, fold
@@ -14,12 +14,12 @@ from waypost.plans.words import RULE_ROLES, fold
 
 def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
     """The steps, still without ids."""
-    holders = {up for node in nodes for up in node.lineage()}
+    holders = holders_of(nodes)
     columns, group_status = cache(columns_of), cache(_stated_status)
     overview = _overview(nodes[0], holders) if nodes[0].kind == "section" else {}
     steps = []
     for node in nodes:
-        above = [up for up in node.lineage() if up is not node and up.text and not up.is_title]
+        above = [up for up in node.ancestors() if up.text and not up.is_title]
         if node.kind == "row":
             layout = columns(node.parent)
             assert layout
@@ -82,7 +82,7 @@ def _trailing(item: Node, holders: set[Node]) -> list[Node]:
     for index in range(block.index + 1, len(block.parent.children)):
         if (other := block.parent.children[index]) in holders:
             return found + after if other.kind == "list" else found + _attached(item, after)
-        if other.role in (*RULE_ROLES, "goal", "decisions") or 0 < other.level <= 6:
+        if other.role in (*RULE_ROLES, "goal", "decisions") or 0 < other.level <= DEEPEST_HEADING:
             break
         after.append(other)
     return found + _attached(item, after)
@@ -157,8 +157,10 @@ def _fields(blocks: list[Node]) -> Iterator[tuple[str, str]]:
         text = " ".join(line.strip() for line in block.text.split("\n")) if index else block.first_line
         before, fields = split_inline(text)
         # In the body the label must open the line: "do not verify: `x`" declares nothing.
-        for kind, value in fields if index == 0 or not fold(without_box(before)) else []:
-            following = blocks[index + 1] if index + 1 < len(blocks) else None
+        if index and fold(without_box(before)):
+            continue
+        following = blocks[index + 1] if index + 1 < len(blocks) else None
+        for kind, value in fields:
             values = [value] if value else _listed(block, following)
             if kind == "writes":
                 yield from ((kind, path) for value in values for path in paths_in(value))

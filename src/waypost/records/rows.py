@@ -13,6 +13,7 @@ from waypost.records.source import Source
 NO_SEPARATOR = "\0"
 
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*[\r\n]*', re.IGNORECASE)
+_LONGEST_ROW = MAX_RECORD + len("\r\n")
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 1024 * 1024
 
@@ -62,7 +63,7 @@ def read_rows(source: Source, separator: str, *, strict: bool = True) -> Generat
         nonlocal size
         for number, line in lines:
             size += len(line)
-            if size > MAX_RECORD + 2:
+            if size > _LONGEST_ROW:
                 if not strict:
                     return
                 raise source.error(start, f"a quote is never closed, or {TOO_LONG}")
@@ -81,7 +82,7 @@ def read_rows(source: Source, separator: str, *, strict: bool = True) -> Generat
 
 def _next_cells(reader: Iterator[list[str]], source: Source, line: int) -> list[str] | None:
     # The limit belongs to the whole process, so it is put back before any of the caller's code runs.
-    limit = csv.field_size_limit(MAX_RECORD + 2)
+    limit = csv.field_size_limit(_LONGEST_ROW)
     try:
         return next(reader, None)
     except csv.Error:
