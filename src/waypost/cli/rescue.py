@@ -31,7 +31,13 @@ def rescue_command(parser: ArgumentParser) -> Run:
     how.add_argument("--full", action="store_true", help="write the whole conversation as Markdown")
     parser.add_argument("--budget", type=int, default=DEFAULT, metavar="BYTES", help="the brief's most (%(default)s)")
     parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
-    return lambda args: _list() if args.list else _full(args) if args.full else _brief(args)
+    return _run
+
+
+def _run(args: Namespace) -> Reply:
+    if args.list:
+        return _list()
+    return _full(args) if args.full else _brief(args)
 
 
 def _brief(args: Namespace) -> Reply:

@@ -39,7 +39,7 @@ class Activity:
             self.edited, self.test = True, None
         if event.action == "shell" and self.edited and commands.runs_tests(event.text):
             self.test = Exchange(event)
-        if not event.id:  # pasted text shows calls, and never says that they returned
+        if not event.id:  # no result can be matched to it, so it is taken to have worked
             self._edited(event)
             return
         self.unanswered[event.id] = event
@@ -78,11 +78,14 @@ class Activity:
             if len(self.files) > _MOST_FILES:
                 del self.files[next(iter(self.files))]
         # Calls made side by side return in any order, so a test counts only if it was called after the edit.
-        if call.action == "edit" and self.test and self.test.call.position <= call.position:
-            later = self.test.call in self.this_turn and call in self.this_turn
-            self.test = (
-                self.test if later and self.this_turn.index(call) < self.this_turn.index(self.test.call) else None
-            )
+        if call.action == "edit" and self.test and not self._follows(self.test.call, call):
+            self.test = None
+
+    def _follows(self, call: Event, other: Event) -> bool:
+        if call.position > other.position:
+            return True
+        calls = self.this_turn  # several calls may share a position
+        return call in calls and other in calls and calls.index(call) > calls.index(other)
 
     def _ran(self, exchange: Exchange) -> None:
         if self.test and self.test.call is exchange.call:

@@ -101,10 +101,13 @@ def topic(text: str) -> set[str]:
         return stems
     # Kana mostly carry grammar, and Han characters meaning.
     han = {c for c in folded if "一" <= c <= "鿿" and c not in "不要别別禁止絶対今請请先可以"}
-    spelt = "".join(
-        " " if c.isascii() or "ぁ" <= c <= "ゖ" or "一" <= c <= "鿿" or not c.isalpha() else c for c in folded
-    )
+    spelt = "".join(c if _spells(c) else " " for c in folded)
     return stems | han | {word[:4] for word in spelt.split() if len(word) > 2}
+
+
+def _spells(character: str) -> bool:
+    """Whether it is a letter that is not ASCII, hiragana or Han: Cyrillic, Hangul or katakana, say."""
+    return character.isalpha() and not (character.isascii() or "ぁ" <= character <= "ゖ" or "一" <= character <= "鿿")
 
 
 def says(kind: tuple[Phrase, ...], text: str) -> bool:
@@ -181,7 +184,7 @@ def _sentences(text: str) -> Iterator[tuple[str, str]]:
                 lead = item + " "  # the items under it are its objects
                 continue
             lead = lead if line.startswith(_BULLETS) or line[0].isdigit() else ""
-            for stop in "。！？" if not item.isascii() else "":
-                item = item.replace(stop, stop + "\n")
+            if not item.isascii():
+                item = re.sub("[。！？]", "\\g<0>\n", item)
             parts = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +|\n", lead + item)
             yield from ((whole, part.strip()) for part in parts if 0 < len(part.strip()) <= _MOST_CHARS)

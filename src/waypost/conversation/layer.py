@@ -54,7 +54,7 @@ class Conversation:
             elif event.kind == "call":
                 self.last_kind, self.turn = "call", "open"
                 call(event)
-            else:
+            else:  # every other kind of event has the method of its name, below
                 getattr(self, f"_{event.kind}")(event)
         self.inferred = not marks_ends and self.turn == "open" and self._seems_finished()
         if self.inferred:

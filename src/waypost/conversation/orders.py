@@ -65,6 +65,7 @@ class Orders:
     def _add(self, order: Order) -> None:
         key = _key(order)
         self._orders.pop(key, None)  # said again, it binds again
+        # Within one message, a sentence that only repeats a part of an earlier one is not another order.
         beside = takewhile(lambda said: self._orders[said].quote.number == order.quote.number, reversed(self._orders))
         if not any(key in said for said in beside):
             self._orders[key] = order
@@ -90,7 +91,7 @@ class Orders:
             shared = order.topic & topic
             if not shared or order.withdrawn or order.quote.number == quote.number:
                 continue
-            if shared == {"touch"} != order.topic:  # leave to edit one thing says nothing of another
+            if shared == {"touch"} and order.topic != shared:  # leave to edit one thing says nothing of another
                 continue
             mostly = 2 * len(shared) >= len(order.topic)
             if retracts or mostly:

@@ -17,22 +17,7 @@ class Phrase(NamedTuple):
 LEADS = (",", ";", ":", "(", "—", "–", "-")
 LEADING_WORDS = tuple(
     f" {words}"
-    for words in [
-        "and",
-        "but",
-        "so",
-        "also",
-        "please",
-        "pls",
-        "just",
-        "then",
-        "ok",
-        "okay",
-        "remember",
-        "sure to",
-        "sure you",
-        "that you",
-    ]
+    for words in "and|but|so|also|please|pls|just|then|ok|okay|remember|sure to|sure you|that you".split("|")
 )
 
 PROHIBITION = (

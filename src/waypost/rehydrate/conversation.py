@@ -1,8 +1,9 @@
 """The sections of a brief that come from a conversation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TypeVar
 
 from waypost.conversation.activity import Exchange
 from waypost.conversation.layer import Conversation, Request
@@ -14,6 +15,8 @@ from waypost.transcripts.events import Event
 _LISTED = 40  # more of any list than a brief can hold; the rest are counted without being rendered
 _MARKS = {"open": "[ ]", "active": "[in progress]", "done": "[x]", "skipped": "[dropped]"}
 _FATES = {"finished": ", answered", "stopped": ", cut short", "open": ""}
+_AFTER_ALL_TIMES = "~"  # times are compared as text, and this sorts after any digit
+_Item = TypeVar("_Item")
 
 
 class Sections:
@@ -44,7 +47,7 @@ class Sections:
         heading = "The person's prohibitions and corrections: they bind until the person withdraws them"
         section = self._section(heading, [self._order(order) for order in shown], "prohibitions and corrections")
         places = {order: place for place, order in enumerate(orders.binding)}
-        eased = [self._order(order) for order in orders.withdrawn[:-6:-1]]
+        eased = [self._order(order) for order in _newest(orders.withdrawn, 5)]
         return [
             section._replace(
                 beyond=len(binding) - len(shown) + orders.dropped, share=0.35, order=[places[o] for o in shown]
@@ -67,9 +70,9 @@ class Sections:
 
     def unfinished(self) -> Section:
         activity = self._talk.activity
-        calls = [f"- Never returned: {_call(call)}" for call in list(activity.unanswered.values())[:-9:-1]]
+        calls = [f"- Never returned: {_call(call)}" for call in _newest(activity.unanswered.values(), 8)]
         jobs = [
-            f"- In the background, possibly still running: {_job(job)}" for job in list(activity.jobs.values())[:-9:-1]
+            f"- In the background, possibly still running: {_job(job)}" for job in _newest(activity.jobs.values(), 8)
         ]
         ended = [f"- In the background, {_ended(job)}: {_job(job)}" for job in activity.ended_jobs]
         heading = "Calls and jobs: check what each did before you run it again"
@@ -99,7 +102,7 @@ class Sections:
         section = self._section(f"The assistant's own to-do list{age}", items, "to-do items")
         return section._replace(order=kept, share=0.15, beyond=len(todos) - len(kept))
 
-    def history(self, checkpoint: str = "~", *, since: bool = False) -> Section:
+    def history(self, checkpoint: str = _AFTER_ALL_TIMES, *, since: bool = False) -> Section:
         """The messages that no other section quotes: those typed before a checkpoint's time, or `since` it."""
         talk = self._talk
         quoted = {quote.number for quote in (talk.request, talk.first) if quote}
@@ -146,13 +149,7 @@ class Sections:
     def _facts(self) -> Iterator[str]:
         talk, activity = self._talk, self._talk.activity
         if activity.files:
-            paths = list(activity.files)[:-16:-1]
-            root = talk.folder or _shared_folder(paths)
-            paths, where = [_within(root, path) for path in paths], f" in {inline(root, 200)}" * (root != talk.folder)
-            more = f", and {len(activity.files) - len(paths):,} more" * (len(activity.files) > len(paths))
-            yield (
-                f"Files changed{where}, latest first: {', '.join(inline(path, 100, head=0.2) for path in paths)}{more}."
-            )
+            yield _changed(list(activity.files), talk.folder)
         if activity.edited:
             yield _tested(activity.test)
         if (failure := activity.failure) and failure.result:
@@ -167,6 +164,19 @@ class Sections:
             ]
         if shown := dict.fromkeys(_call(call._replace(text=_within(talk.folder, call.text)), 100) for call in returned):
             yield f"The last calls of the turn: {'; '.join(shown)}"
+
+
+def _newest(items: Iterable[_Item], most: int) -> list[_Item]:
+    return list(islice(reversed(list(items)), most))
+
+
+def _changed(files: list[str], folder: str) -> str:
+    paths = _newest(files, 15)
+    root = folder or _shared_folder(paths)
+    where = f" in {inline(root, 200)}" if root != folder else ""
+    listed = ", ".join(inline(_within(root, path), 100, head=0.2) for path in paths)
+    more = f", and {len(files) - len(paths):,} more" if len(files) > len(paths) else ""
+    return f"Files changed{where}, latest first: {listed}{more}."
 
 
 def _distinct(requests: list[Request]) -> Iterator[Request]:
@@ -199,10 +209,9 @@ def _ended(job: Exchange) -> str:
 def _tested(test: Exchange | None) -> str:
     if not test:
         return "No test has run since the last edit."
-    verdict = {True: "it exited 0", False: "it FAILED", None: "its result is not known"}[
-        test.result.ok if test.result else None
-    ]
-    if test.result and test.result.ok and re.search(r"[^|]\|[^|]", test.call.text):
+    ok = test.result.ok if test.result else None
+    verdict = {True: "it exited 0", False: "it FAILED", None: "its result is not known"}[ok]
+    if test.result and ok and re.search(r"[^|]\|[^|]", test.call.text):
         verdict = f'a pipe hid its exit code; its output ended "{inline(test.result.text[-2000:], 160, head=0)}"'
     return f"Since the last edit, {_call(test.call)} was run, and {verdict}."
 

@@ -28,11 +28,10 @@ def brief(talk: Conversation, origin: Origin, budget: int = DEFAULT, aside: str 
     tail = f"For the exact words of anything earlier, run: {recall}"
     body = _body(Sections(talk, budget, command))
     # Where there is room to spare, it goes to longer quotes.
-    for scale in (3, 2) if _size(body) + size(head + tail) < 0.8 * budget else ():
-        longer = _body(Sections(talk, scale * budget, command))
-        if _size(longer) + size(head + tail) < budget - 300:
-            body = longer
-            break
+    frame = size(head + tail)
+    if _size(body) + frame < 0.8 * budget:
+        longer = (_body(Sections(talk, scale * budget, command)) for scale in (3, 2))
+        body = next((one for one in longer if _size(one) + frame < budget - 300), body)
     try:
         return fit(head, body, tail, budget)
     except TooSmall:
@@ -77,8 +76,7 @@ def standing(talk: Conversation) -> str:
         how = f" ({inline(talk.stopped_by, 160)})" * bool(talk.stopped_by)
         return (
             f"The last turn did NOT finish: it was stopped{how}. The latest request is still open."
-            " If the person stopped"
-            " it, ask before you go on; otherwise check what was done, then finish it."
+            " If the person stopped it, ask before you go on; otherwise check what was done, then finish it."
         )
     if talk.last_kind == "reply":
         return (
@@ -96,28 +94,28 @@ def standing(talk: Conversation) -> str:
 
 def _opening(origin: Origin) -> list[str]:
     if origin.own:
-        title, lead = (
-            "this conversation",
-            "Your context was just cut down. This was read from your own transcript, so trust it over any summary.",
-        )
+        title = "this conversation"
+        lead = "Your context was just cut down. This was read from your own transcript, so trust it over any summary."
     else:
-        title, lead = (
-            f"an earlier conversation ({origin.host})",
-            "You are taking over this conversation. This was read from its transcript.",
-        )
+        title = f"an earlier conversation ({origin.host})"
+        lead = "You are taking over this conversation. This was read from its transcript."
     return [f"# waypost brief: {title}", f"{lead} Continue from here: do not start over."]
 
 
 def _source(talk: Conversation, origin: Origin) -> list[str]:
-    facts = [f"The person typed {count(talk.count, 'message')}."] * bool(talk.count)
-    facts += [f"It was compacted {count(talk.compactions, 'time')}."] * bool(talk.compactions and not origin.own)
-    facts += [f"The host dropped messages {count(talk.truncations, 'time')}."] * bool(talk.truncations)
-    facts += [f"Skipped as unreadable: {count(talk.unreadable, 'line')}."] * bool(talk.unreadable)
+    facts = []
+    if talk.count:
+        facts.append(f"The person typed {count(talk.count, 'message')}.")
+    if talk.compactions and not origin.own:
+        facts.append(f"It was compacted {count(talk.compactions, 'time')}.")
+    if talk.truncations:
+        facts.append(f"The host dropped messages {count(talk.truncations, 'time')}.")
+    if talk.unreadable:
+        facts.append(f"Skipped as unreadable: {count(talk.unreadable, 'line')}.")
     if talk.begins_late and not talk.summary:
         facts.append(
             "The transcript begins after a compaction, so the first request is not in it; ask if you need the goal."
         )
-    place = [f"Folder: {inline(talk.folder, 200)}"] * bool(talk.folder) + [
-        f"branch: {inline(talk.branch, 100)}"
-    ] * bool(talk.branch)
-    return [" ".join(facts), ", ".join(place)]
+    folder = f"Folder: {inline(talk.folder, 200)}" if talk.folder else ""
+    branch = f"branch: {inline(talk.branch, 100)}" if talk.branch else ""
+    return [" ".join(facts), ", ".join(filter(None, [folder, branch]))]

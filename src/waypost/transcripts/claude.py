@@ -19,11 +19,11 @@ from waypost.transcripts.shapes import (
     texts,
 )
 from waypost.transcripts.source import Source
-from waypost.transcripts.typed import typed, typed_in, unwrapped
+from waypost.transcripts.typed import CLAUDE_SUMMARY, typed, typed_in, unwrapped
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
-_SUMMARY = "This session is being continued from a previous conversation"
+_ATTACHMENT = '"attachment":{"type":"'
 _REJECTED = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
 _APPROVED_PLAN = "Implement the following plan:"
 _BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
@@ -69,7 +69,6 @@ class _Claude(Reader):
         super().__init__()
         self.seen: Recent[None] = Recent(50_000)
         self.followed: Recent[tuple[str, Json]] = Recent(200)  # calls whose meaning depends on their result
-        self.jobs: Recent[str] = Recent()  # a background job's handle, and the call that started it
         self.tasks: Recent[Todo] = Recent()
         self.queue = _Queue()
         self.where: tuple[object, object] = (None, None)
@@ -78,8 +77,10 @@ class _Claude(Reader):
         self.boundary = False  # a compaction was counted, and its summary is still to come
 
     def is_noise(self, line: str) -> bool:
-        start = line.find('"attachment":{"type":"', 0, 160)
-        return line.startswith(_NOISE) if start < 0 else not line.startswith("queued_command", start + 22)
+        start = line.find(_ATTACHMENT, 0, 160)
+        if start < 0:
+            return line.startswith(_NOISE)
+        return not line.startswith("queued_command", start + len(_ATTACHMENT))
 
     def record(self, record: Json) -> Iterator[Event]:
         kind = record.get("type")
@@ -168,7 +169,7 @@ class _Claude(Reader):
         text = "\n".join(parts).strip()
         if self.queue.waiting or self.queue.taken:
             self.queue.recorded(text)
-        if record.get("isCompactSummary") or text.startswith(_SUMMARY):
+        if record.get("isCompactSummary") or text.startswith(CLAUDE_SUMMARY):
             if not self.boundary:
                 yield Event("compaction", self.position, at=self.at)
             self.boundary = False
@@ -206,19 +207,18 @@ class _Claude(Reader):
         for notice in text.split("</task-notification>"):
             handle = tagged(notice, "task-id") or tagged(notice, "shell-id") or tagged(notice, "agent-id")
             account = "\n".join(filter(None, (tagged(notice, "summary"), tagged(notice, "result"))))
-            yield from self._job_ended(handle, tagged(notice, "status"), account)
+            yield from self._job_status(handle, tagged(notice, "status"), account)
 
-    def _job_ended(self, handle: str, status: str, text: str, code: object = None) -> Iterator[Event]:
-        if status not in ("", "running", "pending") and handle in self.jobs:
-            ok = status == "completed" and not code and between(text, "(exit code ", ")") in ("", "0")
-            yield Event("result", self.position, text or status, self.at, self.jobs.pop(handle), ok=ok)
+    def _job_status(self, handle: str, status: str, text: str, code: str = "") -> Iterator[Event]:
+        if status not in ("", "running", "pending"):
+            codes = {code, between(text, "(exit code ", ")")}
+            yield from self.job_ended(handle, text or status, status == "completed" and codes <= {"", "0"})
 
     def _result(self, block: Json, detail: Json) -> Iterator[Event]:
         id, text = string(block.get("tool_use_id")), joined(block.get("content"))
         ok = not block.get("is_error") and not detail.get("interrupted")
         if ok and (handle := _handle(text, detail)):
-            self.jobs.put(handle, id)
-            yield Event("result", self.position, text, self.at, id, running=True)
+            yield self.job_started(handle, id, text)
             return
         yield Event("result", self.position, text, self.at, id, "", "other", (), ok)  # by keyword is slower
         followed = self.followed.pop(id, None)
@@ -237,9 +237,9 @@ class _Claude(Reader):
             if plan and not detail.get("awaitingLeaderApproval"):
                 yield Event("plan", self.position, plan, self.at)
         elif name in _KILLERS:
-            yield from self._job_ended(handle, "killed", text)
+            yield from self._job_status(handle, "killed", text)
         elif name in _WATCHERS:
-            yield from self._job_ended(handle, tagged(text, "status"), text, tagged(text, "exit_code").strip("0"))
+            yield from self._job_status(handle, tagged(text, "status"), text, tagged(text, "exit_code"))
         else:
             self._change_task(name, given, text, detail)
             yield Event("todos", self.position, at=self.at, items=tuple(self.tasks.values()))
@@ -279,7 +279,7 @@ class _Rewound(_Claude):
 
 def _summary(text: str) -> str:
     preamble, _, rest = text.partition("\n")
-    if preamble.startswith(_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
+    if preamble.startswith(CLAUDE_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
         return unwrapped(rest.strip()) or text
     return text
 

@@ -22,7 +22,7 @@ from waypost.transcripts.shapes import (
     texts,
 )
 from waypost.transcripts.source import Source
-from waypost.transcripts.typed import typed, typed_in
+from waypost.transcripts.typed import CODEX_SUMMARY, typed, typed_in
 
 _NOISE = ("token_count", "reasoning", "agent_reasoning", "additional_tools", "thread_settings", "ghost_snapshot")
 _FAILED = ("execution error", "exec command rejected", "aborted", "Script failed", "Command blocked", "failed", "error")
@@ -32,12 +32,14 @@ _OTHER_FORM = {
     "agent_message": "AgentMessage",
     "AgentMessage": "agent_message",
 }
-_PREAMBLE = "Another language model started to solve this problem"
+_PAYLOAD = '","payload":{'
+_TO_TYPE = len(_PAYLOAD + '"type":"')
 
 
 def events(source: Source) -> Iterator[Event]:
     inherited, undone = _Inheritance(source), []
     if inherited.is_fork or source.may_hold("thread_rolled_back"):
+        # A rollback is recorded after the turns that it takes back, so a first pass finds them.
         rehearsal = _Codex()
         for _ in rehearsal.events(chain(inherited.lines(), source.lines())):
             pass
@@ -102,18 +104,17 @@ class _Codex(Reader):
         self.shown = ""  # the last message on the screen, until its twin for the model has passed
         self.drawn = ("", "")  # the last event for the screen: its type and its text
         self.calls: Recent[Event] = Recent()
-        self.codes: Recent[bool | None] = Recent()
-        self.jobs: Recent[str] = Recent()  # a handle, and the call that left it running
+        self.codes: Recent[bool | None] = Recent()  # whether a call succeeded, where the screen said so first
         self.polls: Recent[str] = Recent()  # a call that looks at a job, and the job's handle
-        self.proposed = ""
+        self.proposed = ""  # the last plan that the person has not yet approved
         self.failed = False
-        self.turns: list[int] = []
+        self.turns: list[int] = []  # where each began
         self.undone: list[range] = []
 
     def is_noise(self, line: str) -> bool:
-        start = line.find('","payload":{', 0, 120)
+        start = line.find(_PAYLOAD, 0, 120)
         return start > 0 and (
-            line.startswith(_NOISE, start + 21) or line.endswith(("token_usage_record", "world_state"), 0, start)
+            line.startswith(_NOISE, start + _TO_TYPE) or line.endswith(("token_usage_record", "world_state"), 0, start)
         )
 
     def record(self, record: Json) -> Iterator[Event]:
@@ -183,7 +184,7 @@ class _Codex(Reader):
             self._roll_back(payload.get("num_turns"))
         elif kind == "SubAgentActivity" and payload.get("kind") in ("completed", "failed", "errored", "interrupted"):
             status = payload["kind"]
-            yield from self._job_ended(string(payload.get("agent_path")), status, status == "completed")
+            yield from self.job_ended(string(payload.get("agent_path")), status, status == "completed")
         elif kind == "Plan":
             self.proposed = string(payload.get("text"))
 
@@ -207,7 +208,7 @@ class _Codex(Reader):
             self.held = None  # the summary, as the model gave it
         yield from self._release()
         yield Event("compaction", self.position, at=self.at)
-        if summary := (message.partition("\n")[2] if message.startswith(_PREAMBLE) else message).strip():
+        if summary := (message.partition("\n")[2] if message.startswith(CODEX_SUMMARY) else message).strip():
             yield Event("summary", self.position, summary, self.at)
 
     def _item(self, item: Json) -> Iterator[Event]:
@@ -258,7 +259,7 @@ class _Codex(Reader):
             ok = item.get("success") is True or item.get("status") == "completed"
         if id in self.calls:
             self.codes.put(id, ok)
-            yield from self._job_ended(str(item.get("process_id")), text, ok)
+            yield from self.job_ended(str(item.get("process_id")), text, ok)
             return
         yield from self._release()
         if paths := tuple(obj(item.get("changes"))):
@@ -274,12 +275,11 @@ class _Codex(Reader):
         if name == "spawn_agent":
             handle = first(answer, "task_name", "agent_id")
         if handle and id not in self.polls and id not in self.codes:
-            self.jobs.put(handle, id)
-            yield Event("result", self.position, f"Running as {handle}\n{text}", self.at, id, running=True)
+            yield self.job_started(handle, id, f"Running as {handle}\n{text}")
             return
         yield Event("result", self.position, text, self.at, id, ok=self.codes.pop(id, ok))
         if ok is not None and id in self.polls:
-            yield from self._job_ended(self.polls.pop(id), text, ok)
+            yield from self.job_ended(self.polls.pop(id), text, ok)
         if answer:
             yield from self._answered(self.calls[id].text, answer)
 
@@ -292,11 +292,7 @@ class _Codex(Reader):
     def _agents_ended(self, notice: Json) -> Iterator[Event]:
         if status := obj(notice.get("status")):
             handle = first(notice, "agent_id", "agent_path")
-            yield from self._job_ended(handle, first(status, "completed", "errored"), "completed" in status)
-
-    def _job_ended(self, handle: str, text: str, ok: bool) -> Iterator[Event]:
-        if handle in self.jobs:
-            yield Event("result", self.position, text, self.at, self.jobs.pop(handle), ok=ok)
+            yield from self.job_ended(handle, first(status, "completed", "errored"), "completed" in status)
 
 
 def is_subagent(meta: Json) -> bool:
@@ -324,6 +320,6 @@ def _outcome(output: str) -> tuple[str, bool | None, str]:
         header, _, text = output.partition("Output:\n")
         code = between(header, "Exit code: ", "\n") or between(header, "exited with code ", "\n")
         return text, code == "0" if code else None, between(header, "running with session ID ", "\n")
-    if output.startswith(_FAILED) or output.startswith("apply_patch verification failed"):
+    if output.startswith((*_FAILED, "apply_patch verification failed")):
         return output, False, ""
     return output, output.startswith(("Success", "Script completed")) or None, ""

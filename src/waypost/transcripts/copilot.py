@@ -10,6 +10,7 @@ from waypost.transcripts.source import Source
 from waypost.transcripts.typed import typed
 
 _NOISE = ("hook.", "model.", "system.message", "session.usage", "session.shutdown", "assistant.reasoning")
+_TYPE = '{"type":"'
 _ANSWERS = ("User selected: ", "User responded: ")
 
 
@@ -22,12 +23,11 @@ class _Copilot(Reader):
         super().__init__()
         self.calls: Recent[str] = Recent()  # each call's tool
         self.asked: Recent[str] = Recent(50)  # the question or the plan that a call put to the person
-        self.jobs: Recent[str] = Recent()
         self.answered = False  # the last message asked for no tool, so the turn ends with it
         self.feedback = ""  # a stop hook's reason, which comes back as if the person had typed it
 
     def is_noise(self, line: str) -> bool:
-        return line.startswith(_NOISE, 9) and line.startswith('{"type":"') and '"reason"' not in line
+        return line.startswith(_NOISE, len(_TYPE)) and line.startswith(_TYPE) and '"reason"' not in line
 
     def record(self, record: Json) -> Iterator[Event]:
         kind, data = record.get("type"), obj(record.get("data"))
@@ -67,7 +67,7 @@ class _Copilot(Reader):
             notice = obj(data.get("kind"))
             if string(notice.get("type")).endswith("completed"):
                 ok = not notice.get("exitCode") and notice.get("status") != "failed"
-                yield from self._job_ended(first(notice, "shellId", "agentId"), string(data.get("content")), ok)
+                yield from self.job_ended(first(notice, "shellId", "agentId"), string(data.get("content")), ok)
 
     def _ended(self) -> Iterator[Event]:
         if self.answered:
@@ -108,8 +108,7 @@ class _Copilot(Reader):
         name, footer = self.calls.pop(id, ""), text.rstrip().rpartition("\n")[2]
         polling = name.startswith(("read_", "write_"))
         if not polling and (handle := _handle(text, footer)):
-            self.jobs.put(handle, id)
-            yield Event("result", self.position, text, self.at, id, running=True)
+            yield self.job_started(handle, id, text)
             return
         code = between(footer, "with exit code ", ">") if footer.startswith("<") else ""
         ok = succeeded(obj(data.get("shellExecution")).get("exitCode"))
@@ -117,7 +116,7 @@ class _Copilot(Reader):
             ok = data.get("success") is not False and code in ("", "0")
         yield Event("result", self.position, text, self.at, id, ok=ok)
         if polling and code:
-            yield from self._job_ended(between(footer, "shellId: ", " "), text, ok)
+            yield from self.job_ended(between(footer, "shellId: ", " "), text, ok)
         if id in self.asked or not ok:
             yield from self._answer(name, self.asked.pop(id, ""), text)
 
@@ -129,11 +128,7 @@ class _Copilot(Reader):
         elif name == "exit_plan_mode" and asked and text.startswith("Plan approved"):
             yield Event("plan", self.position, asked, self.at)
         elif name.startswith("stop_"):
-            yield from self._job_ended(asked, text, False)
-
-    def _job_ended(self, handle: str, text: str, ok: bool) -> Iterator[Event]:
-        if handle in self.jobs:
-            yield Event("result", self.position, text, self.at, self.jobs.pop(handle), ok=ok)
+            yield from self.job_ended(asked, text, False)
 
 
 def _handle(text: str, footer: str) -> str:

@@ -114,6 +114,7 @@ class Gemini(Reader):
             yield from self.place(listed or between(text, "currently working in the directory: ", "\n"), None)
 
     def _is_new(self, key: str) -> bool:
+        """True only the first time that a key is asked about. An empty key is always new."""
         if key in self.seen:
             return False
         if key:
@@ -128,7 +129,7 @@ class Gemini(Reader):
             if snapshot := _snapshot(message):
                 yield from self._compacted(position, at, snapshot)
             elif (words := _words(message)) and self._is_new(string(message.get("id"))):
-                self._is_new(_digest(words))
+                self.seen.put(_digest(words), None)
                 yield from self._said(Event("reply", position, words, at), message)
         for call in objects(message.get("toolCalls")):
             yield from self._call(position, at, call)

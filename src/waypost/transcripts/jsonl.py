@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from waypost.transcripts.events import Event
-from waypost.transcripts.shapes import Json, obj, parsed
+from waypost.transcripts.shapes import Json, Recent, obj, parsed, string
 
 
 class Reader:
@@ -15,6 +15,7 @@ class Reader:
     def __init__(self) -> None:
         self.position = 0
         self.at = ""
+        self.jobs: Recent[str] = Recent()  # a background job's handle, and the id of the call that started it
         self._place = ("", "")
 
     def is_noise(self, line: str) -> bool:
@@ -51,8 +52,7 @@ class Reader:
             yield Event("unreadable", self.position)
             record = self._glued(line)
         if isinstance(record, dict):
-            at = record.get("timestamp")
-            self.at = at if isinstance(at, str) else ""
+            self.at = string(record.get("timestamp"))
             yield from self.record(record)
 
     def _glued(self, line: str) -> Json | None:
@@ -69,6 +69,15 @@ class Reader:
     def end(self, how: str = "") -> Event:
         """The end of a turn, which finished unless `how` says otherwise."""
         return Event("end", self.position, how, self.at, ok=not how)
+
+    def job_started(self, handle: str, call_id: str, text: str) -> Event:
+        self.jobs.put(handle, call_id)
+        return Event("result", self.position, text, self.at, call_id, running=True)
+
+    def job_ended(self, handle: str, text: str, ok: bool) -> Iterator[Event]:
+        """The second result of the call that started the job, if one did."""
+        if handle in self.jobs:
+            yield Event("result", self.position, text, self.at, self.jobs.pop(handle), ok=ok)
 
     def place(self, folder: object, branch: object) -> Iterator[Event]:
         folder = folder if isinstance(folder, str) and folder else self._place[0]

@@ -32,7 +32,7 @@ class Transcript:
 
     def __init__(self, format: str, events: Iterator[Event]) -> None:
         self.format = format
-        self.host, self.unit, _ = _FORMATS[format]
+        self.host, self.position_noun, _ = _FORMATS[format]
         self._events = events
 
     def __iter__(self) -> Iterator[Event]:

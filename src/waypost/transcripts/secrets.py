@@ -66,9 +66,8 @@ def _is_literal(value: str) -> bool:
 
 def _is_unwordlike(value: str) -> bool:
     """Running text holds a password only where no ordinary word would do."""
-    odd = re.search(r"\d|[@#$%^&*+]|!.", value) and not re.match(
-        r"(?i)(?:sha|md|argon|base|utf|pbkdf)-?\d+\w{0,2}$", value
-    )
+    is_algorithm = re.match(r"(?i)(?:sha|md|argon|base|utf|pbkdf)-?\d+\w{0,2}$", value)
+    odd = re.search(r"\d|[@#$%^&*+]|!.", value) and not is_algorithm
     return bool(odd) and len(value) >= 4 and _is_literal(value) and not re.match(r"\d+-[a-z]+$|[a-z_.]+\(", value)
 
 
@@ -80,9 +79,8 @@ def _is_random(value: str, least: int = 8) -> bool:
 def _is_key(value: str) -> bool:
     """A known prefix can also start a name, such as a branch's, but names are made of short words."""
     body = re.split("[-_.]", value, maxsplit=1)[-1]
-    return bool(re.search("[A-Za-z0-9]{12}", body) or re.search(r"[A-Z].{0,9}\d", body)) and not re.search(
-        r"(?i)x{8}|your[-_]|example$", value
-    )
+    is_placeholder = re.search(r"(?i)x{8}|your[-_]|example$", value)
+    return not is_placeholder and bool(re.search(r"[A-Za-z0-9]{12}|[A-Z].{0,9}\d", body))
 
 
 def _is_login(value: str) -> bool:

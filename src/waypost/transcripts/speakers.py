@@ -25,6 +25,7 @@ _STYLES = (
     rf"[\[【]{_NAME}[\]】][:：]?(?!\()",
     rf"{_TIME}{_NAME}(?: ?：|:(?!//))",
 )
+_BARE = len(_STYLES) - 1  # "name:" with no markup, which ordinary lines have too
 
 
 class Turn(NamedTuple):
@@ -73,7 +74,7 @@ def _login(labels: list[Turn]) -> set[str]:
         if label.name == COPILOT:
             votes.update(since.keys())
             since = {}
-        elif " " not in label.name and (label.rest or label.style < 3):
+        elif " " not in label.name and (label.rest or label.style != _BARE):
             since[label.name] = None
     return {max(votes, key=lambda name: (votes[name], name in _PEOPLE))} if votes else since.keys() & _PEOPLE
 

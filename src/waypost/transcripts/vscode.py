@@ -13,6 +13,8 @@ from waypost.transcripts.typed import typed
 COMPACTED = ("Summarized conversation history", "Compacted conversation")
 _BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
 _EDITORS = ("createFile", "replaceString", "multiReplaceString", "insertEdit", "applyPatch", "editFile_internal")
+_COMPLETE, _CANCELLED = 1, 2  # a response's modelState
+_DENIED, _SKIPPED = 0, 5  # a tool call's isConfirmed
 
 
 def events(source: Source) -> Iterator[Event]:
@@ -64,14 +66,15 @@ def _summaries(metadata: Json) -> Iterator[str]:
 
 
 def _ending(request: Json) -> str | None:
+    """How the turn was cut short; "" if it finished; None if the transcript does not say."""
     result, state = request.get("result"), obj(request.get("modelState")).get("value")
-    if request.get("isCanceled") or state == 2:
+    if request.get("isCanceled") or state == _CANCELLED:
         return "interrupted"
     if error := obj(obj(result).get("errorDetails")):
         return f"failed: {first(error, 'message')}"
     if obj(obj(result).get("metadata")).get("maxToolCallsExceeded"):
         return "stopped at the limit on tool calls"
-    return "" if state == 1 or (state is None and isinstance(result, dict)) else None
+    return "" if state == _COMPLETE or (state is None and isinstance(result, dict)) else None
 
 
 def _response(here: Event, parts: list[Json]) -> Iterator[Event]:
@@ -143,7 +146,8 @@ def _tool(call: Event, part: Json) -> Iterator[Event]:
     if detail.get("kind") == "todoList":
         yield from tools.todos(call.position, call.at, detail)
     confirmed = part.get("isConfirmed")
-    if confirmed is False or obj(confirmed).get("type") in (0, 5) or obj(part.get("resultDetails")).get("isError"):
+    refused = confirmed is False or obj(confirmed).get("type") in (_DENIED, _SKIPPED)
+    if refused or obj(part.get("resultDetails")).get("isError"):
         ok = False
     if part.get("isComplete") is not False:
         output = first(obj(detail.get("terminalCommandOutput")), "text")

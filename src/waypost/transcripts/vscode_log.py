@@ -9,6 +9,8 @@ from waypost.transcripts.shapes import Json, array, obj, objects, parsed
 from waypost.transcripts.source import Source
 from waypost.transcripts.vscode import conversation
 
+_FIRST_STATE, _SET, _SPLICE, _DELETE = range(4)  # a line's kind
+
 
 def events(source: Source) -> Iterator[Event]:
     return _events(source.whole())
@@ -20,7 +22,7 @@ def _events(text: str) -> Iterator[Event]:
     for line in filter(str.strip, text.split("\n")):
         change = obj(parsed(line))
         damaged += not change
-        if change.get("kind") == 0:
+        if change.get("kind") == _FIRST_STATE:
             state = obj(change.get("v"))
         else:
             with suppress(LookupError, TypeError):  # it changes something that a damaged line would have made
@@ -32,11 +34,11 @@ def _apply(target: Any, change: Json) -> None:
     path = array(change.get("k"))
     for step in path[:-1]:
         target = target[step]
-    if change["kind"] == 1:
+    if change["kind"] == _SET:
         target[path[-1]] = change.get("v")
-    elif change["kind"] == 2:
+    elif change["kind"] == _SPLICE:
         old = array(target.get(path[-1]) if isinstance(target, dict) else target[path[-1]])
         old[change.get("i", len(old)) :] = array(change.get("v"))
         target[path[-1]] = old
-    elif change["kind"] == 3:
+    elif change["kind"] == _DELETE:
         del target[path[-1]]

@@ -34,7 +34,9 @@ class Recalled(NamedTuple):
         lines += [f"Searched: {'; '.join(self.searched)}.", *(f"Not searched: {why}" for why in self.skipped)]
         for number, passage in enumerate(self.passages, 1):
             lines += ["", f"## {number}. {_heading(passage)}", *quoted(passage.text)]
-        return "\n".join(lines + ["", "More passages match. Add words to narrow the search."] * self.more) + "\n"
+        if self.more:
+            lines += ["", "More passages match. Add words to narrow the search."]
+        return "\n".join(lines) + "\n"
 
     @property
     def data(self) -> dict[str, Any]:
@@ -102,7 +104,7 @@ class _Search:
 
     def transcript(self, location: Location, encoding: str | None) -> None:
         transcript = read(location, encoding=encoding)
-        for passage in recall_sources.of_conversation(transcript, transcript.unit):
+        for passage in recall_sources.of_conversation(transcript, transcript.position_noun):
             self._ranking.add(passage)
         name = "on standard input" if location.path == "-" else _shown(location.path, 400)
         self.searched.append(f"the transcript {name}")

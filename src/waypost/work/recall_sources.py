@@ -39,19 +39,21 @@ _OWN_COMMAND = (
 )
 
 
-def of_conversation(events: Iterable[Event], unit: str) -> Iterator[Passage]:
+def of_conversation(events: Iterable[Event], position_noun: str) -> Iterator[Passage]:
     for event in _without_own_calls(events):
         text = "\n".join(f"[{item.status}] {item.text}" for item in event.items) or event.text
         if event.kind in SPEAKERS and text:
-            yield Passage(text, SPEAKERS[event.kind], "transcript", event.position, unit, event.at, event.name)
+            yield Passage(text, SPEAKERS[event.kind], "transcript", event.position, position_noun, event.at, event.name)
 
 
 def _without_own_calls(events: Iterable[Event]) -> Iterator[Event]:
     """Or each search would find itself, and the results of the one before."""
     own: set[str] = set()
     for event in events:
-        if event.kind == "call":
-            (own.add if _is_own(event) else own.discard)(event.id)
+        if event.kind == "call" and _is_own(event):
+            own.add(event.id)
+        elif event.kind == "call":
+            own.discard(event.id)  # a host may use an id again
         if event.kind not in ("call", "result") or event.id not in own:
             yield event
 
