@@ -12,17 +12,30 @@ Kind = Literal["started", "cleared", "restarted", "compacted", "prompt", "tool",
 HOSTS = ("claude", "codex", "copilot", "gemini", "opencode", "cursor")
 
 
+class ShellCall(NamedTuple):
+    command: str
+    output: str
+
+
 class Happening(NamedTuple):
+    """A host's event, in waypost's terms."""
+
     kind: Kind
     conversation: str
     folder: str
     transcript: str = ""
     subagent: str = ""  # its id, if this happened to one; `conversation` is then its parent's
-    text: str = ""  # the prompt; or a tool's input and output, from a host that does not tell its shell who is calling
+    prompt: str = ""
+    call: ShellCall | None = None  # only from a host that does not tell its shell which conversation is calling
     # Whether the host can give the model a text now: for good, for one request only, or not at all.
     carries: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
     history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
+
+    @property
+    def who(self) -> str:
+        """The id of the one that it happened to. It is empty if the host gave none."""
+        return self.subagent or self.conversation
 
 
 class Wire(NamedTuple):
@@ -51,7 +64,7 @@ def start_kind(source: str) -> Kind:
     return kinds.get(source, "started")
 
 
-def tool_text(given: Any, returned: Any) -> str:
-    """A shell call's command and output; empty for any other tool."""
+def shell_call(given: Any, returned: Any) -> ShellCall | None:
+    """From a tool's input and output. None for any tool but a shell."""
     command = field(given, "command") if isinstance(given, dict) else ""
-    return f"{command}\0{returned}" if command else ""
+    return ShellCall(command, str(returned)) if command else None

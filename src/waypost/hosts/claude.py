@@ -33,12 +33,14 @@ def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> Happening | 
         folder=field(payload, "cwd"),
         transcript=field(payload, "transcript_path"),
         subagent=field(payload, "agent_id"),
-        text=field(payload, "prompt"),
+        prompt=field(payload, "prompt"),
         again=payload.get("stop_hook_active") is True,
     )
 
 
 def _is_borrowed(payload: Payload) -> bool:
     """Copilot, VS Code and Cursor also run the hooks in .claude/settings.json. Their own hooks speak for them."""
-    stamped = "timestamp" in payload and os.environ.get("CLAUDE_CODE_SESSION_ID") != payload.get("session_id")
-    return stamped or "cursor_version" in payload
+    if "cursor_version" in payload:
+        return True
+    # Only the others put a time in a payload. Should Claude Code begin to, its own variable still vouches for it.
+    return "timestamp" in payload and os.environ.get("CLAUDE_CODE_SESSION_ID") != payload.get("session_id")

@@ -3,6 +3,9 @@
 There is no preToolUse hook on purpose: any failure of one, even a missing program, denies the tool.
 """
 
+import os
+
+from waypost.externalize import lines
 from waypost.hosts import vscode
 from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, start_kind
 
@@ -42,7 +45,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
         folder=field(payload, "cwd"),
         transcript="" if subagent else field(payload, "transcriptPath"),
         subagent=subagent,
-        text=field(payload, "prompt"),
+        prompt=field(payload, "prompt"),
         carries="nothing" if event == "preCompact" else "lasting",
         again=payload.get("stop_hook_active") is True,
     )
@@ -52,3 +55,23 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     if vscode.event_of(payload):
         return vscode.answer(event, payload, text)
     return block(text) if event == "agentStop" else {"additionalContext": text}
+
+
+def dropped_messages(conversation: str, offset: int) -> tuple[bool, int]:
+    """Whether old messages were dropped since `offset` with no brief after them, and the offset for next time.
+
+    That brings no summary and no hook. Only the transcript tells.
+    """
+    from waypost.transcripts.find import by_id
+
+    if not (location := by_id(conversation, "copilot")):
+        return False, offset
+    dropped = False
+    with open(location.path, "rb") as file:
+        file.seek(min(offset, os.fstat(file.fileno()).st_size))
+        for line in file:
+            if b'"session.truncation"' in line:
+                dropped |= (lines.decode(line) or {}).get("type") == "session.truncation"
+            elif b"# waypost brief" in line and b'"hook.end"' in line:
+                dropped = False
+        return dropped, file.tell()

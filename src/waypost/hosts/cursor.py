@@ -1,6 +1,6 @@
 """Cursor, from its documented payloads. Its prompt hook cannot add text, so there is no line of position."""
 
-from waypost.hosts.adapter import Happening, Kind, Payload, Wire, field, tool_text
+from waypost.hosts.adapter import Happening, Kind, Payload, Wire, field, shell_call
 
 WIRES = (Wire("sessionStart"), Wire("preCompact"), Wire("postToolUse", owed=True, mentions="waypost "), Wire("stop"))
 
@@ -16,7 +16,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
         conversation=field(payload, "conversation_id", "session_id"),
         folder=field(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ""),
         transcript=field(payload, "transcript_path"),
-        text=tool_text(payload.get("tool_input"), payload.get("tool_output")),
+        call=shell_call(payload.get("tool_input"), payload.get("tool_output")),
         carries="nothing" if event == "preCompact" else "lasting",
         again=bool(payload.get("loop_count")),
     )

@@ -1,7 +1,7 @@
 """Gemini CLI. No event marks a compaction: it shows as a snapshot at the head of the next model request."""
 
 from waypost.hosts import claude
-from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, nested_context, tool_text
+from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, nested_context, shell_call
 
 _SNAPSHOT = "<state_snapshot>"
 
@@ -29,7 +29,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
         # Its context is lost after /clear, and in a headless run it makes --resume drop the person's prompt.
         return happened._replace(carries="nothing")
     if event == "AfterTool":
-        return happened._replace(text=tool_text(payload.get("tool_input"), payload.get("tool_response")))
+        return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
     if event == "BeforeModel":
         texts = [field(message, "content") for message in _messages(payload)]
         at = next((at for at, text in enumerate(texts[:2]) if _has_snapshot(text)), None)

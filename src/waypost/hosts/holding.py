@@ -14,11 +14,13 @@ from waypost.hosts.adapter import Happening
 from waypost.work.choose import choose
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
+_CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
 
 def held(happened: Happening, conversation: str) -> Folder | None:
     # A host's working folder follows its shell, and most also say where the conversation began.
-    return holds.find(conversation, [*filter(None, [happened.folder, os.environ.get("CLAUDE_PROJECT_DIR")])])
+    folders = [happened.folder, os.environ.get("CLAUDE_PROJECT_DIR")]
+    return holds.find(conversation, [folder for folder in folders if folder])
 
 
 def worker(talk: Conversation | None) -> str:
@@ -31,23 +33,29 @@ def worker(talk: Conversation | None) -> str:
 
 def notice(happened: Happening) -> None:
     """Take a hold from a shell call, for hosts whose shell cannot tell waypost which conversation it serves."""
-    command, _, output = happened.text.partition("\0")
-    if takes_hold(command):
-        _take(happened, command, output)
+    if happened.call and takes_hold(happened.call.command):
+        entered = re.findall(_CD, happened.call.command)
+        # Of several commands in one call the last counts, and it may have been run in another folder.
+        if named := _tasks_named(happened.call.output):
+            _take(happened, named[-1], [os.path.join(happened.folder, *entered), happened.folder])
 
 
 def notice_mcp(happened: Happening, talk: Conversation | None) -> None:
     """An MCP server is not told which conversation is calling, but that conversation's transcript has its answers."""
-    if talk and talk.activity.last_answer and not held(happened, happened.conversation):
-        _take(happened, "", talk.activity.last_answer)
+    named = _tasks_named(talk.activity.last_answer) if talk and talk.activity.last_answer else []
+    if named and not held(happened, happened.conversation):
+        _take(happened, named[0], [happened.folder])
 
 
-def _take(happened: Happening, command: str, output: str) -> None:
-    # Only waypost's own reply shows that the command ran, and on which task.
-    named = re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
-    entered = re.findall(r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)", command)
-    for folder in [os.path.join(happened.folder, *entered), happened.folder] if named else ():
+def _tasks_named(output: str) -> list[str]:
+    """Only waypost's own reply, brief or JSON shows that the command ran, and on which task."""
+    return re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
+
+
+def _take(happened: Happening, name: str, folders: list[str]) -> None:
+    """Hold the task in the first of these folders that has it."""
+    for folder in folders:
         with suppress(InputError):
-            chosen = choose(Home.serving(folder), named[0] if not command else named[-1])
-            holds.hold(chosen.home, happened.subagent or happened.conversation, chosen.name)
+            chosen = choose(Home.serving(folder), name)
+            holds.hold(chosen.home, happened.who, chosen.name)
             return

@@ -38,13 +38,13 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     return json.dumps(adapter.answer(event, payload, text)) if text else ""
 
 
-def _is_echo(happened: Happening, event: str, user: bool) -> bool:
+def _is_echo(happened: Happening, fingerprint: str, user: bool) -> bool:
     """With hooks for both the user and the project, each event comes twice. The first to arrive speaks."""
     if not happened.conversation:
         return False
-    with recollection.remembered(happened.subagent or happened.conversation) as record:
+    with recollection.remembered(happened.who) as record:
         match record.pop("last", None):
-            case [seen, by, at] if seen == event and by != user and time.time() - at < _SAME_EVENT_SECONDS:
+            case [seen, by, at] if seen == fingerprint and by != user and time.time() - at < _SAME_EVENT_SECONDS:
                 return True
-        record["last"] = [event, user, time.time()]
+        record["last"] = [fingerprint, user, time.time()]
     return False

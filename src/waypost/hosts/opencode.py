@@ -16,7 +16,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
         conversation=parent or own,
         folder=field(payload, "cwd"),
         subagent=own if parent else "",
-        text=field(payload, "prompt"),
+        prompt=field(payload, "prompt"),
         again=payload.get("again") is True,
     )
 

@@ -28,10 +28,13 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
             disk.overwrite(path, lines.encode(record)[:-1])
 
 
-def owe(conversation: str, what: str) -> None:
-    """The file is named for the conversation, so that a hook's shell can look for it in the payload."""
+def owe(conversation: str, loss: str) -> None:
+    """Keep a loss for the next hook that can speak of it.
+
+    The file is named for the conversation, so that a hook's shell can look for that name in the payload.
+    """
     os.makedirs(state_folder("owed"), exist_ok=True)
-    disk.overwrite(state_folder("owed", _file(conversation)), what.encode())
+    disk.overwrite(state_folder("owed", _file(conversation)), loss.encode())
 
 
 def owed(conversation: str) -> str:
@@ -40,12 +43,12 @@ def owed(conversation: str) -> str:
 
 def collect(conversation: str) -> str:
     """What is owed, to one caller only: tool calls made side by side fire their hooks side by side."""
-    what = owed(conversation)
+    loss = owed(conversation)
     try:
         os.remove(state_folder("owed", _file(conversation)))
     except FileNotFoundError:
         return ""
-    return what
+    return loss
 
 
 def forget_old() -> None:

@@ -1,4 +1,7 @@
-"""The shell command that a host runs for a hook. Whatever becomes of waypost, it exits 0."""
+"""The shell command that a host runs for a hook. Whatever becomes of waypost, it exits 0.
+
+Codex has the person approve a hook again whenever one byte of its command changes.
+"""
 
 from waypost.hosts.adapter import Wire
 from waypost.world.user import IN_SHELL
@@ -9,10 +12,18 @@ def posix(host: str, wire: Wire, *, user: bool = False) -> str:
     failed = f'echo "$(date -u +%FT%TZ) {host} {wire.event}: waypost exited $e (127: not on PATH)" >>"$d/hooks.log"'
     run = f'PATH="$PATH:$HOME/.local/bin" {_hook(host, wire, user)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
     if wire.owed or wire.mentions:
-        mentions = f"case $p in *'{wire.mentions}'*) g=1;; esac; " * bool(wire.mentions)
-        owed = 'for f in "$d"/owed/*; do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; ' * wire.owed
-        run = f'p=$(cat); g=; {mentions}{owed}[ -z "$g" ] || printf %s "$p" | {run}'
+        run = f'p=$(cat); g=; {_gates(wire)}[ -z "$g" ] || printf %s "$p" | {run}'
     return f"d={IN_SHELL}; {{ {run}; }} 2>/dev/null; exit 0"
+
+
+def _gates(wire: Wire) -> str:
+    """Tests of the payload `$p`, each of which sets `$g` if waypost has to run. `$d` is the state folder."""
+    gates = ""
+    if wire.mentions:
+        gates += f"case $p in *'{wire.mentions}'*) g=1;; esac; "
+    if wire.owed:
+        gates += 'for f in "$d"/owed/*; do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; '
+    return gates
 
 
 def powershell(host: str, wire: Wire, *, user: bool = False) -> str:
@@ -21,4 +32,4 @@ def powershell(host: str, wire: Wire, *, user: bool = False) -> str:
 
 
 def _hook(host: str, wire: Wire, user: bool) -> str:
-    return f"waypost hook {host} {wire.event}" + " --user" * user
+    return f"waypost hook {host} {wire.event}" + (" --user" if user else "")

@@ -91,18 +91,20 @@ def offer(happened: Happening, loss: str) -> str:
 
 
 def _rescue_offer(home: Home, happened: Happening, *, cleared: bool) -> str:
-    from waypost.transcripts.find import conversations as found
+    """Of the last other conversation in which the person typed, if it was cleared or died in mid-turn."""
+    from waypost.transcripts.find import conversations as newest_first
 
-    for location in found(home.project):
-        if happened.conversation in (location.id, ""):
+    if not happened.conversation:  # with no id, it could be offered itself
+        return ""
+    for location in newest_first(home.project):
+        if location.id == happened.conversation:
             continue
-        if time.time() - location.modified < _RECENT_SECONDS and os.path.getsize(location.path) < _QUICK_BYTES:
-            heard = conversations.hear(location)
-            if not heard.talk.latest:
-                continue
-            if cleared or heard.talk.turn != "finished":
-                return asides.rescue_offer(heard.origin, cleared=cleared)
-        break
+        if time.time() - location.modified >= _RECENT_SECONDS or os.path.getsize(location.path) >= _QUICK_BYTES:
+            return ""
+        heard = conversations.hear(location)
+        if heard.talk.latest:
+            lost = cleared or heard.talk.turn != "finished"
+            return asides.rescue_offer(heard.origin, cleared=cleared) if lost else ""
     return ""
 
 
@@ -131,10 +133,10 @@ def _position_if_readable(folder: Folder) -> Position | None:
 def _talk(host: str, happened: Happening) -> Conversation | None:
     """A transcript that cannot be read costs only its own part of the brief."""
     location = Location(happened.transcript) if happened.transcript else None
-    if not location and (who := happened.subagent or happened.conversation):
+    if not location and happened.who:
         from waypost.transcripts.find import by_id
 
-        location = by_id(who, host)
+        location = by_id(happened.who, host)
     try:
         return conversations.hear(location).talk if location else None
     except WaypostError as error:

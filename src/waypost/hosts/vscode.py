@@ -1,7 +1,7 @@
 """VS Code's Copilot Chat, from its documented payloads. It runs the hook file that is written for Copilot CLI."""
 
 from waypost.hosts import claude
-from waypost.hosts.adapter import Happening, Kind, Payload, block, field, nested_context, tool_text
+from waypost.hosts.adapter import Happening, Kind, Payload, block, field, nested_context, shell_call
 
 _KINDS: dict[str, Kind] = claude.KINDS | {"PreCompact": "compacted", "PostToolUse": "tool"}
 
@@ -16,7 +16,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
     if happened and happened.kind == "compacted":
         return happened._replace(carries="nothing")
     if happened and happened.kind == "tool":
-        return happened._replace(text=tool_text(payload.get("tool_input"), payload.get("tool_response")))
+        return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
     return happened
 
 

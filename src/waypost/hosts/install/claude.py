@@ -17,7 +17,7 @@ from waypost.hosts.install.setup import (
     Setup,
     covers,
     from_subfolder,
-    strictly,
+    unless_strict_json,
     user_folder,
 )
 
@@ -55,7 +55,7 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
         if not any(covers(name, scope.project) for name in accepted):
             yield Problem("untrusted", "This folder is not trusted, so only `claude -p` runs hooks.", _APPROVE)
     yield from from_subfolder("claude", scope)
-    yield from strictly(setup(scope).hooks.path, scope)
+    yield from unless_strict_json(setup(scope).hooks.path, scope)
 
 
 def _is_accepted(project: object) -> bool:

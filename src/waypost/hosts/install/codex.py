@@ -13,7 +13,7 @@ from waypost.hosts.install.files import Unusable
 from waypost.hosts.install.jsonc import Keys
 from waypost.hosts.install.pieces import SIGNATURE, Table, Whole, toml
 from waypost.hosts.install.settings import Hooks
-from waypost.hosts.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, strictly, user_folder
+from waypost.hosts.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
 from waypost.world import checkout
 
 _APPROVE = "Start `codex`, trust the project, and approve waypost's hooks when it says that hooks need review."
@@ -39,7 +39,7 @@ def setup(scope: Scope) -> Setup:
 
 
 def obstacles(scope: Scope) -> Iterator[Problem]:
-    yield from strictly(_hooks(scope).path, scope)
+    yield from unless_strict_json(_hooks(scope).path, scope)
     try:
         config = toml(scope.files.read(_home() / "config.toml") or "")
     except Unusable as error:
@@ -76,7 +76,9 @@ def _unapproved(config: dict[str, Any], scope: Scope) -> Iterator[Problem]:
 
 
 def _state(config: dict[str, Any], path: Path, keys: Keys) -> dict[str, Any]:
-    place = f"{_snake(str(keys[1]))}:{keys[2]}:{keys[4]}"
+    """What Codex has recorded of one hook, which it knows by its file and its place there."""
+    _, event, group, _, handler = keys
+    place = f"{_snake(str(event))}:{group}:{handler}"
     return next(filter(None, (_table(config, "hooks", "state", f"{p}:{place}") for p in (path, path.resolve()))), {})
 
 

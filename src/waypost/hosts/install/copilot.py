@@ -24,8 +24,9 @@ def setup(scope: Scope) -> Setup:
     }
     own = folder / "copilot-instructions.md"
     loaded = [own] if scope.user else [scope.project / "AGENTS.md", own, scope.project / "CLAUDE.md"]
-    servers, server = (folder / "mcp-config.json", SERVER | {"tools": ["*"]})
-    if not scope.user:
+    if scope.user:
+        servers, server = folder / "mcp-config.json", SERVER | {"tools": ["*"]}
+    else:
         servers, server = scope.project / ".mcp.json", SERVER  # Claude Code's file, and so its entry
     return Setup(
         folder if scope.user else own,  # .github alone says nothing about Copilot

@@ -67,7 +67,7 @@ def _examine(host: str, project: Path) -> Report:
 
 
 def _examine_scope(report: Report, scope: Scope) -> None:
-    hooks, *rest = installer.standing(installer.setup(report.host, scope))
+    hooks, *rest = installer.essentials(installer.setup(report.host, scope))
     faults = list(_compare(report.host, hooks, scope))
     report.problems += [*faults, *(problem for piece in rest for problem in _compare(report.host, piece, scope))]
     with suppress(Unusable):  # already among the faults

@@ -69,6 +69,7 @@ def _is_trusted(scope: Scope) -> bool:
         for name, level in (rules or {}).items()
         if covers(os.path.dirname(name) if level == "TRUST_PARENT" else name, scope.project)
     }
+    # Of the rules that cover the project, the longest path decides.
     return bool(levels) and levels[max(levels, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT")
 
 

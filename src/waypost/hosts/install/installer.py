@@ -36,7 +36,7 @@ def setup(host: str, scope: Scope) -> Setup:
 def named(hosts: Sequence[str]) -> list[str]:
     for host in hosts:
         if host not in HOSTS:
-            hint = " VS Code runs copilot's hooks." * (host == "vscode")
+            hint = " VS Code runs copilot's hooks." if host == "vscode" else ""
             raise InputError(f"There is no host {host!r}.{hint} Use one of: {', '.join(HOSTS)}.")
     return [host for host in HOSTS if host in hosts]
 
@@ -56,11 +56,11 @@ def is_installed(host: str, scope: Scope) -> bool:
     with suppress(Unusable):
         text = scope.files.read(hooks.path) or ""
         return hooks.remove(text, {}) != text
-    return f"waypost hook {host}" in text
+    return f"waypost hook {host}" in text  # the file no longer parses
 
 
-def standing(made: Setup) -> list[Piece]:
-    """What every install writes."""
+def essentials(made: Setup) -> list[Piece]:
+    """What every install writes: the hooks, the skill, and the block in the file that the host loads."""
     return [made.hooks, Whole(made.skills / "waypost" / "SKILL.md", SKILL), *_blocks(made)[:1]]
 
 
@@ -70,10 +70,12 @@ def install(
     job = _Job(scope)
     for host in sorted(hosts, key=lambda host: host not in _FIRST):
         made = setup(host, scope)
-        for piece in () if is_installed(host, scope) else (made.allow, made.mcp):
-            if isinstance(piece, Entries) and not _is_in_use(piece, _installed(scope), scope):
-                piece.disown(job.receipt.memo(piece.path))
-        for piece in filter(None, [*standing(made), made.allow if allow else None, made.mcp if mcp else None]):
+        if not is_installed(host, scope):
+            # Before a first install, entries that look like its own are the person's, unless hosts share them.
+            for piece in (made.allow, made.mcp):
+                if isinstance(piece, Entries) and not _is_in_use(piece, _installed(scope), scope):
+                    piece.disown(job.receipt.memo(piece.path))
+        for piece in filter(None, [*essentials(made), made.allow if allow else None, made.mcp if mcp else None]):
             job.draft(piece.path, piece.add)
     return job.finish(dry_run)
 
@@ -84,10 +86,12 @@ def uninstall(hosts: Sequence[str], scope: Scope, *, dry_run: bool = False) -> l
     leaving: list[Piece] = []
     for host in hosts:
         made = setup(host, scope)
-        for piece in filter(None, [made.mcp, made.allow, *standing(made), *_blocks(made)]):
+        for piece in filter(None, [made.mcp, made.allow, *essentials(made), *_blocks(made)]):
             # With no sign that install was ever here, entries that look like its own are the person's.
             theirs = (
-                isinstance(piece, Entries) and host not in installed and not piece.is_in(job.receipt.memo(piece.path))
+                isinstance(piece, Entries)
+                and host not in installed
+                and not piece.is_noted_in(job.receipt.memo(piece.path))
             )
             if not theirs and not _is_in_use(piece, staying, scope):
                 leaving.append(piece)
@@ -106,10 +110,12 @@ def _blocks(made: Setup) -> list[Piece]:
 
 def _is_in_use(piece: Piece, hosts: Iterable[str], scope: Scope) -> bool:
     setups = [setup(host, scope) for host in hosts]
-    return any(real(piece.path) == real(used.path) for made in setups for used in [*standing(made), made.mcp])
+    return any(real(piece.path) == real(used.path) for made in setups for used in [*essentials(made), made.mcp])
 
 
 class _Job:
+    """One install or uninstall. Pieces are drafted in memory first, so a file gets all of its edits or none."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope, self.receipt = scope, Receipt(scope.root)
         self._before: dict[Path, str | None] = {}
@@ -130,7 +136,9 @@ class _Job:
         if edited != (text or ""):
             if text == "":
                 memo["empty"] = True
-            self.scope.files.texts[path] = edited if edited or memo.pop("empty", False) else None
+            # A file that is left with nothing goes, unless it was there, empty, before install.
+            stays = bool(edited) or memo.pop("empty", False)
+            self.scope.files.texts[path] = edited if stays else None
 
     def finish(self, dry_run: bool) -> list[Change]:
         changes = [self._settle(path, dry_run) for path in self._memos]
@@ -158,7 +166,9 @@ class _Job:
             return Change(path, "left alone", str(error))
         except OSError as error:
             return Change(path, "left alone", f"it cannot be written ({error.strerror})")
-        return Change(path, "created" if before is None else "removed" if after is None else "changed")
+        if before is None:
+            return Change(path, "created")
+        return Change(path, "removed" if after is None else "changed")
 
     def _write(self, path: Path, before: str | None, after: str | None) -> None:
         if files.read(path) != before:
@@ -173,6 +183,7 @@ class _Job:
         files.write(path, after)
 
     def _prune(self, path: Path) -> None:
+        """Remove the folders that are now empty, up to one that was empty before install."""
         for folder in path.parents:
             if any(folder.iterdir()) or self.receipt.memo(folder).pop("empty", False):
                 return

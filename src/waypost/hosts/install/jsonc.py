@@ -65,12 +65,12 @@ class _Parser:
         return node
 
     def _scalar(self) -> Any:
-        token = _SCALAR.match(self.text, self.at)
+        token = found[0] if (found := _SCALAR.match(self.text, self.at)) else ""
         try:
-            value = json.loads(token[0] if token else "")
+            value = json.loads(token)
         except ValueError:
             self._fail("a value")
-        self.at += len(token[0]) if token else 0
+        self.at += len(token)
         return value
 
     def _fill(self, node: _Node, closer: str, depth: int) -> None:
@@ -143,7 +143,7 @@ class Document:
         elif last and last.comma is None:
             self._splice((last.end, last.end, ","), (at, at, new))
         else:
-            self._splice((at, at, new + "," * bool(last)))
+            self._splice((at, at, new + "," if last else new))  # a trailing comma stays trailing
 
     def replace(self, keys: Keys, value: Any) -> None:
         node = self._node(keys)
@@ -157,7 +157,10 @@ class Document:
         rest = self.text[node.end + (node.comma == node.end) :]
         if start in self._parsed.comment_ends and not re.match("[ \t]*[\r\n]", rest):
             start = node.lead  # or what follows would become part of the comment
-        self._splice(*sorted([(start, node.end, ""), *([(comma, comma + 1, "")] if comma else [])]))
+        cuts = [(start, node.end, "")]
+        if comma:
+            cuts.append((comma, comma + 1, ""))
+        self._splice(*sorted(cuts))
 
     def _find(self, keys: Keys) -> _Node | None:
         node: _Node | None = self._parsed.root

@@ -11,7 +11,7 @@ from waypost.hosts.install.files import BOM, Unusable, newline
 from waypost.hosts.install.jsonc import Document, Keys
 from waypost.hosts.install.pieces import Memo
 
-COMMAND_KEYS = ("command", "bash", "powershell")
+_COMMAND_KEYS = ("command", "bash", "powershell")
 
 
 class Settings(Document):
@@ -19,14 +19,15 @@ class Settings(Document):
 
     def __init__(self, text: str, memo: Memo) -> None:
         self.memo = memo
+        # The text of a file that holds no JSON at all. It is edited as `{}`, and given back if nothing is left in it.
+        self.void: str | None = None
         if not text.removeprefix(BOM).strip(" \t\r\n"):
-            self.void: str | None = text
-            text = BOM * text.startswith(BOM) + "{}" + newline(text)
-        else:
-            self.void = None
+            self.void = text
+            text = (BOM if text.startswith(BOM) else "") + "{}" + newline(text)
         super().__init__(text)
 
     def expect(self, keys: Keys, kind: type) -> Any:
+        """The list or object at `keys`, empty if it is not there. Anything else on the way is Unusable."""
         for depth in range(1, len(keys) + 1):
             wanted = kind if depth == len(keys) else dict
             if self.has(keys[:depth]) and not isinstance(self.get(keys[:depth]), wanted):
@@ -62,6 +63,7 @@ class Settings(Document):
 
 
 def _blank(keys: Keys) -> str:
+    """The memo's key for the space inside a list or object that was there, empty, before install."""
     return f"blank {json.dumps(keys)}"
 
 
@@ -88,11 +90,11 @@ class Entries:
         """Note that whatever is there now is not install's."""
         memo.setdefault(self._label(), [])
 
-    def is_in(self, memo: Memo) -> bool:
+    def is_noted_in(self, memo: Memo) -> bool:
         return self._label() in memo
 
     def remove(self, text: str, memo: Memo) -> str:
-        ours = memo.pop(self._label(), self.entries)
+        ours = memo.pop(self._label(), self.entries)  # with no memo, as in a teammate's clone, all of them
         if not ours or "waypost" not in text:
             return text
         settings = Settings(text, memo)
@@ -141,9 +143,10 @@ class Hooks:
         ours = list(self._ours(settings))
         for keys in reversed(ours):
             self._drop(settings, keys)
-        for key in memo.pop("header", self.header) if ours and not settings.has(("hooks",)) else ():
-            if settings.has((key,)):
-                settings.drop((key,))
+        if ours and not settings.has(("hooks",)):
+            for key in memo.pop("header", self.header):
+                if settings.has((key,)):
+                    settings.drop((key,))
         return settings.result()
 
     def positions(self, text: str) -> list[Keys]:
@@ -159,13 +162,14 @@ class Hooks:
                 return settings.replace(keys[:3], entry)
             if len(found) == 1 and not settings.get((*keys[:3], "matcher")):
                 return settings.replace(keys, handler)
-            self._drop(settings, keys)
+            self._drop(settings, keys)  # a double, or one that a shared group's matcher would narrow
         return settings.put(("hooks", event), entry)
 
     def _drop(self, settings: Settings, keys: Keys) -> None:
         settings.drop(keys[:3] if self.grouped and len(settings.get(keys[:-1])) == 1 else keys)
 
     def _ours(self, settings: Settings) -> Iterator[Keys]:
+        """Each is ("hooks", event, entry), followed by ("hooks", handler) where handlers are grouped."""
         for event in settings.expect(("hooks",), dict):
             for entry in _items(settings, ("hooks", event)):
                 handlers = _items(settings, (*entry, "hooks")) if self.grouped else [entry]
@@ -179,4 +183,4 @@ def _items(settings: Settings, keys: Keys) -> list[Keys]:
 def _is_ours(handler: Any) -> bool:
     """As some version of install wrote it, or the bare command. A person's script that also calls waypost is theirs."""
     shapes = r"(d=|try \{ ).*\bwaypost hook \w+ \w+.*; exit 0|waypost hook \w+ \w+( --user)?( \|\| true|; exit 0)?"
-    return isinstance(handler, dict) and any(re.fullmatch(shapes, str(handler.get(key))) for key in COMMAND_KEYS)
+    return isinstance(handler, dict) and any(re.fullmatch(shapes, str(handler.get(key))) for key in _COMMAND_KEYS)

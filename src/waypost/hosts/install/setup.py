@@ -27,6 +27,8 @@ ROUTINE = (
 
 @dataclass(frozen=True)
 class Scope:
+    """Where an install goes: into the project, or with `user` into the home, for every project."""
+
     project: Path
     user: bool
     files: Drafts = field(default_factory=Drafts)
@@ -45,6 +47,7 @@ class Scope:
         return " --user" if self.user else ""
 
     def folder(self, in_project: str, for_user: Path) -> Path:
+        """Whichever of the two is this scope's. An empty name is the project's root."""
         return for_user if self.user else self.project / in_project
 
     def setting(self, path: Path, *keys: str) -> Any:
@@ -105,7 +108,7 @@ def native(host: str, wire: Wire, scope: Scope) -> str:
     return (shell.powershell if sys.platform == "win32" else shell.posix)(host, wire, user=scope.user)
 
 
-def strictly(path: Path, scope: Scope) -> Iterator[Problem]:
+def unless_strict_json(path: Path, scope: Scope) -> Iterator[Problem]:
     """For a host that reads only strict JSON, and says nothing when it cannot."""
     with suppress(Unusable):
         if extras := Settings(scope.files.read(path) or "", {}).extras:
@@ -121,4 +124,5 @@ def from_subfolder(host: str, scope: Scope) -> Iterator[Problem]:
 
 
 def covers(folder: object, project: Path) -> bool:
+    """Whether an entry in a host's list of trusted folders is the project or above it."""
     return isinstance(folder, str) and os.path.isabs(folder) and project.is_relative_to(real(Path(folder)))
