@@ -241,6 +241,13 @@ class TestGemini:
         )
         assert bool(agent("BeforeAgent", prompt="Go on")) == holds
 
+    def test_a_step_that_reads_like_a_tasks_name_does_not_lose_the_hold(self, host, waypost):
+        Path("plan.md").write_text("Goal: Ship.\n\n- [ ] Lint\n  Task: clean the sources\n- [ ] Test\n")
+        agent, output = host("gemini"), waypost("start", "plan.md").stdout
+        assert "Task: clean" in output
+        agent("AfterTool", tool_input={"command": "waypost start plan.md"}, tool_response={"llmContent": output})
+        assert "Task plan: the next step is 1" in agent("BeforeAgent", prompt="Go on")
+
 
 def test_messages_that_copilot_dropped_with_no_summary_bring_the_brief(host, held):
     path = Path.home() / ".copilot" / "session-state" / "chat-1" / "events.jsonl"

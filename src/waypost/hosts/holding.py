@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import product
 
 from waypost.conversation.commands import takes_hold
 from waypost.conversation.layer import Conversation
@@ -36,15 +37,15 @@ def notice(happened: Happening) -> None:
     if happened.call and takes_hold(happened.call.command):
         entered = re.findall(_CD, happened.call.command)
         # Of several commands in one call the last counts, and it may have been run in another folder.
-        if named := _tasks_named(happened.call.output):
-            _take(happened, named[-1], [os.path.join(happened.folder, *entered), happened.folder])
+        last_first = _tasks_named(happened.call.output)[::-1]
+        _take(happened, last_first, [os.path.join(happened.folder, *entered), happened.folder])
 
 
 def notice_mcp(happened: Happening, talk: Conversation | None) -> None:
     """An MCP server is not told which conversation is calling, but that conversation's transcript has its answers."""
     named = _tasks_named(talk.activity.last_answer) if talk and talk.activity.last_answer else []
     if named and not held(happened, happened.conversation):
-        _take(happened, named[0], [happened.folder])
+        _take(happened, named, [happened.folder])
 
 
 def _tasks_named(output: str) -> list[str]:
@@ -52,9 +53,9 @@ def _tasks_named(output: str) -> list[str]:
     return re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
 
 
-def _take(happened: Happening, name: str, folders: list[str]) -> None:
-    """Hold the task in the first of these folders that has it."""
-    for folder in folders:
+def _take(happened: Happening, names: list[str], folders: list[str]) -> None:
+    """Hold the first that is a task. The others may be a plan's own words, as in "Task: write the tests"."""
+    for folder, name in product(folders, names):
         with suppress(InputError):
             chosen = choose(Home.serving(folder), name)
             holds.hold(chosen.home, happened.who, chosen.name)
