@@ -8,6 +8,9 @@ from waypost.rehydrate.budget import Section
 from waypost.rehydrate.position import finding_line
 from waypost.text import bullet, clip, one_line, quoted, size
 
+# Told only to obey, a small model that is to use branch "ash" still says "main". See docs/benchmarks.md.
+_RULES = "Rules to obey (use their names and values exactly, not your defaults)"
+
 
 def findings(position: Position, *, told: int) -> Section:
     """`told` is how many the opening lines have already given."""
@@ -25,9 +28,7 @@ def evidence(position: Position) -> Section:
 def rules(position: Position) -> Section:
     command = position.commands("show --rules")
     alarm = f"WARNING: the rules do not all fit here, and all of them bind. Read the rest before you act: `{command}`"
-    return Section(
-        "Rules: obey every one", [bullet(r) for r in position.rules], "rules", command, vital=True, alarm=alarm
-    )
+    return Section(_RULES, list(map(bullet, position.rules)), "rules", command, vital=True, alarm=alarm)
 
 
 def goal(position: Position, width: int) -> Section:
