@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from pipelines.making import BOOKS, call, finish, results, start, write
-from storage.faults import Died, Fault, calls, die, intercepted, plainly
+from storage.faults import WRITES, Died, Fault, calls, die, intercepted, plainly
 from support import git, kinds
 
 from waypost import Task
@@ -136,7 +136,7 @@ def test_a_kill_at_any_write_of_opening_a_phase_loses_nothing(stale, short):
         return lambda: Task.open().done(1, output="new", phase="a")
 
     for at, name in enumerate(calls(afresh())):
-        if short and name != "write":
+        if short and name not in WRITES:
             continue
         action = afresh()
         with pytest.raises(Died), intercepted(Fault(at, die, short=short, lasting=True)):

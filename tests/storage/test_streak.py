@@ -89,6 +89,8 @@ EVENTS = {
     "a blank line in the units": lambda task: jobs.edit(UNITS, lambda rows: [*rows[:20], b"\n", *rows[20:]]),
     "the cursor edited": lambda task: jobs.swap(PROGRESS, b'"cursor":', b'"cursor":1'),
     "the cursor replaced": lambda task: replace(PROGRESS, b'"cursor":', b'"cursor":1'),
+    "the cursor renamed aside": lambda task: move_and_copy_back(PROGRESS),
+    "the leases renamed aside": lambda task: (move_and_copy_back(LEASES), Task.open().next("ann", lease=1e9)),
     "the cursor deleted": lambda task: PROGRESS.unlink(),
     "the output replaced": lambda task: replace(OUTPUT),
     "the journal replaced": lambda task: replace(JOURNAL, b"Label", b"Index"),

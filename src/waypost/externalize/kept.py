@@ -14,7 +14,7 @@ class Kept:
 
     def __init__(self, books: Books) -> None:
         ledger = books.ledger
-        self._fds: list[int] = []
+        self._places: dict[int, tuple[str, int]] = {}  # for each descriptor, its path and inode
         self._threads = allocate_lock()  # they share one opening of the lock's file, so its flock cannot part them
         self.lock = self._open(books.folder.local("lock"), os.O_WRONLY)
         self.journal = self._open(books.journal.path, disk.READ)
@@ -41,9 +41,21 @@ class Kept:
             raise disk.failure(error) from error
 
     def __del__(self, close: Callable[[int], None] = os.close) -> None:  # at exit, `os` may have gone first
-        for fd in self._fds:
+        for fd in self._places:
             close(fd)
 
+    def is_in_place(self, fd: int) -> bool:
+        """Whether its path still leads to this very file. An editor may save by renaming the old one aside."""
+        path, inode = self._places[fd]
+        try:
+            return os.stat(path).st_ino == inode
+        except OSError:
+            return False
+
+    def holds(self, fd: int, content: bytes) -> bool:
+        return self.is_in_place(fd) and os.pread(fd, len(content) + 1, 0) == content
+
     def _open(self, path: str, flags: int) -> int:
-        self._fds.append(fd := os.open(path, flags, 0o666))
+        fd = os.open(path, flags, 0o666)
+        self._places[fd] = path, os.fstat(fd).st_ino
         return fd

@@ -42,9 +42,7 @@ class Streak:
         self.taken = 0
         self._kept: Kept | None = kept
         self._turns, self._folder, self._phase = turns, books.folder, ledger.phase.name
-        # Two files are looked up by path, which shows if a folder was moved: one in tasks/, and one in local/.
-        self._output_path, self._lock_path = ledger.output_path, books.folder.local("lock")
-        self._lock = os.fstat(kept.lock).st_ino
+        self._output_path = ledger.output_path  # by path, which also shows if the task's folder was moved
         self._journal, self._index = (*books.journal.stamp, 1), (*(ledger.index.stamp or ()), 1)
         self._units, self._output = (*ledger.index.stamps[:4], 1), (*ledger.index.stamps[4:], 1)
         # Two are compared whole, because they are rewritten faster than file times advance.
@@ -73,7 +71,7 @@ class Streak:
             turn = self._turn(kept)
             if not turn or id != turn.id or slots.reviewing(self._folder):
                 return None
-            if _seen(os.fstat(kept.index)) != self._index or not _holds(kept.progress, self._progress):
+            if _seen(os.fstat(kept.index)) != self._index or not kept.holds(kept.progress, self._progress):
                 return None
             disk.extend(kept.output, size := self._output[1], outputs.fill(turn.line, summary, output))
             grown = _seen(os.fstat(kept.output))
@@ -85,6 +83,7 @@ class Streak:
 
     def end(self) -> None:
         self._kept = None
+        _under_way.pop(id(self), None)
 
     def _turn(self, kept: Kept) -> Turn | None:
         try:
@@ -93,18 +92,14 @@ class Streak:
                 and _seen(os.stat(self._output_path)) == self._output
                 and _seen(os.fstat(kept.journal)) == self._journal
                 and _seen(os.fstat(kept.units)) == self._units
-                and os.stat(self._lock_path).st_ino == self._lock
-                and _holds(kept.leases, self._leases)
+                and kept.is_in_place(kept.lock)
+                and kept.holds(kept.leases, self._leases)
             ):
                 return self._turns[self.taken]
         except OSError:
             pass  # the visit will mend it, or say what is wrong
         self.end()
         return None
-
-
-def _holds(fd: int, content: bytes) -> bool:
-    return os.fstat(fd).st_nlink > 0 and os.pread(fd, len(content) + 1, 0) == content
 
 
 def _end_all(but: int = 0) -> None:
