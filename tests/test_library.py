@@ -91,3 +91,53 @@ def test_an_output_that_is_not_json_is_the_callers_error(output):
     with pytest.raises(InputError):
         task.done(1, output=output)
     assert task.next().id == "1"
+
+
+class Frame:
+    columns = ("text", "label")
+
+    def __iter__(self):
+        return iter(self.columns)
+
+
+@pytest.mark.parametrize(("records", "advice"), [(Frame(), "its rows"), ({"a", "b"}, "sorted"), (5, "Pass a list")])
+def test_records_that_would_be_misread_are_refused(records, advice):
+    with pytest.raises(InputError, match=advice):
+        Task.start(records, goal="Label.")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "advice"),
+    [
+        (lambda task: task.done(task.next()), "Pass unit.id"),
+        (lambda task: task.skip(task.next(), "No."), "Pass unit.id"),
+        (lambda task: task.next("ann", lease="5m"), "number of seconds"),
+        (lambda task: task.done(1, worker="ann", lease=float("nan")), "number of seconds"),
+        (lambda task: task.guard("hello"), "Pass the list"),
+        (lambda task: Task("job"), "Task.open"),
+        (lambda task: Task.start("ab", name="job", goal="Label."), "Check the path"),
+        (lambda task: Task.start(["a", "b"], name="job", goal="Label."), "exist_ok=True"),
+        (lambda task: Path("r.csv").write_text("a,b\n1,2\n") and Task.start("r.csv"), "records="),
+    ],
+)
+def test_a_common_mistake_gets_advice_and_records_nothing(mistake, advice):
+    task = Task.start(["a", "b"], name="job", goal="Label.")
+    with pytest.raises(InputError, match=advice):
+        mistake(task)
+    assert task.status().counts.open == 2
+
+
+def test_a_second_run_does_not_drop_a_new_rule_or_goal_in_silence():
+    def run(goal="Label.", rules=("Be brief.",)):
+        return Task.start(["a"], name="job", goal=goal, rules=rules, exist_ok=True)
+
+    task = run()
+    with pytest.raises(InputError, match="no rule 'Never guess"):
+        run(rules=["Be brief.", "Never guess."])
+    with pytest.raises(InputError, match="another goal"):
+        run(goal="Translate.")
+    task.retire(task.rule("Never guess."))
+    Path(".waypost/tasks/job/task.md").write_text("## Goal\nSort.\n## Rules\n")
+    task.replan()
+    here = run(rules=["Be brief.", "Never guess."]).status()
+    assert (here.goal, here.rules) == ("Sort.", ())

@@ -8,6 +8,9 @@ FINISHED = ("done", "skipped")
 WARNINGS = frozenset({"interrupted", "stalled", "moved", "unrecorded-work", "compacted", "cleared", "restarted"})
 
 
+_BY_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
+
+
 class Unit(NamedTuple):
     """One step of a plan, or one record."""
 
@@ -126,7 +129,7 @@ class Commands(NamedTuple):
 
     def __call__(self, verb: str, unit_id: str = "", options: str = "") -> str:
         words = ["waypost", verb, options]
-        if self.worker and verb in ("next", "done", "resume", "note", "readback"):
+        if self.worker and verb in _BY_A_WORKER:
             words.append(f"--worker {shell_word(self.worker)}")
         if self.phase and unit_id and verb != "readback":
             words.append(f"--phase {self.phase}")

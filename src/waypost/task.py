@@ -27,15 +27,19 @@ Path = str | os.PathLike[str]
 
 
 class Task:
-    """One job, kept in files. It holds no state of its own, so threads and processes may share a task freely."""
+    """One job, kept in files. The files are all its state, so threads and processes may share a task freely."""
 
     def __init__(self, folder: Folder) -> None:
-        """Use `Task.start` or `Task.open`."""
+        if not isinstance(folder, Folder):
+            raise InputError("Use Task.start(...) to make a task, or Task.open(name) to open one.")
         self.name = folder.name
         self._store = Store(folder)
         self._untold: list[Finding] = []
         self._streak: Streak | None = None
         self._looping = False
+
+    def __repr__(self) -> str:
+        return f"<Task {self.name}>"
 
     @classmethod
     def start(
@@ -84,7 +88,7 @@ class Task:
             return unit
         with self._visit(worker) as visit:
             visit.require_workable()
-            unit, _ = visit.due(lease)
+            unit, _ = visit.due(words.seconds(lease))
             if not unit and not visit.books.complete:
                 raise Waiting(visit.brief(visit.position(None)))
             return unit
@@ -93,7 +97,7 @@ class Task:
         """As `next`, but gives the whole position, whatever its state."""
         with self._visit(worker) as visit:
             visit.require_workable()
-            return visit.answer(lease=lease)
+            return visit.answer(lease=words.seconds(lease))
 
     def done(
         self,
@@ -107,32 +111,32 @@ class Task:
         phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
-        id, summary, streak = str(id), words.optional(summary, "summary"), self._streak
+        id, summary, streak = words.unit_id(id), words.optional(summary, "summary"), self._streak
         if streak and not worker and early is None and (here := streak.done(id, summary, output, phase)):
             return here
         offered = Outcome(id, summary=summary, output=output, worker=worker)
         reason = "" if early is None else words.required(early, "reason for going out of order")
-        return finish.done(lambda: self._visit(worker, phase), offered, reason, lease, self._foresee)
+        return finish.done(lambda: self._visit(worker, phase), offered, reason, words.seconds(lease), self._foresee)
 
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
         with self._visit(phase=phase) as visit:
-            return change.skip(visit, str(id), words.required(reason, "reason"))
+            return change.skip(visit, words.unit_id(id), words.required(reason, "reason"))
 
     def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
         with self._visit(phase=phase) as visit:
-            return change.block(visit, str(id), words.required(reason, "reason"))
+            return change.block(visit, words.unit_id(id), words.required(reason, "reason"))
 
     def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
         with self._visit(phase=phase) as visit:
-            return change.reopen(visit, str(id), words.optional(reason, "reason"))
+            return change.reopen(visit, words.unit_id(id), words.optional(reason, "reason"))
 
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
         with self._visit(phase=phase) as visit:
-            return change.approve(visit, str(id))
+            return change.approve(visit, words.unit_id(id))
 
     def note(self, text: str, *, worker: str = "") -> None:
         """Say how far the unit in hand has got."""
@@ -216,6 +220,8 @@ class Task:
         from waypost.recognize.context import safe_place
         from waypost.work.guard import missing_brief
 
+        if not isinstance(messages, list | tuple):
+            raise InputError(f"The messages are a {type(messages).__name__}. Pass the list that the model is sent.")
         with self._visit(worker) as visit:
             brief = missing_brief(visit, messages)
         if not brief:
@@ -226,18 +232,13 @@ class Task:
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         with self._visit(worker) as visit:
-            books, unit = visit.books, survey.due(visit.books)
-            named = books.ledger.find(str(id))
+            books, unit, id = visit.books, survey.due(visit.books), words.unit_id(id)
+            named = books.ledger.find(id)
             right = bool(unit and named) and (named == unit or agent.is_alternative(books, named))
-            visit.record(
-                "readback",
-                phase=books.ledger.phase.name,
-                unit=str(id),
-                text=words.required(text, "readback"),
-                right=right,
-            )
+            text = words.required(text, "readback")
+            visit.record("readback", phase=books.ledger.phase.name, unit=id, text=text, right=right)
             if not right:
-                visit.refuse(agent.wrong_readback(books, str(id), unit))
+                visit.refuse(agent.wrong_readback(books, id, unit))
             return visit.answer("Your readback names the right unit.")
 
     def _visit(

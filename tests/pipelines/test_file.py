@@ -165,6 +165,12 @@ def test_the_export_of_a_stale_phase_says_so():
     assert "stale" not in call("export", "--phase", "a", "--out", "a.csv")
 
 
+def test_an_empty_list_in_a_jsonl_file_is_empty_too():
+    task = start("a", 'b\neach = "bugs.jsonl"')
+    Path("bugs.jsonl").write_text("[]\n")
+    assert task.done("a").state == "complete"
+
+
 def test_a_table_with_only_its_header_is_empty_too():
     task = start("a", 'b\neach = "bugs.csv"')
     Path("bugs.csv").write_text("file,line,what\n")
@@ -177,5 +183,6 @@ def test_a_missing_input_never_reads_as_complete(each):
     here = task.done("a")
     assert (here.state, kinds(here), task.status().state) == ("waiting", ["phase-input"], "waiting")
     assert "phase-input" in call("next", code=3)
+    assert "Workers hold" not in call("status")
     Path("bugs.jsonl").write_text('{"a": 1}\n')
     assert task.next().phase == "b"

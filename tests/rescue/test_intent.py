@@ -48,6 +48,7 @@ def binding(*messages):
         "Ne touche pas au schéma",
         "Nunca hagas push a main",
         "не трогай базу",
+        "Never push to main, ok?",
     ],
 )
 def test_a_prohibition_or_correction_binds_word_for_word(text):

@@ -8,6 +8,8 @@ import pytest
 from chats import Chat, section
 from support import contents
 
+from waypost.transcripts.tools import call
+
 
 @pytest.fixture
 def rescued(waypost):
@@ -191,6 +193,15 @@ class TestWithNoFile:
         ]
         firsts = [waypost.json(*command)["prompts"][0] for command in commands]
         assert firsts == ["Carry on with my last chat", "Port billing", "Fix the docs"]
+
+
+def test_a_list_takes_no_file(waypost):
+    assert "takes no file" in waypost("rescue", "--list", "chat.jsonl", code=2).stderr
+
+
+def test_a_secret_at_the_cut_of_a_long_target_is_masked():
+    url = f"https://example.org/{'a' * 165} ghp_{'Zq3' * 12} {'b' * 50}"
+    assert "Zq3" not in call(0, "", "1", "WebFetch", {"url": url}).text
 
 
 def test_with_no_conversation_it_says_what_to_do(waypost):

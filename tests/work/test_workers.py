@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from support import git, kinds, read_lines
 from work.acting import OUTPUT, begin, edit, only, refusal, repository, run, steps
 
@@ -137,3 +138,19 @@ def test_a_linked_worktree_shares_the_task_and_has_its_own_evidence(project):
     there.replan()
     assert task.status().plan == "plan.md"
     assert not (linked / ".waypost").exists()
+
+
+@pytest.mark.parametrize("verb", ["skip", "block"])
+def test_a_worker_that_sets_a_unit_aside_is_handed_one_of_its_own(waypost, verb):
+    task = Task.start(["a", "b", "c", "d"], goal="Label.")
+    assert [task.next(worker).id for worker in ("ann", "bob")] == ["1", "2"]
+    assert "waypost done 3 --output '<the result, as JSON>' --worker ann" in (
+        waypost(verb, 1, "--reason", "Unclear.", "--worker", "ann").stdout
+    )
+    assert task.next("cy").id == "4"
+
+
+@pytest.mark.parametrize("verb", ["rule", "decide"])
+def test_a_worker_keeps_its_unit_when_it_records_words(waypost, verb):
+    Task.start(["a", "b"], goal="Label.").next("ann")
+    assert waypost.json(verb, "Use lower case.", "--worker", "ann")["unit"]["id"] == "1"

@@ -3,6 +3,7 @@
 import json
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from typing import Any
 
 from waypost.cli import calling
@@ -14,6 +15,7 @@ from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
 from waypost.model import Position
 from waypost.rehydrate.budget import DEFAULT
+from waypost.task import Task
 from waypost.work import change, words
 from waypost.work.visit import visiting
 
@@ -61,12 +63,14 @@ def done_command(parser: ArgumentParser) -> Run:
 
 def skip_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "why it will not be done", required=True)
-    return lambda args: _onward(calling.task(args).skip(args.id, args.reason, phase=args.phase))
+    add_worker(parser)
+    return lambda args: _set_aside(Task.skip, args)
 
 
 def block_command(parser: ArgumentParser) -> Run:
     _add_unit(parser, "what it waits for", required=True)
-    return lambda args: _onward(calling.task(args).block(args.id, args.reason, phase=args.phase))
+    add_worker(parser)
+    return lambda args: _set_aside(Task.block, args)
 
 
 def reopen_command(parser: ArgumentParser) -> Run:
@@ -120,6 +124,15 @@ def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
     parser.add_argument("id", nargs=None if required else "?", help="the unit's id")
     add_phase(parser)
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
+
+
+def _set_aside(how: Callable[..., Position], args: Namespace) -> Reply:
+    task = calling.task(args)
+    position = how(task, args.id, args.reason, phase=args.phase)
+    if args.worker and not calling.given_units():  # as after `done`, a worker gets a unit of its own
+        own = task.hand_out(args.worker)
+        position = own._replace(news=position.news, findings=tuple(dict.fromkeys(position.findings + own.findings)))
+    return _onward(position)
 
 
 def _onward(position: Position) -> Reply:

@@ -24,22 +24,24 @@ def note_command(parser: ArgumentParser) -> Run:
 def decide_command(parser: ArgumentParser) -> Run:
     parser.add_argument("text", help="what was settled")
     parser.add_argument("--why", default="", metavar="TEXT", help="the reason")
+    add_worker(parser)
 
     def run(args: Namespace) -> Reply:
         task = calling.task(args)
         id = task.decide(args.text, args.why)
-        return of_position(task.status(calling.worker())._replace(news=f"Recorded decision {id}."), id=id)
+        return of_position(task.status(args.worker)._replace(news=f"Recorded decision {id}."), id=id)
 
     return run
 
 
 def rule_command(parser: ArgumentParser) -> Run:
     parser.add_argument("text", help="the order, word for word")
+    add_worker(parser)
 
     def run(args: Namespace) -> Reply:
         task = calling.task(args)
         id = task.rule(args.text)
-        position = task.status(calling.worker())
+        position = task.status(args.worker)
         warning = rules_warning(position)
         news = f"Recorded rule {id}. {warning}".strip()
         return of_position(position._replace(news=news), id=id, warning=warning or None)

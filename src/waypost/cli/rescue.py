@@ -35,6 +35,8 @@ def rescue_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
+    if args.list and args.file:
+        raise InputError("--list shows this folder's conversations and takes no file. Leave one of the two out.")
     if args.list:
         return _list()
     return _full(args) if args.full else _brief(args)

@@ -95,8 +95,11 @@ def _where(position: Position) -> str:
     if position.unit:
         return f"The task is at {position.kind} {one_line(place(position, position.unit))}."
     if not (unit := position.awaited) or not position.outcome:
-        damaged = any(found.stops for found in position.findings)
-        return "The task's files are damaged." if damaged else "Workers hold every unit that can be done now."
+        if any(found.stops for found in position.findings):
+            return "The task's files are damaged."
+        if not position.counts.open or position.phase in position.stale:
+            return f"A phase has yet to read its input. `{position.commands('next')}` opens it, or says why it cannot."
+        return "Workers hold every unit that can be done now."
     name = f"{position.kind.capitalize()} {one_line(place(position, unit))}"
     if position.outcome.status == "review":
         return f"{name} waits for approval: `{position.commands('show', unit.id)}` shows the work."

@@ -12,6 +12,8 @@ _READ_HEAD, _READ_TAIL = 40_000, 10_000  # characters; the middle of a longer me
 _BULLETS = ("-", "*", "+", "•", "・")
 _NOT_SAID = (">", "//", "/*", "warning:", "warn:", "error:", "fatal:", "hint:", "npm warn", "npm err")
 _FORBIDDING = ("do not", "don't", "dont", "don'ts", "never", "avoid", "must not", "禁止事項", "禁止")
+_REQUESTS = ("can you ", "could you ", "would you ", "will you ")
+_TAGS = tuple(f", {tag}?" for tag in ("ok", "okay", "alright", "got it", "understood", "please"))  # they ask nothing
 _MOST_CHARS = 600  # of a sentence that a person might type
 
 
@@ -52,7 +54,7 @@ def statements(text: str) -> Iterator[Statement]:
 
 def _statements(sentence: str, following: str) -> Iterator[Statement]:
     said = _folded(sentence)
-    if said.endswith(("?", "？")) and not said.startswith(("can you ", "could you ", "would you ", "will you ")):
+    if said.endswith(("?", "？")) and not said.startswith(_REQUESTS) and not said.endswith(_TAGS):
         return
     # What is in quotes or code is mentioned, not said: 'it prints "do not retry"'.
     for opening, closing in ('""', "“”", "「」", "``"):

@@ -16,7 +16,9 @@ def unknown(books: Books, ledger: Ledger, id: str) -> Finding:
         why = "a replan removed it"
     else:
         why = f"the ids run from {ledger.unit(0).id} to {ledger.unit(total - 1).id}" if total else "there are none"
-    return Finding("unknown-unit", f"There is no {kind} {one_line(id, 60)!r}: {why}.", books.commands("next"))
+    elsewhere = " For a unit of another phase, add --phase NAME." * (len(books.ledgers) > 1)
+    message = f"There is no {kind} {one_line(id, 60)!r}: {why}.{elsewhere}"
+    return Finding("unknown-unit", message, books.commands("next"))
 
 
 def settled(books: Books, ledger: Ledger, outcome: Outcome) -> Finding:

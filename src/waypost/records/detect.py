@@ -39,7 +39,7 @@ def detect_format(source: Source) -> str:
 def _json_or_jsonl(source: Source, extension: str) -> str:
     named_jsonl = extension in (".jsonl", ".ndjson")
     line, second = _first_line(source)
-    if not second and not named_jsonl and (extension == ".json" or line.startswith("[")):
+    if not second and (line == "[]" or (not named_jsonl and (extension == ".json" or line.startswith("[")))):
         return "json"
     try:
         value = json.loads(line)

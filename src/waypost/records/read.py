@@ -74,8 +74,14 @@ def read_records(
 
 def from_values(values: Iterable[Any], *, id_field: str | None = None) -> Iterator[Record]:
     """Records from any iterable of JSON values, each copied as it arrives."""
-    if isinstance(values, str | bytes | Mapping):
+    if isinstance(values, str | bytes | Mapping) or not (
+        isinstance(values, Iterable) or hasattr(values, "__getitem__")
+    ):
         raise InputError(f"The records are a single {type(values).__name__}. Pass a list or another iterable of them.")
+    if hasattr(values, "columns"):  # iterating it would give the names of its columns
+        raise InputError('The records are a table. Pass its rows, as with pandas\' `to_dict("records")`.')
+    if isinstance(values, set | frozenset):
+        raise InputError("The records are a set, whose order changes from run to run. Pass `sorted(records)`.")
     return identify(_json_values(values), id_field, name=_INPUT, place="record")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from waypost.transcripts.events import Action, Event, Todo
+from waypost.transcripts.secrets import masked
 from waypost.transcripts.shapes import Json, array, first, obj, objects, parsed, string
 
 _NAMES: dict[Action, str] = {
@@ -16,6 +17,7 @@ _NAMES: dict[Action, str] = {
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "dir_path")
+_TARGET_CHARS = 200
 _TARGETS = ("pattern", "query", "url", *_PATHS, "description", "subject", "skill", "command", "question", "intent")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 TODO_TOOLS = frozenset(("TodoWrite", "todowrite", "update_plan", "write_todos", "manage_todo_list", "update_todo"))
@@ -48,10 +50,15 @@ def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
         paths = _edited(given)
         text = ", ".join(paths)
     elif action == "agent":
-        text = first(given, "description", "task_name", "prompt", "message", "objective")[:200]
+        text = _shortened(first(given, "description", "task_name", "prompt", "message", "objective"))
     else:
-        action, text = "other", first(given, *_TARGETS)[:200]
+        action, text = "other", _shortened(first(given, *_TARGETS))
     return Event("call", position, text, at, id, name, action, paths)
+
+
+def _shortened(text: str) -> str:
+    """Masked before it is cut, because the first half of a secret no longer has a secret's shape."""
+    return text if len(text) <= _TARGET_CHARS else masked(text[: 10 * _TARGET_CHARS])[:_TARGET_CHARS]
 
 
 def command(value: object) -> str:

@@ -102,7 +102,12 @@ def read(project: str, path: str, section: str | None, encoding: str | None) -> 
     data = _head(path)
     if is_pipeline(path, data):
         return PipelineSource(project, path, encoding, data)
-    return PlanSource.read(project, path, section, encoding, data)
+    try:
+        return PlanSource.read(project, path, section, encoding, data)
+    except InputError as error:
+        if not path.lower().endswith((".csv", ".tsv", ".jsonl")):
+            raise
+        raise InputError(f"{error} For a file of records, use --records (in Python, records=).") from None
 
 
 def _head(path: str) -> bytes:

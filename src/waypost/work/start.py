@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable
 
 from waypost.errors import InputError
-from waypost.externalize import units
-from waypost.externalize.books import Store
+from waypost.externalize import taskfile, units
+from waypost.externalize.books import Books, Store
 from waypost.externalize.create import create
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home, name_from, require_name
 from waypost.model import Layer
+from waypost.text import one_line
 from waypost.work import marks, words
 from waypost.work.sources import FALLBACK_GOAL, PlanSource, RecordsSource, Source
 from waypost.work.visit import visiting
@@ -42,16 +43,17 @@ def start(
             visit.books.save_progress()
             marks.rebase(visit.books)
     elif exist_ok:
-        _require_same(folder, source)
+        _require_same(folder, source, stated)
     else:
         raise InputError(
             f"Task {folder.name} already exists, and nothing was changed. To carry on with it, run"
             f" `waypost resume --task {folder.name}`. To start another beside it, add --name NAME."
+            " In Python, pass exist_ok=True or another name."
         )
     return folder
 
 
-def _require_same(folder: Folder, source: Source) -> None:
+def _require_same(folder: Folder, source: Source, stated: Layer) -> None:
     """A script that is run again with other input must not be told that the work is done."""
     with Store(folder).open(write=False) as books:
         known, first = books.memory.source, books.memory.phases[0]
@@ -59,8 +61,25 @@ def _require_same(folder: Folder, source: Source) -> None:
             same = not known or known.get("path") == source.facts["path"]  # an edited plan is a finding
         else:
             same = known.get("given", first.digest) == units.Digest(source.units).text
+        news = _not_taken_in(books, source, stated)
     if not same:
         raise InputError(
             f"Task {folder.name} exists, but was made from other input. Pass another name, or take it in with"
             f" Task.open({folder.name!r}).replan(...)."
         )
+    if news:
+        raise InputError(f"Task {folder.name} exists, but {news}")
+
+
+def _not_taken_in(books: Books, source: Source, stated: Layer) -> str:
+    """A goal or rule that the caller gives and the task has never had. What the person has changed since is no news."""
+    layers = [entry for entry in books.journal.entries() if entry.get("event") in ("start", "replan")]
+    had = [text for entry in layers for text in entry.get("rules", ())]
+    for rule in stated.rules:
+        if rule not in (*had, *books.memory.added.values(), *source.layer.rules):
+            return f"has no rule {one_line(rule)!r}. Add it once with Task.open({books.folder.name!r}).rule(...)."
+    own_goal = stated.goal != source.layer.goal and not stated.goal.startswith(FALLBACK_GOAL)
+    if own_goal and stated.goal not in (books.memory.layer.goal, *(entry.get("goal") for entry in layers)):
+        shown = books.folder.shown(books.folder.file(taskfile.NAME))
+        return f"has another goal. Pass another name, or put the new goal in {shown} and run `waypost replan`."
+    return ""

@@ -1,8 +1,9 @@
-"""Checks the text that callers give."""
+"""Checks the text, ids and times that callers give."""
 
 import re
 
 from waypost.errors import InputError
+from waypost.model import Unit
 from waypost.text import size
 
 MAX_BYTES = 1 << 16
@@ -12,6 +13,18 @@ def required(text: str | None, what: str) -> str:
     if not (text := optional(text, what)):
         raise InputError(f"The {what} is empty. Give it some text.")
     return text
+
+
+def unit_id(id: object) -> str:
+    if isinstance(id, Unit):
+        raise InputError("This takes a unit's id, not the unit. Pass unit.id.")
+    return str(id)
+
+
+def seconds(lease: float) -> float:
+    if not isinstance(lease, int | float) or not -1e10 < lease < 1e10:
+        raise InputError(f"The lease is {lease!r}. Pass a number of seconds.")
+    return lease
 
 
 def optional(text: str | None, what: str) -> str:
