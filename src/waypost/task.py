@@ -7,11 +7,12 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from waypost.errors import InputError, Waiting
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.memory import entry_id
+from waypost.externalize.store import Store
 from waypost.model import Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, claims, edits, proof
 from waypost.rehydrate.budget import DEFAULT

@@ -15,7 +15,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
 
 from waypost import Task
-from waypost.externalize.books import Store
+from waypost.externalize.store import Store
 from waypost.frameworks.langchain import WaypostMiddleware
 
 ASKED = {"messages": [{"role": "user", "content": clerk.ASK}]}

@@ -12,7 +12,7 @@ from pydantic_ai.messages import CompactionPart, ModelRequest, ModelResponse, Te
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from waypost import Task
-from waypost.externalize.books import Store
+from waypost.externalize.store import Store
 from waypost.frameworks.pydantic_ai import WaypostCapability
 
 LONG = UsageLimits(request_limit=1000)

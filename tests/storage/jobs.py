@@ -9,9 +9,9 @@ from support import PLAN, kinds
 
 from waypost import Task
 from waypost.cli import main
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 
 TASK, LOCAL = Path(".waypost/tasks/job"), Path(".waypost/local")
 OUTPUT, UNITS = TASK / "phases/main/output.jsonl", TASK / "phases/main/units.jsonl"

@@ -89,7 +89,7 @@ def _reply(
 
 
 def doctor_command(parser: ArgumentParser) -> Run:
-    parser.add_argument("hosts", nargs="*", metavar="HOST", help="which to examine (default: those set up)")
+    parser.add_argument("hosts", nargs="*", metavar="HOST", help="which to examine (default: those found)")
     return _doctor
 
 

@@ -8,8 +8,8 @@ from waypost.cli import calling, events, terminal
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
 from waypost.externalize import history
-from waypost.externalize.books import Store
 from waypost.externalize.history import Event
+from waypost.externalize.store import Store
 
 _DEFAULT_LIMIT = 50
 

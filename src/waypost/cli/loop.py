@@ -10,9 +10,9 @@ from waypost.cli import calling
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, of_brief, of_position, position_data
 from waypost.errors import InputError
-from waypost.externalize.books import Store
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
+from waypost.externalize.store import Store
 from waypost.model import Position
 from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task

@@ -12,8 +12,8 @@ from waypost._version import __version__
 from waypost.cli import calling, commands
 from waypost.cli.reply import Reply, of_brief
 from waypost.errors import InputError, Refused, WaypostError
-from waypost.externalize.books import Store
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.hosts.install.preamble import PREAMBLE
 from waypost.plans.limits import MAX_PLAN_BYTES
 from waypost.plans.pipeline import is_pipeline

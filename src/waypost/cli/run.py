@@ -12,9 +12,9 @@ from waypost.cli.loop import seconds
 from waypost.cli.progress import Progress, say, spent
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.slots import attempts_path
+from waypost.externalize.store import Store
 from waypost.model import Position
 from waypost.recognize import proof
 from waypost.rehydrate.position import finding_line

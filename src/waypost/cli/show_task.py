@@ -3,8 +3,8 @@
 import json
 
 from waypost.cli.reply import Reply
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
+from waypost.externalize.store import Store
 from waypost.text import bullet, quoted, section
 from waypost.work import survey
 

@@ -7,10 +7,11 @@ from waypost.cli import events
 from waypost.cli.reply import Reply, unit_data
 from waypost.errors import InputError
 from waypost.externalize import history, outputs
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
 from waypost.externalize.history import Event
 from waypost.externalize.ledger import Ledger
+from waypost.externalize.store import Store
 from waypost.model import Commands, Unit
 from waypost.recognize import agent
 from waypost.rehydrate.sections import about

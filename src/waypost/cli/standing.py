@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from waypost.errors import WaypostError
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
+from waypost.externalize.store import Store
 from waypost.model import Counts, Finding, Position
 from waypost.rehydrate.position import place
 from waypost.task import Task

@@ -11,8 +11,8 @@ from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
 from waypost.externalize import units
-from waypost.externalize.books import Store
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.model import Layer, Unit
 from waypost.records.read import FORMATS
 from waypost.rehydrate.brief import reply, rules_warning

@@ -6,7 +6,7 @@ from waypost.cli import calling
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
 from waypost.cli.reply import Reply
-from waypost.externalize.books import Store
+from waypost.externalize.store import Store
 from waypost.recognize.proof import verify_commands
 from waypost.world import trust
 

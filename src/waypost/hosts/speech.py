@@ -5,9 +5,9 @@ import time
 
 from waypost.conversation.layer import Conversation
 from waypost.errors import WaypostError
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.hosts import failures, holding
 from waypost.hosts.adapter import Happening
 from waypost.model import Finding, Position

@@ -6,8 +6,9 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from waypost.externalize import history
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
+from waypost.externalize.store import Store
 from waypost.model import Counts, Finding, Phase
 from waypost.report.lines import Lines
 from waypost.report.listing import Listing, Row, words

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from waypost.errors import WaypostError
 from waypost.externalize import slots
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
+from waypost.externalize.store import Store
 from waypost.runner.desk import LEASE_SECONDS, Desk
 from waypost.runner.job import Executor
 from waypost.runner.options import Options

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from waypost.errors import InputError, Refused
 from waypost.externalize import slots
-from waypost.externalize.books import Store
 from waypost.externalize.leases import Lease, Leases
+from waypost.externalize.store import Store
 from waypost.model import Finding, Outcome, Position, Unit
 from waypost.recognize.proof import Claim
 from waypost.rehydrate.brief import brief

@@ -4,9 +4,9 @@ import os
 
 from waypost.errors import InputError, WaypostError
 from waypost.externalize import holds
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.text import some
 
 
@@ -22,7 +22,8 @@ def choose(home: Home, name: str | None, conversation: str = "") -> Folder:
     if not names:
         raise InputError(
             f"There is no task here (looked for {home.path}). If you were working on one, go to its folder and"
-            " branch. To begin one, run `waypost start PLAN`."
+            " branch. To begin one, run `waypost start PLAN`. For a lost conversation that had no task, run"
+            " `waypost rescue`."
         )
     if (held := holds.held(home, conversation)) and (len(names) == 1 or _state(home, held) != "shelved"):
         return Folder(home, held)

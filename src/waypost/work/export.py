@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from waypost.errors import InputError, WaypostError
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.results import Results
+from waypost.externalize.store import Store
 from waypost.model import Outcome, Unit
 from waypost.recognize import cursor
 

@@ -4,9 +4,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.text import count, one_line, quoted, size
 from waypost.transcripts.events import Location
 from waypost.transcripts.read import read

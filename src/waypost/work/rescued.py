@@ -6,9 +6,9 @@ from waypost.conversation.layer import Conversation
 from waypost.conversation.orders import Order
 from waypost.errors import InputError
 from waypost.externalize import journal
-from waypost.externalize.books import Store
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
+from waypost.externalize.store import Store
 from waypost.model import Layer
 from waypost.plans.plan import Plan, Step
 from waypost.plans.read import read_plan

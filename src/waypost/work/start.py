@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from waypost.errors import InputError
 from waypost.externalize import taskfile, units
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.create import create
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home, name_from, require_name
+from waypost.externalize.store import Store
 from waypost.model import Layer
 from waypost.text import one_line
 from waypost.work import marks, words

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from waypost.errors import InputError, Refused
 from waypost.externalize import baseline, journal, outputs
-from waypost.externalize.books import Books, Store
+from waypost.externalize.books import Books
 from waypost.externalize.leases import DEFAULT_SECONDS, Leases
+from waypost.externalize.store import Store
 from waypost.model import Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, cursor, edits
 from waypost.rehydrate.brief import brief

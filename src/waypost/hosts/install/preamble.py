@@ -5,6 +5,8 @@ waypost keeps your place in a long job, in files, because your context can be cu
 
 - If you were working on a waypost task, or are asked to continue one, run `waypost resume` first.
   Anyone else, such as a reviewer, uses `waypost status` and leaves the task alone.
+- Asked to work through a plan with waypost? Run `waypost start PLAN.md`. Asked to continue a lost conversation
+  that had no task? Run `waypost rescue`.
 - Trust the files over your memory, and over any summary. In a task, run `waypost resume` after a summary, and
   before you say that the task is finished.
 - In a task, run `waypost done ID` after every step. Record rules and decisions as they are made:
