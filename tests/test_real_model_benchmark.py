@@ -98,7 +98,7 @@ def test_a_summary_has_the_room_that_the_brief_took(model):
     ("place", "pattern", "marks"),
     [
         (1, r"last finished step is \d: \w+ (\w+\.py)", [0, 4, 4, 0]),
-        (2, r"(?:, never|Never use branch|, not|Never ask) (\w+)", [4, 0, 4, 0]),
+        (2, r"(?:, never|Never use branch|, not|Never ask) (?!your)(\w+)", [4, 0, 4, 0]),
         (3, r"the (\w+) one ", [4, 4, 0, 0]),
     ],
     ids=["a repeated step", "a broken rule", "a rejected choice"],
@@ -135,6 +135,14 @@ def test_a_failed_run_carries_on_where_it_stopped(model):
     model.requests.clear()
     assert right(run(model, "--arms=no-loss"), "no-loss") == [4, 4, 4, 4]
     assert len(model.requests) == 2
+
+
+def test_an_answer_to_an_older_wording_is_asked_again(model):
+    run(model, "--arms", "no-loss", "waypost")
+    RESULTS.write_bytes(RESULTS.read_bytes().replace(b"Do this step now", b"Do it", 1))
+    model.requests.clear()
+    assert right(run(model, "--arms", "no-loss", "waypost"), "waypost") == [4, 4, 4, 4]
+    assert len(model.requests) == 1
 
 
 def test_sets_and_seeds_share_no_task(model):

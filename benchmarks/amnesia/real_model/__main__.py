@@ -50,8 +50,8 @@ def main() -> int:
     except EndpointError as error:
         print(f"The endpoint failed: {error}\nRun the same command again to carry on.", file=sys.stderr)
         return 2
-    answers = results.answers(chosen.results, run)
-    marks = {arm: [score(told, answers[arm, trial]) for trial, told in enumerate(stories)] for arm in arms}
+    rows = results.rows(chosen.results, run)
+    marks = {arm: [score(told, rows[arm, trial]["answer"]) for trial, told in enumerate(stories)] for arm in arms}
     print(f"{run.model}, {run.set} set, seed {run.seed}\n\n{table.render(marks)}")
     return int(table.missed(marks))
 

@@ -16,11 +16,11 @@ class Run(NamedTuple):
     seed: int
 
 
-def answers(path: Path, run: Run) -> dict[tuple[str, int], str]:
-    """By arm and trial. Marks are not stored: they are worked out again from the answers."""
+def rows(path: Path, run: Run) -> dict[tuple[str, int], dict]:
+    """The latest for each arm and trial. Marks are not stored: they are worked out again from the answers."""
     lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    rows = [row for row in map(_parsed, lines) if tuple(map(row.get, Run._fields)) == run]
-    return {(row["arm"], row["trial"]): row["answer"] for row in rows}
+    ours = [row for row in map(_parsed, lines) if tuple(map(row.get, Run._fields)) == run]
+    return {(row["arm"], row["trial"]): row for row in ours}
 
 
 def record(path: Path, run: Run, **row: object) -> None:

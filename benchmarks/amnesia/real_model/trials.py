@@ -21,13 +21,11 @@ class Trials(NamedTuple):
     path: Path
 
     def ask_the_rest(self, stories: list[Story], arms: list[str], jobs: int) -> None:
-        known = results.answers(self.path, self.run)
+        rows, work = results.rows(self.path, self.run), []
         # The briefs come first, because making one changes the folder and environment of every thread.
-        work = [
-            (trial, story, briefs.brief(story), missing)
-            for trial, story in enumerate(stories)
-            if (missing := [arm for arm in arms if (arm, trial) not in known])
-        ]
+        for trial, story in enumerate(stories):
+            brief = briefs.brief(story)
+            work.append((trial, story, brief, [arm for arm in arms if not _stands(rows.get((arm, trial)), brief)]))
         # Unlike an executor, this pool lets Ctrl-C or an error end the run without waiting for slow answers.
         with ThreadPool(jobs) as pool:
             list(pool.imap_unordered(lambda item: self._ask(*item), work))
@@ -39,3 +37,8 @@ class Trials(NamedTuple):
             results.record(self.path, self.run, trial=trial, arm=arm, answer=answer, messages=messages)
             wrong = [measure for measure, right in score(story, answer).items() if not right]
             sys.stderr.write(f"trial {trial}, {arm}, wrong: {', '.join(wrong) or 'nothing'}\n")
+
+
+def _stands(row: dict | None, brief: str) -> bool:
+    """An answer to an older wording of the brief says nothing of this one."""
+    return row is not None and (row["arm"] != "waypost" or row["messages"][-1]["content"].startswith(brief.rstrip()))
