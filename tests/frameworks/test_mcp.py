@@ -80,6 +80,23 @@ def test_no_tool_reads_outside_the_project_or_runs_an_untrusted_command(project,
     assert not (project / "ran").exists()
 
 
+def test_a_worker_can_name_itself_wherever_its_brief_does():
+    task = Task.start(["a", "b", "c", "d"], goal="Label.")
+    assert [task.next(worker).id for worker in ("ann", "bob")] == ["1", "2"]
+    calls = [
+        ("decide", {"text": "Lower case."}, "1"),
+        ("rule", {"text": "Never guess."}, "1"),
+        ("skip", {"id": 1, "reason": "Empty."}, "3"),
+        ("block", {"id": 3, "reason": "Unclear."}, "4"),
+    ]
+
+    async def talk(client):
+        for name, arguments, id in calls:
+            assert (await client.call_tool(name, arguments | {"worker": "ann"})).structured_content["unit"]["id"] == id
+
+    connected(talk)
+
+
 def test_a_misspelt_argument_is_an_error_and_records_nothing(job):
     async def talk(client):
         answer = await client.call_tool("done", {"id": "1", "result": "lost"})

@@ -97,14 +97,14 @@ def note(call: Call, text: str, task: str = "", worker: str = "") -> CallToolRes
     return _run(call, "note", text, task=task, worker=worker)
 
 
-def decide(call: Call, text: str, why: str = "", task: str = "") -> CallToolResult:
+def decide(call: Call, text: str, why: str = "", task: str = "", worker: str = "") -> CallToolResult:
     """Record a decision and its reason, as soon as it is made."""
-    return _run(call, "decide", text, why=why, task=task)
+    return _run(call, "decide", text, why=why, task=task, worker=worker)
 
 
-def rule(call: Call, text: str, task: str = "") -> CallToolResult:
+def rule(call: Call, text: str, task: str = "", worker: str = "") -> CallToolResult:
     """Record a standing order from the person, in their words. Every reply repeats it."""
-    return _run(call, "rule", text, task=task)
+    return _run(call, "rule", text, task=task, worker=worker)
 
 
 def recall(call: Call, words: str, task: str = "", limit: int = 8) -> CallToolResult:
@@ -134,14 +134,14 @@ def start(
     return _run(call, "start", *filter(None, [plan]), review=review, **options)
 
 
-def skip(call: Call, id: Id, reason: str, task: str = "", phase: str = "") -> CallToolResult:
+def skip(call: Call, id: Id, reason: str, task: str = "", phase: str = "", worker: str = "") -> CallToolResult:
     """Record that a unit will not be done, and why."""
-    return _run(call, "skip", id, reason=reason, task=task, phase=phase)
+    return _run(call, "skip", id, reason=reason, task=task, phase=phase, worker=worker)
 
 
-def block(call: Call, id: Id, reason: str, task: str = "", phase: str = "") -> CallToolResult:
+def block(call: Call, id: Id, reason: str, task: str = "", phase: str = "", worker: str = "") -> CallToolResult:
     """Record that a unit cannot be done until someone else acts."""
-    return _run(call, "block", id, reason=reason, task=task, phase=phase)
+    return _run(call, "block", id, reason=reason, task=task, phase=phase, worker=worker)
 
 
 def reopen(call: Call, id: Id, reason: str = "", task: str = "", phase: str = "") -> CallToolResult:
