@@ -23,6 +23,7 @@ from waypost.externalize import disk
 Work = Callable[[int], object]  # makes that many checkpoints
 OUTPUT = {"label": "positive", "score": 0.93}
 BARE, LOOP, DONE = "bare append and sync", "waypost, next and done", "waypost, done alone"
+WORKER = "waypost, as a named worker"
 LANGGRAPH, DBOS = "LangGraph", "DBOS"
 
 
@@ -58,6 +59,21 @@ def done_alone(total: int) -> Iterator[Work]:
     def work(units: int) -> None:
         for _ in range(units):
             task.done(next(ids), output=OUTPUT)
+
+    yield work
+    _require_complete(task)
+
+
+@contextmanager
+def as_worker(total: int) -> Iterator[Work]:
+    """A worker has no streak, so each of its calls makes a visit. Its `done` hands out its next unit."""
+    task = _task("worker", total)
+    unit = task.next("ann")
+
+    def work(units: int) -> None:
+        nonlocal unit
+        for _ in range(units):
+            unit = task.done(unit.id, output=OUTPUT, worker="ann").unit
 
     yield work
     _require_complete(task)
@@ -142,16 +158,17 @@ def main() -> int:
     parser.add_argument("--turns", type=int, default=25)
     parser.add_argument("--no-peers", action="store_true", help="leave out LangGraph and DBOS, and their target")
     args = parser.parse_args()
-    rivals = {BARE: bare, LOOP: loop, DONE: done_alone} | ({} if args.no_peers else {LANGGRAPH: langgraph, DBOS: dbos})
+    own = {LOOP: loop, DONE: done_alone, WORKER: as_worker}
+    rivals = {BARE: bare} | own | ({} if args.no_peers else {LANGGRAPH: langgraph, DBOS: dbos})
     with scratch.project():
         got, synced = rates(rivals, args.units, args.turns), syncs(args.units)
     ratios = {
         ours: {
             other: round(median(a / b for a, b in zip(got[ours], got[other], strict=True)), 2)
             for other in rivals
-            if other not in (LOOP, DONE)
+            if other not in own
         }
-        for ours in (LOOP, DONE)
+        for ours in own
     }
     met = {"40% of a bare append and sync": ratios[LOOP][BARE] >= 0.4, "no skipped sync": synced >= 1}
     if LANGGRAPH in rivals:
