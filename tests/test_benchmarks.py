@@ -19,7 +19,7 @@ def figures(name, *options):
 
 def test_every_checkpoint_is_synced():
     got = figures("checkpoints.py", "--no-peers", "--units=10", "--turns=2")
-    assert (got["syncs a checkpoint"], len(got["checkpoints a second"])) == (1, 3)
+    assert (got["syncs a checkpoint"], len(got["checkpoints a second"])) == (1, 4)
 
 
 @posix
