@@ -16,7 +16,7 @@ from waypost.externalize.folder import Folder
 from waypost.externalize.slots import attempts_path
 from waypost.externalize.store import Store
 from waypost.model import Position
-from waypost.recognize import proof
+from waypost.recognize import edits, proof
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
@@ -71,15 +71,14 @@ def _run(args: Namespace) -> Reply:
 
 def _warn(folder: Folder) -> None:
     """Of what the person would otherwise learn only in the morning."""
-    here = Task(folder).status()
-    if here.state == "complete":
-        return
-    if any(finding.kind == "plan-changed" for finding in here.findings):
-        say(f"This run leaves out edits that have not been accepted. Take them in with `{here.commands('replan')}`.")
     with Store(folder).open(write=False) as books:
-        checks = proof.verify_commands(books)
+        if books.complete:
+            return
+        edited, checks, commands = edits.plan(books).findings, proof.verify_commands(books), books.commands
+    if edited:
+        say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
     if any(trust.time_limit(folder.home.project, check) is None for check in checks):
-        say(f"This run will stop at a check that has not been approved. Allow it with `{here.commands('trust')}`.")
+        say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
 
 
 def _outcome(folder: Folder, here: Position, tally: Tally, elapsed: float) -> Reply:

@@ -42,10 +42,9 @@ def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
     id, digest = stored["id"], stored["digest"]
+    key = f"{scope}:{id}:{digest}"
     if len(stored) == 3 and "data" in stored:  # a record, of which there may be a million
-        return Unit(
-            id, _title(stored["data"]), stored["data"], "", f"{scope}:{id}:{digest}", index, digest, phase=phase
-        )
+        return Unit(id, _title(stored["data"]), stored["data"], "", key, index, digest, phase=phase)
     fields = {name: value for name, value in stored.items() if name in _STORED}
     for name, value in fields.items():
         if not isinstance(value, _TYPES.get(name, str)):
@@ -54,7 +53,7 @@ def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
         fields["writes"] = tuple(fields["writes"])
     if not fields.get("title"):
         fields["title"] = _title(fields.get("data"))
-    return Unit(id, index=index, digest=digest, key=f"{scope}:{id}:{digest}", phase=phase, **fields)
+    return Unit(id, index=index, digest=digest, key=key, phase=phase, **fields)
 
 
 def titled(unit: Unit) -> Unit:

@@ -113,6 +113,15 @@ def taken_over(books: Books, unit: Unit, leases: Leases) -> list[Finding]:
     return [Finding("interrupted", message, books.commands("done", unit.id))]
 
 
+def interrupted(name: str, command: str = "") -> Finding:
+    """`name` is how the units are called, such as "step 3"."""
+    message = (
+        f"Work on {name} was interrupted: it was handed out and never recorded as finished."
+        " Check what is already there before you redo it."
+    )
+    return Finding("interrupted", message, command)
+
+
 def loss_mark(books: Books) -> int | str:
     """Equal for losses with no progress between them. Three workers that each resume once have not stalled."""
     return f"{books.mark} {books.commands.worker}" if books.commands.worker else books.mark
@@ -124,11 +133,7 @@ def after_loss(books: Books, unit: Unit | None, *, new: bool = True) -> list[Fin
         return []
     found, memory, name = [], books.memory, f"{books.ledger.phase.kind} {unit.id}"
     if unit.index in Leases(books.ledger).held:
-        message = (
-            f"Work on {name} was interrupted: it was handed out and never recorded as finished."
-            " Check what is already there before you redo it."
-        )
-        found.append(Finding("interrupted", message, books.commands("done", unit.id)))
+        found.append(interrupted(name, books.commands("done", unit.id)))
     if memory.mark == loss_mark(books) and memory.losses >= STALLED_AFTER - new:
         message = (
             f"Context was lost {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."

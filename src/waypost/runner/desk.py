@@ -9,6 +9,7 @@ from waypost.externalize import slots
 from waypost.externalize.leases import Lease, Leases
 from waypost.externalize.store import Store
 from waypost.model import Finding, Outcome, Position, Unit
+from waypost.recognize import agent
 from waypost.recognize.proof import Claim
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.position import finding_line
@@ -139,13 +140,7 @@ class Desk:
 
     def _interrupted(self, visit: Visit, units: list[Unit], leases: Leases) -> list[Finding]:
         ids = [unit.id for unit in units if (lease := leases.held.get(unit.index)) and lease.worker != self.worker]
-        if not ids:
-            return []
-        message = (
-            f"Work on {self.kind} {some(ids)} was interrupted: it was handed out and never recorded as finished."
-            " Check what is already there before you redo it."
-        )
-        return [Finding("interrupted", message)]
+        return [agent.interrupted(f"{self.kind} {some(ids)}")] if ids else []
 
     def _live_leases(self, visit: Visit) -> Leases:
         """A run's lease lasts exactly as long as the run, whatever the clock says: a laptop may have slept."""

@@ -8,7 +8,7 @@ from waypost.recognize import agent
 from waypost.text import count
 from waypost.work import marks
 from waypost.work.crossing import settle_phase
-from waypost.work.finish import is_reviewed
+from waypost.work.finish import is_reviewed, recorded
 from waypost.work.visit import Visit
 
 # An output line in review has no other way to say that approving it means "skipped".
@@ -82,4 +82,4 @@ def _change(visit: Visit, unit: Unit, outcome: Outcome, allowed: tuple[str, ...]
     if leases.held.pop(unit.index, None):
         leases.save()
     box = marks.tick(books, unit, on=status == "done") if status in ("done", "open") else ""
-    return visit.answer(f"Recorded: {name} is {told}.{box}")
+    return visit.answer(recorded(ledger.phase.kind, unit, status) + box)
