@@ -1,13 +1,11 @@
 """Task: the whole loop. Externalize every unit, recognize a loss, rehydrate with a brief."""
 
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from waypost.errors import InputError, Waiting
-from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
 from waypost.externalize.leases import DEFAULT_SECONDS
@@ -21,7 +19,6 @@ from waypost.work.choose import choose
 from waypost.work.visit import Visit, visiting
 
 if TYPE_CHECKING:
-    from waypost.externalize.streak import Streak
     from waypost.work.replan import Replanned
 
 Path = str | os.PathLike[str]
@@ -36,8 +33,6 @@ class Task:
         self.name = folder.name
         self._store = Store(folder)
         self._untold: list[Finding] = []
-        self._streak: Streak | None = None
-        self._looping = False
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
@@ -85,8 +80,6 @@ class Task:
 
     def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
-        if not worker and (streak := self._streak) and (unit := streak.next()):
-            return unit
         with self._visit(worker) as visit:
             visit.require_workable()
             unit, _ = visit.due(words.seconds(lease))
@@ -112,12 +105,9 @@ class Task:
         phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
-        id, summary, streak = words.unit_id(id), words.optional(summary, "summary"), self._streak
-        if streak and not worker and early is None and (here := streak.done(id, summary, output, phase)):
-            return here
-        offered = Outcome(id, summary=summary, output=output, worker=worker)
+        offered = Outcome(words.unit_id(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
         reason = "" if early is None else words.required(early, "reason for going out of order")
-        return finish.done(lambda: self._visit(worker, phase), offered, reason, words.seconds(lease), self._foresee)
+        return finish.done(lambda: self._visit(worker, phase), offered, reason, words.seconds(lease))
 
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
@@ -246,14 +236,6 @@ class Task:
         self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False
     ) -> AbstractContextManager[Visit]:
         return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan)
-
-    def _foresee(self, books: Books, here: Position) -> None:
-        # A command makes only one call, so it has nothing to gain.
-        if self._looping and sys.platform != "win32":
-            from waypost.work.foresee import foresee
-
-            self._streak = foresee(books, here, self._streak)
-        self._looping = True
 
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:

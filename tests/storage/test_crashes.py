@@ -26,9 +26,8 @@ def done():
     return lambda: Task.open().done(2, output="new")
 
 
-def streak():
+def done_in_a_loop():
     task = jobs.records(3)
-    assert task._streak
     return lambda: task.done(4, output="new")
 
 
@@ -96,7 +95,7 @@ class Scene:
             assert any("journal.jsonl line 2" in entry.get("message", "") for entry in read_lines(JOURNAL))
 
 
-@pytest.fixture(params=[start, done, streak, reopen, rule, replan, repair])
+@pytest.fixture(params=[start, done, done_in_a_loop, reopen, rule, replan, repair])
 def scene(request):
     return Scene(request.param)
 
@@ -137,7 +136,7 @@ def test_a_failed_write_is_never_acknowledged(scene, code, lasting):
         scene.judge(action, acknowledged=acknowledged)
 
 
-@pytest.mark.parametrize("prepare", [done, streak])
+@pytest.mark.parametrize("prepare", [done, done_in_a_loop])
 def test_a_line_whose_sync_failed_is_taken_back(prepare):
     scene = Scene(prepare)
     action = scene.again()

@@ -172,5 +172,5 @@ def _replace(path: str, text: str, encoding: str) -> None:
     disk.write(draft, [text.encode(encoding, errors="surrogateescape")])
     with suppress(FileNotFoundError):
         shutil.copymode(real, draft)
-    os.replace(draft, real)
+    disk.rename(draft, real)
     disk.sync_folder(os.path.dirname(real))

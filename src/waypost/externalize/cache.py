@@ -1,11 +1,12 @@
 """The small JSON files of local/. Each carries a checksum, so that a damaged one reads as an absent one."""
 
+import json
 from typing import Any
 from zlib import crc32
 
 from waypost.externalize import disk, lines
 
-_encode = lines.encoder(ascii=True)  # because a folder's name need not be valid Unicode
+_encode = json.JSONEncoder(separators=(",", ":")).encode  # ASCII, because a folder's name need not be valid Unicode
 
 
 def sealed(value: dict[str, Any]) -> bytes:

@@ -1,14 +1,19 @@
 """The few ways in which waypost writes a file, each with its own promise after a crash."""
 
+import errno
 import os
 import sys
+import time
 from collections.abc import Iterable
 
 from waypost.errors import WaypostError
 
 BINARY = getattr(os, "O_BINARY", 0)
-READ, UPDATE = os.O_RDONLY | BINARY, os.O_RDWR | BINARY
-APPEND = UPDATE | os.O_APPEND
+# waypost makes no links among its own files, so one that is there came from someone else, and may lead anywhere.
+NO_LINK = getattr(os, "O_NOFOLLOW", 0)
+READ, WRITE = os.O_RDONLY | BINARY, os.O_WRONLY | os.O_CREAT | BINARY | NO_LINK
+APPEND = os.O_RDWR | os.O_APPEND | BINARY | NO_LINK
+_RENAME_SECONDS = 5
 
 Stamp = tuple[int, int, int, int]
 NO_FILE: Stamp = (0, 0, 0, 0)
@@ -58,7 +63,12 @@ def sync(fd: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        fcntl.fcntl(fd, fcntl.F_FULLFSYNC)  # fsync there stops at the drive's cache
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)  # fsync there stops at the drive's cache
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                raise
+            os.fsync(fd)  # all that a network file system offers
     elif sys.platform == "win32":
         os.fsync(fd)
     else:
@@ -117,7 +127,7 @@ def extend(fd: int, size: int, data: bytes) -> None:
 
 def write(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
     """Write a file that nothing refers to yet."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | BINARY, 0o666)
+    fd = os.open(path, WRITE | os.O_TRUNC, 0o666)
     try:
         pending = bytearray()
         for chunk in chunks:
@@ -132,17 +142,29 @@ def write(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
         os.close(fd)
 
 
+def rename(source: str, target: str) -> None:
+    """Put a file in another's place. Windows refuses while any process has either open, so there it waits a little."""
+    deadline = time.monotonic() + _RENAME_SECONDS
+    while True:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
 def replace(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
     """Swap a file's content: a reader sees all of the old or all of the new. The caller holds the lock."""
     write(path + ".tmp", chunks, durable=durable)
-    os.replace(path + ".tmp", path)
+    rename(path + ".tmp", path)
     if durable:
         sync_folder(os.path.dirname(path))
 
 
 def overwrite(path: str, text: bytes) -> bytes:
     """Rewrite a small, rebuildable JSON file in place, and return what it holds. Twice as fast as a rename."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o666)
+    fd = os.open(path, WRITE, 0o666)
     try:
         size = os.lseek(fd, 0, os.SEEK_END)
         os.lseek(fd, 0, os.SEEK_SET)

@@ -36,5 +36,8 @@ class Folder:
         """Finish the renames of the latest replan."""
         for name in memory.staged:
             if ".." not in name and (staged := self.current(name, memory)) != self.file(name):
-                os.replace(staged, self.file(name))
+                disk.rename(staged, self.file(name))
                 disk.sync_folder(os.path.dirname(staged))
+
+    def require_safe(self) -> None:
+        """Refuse a task whose files would lead outside the project."""

@@ -70,7 +70,7 @@ class Home(NamedTuple):
             if not disk.read(path := os.path.join(self.path, name)):
                 # No lock covers the home, so each starter has a draft of its own.
                 disk.write(draft := self.local(f"{os.urandom(4).hex()}.tmp"), [text])
-                os.replace(draft, path)
+                disk.rename(draft, path)
         # Also when nothing was missing: whoever made it may have been killed before this point.
         disk.sync_folder(self.path)
         disk.sync_folder(os.path.dirname(self.path))

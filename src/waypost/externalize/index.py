@@ -6,7 +6,6 @@ line, and a hash table from id to index, which is left out where the ids are 1, 
 
 import os
 import struct
-import sys
 import time
 from collections.abc import Iterator
 from zlib import crc32
@@ -20,17 +19,12 @@ from waypost.model import Counts
 
 _VERSION = 1
 _RECENT = 5
-_HEAD, _STAMPS, _NUMBERS = map(struct.Struct, ("=Id16s", "=8q", f"={5 + len(STATUSES) + _RECENT}q"))
-_HEADER = struct.Struct(_HEAD.format + _STAMPS.format[1:] + _NUMBERS.format[1:])
+_HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + _RECENT}q")
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
 _UNTOUCHED = 1_000_000_000
 _OPEN = bytes([CODES["open"]])
-_DONE = bytes([CODES["done"]])
 _UNFINISHED = bytes(CODES[status] for status in ("open", "blocked", "review"))
-
-# For a `done` line that is foreseen: where its status and offset go, and the header before and after the stamps.
-Entry = tuple[int, int, bytes, bytes]
 
 
 def _boot() -> float:
@@ -143,20 +137,6 @@ class Index:
         self._file.write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
         self._vouch()
 
-    def foresee(self, most: int) -> Iterator[tuple[Entry, int, Counts]]:
-        """The entry, cursor and counts after each unit from the first open one is done, while none has a line."""
-        first, total, slots, counts = self._first_open, self.total, len(self._slots), self._counts.copy()
-        head, recent = _HEAD.pack(_VERSION, _boot(), self.digest), [*self.recent, *[-1] * _RECENT]
-        offsets = self._outputs.raw(first, most + 1)
-        untouched = (len(offsets) - len(offsets.lstrip(b"\0"))) // 8
-        status_at, offset_at = self._statuses.place(first), self._outputs.place(first)
-        for before, index in enumerate(range(first, first + untouched - 1)):  # the last is only handed out
-            counts[CODES["open"]] -= 1
-            counts[CODES["done"]] += 1
-            cursor, recent = index + 1 if self.cursor == first else self.cursor, [index, *recent[: _RECENT - 1]]
-            numbers = _NUMBERS.pack(total, slots, self.count + before + 1, cursor, index + 1, *counts, *recent)
-            yield (status_at + before, offset_at + 8 * before, head, numbers), cursor, _counts(counts, total)
-
     def _vouch(self) -> None:
         fd = self._file.opened().fileno()
         try:
@@ -177,15 +157,6 @@ class Index:
                 return at + found
             at, size = at + size, 1 << 18
         return self.total
-
-
-def enter(fd: int, entry: Entry, offset: int, stamps: tuple[int, ...]) -> None:
-    """As `Index.record`, for a line that was foreseen."""
-    status_at, offset_at, head, numbers = entry
-    disk.write_at(fd, _DONE, status_at)
-    disk.write_at(fd, (offset + 1).to_bytes(8, sys.byteorder), offset_at)
-    disk.write_at(fd, _sealed(head + _STAMPS.pack(*stamps) + numbers), 0)
-    os.utime(fd, (_UNTOUCHED, _UNTOUCHED))
 
 
 def _counts(by_code: list[int], total: int) -> Counts:

@@ -19,11 +19,6 @@ class Lease(NamedTuple):
         return bool(self.worker) and self.worker != worker and time.time() < self.until
 
 
-def handed_out(digest: str, index: int) -> bytes:
-    """The file when just that unit has been handed out, to a caller that named no worker."""
-    return cache.seal(f'{{"units":"{digest}","held":[[{index},"",0,false]]}}'.encode())
-
-
 class Leases:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger

@@ -74,16 +74,6 @@ class Ledger:
             self._units[index] = self._with_evidence(Unit._make(marshal.loads(kept)) if kept else self._read(index))
         return self._units[index]
 
-    def stretch(self, first: int, most_bytes: int) -> Iterator[Unit]:
-        """The units from `first` on, as their lines have them, until about that many bytes are read."""
-        with open(self.units_path, "rb") as file:
-            file.seek(self.index.unit_offset(first))
-            for index, raw in enumerate(file, first):
-                if most_bytes < 0 or not (unit := units.decode(raw, index, self._scope, self.phase.name)):
-                    return
-                most_bytes -= len(raw)
-                yield unit
-
     def find(self, id: str) -> Unit | None:
         for index in self.index.candidates(id):
             if (unit := self.unit(index)).id == id:

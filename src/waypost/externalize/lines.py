@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from waypost.text import sha256
 
 MAX_DEPTH = 100
 
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -24,28 +24,10 @@ class Flaw(NamedTuple):
     detail: str = ""
 
 
-def encoder(*, ascii: bool) -> Callable[[Any], str]:
-    """JSONEncoder.encode builds its C encoder anew for every value, which costs as much as encoding a short one."""
-    plain = json.JSONEncoder(ensure_ascii=ascii, allow_nan=False, separators=(",", ":"))
-    text = json.encoder.encode_basestring_ascii if ascii else json.encoder.encode_basestring
+def encode(value: Any) -> bytes:
+    """One line of JSON."""
     try:
-        make = json.encoder.c_make_encoder  # type: ignore[attr-defined]
-        built: Callable[[Any, int], Iterable[str]] = make(
-            None, plain.default, text, None, ":", ",", False, False, False
-        )
-    except (AttributeError, TypeError):  # another Python's json
-        return plain.encode
-    return lambda value: "".join(built(value, 0))
-
-
-_encode = encoder(ascii=False)
-json_string: Callable[[str], str] = json.encoder.encode_basestring
-
-
-def encode(value: Any, head: str = "", tail: str = "") -> bytes:
-    """`head` and `tail` are JSON text that goes around it."""
-    try:
-        text = head + _encode(value) + tail
+        text = _encode(value)
         if not text.isascii():
             # Some readers split lines at these, so they are escaped although JSON allows them.
             text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")

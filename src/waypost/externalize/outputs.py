@@ -13,8 +13,6 @@ CODES = {status: code for code, status in enumerate(STATUSES)}
 
 _OPTIONAL = ("reason", "worker", "base", "changed")
 
-Blank = tuple[str, str]
-
 
 def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> bytes:
     id, rev, status, at, summary, output, *optional = outcome
@@ -23,16 +21,6 @@ def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> byte
     if any(optional):
         line.update((name, value) for name, value in zip(_OPTIONAL, optional, strict=True) if value)
     return _within_limits(lines.encode(line), output)
-
-
-def blank(id: str, digest: str, after: str, after_rev: int) -> Blank:
-    """What `encode` gives for a unit's first `done`, around what is known only then. The ids are given as JSON."""
-    return f'{{"id":{id},"rev":1,"status":"done","at":"', f',"digest":"{digest}","after":[{after},{after_rev}]}}'
-
-
-def fill(blank: Blank, summary: str, output: Any) -> bytes:
-    head, tail = f'{blank[0]}{lines.now()}","summary":{lines.json_string(summary)},"output":', blank[1]
-    return _within_limits(lines.encode(output, head, tail), output)
 
 
 def _within_limits(raw: bytes, output: Any) -> bytes:

@@ -35,11 +35,3 @@ def save(path: str, progress: Progress, rules: Mapping[str, str]) -> bytes:
     """Returns what the file holds now."""
     stated = {"phase": progress.phase, "cursor": progress.cursor, "last": progress.last}
     return disk.overwrite(path, lines.encode(stated | {"rules": rules} if rules else stated)[:-1])
-
-
-def template(phase: str, rules: Mapping[str, str]) -> bytes:
-    """What `save` writes after a unit's first line, with a place for the cursor and one for that id, as JSON."""
-    name, given = (lines.encode(value)[:-1].replace(b"%", b"%%") for value in (phase, rules))
-    return (
-        b'{"phase":' + name + b',"cursor":%d,"last":[' + name + b",%b,1]" + (b',"rules":' + given) * bool(rules) + b"}"
-    )

@@ -21,6 +21,8 @@ class Store:
 
     @contextmanager
     def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[Books]:
+        if not self._journal:
+            self.folder.require_safe()  # taking the lock makes a file
         with Lock(self.folder, write=write):
             books = self._current_books(Commands(self._task_option, worker), write=write, rescan=rescan)
             given = books.memory.given
@@ -38,9 +40,12 @@ class Store:
         # Taken, and put back only by a call that ends well: one that fails may leave them half changed.
         journal, books, self._journal, self._books = self._journal, self._books, None, None
         if rescan or not journal or journal.stamp != disk.stamp(journal.path):
+            self.folder.require_safe()
             if not self.folder.home.has(self.folder.name):
                 raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
             journal = Journal(self.folder, rescan=rescan)
         elif write and books and books.reopen(commands):
             return books
+        else:
+            self.folder.require_safe()
         return Books(self.folder, journal, commands, write=write, rescan=rescan)

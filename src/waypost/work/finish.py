@@ -16,13 +16,12 @@ from waypost.work.crossing import settle_phase
 from waypost.work.visit import Visit
 
 Visiting = Callable[[], AbstractContextManager[Visit]]
-Then = Callable[[Books, Position], None]
 
 
-def done(visiting: Visiting, offered: Outcome, early: str, lease: float, then: Then | None = None) -> Position:
-    """Unless `lease` is 0, a worker is handed its next unit too. `then` sees one unit's answer, under the lock."""
+def done(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
+    """Unless `lease` is 0, a worker is handed its next unit too."""
     if ".." not in offered.id:
-        return _one(visiting, offered, early, lease, then)
+        return _one(visiting, offered, early, lease)
     with visiting() as visit:
         ids = span(visit.books, offered)
     for at, each in enumerate(ids):
@@ -33,7 +32,7 @@ def done(visiting: Visiting, offered: Outcome, early: str, lease: float, then: T
     return here._replace(news=caught_up(ids[:-1]) + here.news)
 
 
-def _one(visiting: Visiting, offered: Outcome, early: str, lease: float, then: Then | None = None) -> Position:
+def _one(visiting: Visiting, offered: Outcome, early: str, lease: float) -> Position:
     proven: Unit | None = None
     unproven: Finding | None = None
     while True:
@@ -43,10 +42,7 @@ def _one(visiting: Visiting, offered: Outcome, early: str, lease: float, then: T
                 visit.refuse(unproven, offered)
             if retry or unit == proven or not unit.has_evidence:
                 news = again(visit.books, unit) if retry else record(visit, unit, offered, early)
-                here = visit.answer(news, lease=lease if offered.worker and lease else None)
-                if then:
-                    then(visit.books, here)
-                return here
+                return visit.answer(news, lease=lease if offered.worker and lease else None)
             claim = Claim.of(visit.books, unit, offered.output)
         # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
         proven, unproven = unit, claim.unproven()
