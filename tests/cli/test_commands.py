@@ -179,13 +179,13 @@ def test_a_reader_that_goes_away_causes_no_error(started):
 
 
 @pytest.mark.parametrize("line", ["next", "done 1", "resume", "status", "log"])
-def test_hot_and_piped_commands_import_only_the_standard_library_and_locket(started, line):
+def test_hot_and_piped_commands_import_only_the_standard_library(started, line):
     script = (
         "import sys; before = set(sys.modules); from waypost.cli import main; assert main(sys.argv[1:]) == 0;"
         "print(*{name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
     ran = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
-    assert set(ran.stdout.splitlines()[-1].split()) <= {"waypost", "locket"}
+    assert set(ran.stdout.splitlines()[-1].split()) <= {"waypost"}
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from typing import Any
 
 from waypost.externalize import cache, disk, lines
 from waypost.externalize.folder import Folder
+from waypost.world.filelock import FileLock
 
 _PREFIX = "run-"
 _HAND = ".hand"
@@ -72,12 +73,6 @@ def _empty_hand(folder: Folder, worker: str) -> None:
         os.remove(folder.local(f"slots/{worker}{_HAND}"))
 
 
-def _try(folder: Folder, worker: str) -> Any:
-    import locket  # type: ignore[import-untyped]
-
-    lock = locket.lock_file(folder.local(f"slots/{worker}"), timeout=0, retry_period=0)
-    try:
-        lock.acquire()
-    except locket.LockError:
-        return None
-    return lock
+def _try(folder: Folder, worker: str) -> FileLock | None:
+    lock = FileLock(folder.local(f"slots/{worker}"))
+    return lock if lock.try_acquire() else None

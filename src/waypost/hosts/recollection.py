@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import locket  # type: ignore[import-untyped]
-
 from waypost.externalize import disk, lines
+from waypost.world.filelock import FileLock
 from waypost.world.user import state_folder
 
 _DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90}
@@ -20,7 +19,7 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
     """A conversation's record, locked, and saved if it is changed."""
     path = state_folder("conversations", _file(conversation))
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with locket.lock_file(state_folder("conversations.lock"), timeout=5, retry_period=0.002):
+    with FileLock(state_folder("conversations.lock"), timeout=5):
         saved = lines.decode(disk.read(path) or b"") or {}
         record = dict(saved)
         yield record
