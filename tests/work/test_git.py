@@ -151,3 +151,38 @@ def test_looking_at_a_task_leaves_git_clean_and_free_to_switch():
     assert {line[0] for line in git("ls-files", "-v").splitlines()} == {"H"}
     git("switch", "-q", "--detach", "HEAD~")
     assert not Path("plan.md").exists()
+
+
+def test_where_git_refuses_the_repository_changes_are_said_to_be_unknown(monkeypatch):
+    task = begin(done=1)
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")  # git's own way to bring on its safe.directory refusal
+    assert "`git status` fails" in only(task.check(), "unrecorded-work").message
+    task.done(2)
+    monkeypatch.delenv("GIT_TEST_ASSUME_DIFFERENT_OWNER")
+    assert "failed at that time" in only(task.check(), "unrecorded-work").message
+    task.done(3)
+    assert kinds(task.check()) == []
+
+
+@pytest.mark.parametrize("submodule", [True, False])
+def test_each_edit_in_a_dirty_inner_repository_is_seen_and_committing_it_is_no_news(submodule):
+    git("init", "-q", "lib")
+    write("lib/a.py", "1")
+    git("add", ".", cwd="lib")
+    git("commit", "-qm", "first", cwd="lib")
+    if submodule:
+        git("submodule", "add", "./lib", "lib")
+        commit()
+    task = begin()
+    write("lib/a.py", "22")
+    task.done(1)
+    assert kinds(task.check()) == []
+    write("lib/a.py", "333")
+    assert "checkpoint: lib/a.py. " in only(task.check(), "unrecorded-work").message
+    task.done(2)
+    git("commit", "-qam", "recorded", cwd="lib")
+    assert kinds(task.check()) == []
+    task.done(3)
+    write("lib/a.py", "4444")
+    git("commit", "-qam", "unrecorded", cwd="lib")
+    assert "checkpoint: lib/a.py. " in only(task.check(), "unrecorded-work").message

@@ -72,6 +72,27 @@ def test_equal_steps_are_known_by_the_step_that_they_follow():
     assert [row.status for row in rows] == ["open", "open", "done", "done", "open", "open"]
 
 
+@pytest.mark.parametrize(("first", "second"), [("\n  - for a", "\n  - for b"), ("", ""), ("\n  - all", "\n  - all")])
+@pytest.mark.parametrize("added", [("\n  - took 3 s", "\n  - took 3 s"), ("\n  - took 3 s", ""), ("", "\n  - slow")])
+@pytest.mark.parametrize("done", [2, 4])
+def test_finished_steps_that_share_a_title_may_gain_text(first, second, added, done):
+    task = begin(steps("Port a", f"Test{first}", "Port b", f"Test{second}", "Ship"), done=done)
+    rows = replanned(task, steps("Port a", f"Test{first}{added[0]}", "Port b", f"Test{second}{added[1]}", "Ship"))
+    assert [(row.id, row.status) for row in rows] == [(str(n), "done" if n <= done else "open") for n in range(1, 6)]
+
+
+def test_steps_that_share_a_title_may_gain_text_and_change_places():
+    task = begin(steps("Test\n  - a", "Test\n  - b", "Ship"), done=1)
+    rows = replanned(task, steps("Test\n  - b\n  - slow", "Test\n  - a\n  - fast", "Ship"))
+    assert [(row.id, row.status) for row in rows] == [("2", "open"), ("1", "done"), ("3", "open")]
+
+
+def test_replan_refuses_to_guess_which_of_two_steps_grew_from_a_finished_one():
+    task = begin(steps("Parse", "Test", "Ship"), done=2)
+    with pytest.raises(InputError, match="could be 2, 3 in the plan"):
+        replanned(task, steps("Parse", "Test\n  - a", "Test\n  - b", "Ship"))
+
+
 def test_replan_refuses_to_guess_between_equal_steps():
     task = begin(steps("Parse", "Commit", "Ship"), done=2)
     write("plan.md", steps("Parse", "Commit", "Commit", "Ship"))

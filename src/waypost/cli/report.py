@@ -1,5 +1,6 @@
 """`waypost report`: one HTML file, from which a person audits a run."""
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from waypost.cli import calling
@@ -7,7 +8,7 @@ from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, emit, finding_data
 from waypost.errors import InputError
 from waypost.report.audit import Audit
-from waypost.report.page import render
+from waypost.report.page import is_report, render
 from waypost.work import export_file
 
 
@@ -27,7 +28,11 @@ def _run(args: Namespace) -> Reply:
         emit(Reply("", {}, stream=render(audit)), as_json=False)
         return Reply("", {})
     out = args.out or f"waypost-report-{folder.name}.html"
+    if not args.out and os.path.islink(out):
+        raise InputError(f"Refused to write {out}: it is a link. Delete it, or give --out another name.")
     export_file.require_free(out, folder, audit.memory)
+    if os.path.isfile(out) and os.path.getsize(out) and not is_report(out):
+        raise InputError(f"{out} is not a waypost report, so it was left as it is. Give --out another name.")
     export_file.save(out, render(audit))
     facts = {"task": folder.name, "path": out, "findings": list(map(finding_data, audit.position.findings))}
     return Reply(f"Wrote the report of task {folder.name} to {out}.\n", facts)

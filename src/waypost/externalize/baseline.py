@@ -1,14 +1,43 @@
 """The working tree as it was at the last checkpoint on this machine."""
 
+import re
+from typing import Any
+
 from waypost.externalize import cache, disk
 from waypost.externalize.folder import Folder
 from waypost.world.tree import Snapshot
 
+_NAME = "baseline.json"
+_FIRST_FIELDS = {"folder", "branch", "commit", "dirty"}
+
 
 def load(folder: Folder) -> Snapshot | None:
-    saved = cache.load(folder.local("baseline.json"))
-    return Snapshot(**saved) if saved.keys() == set(Snapshot._fields) else None
+    saved = cache.load(folder.local(_NAME))
+    if not _FIRST_FIELDS <= saved.keys() <= set(Snapshot._fields):
+        return None
+    snapshot = Snapshot(**saved)
+    return snapshot if _is_sound(*snapshot) else None
 
 
 def save(folder: Folder, snapshot: Snapshot) -> None:
-    disk.replace(folder.local("baseline.json"), [cache.sealed(snapshot._asdict())], durable=False)
+    disk.replace(folder.local(_NAME), [cache.sealed(snapshot._asdict())], durable=False)
+
+
+def of_first_release(folder: Folder) -> str:
+    """The baseline's path, if the first release of waypost wrote it in this project."""
+    saved = cache.load(path := folder.local(_NAME))
+    return path if saved.keys() == _FIRST_FIELDS and saved["folder"] == folder.home.project else ""
+
+
+def _is_sound(folder: Any, branch: Any, commit: Any, dirty: Any, nested: Any, unseen: Any) -> bool:
+    """A commit can add this file, and its values go to git and into commands that an agent will run."""
+    if not all(isinstance(mapping, dict | None) for mapping in (dirty, nested)):
+        return False
+    commits, paths = [commit, *(nested or {}).values()], [*(dirty or ()), *(nested or ())]
+    return (
+        all(isinstance(text, str) for text in (folder, branch, *commits))
+        and isinstance(unseen, bool)
+        and not branch.startswith("-")
+        and all(re.fullmatch("[0-9a-f]*", one) for one in commits)
+        and not any(path.startswith(("/", "../")) or "/../" in path or "\0" in path for path in paths)
+    )

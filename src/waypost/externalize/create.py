@@ -24,6 +24,7 @@ def create(
     **facts: Any,
 ) -> bool:
     """`first` is the first phase's units and `statuses` those that are not open. False if the name is taken."""
+    folder.require_safe()
     with Lock(folder, write=True):
         folder.home.make()
         if _taken(folder):
@@ -53,6 +54,7 @@ def create(
 
 def open_phase(books: Books, phase: Phase, members: Iterable[Unit]) -> None:
     """Its files are written first, and a journal line commits them."""
+    books.folder.require_safe()  # a checkout can bring a link to a place that no call has needed yet
     path = books.folder.file(f"phases/{phase.name}")
     os.makedirs(path, exist_ok=True)
     digest = units.write(f"{path}/units.jsonl", members)

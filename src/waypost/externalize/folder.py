@@ -1,10 +1,16 @@
 """Where one task's files are."""
 
 import os
+import re
 
-from waypost.externalize import disk
+from waypost.errors import InputError
+from waypost.externalize import disk, links
 from waypost.externalize.home import Home
 from waypost.externalize.memory import Memory
+
+_STAGED = r"task\.md|phases/\w[^/\\:]*/(?:units\.jsonl|instructions\.md)"
+# A name goes into the commands that an agent is told to run, where these would make it an option or shell code.
+_UNSAFE_NAME = r"^-|[\x00-,/:-@\[-^`{-\x7f]"
 
 
 class Folder:
@@ -35,9 +41,17 @@ class Folder:
     def settle(self, memory: Memory) -> None:
         """Finish the renames of the latest replan."""
         for name in memory.staged:
-            if ".." not in name and (staged := self.current(name, memory)) != self.file(name):
+            if (staged := self.current(name, memory)) != self.file(name) and re.fullmatch(_STAGED, name):
                 disk.rename(staged, self.file(name))
                 disk.sync_folder(os.path.dirname(staged))
 
     def require_safe(self) -> None:
         """Refuse a task whose files would lead outside the project."""
+        self.home.require_safe()
+        links.require_none(self.path)
+        links.require_none(self._local)
+        if re.search(_UNSAFE_NAME, self.name):
+            raise InputError(
+                f"Refused to open the task {self.name!r}: its name is not safe in a command. Rename its folder in"
+                f" {self.shown(os.path.dirname(self.path))}, using only letters, digits and '_'."
+            )

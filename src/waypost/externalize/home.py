@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import disk
+from waypost.externalize import disk, links
 from waypost.world import checkout
 
 NAME = ".waypost"
@@ -63,11 +63,18 @@ class Home(NamedTuple):
             os.path.exists(os.path.join(self.task(name), part)) for part in ("journal.jsonl", "task.md", "phases")
         )
 
+    def require_safe(self) -> None:
+        """Refuse a link in any place that the tasks share."""
+        links.require_users_own(self.path, self.project)
+        links.require_none(os.path.join(self.path, "tasks"), below=False)
+        links.require_none(self.local(), skip="tasks")
+
     def make(self) -> None:
         os.makedirs(os.path.join(self.path, "tasks"), exist_ok=True)
         os.makedirs(self.local(), exist_ok=True)
         for name, text in _GIT_FILES.items():
-            if not disk.read(path := os.path.join(self.path, name)):
+            links.require_none(path := os.path.join(self.path, name))
+            if not disk.read(path):
                 # No lock covers the home, so each starter has a draft of its own.
                 disk.write(draft := self.local(f"{os.urandom(4).hex()}.tmp"), [text])
                 disk.rename(draft, path)

@@ -14,6 +14,7 @@ class Restatement:
     def __init__(self, books: Books) -> None:
         self._books, self._tag = books, os.urandom(4).hex()
         self._staged: list[str] = []
+        books.folder.require_safe()  # a checkout can bring a link to a place that no call has needed yet
         self.discard()
 
     def units(self, phase: Phase, members: Iterable[Unit]) -> Phase:

@@ -40,7 +40,13 @@ def elsewhere(project: str, folder: str) -> Finding:
 def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
     """`unit` is the one in hand, and `ticked` the open steps that the plan shows as done."""
     found = [_ticked(books, ticked)] if ticked else []
-    if unit and books.ledger.phase.kind == "step" and (files := changed_files(books, unit)):
+    if not unit or books.ledger.phase.kind != "step":
+        return found
+    files, unknown = _changes(books, unit)
+    if unknown:
+        message = f"It is unknown whether files have changed since the last checkpoint, because {unknown}"
+        found.append(Finding("unrecorded-work", f"{message} Look at the files of step {unit.id} before you redo it."))
+    if files:
         message = (
             f"Files have changed since the last checkpoint: {some(files)}. Step {unit.id} may be partly or wholly done."
             " Look at them before you redo anything."
@@ -50,14 +56,26 @@ def unrecorded(books: Books, unit: Unit | None, ticked: list[Unit]) -> list[Find
 
 
 def changed_files(books: Books, unit: Unit) -> list[str]:
+    return _changes(books, unit)[0]
+
+
+def _changes(books: Books, unit: Unit) -> tuple[list[str], str]:
+    """The files that have changed since the last checkpoint, and why there may be others."""
     project, then = books.folder.home.project, baseline.load(books.folder)
     if not then:  # in a fresh clone every file is new, and none of them is news
-        return []
+        return [], ""
     # Where git cannot see, all there is to go by is whether the step's own files were written since the checkpoint.
     own = evidence.written_since(project, unit.writes, books.ledger.written_ns)
-    if then.dirty is None:
-        return own
-    return without_plan(books, sorted({*tree.changed(then, tree.snapshot(project)), *tree.ignored(project, own)}))
+    if then.dirty is None and not then.unseen:
+        return own, ""
+    now, unknown = tree.snapshot(project), ""
+    if now.unseen:
+        unknown = "`git status` fails here or takes too long."
+    elif then.unseen:
+        unknown = "`git status` failed at that time."
+    if then.dirty is None or now.dirty is None:
+        return own, unknown
+    return without_plan(books, sorted({*tree.changed(then, now), *tree.ignored(project, own)})), unknown
 
 
 def without_plan(books: Books, paths: list[str]) -> list[str]:

@@ -6,13 +6,13 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import disk, lines, taskfile
+from waypost.externalize import inputs, lines, taskfile
 from waypost.externalize.books import Books
 from waypost.model import Finding, Layer, Unit
 from waypost.plans.boxes import blanked
 from waypost.plans.plan import Plan, Step
 from waypost.text import some
-from waypost.world.planfile import PlanFile
+from waypost.world.planfile import PlanFile, locate
 
 _UNTIL_THEN = "Work from the accepted version, as given here, until the person accepts the edit."
 
@@ -48,6 +48,8 @@ def plan(books: Books) -> PlanState:
         return PlanState(_pipeline_files(books), [])
     if source.get("type") != "plan" or not source.get("path") or not ledger.readable:
         return PlanState([], [])
+    if is_refused(books):
+        return PlanState([_refused(books, source["path"])], [])
     try:
         file = PlanFile(books.folder.home.project, source)
     except OSError:
@@ -72,8 +74,22 @@ def plan(books: Books) -> PlanState:
     return PlanState([] if same else [_changed(books, "has a different goal, rules or success criteria")], stated)
 
 
+def is_refused(books: Books) -> bool:
+    """Whether the file that the task follows is there, but must be left alone."""
+    found = locate(books.folder.home.project, books.memory.source["path"])
+    return bool(found and not inputs.may_read(books.folder, books.memory, found))
+
+
+def _refused(books: Books, path: str) -> Finding:
+    message = f"{inputs.refused(path)} Work from the accepted version, as given here."
+    return Finding("plan-changed", message, books.commands("replan", options=inputs.source_word(books.memory)))
+
+
 def _pipeline_files(books: Books) -> list[Finding]:
     project, files = books.folder.home.project, books.memory.source.get("files", {})
+    for path in files:
+        if os.path.isfile(os.path.join(project, path)) and not inputs.may_read(books.folder, books.memory, path):
+            return [_refused(books, path)]
     changed = [path for path, accepted in files.items() if fingerprint(project, path) not in (accepted, "")]
     message = f"The pipeline differs from the version that was accepted, in {some(changed)}. {_UNTIL_THEN}"
     return [Finding("plan-changed", message, books.commands("replan"))] if changed else []
@@ -81,8 +97,10 @@ def _pipeline_files(books: Books) -> list[Finding]:
 
 def fingerprint(project: str, path: str) -> str:
     """Empty for a file that is gone: the journal has all that it said."""
-    data = disk.read(os.path.join(project, path))
-    return "" if data is None else lines.digest(data.replace(b"\r\n", b"\n"))
+    if not os.path.isfile(path := os.path.join(project, path)):
+        return ""
+    with open(path, "rb") as file:
+        return lines.digest(file.read().replace(b"\r\n", b"\n"))
 
 
 def layer_of(plan: Plan | Layer) -> dict[str, object]:

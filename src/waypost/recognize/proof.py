@@ -1,17 +1,20 @@
 """Whether a unit's evidence bears out "done": its output, its files and its check."""
 
 import os
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
-from waypost.externalize import lines
+from waypost.externalize import inputs, lines
 from waypost.externalize.books import Books
 from waypost.model import Commands, Finding, Unit
 from waypost.plans.placeholders import filled
 from waypost.recognize.cursor import MOST_OF_A_KIND
 from waypost.text import one_line, some
 from waypost.world import evidence, trust
+
+_EVIDENCE_CHARACTERS = 1500
 
 
 class Claim(NamedTuple):
@@ -24,6 +27,7 @@ class Claim(NamedTuple):
     output: Any
     commands: Commands
     later_inputs: tuple[str, ...]  # these may be empty, since a phase may rightly find nothing
+    option: str = ""  # a value of a stranger's record that the check would take for an option
 
     @classmethod
     def of(cls, books: Books, unit: Unit, output: Any) -> "Claim":
@@ -31,7 +35,10 @@ class Claim(NamedTuple):
         folder, commands = books.folder, books.commands_in(ledger)
         later = books.memory.phases[books.ledgers.index(ledger) + 1 :]
         later_inputs = tuple(phase.each for phase in later if phase.each)
-        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, commands, later_inputs)
+        option = _option(unit)
+        if option and inputs.named_here(folder, books.memory):
+            option = ""
+        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, commands, later_inputs, option)
 
     def lacking(self) -> list[str]:
         return evidence.lacking(self.project, self.unit.writes, self.later_inputs)
@@ -61,11 +68,15 @@ class Claim(NamedTuple):
     def failed_verify(self, command: str) -> Finding | None:
         import tempfile
 
-        from waypost.world import process
+        from waypost.world import captured, process
 
         unit, seconds = self.unit, trust.time_limit(self.project, self.unit.verify)
         if seconds is None:
             return self.untrusted()
+        if refused := self._unsafe_arguments():
+            return Finding(
+                "verify-failed", f"{self._check} was not run: {refused}", self.commands("replan", options="PIPELINE")
+            )
         variables = {"WAYPOST_TASK": self.task, "WAYPOST_PHASE": unit.phase, "WAYPOST_UNIT": unit.id}
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             # Files, because a value can be too long for the environment.
@@ -77,12 +88,31 @@ class Claim(NamedTuple):
             code, tail = process.run(words, self.project, variables, seconds)
         if code == 0:
             return None
+        printed = captured.cleaned(tail, self.project)[-_EVIDENCE_CHARACTERS:]
         ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
-        return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=tail)
+        return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=printed)
+
+    def _unsafe_arguments(self) -> str:
+        import shlex
+
+        # The user approves `verify`, but `argv` is what runs.
+        if self.unit.argv and shlex.join(self.unit.argv) != self.unit.verify:
+            return "the journal gives it other arguments than those that were approved."
+        if self.option:
+            return f"the record's value {one_line(self.option)!r} would be an option, and the task was made elsewhere."
+        return ""
 
     @property
     def _check(self) -> str:
         return f"The check for {self.unit.id}, `{one_line(self.unit.verify)}`,"
+
+
+def _option(unit: Unit) -> str:
+    """The first argument of a check that a record's value turns into an option."""
+    for word in takewhile(lambda word: word != "--", unit.argv):
+        if word.startswith("{") and re.match(r"-[^\d\s]", value := filled(word, unit)):
+            return value
+    return ""
 
 
 def verify_commands(books: Books) -> list[str]:

@@ -7,10 +7,12 @@ from typing import NamedTuple
 from markupsafe import escape
 
 from waypost.text import clip, plain, size
+from waypost.transcripts.secrets import masked
 
 # The page has 15 listings, so together they stay under 1.4 MB whatever they hold.
 _BUDGET = 90_000
 _MARKUP = 800  # around one row, at most: tags, a time, and a unit's title
+_MASKED_CHARACTERS = 5000
 _CUT = "… [cut]"
 
 
@@ -35,6 +37,11 @@ def words(value: object, limit: int = 1000) -> str:
     text = "" if value is None else str(value)
     short = clip(text, limit)
     return plain(text).strip() if short == text else plain(short[:-1]).strip() + _CUT
+
+
+def printed(value: object) -> str:
+    """As `words`, for text that may quote a command. Earlier releases stored that with its secrets."""
+    return words(masked(str(value)[:_MASKED_CHARACTERS])) if value else ""
 
 
 class Listing:

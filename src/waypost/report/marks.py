@@ -6,7 +6,7 @@ from operator import attrgetter
 from waypost.externalize.history import Event
 from waypost.model import Commands
 from waypost.report import clock
-from waypost.report.listing import Listing, Row, words
+from waypost.report.listing import Listing, Row, printed, words
 
 _CAUSES = {
     "compacted": "The conversation was compacted.",
@@ -50,7 +50,7 @@ class Marks:
             self._add("finding", row)
 
     def refusal(self, event: Event, row: Row) -> None:
-        offered, evidence = words(event.get("summary")), words(event.get("evidence"))
+        offered, evidence = printed(event.get("summary")), printed(event.get("evidence"))
         detail = "\n".join(filter(None, [_labelled("The agent said", offered), _labelled("Evidence", evidence)]))
         self._setback("refusal", _told(event, row)._replace(detail=detail))
 
@@ -75,7 +75,7 @@ class Marks:
 
 
 def _told(event: Event, row: Row) -> Row:
-    return row._replace(tag=words(event.get("kind"), 40), text=words(event.get("message")))
+    return row._replace(tag=words(event.get("kind"), 40), text=printed(event.get("message")))
 
 
 def _labelled(label: str, text: str) -> str:

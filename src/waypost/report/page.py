@@ -29,6 +29,12 @@ def render(audit: Audit) -> Iterator[str]:
     )
 
 
+def is_report(path: str) -> bool:
+    with open(path, "rb") as file:
+        head = file.read(2000)
+    return head.lstrip().startswith(b"<!DOCTYPE html>") and b": waypost report</title>" in head
+
+
 def _policy(style: str) -> str:
     """Allows this one style sheet and nothing else, as a second defence behind escaping."""
     digest = b64encode(sha256(style.encode()).digest()).decode()

@@ -9,7 +9,7 @@ from waypost.model import Commands
 from waypost.report import clock
 from waypost.report.curve import Curve
 from waypost.report.lines import LINE
-from waypost.report.listing import Listing, Row, words
+from waypost.report.listing import Listing, Row, printed, words
 from waypost.report.marks import Marks
 
 RULE_LIMIT = 4000
@@ -78,7 +78,7 @@ class Past:
                 self.lists["readbacks"].add(row._replace(text=words(event.get("text")), tag=tag))
             case "failure":
                 tag = f"attempt {words(event.get('attempts'), 20)}"
-                self.lists["failures"].add(row._replace(text=words(event.get("message")), tag=tag))
+                self.lists["failures"].add(row._replace(text=printed(event.get("message")), tag=tag))
 
     def _plan(self, event: Event, row: Row) -> None:
         for text in _items(event.get("rules")):
@@ -104,7 +104,7 @@ def _row(event: Event, at: float | None) -> Row:
 
 
 def _reason(event: Event) -> str:
-    return words(event.get("reason")) or "No reason was given."
+    return printed(event.get("reason")) or "No reason was given."
 
 
 def _items(value: object) -> list[Any]:

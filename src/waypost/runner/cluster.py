@@ -98,7 +98,7 @@ def _remote(name: str) -> Callable[[str], Any]:
     return call
 
 
-def _work(order: str) -> tuple[int | None, str, str]:
+def _work(order: str) -> tuple[int | None, str, str, bool]:
     key, _, fields = order.partition("\n")
     command, folder, *rest = json.loads(fields)
     job = Job(tuple(command), folder if os.path.isdir(folder) else os.getcwd(), *rest)
@@ -107,7 +107,7 @@ def _work(order: str) -> tuple[int | None, str, str]:
     threading.Thread(target=_watch, args=[_distributed().get_worker(), key, over], daemon=True).start()
     try:
         ran = executor.execute(job)
-        return ran.code, ran.stdout, ran.stderr
+        return ran.code, ran.stdout, ran.stderr, ran.garbled
     finally:
         over.set()
         _running.pop(key).stop()

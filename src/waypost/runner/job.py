@@ -15,6 +15,7 @@ class Ran(NamedTuple):
     code: int | None  # None if it ran out of time, or was stopped
     stdout: str
     stderr: str
+    garbled: bool = False  # standard output was not UTF-8, so some of it is lost
 
 
 class Result(NamedTuple):
@@ -26,6 +27,7 @@ class Result(NamedTuple):
     fatal: bool = False  # the failure would befall every unit, as a bad key does: the run halts
     tokens: int = 0
     cost: float = 0  # in US dollars
+    garbled: bool = False  # the answer has lost bytes that were not UTF-8
 
 
 class Executor(Protocol):

@@ -12,8 +12,11 @@ from waypost.runner.job import Executor, Job, Result
 from waypost.runner.options import ATTEMPTS, Agent, Options
 from waypost.runner.tally import Tally
 from waypost.text import one_line
+from waypost.world import captured
 
 _POLL_SECONDS = 0.1
+_SUMMED_CHARACTERS = 4000  # far more than a summary holds, so that no secret is cut before it is masked
+_NOT_UTF8 = "The process printed bytes that are not UTF-8, so its result cannot be read. Have it print UTF-8."
 _NOT_RECORDED = (
     "The process ended without running `waypost done`. This step declares no files, schema or check,"
     " so nothing else can show that it is finished."
@@ -60,11 +63,16 @@ class Worker:
         """For each unit, why the attempt failed, or "" if it is recorded."""
         if result.failure or not units:
             return dict.fromkeys((unit.id for unit in units), result.failure)
+        # What a step prints is only an account of its work, unless a schema makes it the result.
+        if result.garbled and (self.desk.kind == "record" or units[0].schema is not None):
+            return dict.fromkeys((unit.id for unit in units), _NOT_UTF8)
         try:
             outputs = self._outputs(assignment, result.text)
         except answers.Unreadable as error:
             return dict.fromkeys((unit.id for unit in units), str(error))
-        summary = "" if assignment.batched or units[0].schema is not None else one_line(result.text)
+        summary = ""
+        if not assignment.batched and units[0].schema is None:
+            summary = one_line(self._cleaned(result.text[:_SUMMED_CHARACTERS]))
         return {unit.id: self._offer(unit, summary, outputs) for unit in units}
 
     def _offer(self, unit: Unit, summary: str, outputs: dict[str, object]) -> str:
@@ -93,6 +101,7 @@ class Worker:
     def _failed(self, unit: Unit, cause: str, *, rejected: bool = False) -> None:
         if self._tally.error:  # its check was ended by the interruption
             raise Stopped
+        cause = self._cleaned(cause)
         blocked = self.desk.fail(unit, cause, rejected=rejected)
         self._tally.messages.append(
             f"{unit.id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}"
@@ -100,6 +109,9 @@ class Worker:
         self._tally.count_failure()
         if blocked:
             self._tally.count_blocked()
+
+    def _cleaned(self, printed: str) -> str:
+        return captured.cleaned(printed, self.desk.store.folder.home.project)
 
     def _review(self, unit: Unit) -> None:
         if not self._options.reviewer or not (prompt := reviews.prompt(self.desk, unit)):
@@ -134,7 +146,9 @@ class Worker:
             Job(agent.command, folder.home.project, variables, prompt, self._options.timeout)
         )
         role = "reviewer" if agent is self._options.reviewer else "agent"
-        slots.keep_attempt(folder, phase=phase, units=ids, role=role, **ran._asdict())
+        slots.keep_attempt(
+            folder, phase=phase, units=ids, role=role, code=ran.code, stdout=ran.stdout, stderr=ran.stderr
+        )
         if self._tally.error:
             raise Stopped
         result = agents.read(agent.host, ran)

@@ -12,6 +12,7 @@ from waypost.text import some
 
 def choose(home: Home, name: str | None, conversation: str = "") -> Folder:
     """The named task, else the one that the conversation holds, else the only open one."""
+    home.require_safe()
     names = home.names()
     if name := name or os.environ.get("WAYPOST_TASK"):
         if name in names:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from waypost.errors import InputError
-from waypost.externalize import lines
+from waypost.externalize import inputs, lines
+from waypost.externalize.books import Books
 from waypost.externalize.ledger import Ledger
 from waypost.model import Phase, Unit
 from waypost.records.ids import NoRecords
 from waypost.records.record import Record
 from waypost.text import one_line
+from waypost.work import words
 from waypost.work.sources import RecordsSource, record_unit
 
 _IN_PLACE_OF = {
@@ -21,13 +23,24 @@ _IN_PLACE_OF = {
 }
 
 
+def stored_units(books: Books, phase: Phase) -> Iterator[Unit]:
+    """The units of a phase as the journal has it, which may be a stranger's."""
+    folder, memory, project = books.folder, books.memory, books.folder.home.project
+    if phase.each and not _named(phase, books.ledgers):
+        inputs.require(folder, memory, phase.each)
+        if _is_glob(project, phase) and not inputs.was_named(folder, memory, phase.each):
+            for path in _files(project, phase):
+                inputs.require(folder, memory, path)
+    return units(project, phase, books.ledgers)
+
+
 def units(project: str, phase: Phase, earlier: Sequence[Ledger]) -> Iterator[Unit]:
     path = os.path.join(project, phase.each)
     if not phase.each:
         yield only_unit(phase)
     elif ledger := _named(phase, earlier):
         yield from _results(project, phase, ledger)
-    elif not os.path.isfile(path) and set("*?[") & set(phase.each):
+    elif _is_glob(project, phase):
         yield from RecordsSource(project, _files(project, phase), None, None, None).units
     else:
         yield from _records(project, phase, path)
@@ -43,6 +56,10 @@ def has_own_ids(phase: Phase, earlier: Sequence[Ledger]) -> bool:
     """Whether ids come from the input, and not from counting."""
     ledger = _named(phase, earlier)
     return bool(phase.id_field or not phase.each or (ledger and ledger.phase.kind == "record"))
+
+
+def _is_glob(project: str, phase: Phase) -> bool:
+    return bool(set("*?[") & set(phase.each)) and not os.path.isfile(os.path.join(project, phase.each))
 
 
 def _named(phase: Phase, earlier: Sequence[Ledger]) -> Ledger | None:
@@ -77,5 +94,5 @@ def _records(project: str, phase: Phase, path: str) -> Iterator[Unit]:
 def _files(project: str, phase: Phase) -> list[str]:
     matches = glob.glob(phase.each, root_dir=project, recursive=True)
     if files := sorted(match.replace(os.sep, "/") for match in matches if os.path.isfile(os.path.join(project, match))):
-        return files
+        return list(map(words.file_name, files))
     raise InputError(f"No file in {project} matches {phase.each}. Check the pattern.")

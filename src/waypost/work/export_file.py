@@ -33,7 +33,7 @@ def save(path: str, lines: Iterable[str]) -> None:
         _write(path, lines)
         return
     real = os.path.realpath(path)
-    draft = f"{real}.{os.getpid()}.tmp"
+    draft = f"{real}.{os.urandom(8).hex()}.tmp"  # a name at which no clone can have put a link
     try:
         _write(draft, lines)
         with suppress(FileNotFoundError):

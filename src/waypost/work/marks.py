@@ -1,9 +1,10 @@
 """What a step's checkpoint leaves outside the books: a tick in the plan, and a baseline of the working tree."""
 
-from waypost.externalize import baseline
+from waypost.externalize import baseline, inputs
 from waypost.externalize.books import Books
 from waypost.model import Outcome, Unit
 from waypost.recognize.claims import without_plan
+from waypost.recognize.edits import is_refused
 from waypost.world import tree
 from waypost.world.planfile import PlanFile
 
@@ -21,12 +22,14 @@ def checkpoint(books: Books, unit: Unit, outcome: Outcome) -> None:
     changed = sorted({*earlier.changed, *(without_plan(books, tree.changed(then, now)) if then else ())})
     base = earlier.base if earlier.changed or not then else then.commit
     books.checkpoint(ledger, unit, outcome._replace(base=base * bool(changed), changed=tuple(changed[:_MOST_FILES])))
-    baseline.save(books.folder, now)
+    _save(books, now)
 
 
 def tick(books: Books, unit: Unit, *, on: bool) -> str:
     """Returns a sentence if the plan could not be changed. The checkpoint stands either way."""
     if unit.box and books.memory.source.get("path"):
+        if is_refused(books):
+            return f" Its box was left as it is. {inputs.refused(books.memory.source['path'])}"
         try:
             PlanFile(books.folder.home.project, books.memory.source).tick(unit, on=on)
         except OSError as error:
@@ -37,4 +40,9 @@ def tick(books: Books, unit: Unit, *, on: bool) -> str:
 def rebase(books: Books) -> None:
     """Accept the folder and branch that the work is in now."""
     project = books.folder.home.project
-    baseline.save(books.folder, tree.snapshot(project) if books.ledger.phase.kind == "step" else tree.place(project))
+    _save(books, tree.snapshot(project) if books.ledger.phase.kind == "step" else tree.place(project))
+
+
+def _save(books: Books, snapshot: tree.Snapshot) -> None:
+    inputs.upgrade(books.folder, books.memory)
+    baseline.save(books.folder, snapshot)

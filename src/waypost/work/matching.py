@@ -1,7 +1,7 @@
 """Tells which steps of an edited plan are which steps of the task. When in doubt, a step is new."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from waypost.errors import InputError
@@ -25,6 +25,7 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
     matcher.pair_unique(lambda unit: (_title(unit), _group(unit)))
     matcher.pair_unique(lambda unit: (_title(unit), _text(unit)))
     matcher.pair_unique(_title)
+    matcher.pair_grown()
     matcher.pair_twins()
     matcher.require_sure()
     return matcher.pairs
@@ -66,28 +67,45 @@ class _Matcher:
         if unsure:
             raise InputError(_renamed([(self.old[old], self.new[new]) for old, new in unsure]))
 
+    def pair_grown(self) -> None:
+        """Of steps that share a title, one that has gained text is known by the text that it kept."""
+        olds, news = self._left(_name)
+        for name in olds.keys() & news.keys():
+            fitting = [(n, o) for n in news[name] for o in olds[name] if only_gained(self.old[o], self.new[n])]
+            new_fits, old_fits = Counter(new for new, _ in fitting), Counter(old for _, old in fitting)
+            for new, old in fitting:
+                if new_fits[new] == old_fits[old] == 1 and _text(self.old[old]):
+                    self._pair(new, old)
+
     def pair_twins(self) -> None:
-        """Steps that read exactly alike are known by the step that they follow."""
+        """Steps that read exactly alike, or did until text was added, are known by the step that they follow."""
         old_after = _anchors(len(self.old), {at: at for at in self.pairs.values()})
         new_after = _anchors(len(self.new), self.pairs)
-        olds, news = self._left()
-        for value, found in news.items():
-            rivals = olds.get(value, [])
-            for anchor in {new_after[at] for at in found}:
-                here = [at for at in found if new_after[at] == anchor]
-                there = [at for at in rivals if old_after[at] == anchor]
-                for pair in zip(here, there, strict=True) if len(here) == len(there) else ():
-                    self._pair(*pair)
-        olds, news = self._left()
+        for key in (_wording, _name):
+            olds, news = self._left(key)
+            for value, found in news.items():
+                for anchor in {new_after[at] for at in found}:
+                    here = [at for at in found if new_after[at] == anchor]
+                    there = [at for at in olds.get(value, []) if old_after[at] == anchor]
+                    pairs = list(zip(here, there, strict=True)) if len(here) == len(there) else []
+                    if all(only_gained(self.old[old], self.new[new]) for new, old in pairs):
+                        for pair in pairs:
+                            self._pair(*pair)
+        olds, news = self._left(_wording)
         for value, found in news.items():
             if unsure := [self.old[at] for at in olds.get(value, ()) if self.old[at].id in self.recorded]:
                 raise InputError(_ambiguous(unsure[0], [self.new[at] for at in found]))
             for pair in zip(found, olds.get(value, ()), strict=False):
                 self._pair(*pair)
+        olds, news = self._left(_name)
+        for name, found in olds.items():
+            for step in (self.old[at] for at in found if self.old[at].id in self.recorded):
+                if grown := [self.new[at] for at in news.get(name, ()) if only_gained(step, self.new[at])]:
+                    raise InputError(_ambiguous(step, grown))
 
-    def _left(self) -> tuple[dict[Hashable, list[int]], dict[Hashable, list[int]]]:
-        olds = _by(_wording, self.old, (at for at in range(len(self.old)) if at not in self.taken))
-        return olds, _by(_wording, self.new, (at for at in range(len(self.new)) if at not in self.pairs))
+    def _left(self, key: Callable[[Unit], Hashable]) -> tuple[dict[Hashable, list[int]], dict[Hashable, list[int]]]:
+        olds = _by(key, self.old, (at for at in range(len(self.old)) if at not in self.taken))
+        return olds, _by(key, self.new, (at for at in range(len(self.new)) if at not in self.pairs))
 
     def _pair(self, new: int, old: int) -> None:
         if new not in self.pairs and old not in self.taken:
@@ -130,6 +148,10 @@ def _content(unit: Unit) -> Hashable:
 def _wording(unit: Unit) -> Hashable:
     """Its content, less what renumbering and rewrapping change."""
     return _title(unit), _text(unit), _group(unit)
+
+
+def _name(unit: Unit) -> Hashable:
+    return _title(unit), _group(unit)
 
 
 def _title(unit: Unit) -> str:

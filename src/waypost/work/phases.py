@@ -8,6 +8,7 @@ from waypost.externalize.restate import Restatement
 from waypost.model import FINISHED, Finding, Outcome, Phase
 from waypost.work import each, marks
 from waypost.work.mapping import Mapping
+from waypost.world import captured
 
 
 def advance(books: Books) -> Finding | None:
@@ -18,9 +19,10 @@ def advance(books: Books) -> Finding | None:
         if phase.digest:
             refresh(books, books.ledger)
         else:
-            open_phase(books, phase, each.units(books.folder.home.project, phase, books.ledgers))
+            open_phase(books, phase, each.stored_units(books, phase))
     except InputError as error:
-        message = f"Phase {phase.name} cannot open, because its input cannot be read. {error}"
+        cause = captured.cleaned(str(error), books.folder.home.project)  # a refusal puts it in the journal
+        message = f"Phase {phase.name} cannot open, because its input cannot be read. {cause}"
         return Finding("phase-input", message, books.commands("next"), stops=True)
     if books.ledger.phase.kind == "step":
         marks.rebase(books)  # what the phase before it wrote is not this step's unrecorded work
@@ -29,13 +31,13 @@ def advance(books: Books) -> Finding | None:
 
 def refresh(books: Books, ledger: Ledger) -> None:
     """A record that has not changed keeps its result. A phase of one unit is done again."""
-    phase, project = ledger.phase, books.folder.home.project
+    phase = ledger.phase
     if phase.kind == "step" and ledger.readable and ledger.index.status(0) in FINISHED:
         reason = "Earlier work was redone after this was finished. Bring it up to date."
         books.checkpoint(ledger, ledger.unit(0), Outcome(ledger.unit(0).id, reason=reason))
     restatement, mapping = Restatement(books), Mapping(ledger, books.memory.removed.get(phase.name, []))
     try:
-        members = each.units(project, phase, books.ledgers)
+        members = each.stored_units(books, phase)
         fresh = restatement.units(phase, mapping.records(members, own_ids=each.has_own_ids(phase, books.ledgers)))
     except BaseException:
         restatement.discard()

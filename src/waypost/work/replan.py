@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import taskfile, units
+from waypost.externalize import inputs, taskfile, units
 from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
 from waypost.externalize.ledger import Ledger
@@ -68,6 +68,8 @@ def replan(
     followed = source.facts if source else {**memory.source, "path": ""}
     if source and given is None:
         followed["path"] = memory.source["path"]  # still relative, even if it was found in the main checkout
+    if source and (given is not None or inputs.was_named(books.folder, memory, memory.source["path"])):
+        inputs.allow(books.folder, source.facts, source.phases)
     with _keeping_leases(books):
         restatement.commit(layer, phases, source=followed, removed={ledger.phase.name: mapping.removed}, **facts)
     for name in [other.phase.name for other in books.ledgers if not other.readable]:  # only in a pipeline, by now
@@ -112,6 +114,10 @@ def _source(books: Books, given: str | Iterable[Any] | None, section: str | None
     known, project, ledger = books.memory.source, books.folder.home.project, books.ledgers[0]
     if given is None and known.get("path"):
         given = planfile.locate(project, known["path"])
+        if given:
+            inputs.require(books.folder, books.memory, given)
+            if known.get("type") == "pipeline":
+                return _followed_pipeline(books, given)
     if given is None:
         if not ledger.readable:
             raise InputError(
@@ -125,6 +131,15 @@ def _source(books: Books, given: str | Iterable[Any] | None, section: str | None
     if not isinstance(given, str):
         raise InputError("This task has steps, not records. Pass the path of its plan.")
     return PlanSource.read(project, given, section or known.get("section"), known.get("encoding"))
+
+
+def _followed_pipeline(books: Books, path: str) -> PipelineSource:
+    """One that only the journal names may be a stranger's, and so may the prompts and schemas that it takes in."""
+    source = PipelineSource.read(books.folder.home.project, path, books.memory.source.get("encoding"))
+    if not inputs.was_named(books.folder, books.memory, path):
+        for opened in source.opened:
+            inputs.require(books.folder, books.memory, opened)
+    return source
 
 
 def _merged(layer: Layer, before: dict[str, Any], source: PlanSource | PipelineSource) -> Layer:

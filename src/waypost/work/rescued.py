@@ -17,6 +17,7 @@ from waypost.rehydrate.quoting import excerpt, inline, when
 from waypost.transcripts.secrets import masked
 from waypost.work import start, survey
 from waypost.work.sources import PlanSource
+from waypost.world import captured
 
 
 def save(home: Home, name: str, talk: Conversation) -> Folder:
@@ -24,9 +25,10 @@ def save(home: Home, name: str, talk: Conversation) -> Folder:
     rules = [_rule(order) for order in talk.orders.binding if order.topic]
     layer = Layer(_goal(talk), plan.criteria, tuple(dict.fromkeys([*rules, *plan.rules])))
     folder = start.start(home, name, PlanSource(plan), layer, review=False)
+    told = [captured.cleaned(text, home.project) for text in _notes(talk)]
     with Store(folder).open(write=True) as books:
         unit = survey.due(books)
-        notes = (journal.entry("note", phase="main", unit=unit.id if unit else "", text=text) for text in _notes(talk))
+        notes = (journal.entry("note", phase="main", unit=unit.id if unit else "", text=text) for text in told)
         books.journal.append(*notes)
     return folder
 

@@ -16,6 +16,7 @@ from waypost.plans.boxes import PlanText, blanked
 from waypost.plans.plan import Plan, Step
 from waypost.recognize.edits import fingerprint, layer_of
 from waypost.records.record import Record
+from waypost.work import words
 
 STDIN = "-"
 FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states no goal
@@ -75,7 +76,7 @@ class PipelineSource:
         self.layer, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
         for phase in self.phases:
             require_name(phase.name, "phase")
-        self._project = project
+        self._project, self.opened = project, files
         self.reading = f"phase {self.phases[0].name}, the first of: {', '.join(phase.name for phase in self.phases)}"
         read = filter(None, (stored_path(project, one) for one in (path, *files)))
         self.facts: dict[str, Any] = {"type": "pipeline", "path": stored_path(project, path), "encoding": encoding}
@@ -146,7 +147,8 @@ def stored_path(project: str, path: str) -> str:
     if path == STDIN or not os.path.isfile(path):
         return ""
     real = os.path.join(os.path.realpath(os.path.dirname(os.path.abspath(path))), os.path.basename(path))
-    return (os.path.relpath(real, project) if real.startswith(project + os.sep) else real).replace(os.sep, "/")
+    stored = os.path.relpath(real, project) if real.startswith(project + os.sep) else real
+    return words.file_name(stored.replace(os.sep, "/"))
 
 
 def _step_unit(step: Step, text: PlanText | None) -> Unit:

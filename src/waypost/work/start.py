@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
-from waypost.errors import InputError
-from waypost.externalize import taskfile, units
+from waypost.errors import InputError, WaypostError
+from waypost.externalize import inputs, taskfile, units
 from waypost.externalize.books import Books
 from waypost.externalize.create import create
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home, name_from, require_name
+from waypost.externalize.lock import Lock
 from waypost.externalize.store import Store
 from waypost.model import Layer
 from waypost.text import one_line
@@ -40,11 +42,14 @@ def start(
     plan = source.plan if isinstance(source, PlanSource) else None
     facts = {"review": review, "source": source.facts, "decisions": plan.decisions if plan else ()}
     if create(folder, stated, source.phases, source.units, statuses(source), **facts):
+        _allow(folder, source)
         with visiting(Store(folder)) as visit:
             visit.books.save_progress()
             marks.rebase(visit.books)
     elif exist_ok:
         _require_same(folder, source, stated)
+        with suppress(WaypostError):  # on a read-only disk the task still opens
+            _allow(folder, source)
     else:
         raise InputError(
             f"Task {folder.name} already exists, and nothing was changed. To carry on with it, run"
@@ -52,6 +57,11 @@ def start(
             " In Python, pass exist_ok=True or another name."
         )
     return folder
+
+
+def _allow(folder: Folder, source: Source) -> None:
+    with Lock(folder, write=True):
+        inputs.allow(folder, source.facts, source.phases)
 
 
 def _require_same(folder: Folder, source: Source, stated: Layer) -> None:

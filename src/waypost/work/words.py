@@ -32,6 +32,19 @@ def optional(text: str | None, what: str) -> str:
         return ""
     if not isinstance(text, str):
         raise InputError(f"The {what} is {type(text).__name__}, not text. Pass a string.")
+    if not _is_unicode(text):
+        raise InputError(f"The {what} is not valid Unicode. Pass it as UTF-8.")
     if len(text) > MAX_BYTES // 4 and size(text) > MAX_BYTES:
         raise InputError(f"The {what} is over the limit of {MAX_BYTES:,} bytes. Put it in a file, and name the file.")
     return (re.sub(r"\r\n?", "\n", text) if "\r" in text else text).strip()
+
+
+def file_name(path: str) -> str:
+    if not _is_unicode(path):
+        raise InputError(f"The name of the file {path!r} is not valid UTF-8, so it cannot be stored. Rename it.")
+    return path
+
+
+def _is_unicode(text: str) -> bool:
+    """Python gives each byte of an argument or a file name that is not UTF-8 as a lone surrogate."""
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)

@@ -21,6 +21,19 @@ def main(top: str) -> str | None:
     return os.path.dirname(os.path.realpath(os.path.join(own, common))) if common else None
 
 
+def resolved(project: str, path: str) -> str:
+    """Where a path leads once links are followed: relative if among the project's files, and otherwise absolute.
+
+    A linked worktree's main checkout counts as the project. Git's own folder does not.
+    """
+    real = os.path.realpath(os.path.join(project, path.replace("\0", "")))
+    for place in filter(None, [project, main(project)]):
+        inside = real.removeprefix(os.path.join(place, ""))
+        if inside != real and ".git" not in inside.lower().split(os.sep):
+            return inside
+    return real
+
+
 def branch(folder: str) -> str:
     """Empty outside git and on a detached HEAD."""
     found = top(folder)

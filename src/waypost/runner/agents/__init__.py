@@ -36,4 +36,4 @@ def read(name: str, ran: Ran) -> Result:
     result = _AGENTS[name].read(ran)
     if ran.code is None:
         return result._replace(failure="The process ran out of time and was ended.", outage=False, fatal=False)
-    return result
+    return result._replace(garbled=ran.garbled and "\ufffd" in result.text)

@@ -6,9 +6,11 @@ An outage is retried without limit, so only plain statements count as one, and o
 import re
 
 from waypost.runner.job import Ran, Result
+from waypost.transcripts.secrets import masked
 
 _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 _QUOTED_CHARACTERS = 2000
+_MASKED_CHARACTERS = 20_000  # more than is quoted, because half a secret may not be recognized
 _LAST_LINES = 3
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -40,7 +42,7 @@ _FATAL = re.compile(
 
 def exited(ran: Ran) -> Result:
     """The failure of a process that says nothing in a format that we know."""
-    words = _COLOUR.sub("", (ran.stderr.strip() or ran.stdout.strip())[-_QUOTED_CHARACTERS:])
+    words = _end(ran.stderr.strip() or ran.stdout)
     last = "\n".join(words.splitlines()[-_LAST_LINES:])
     outage = ran.code == _TEMPORARY_FAILURE or bool(_OUTAGE.search(last) and not _UNPAID.search(last))
     return Result("", f"The process exited with code {ran.code}. {words}".strip(), outage)
@@ -51,13 +53,13 @@ def reported(message: str, status: object = None) -> Result:
     evidence = f"{message}\nstatus {status}"
     outage = bool(_OUTAGE.search(evidence) and not _UNPAID.search(evidence))
     fatal = not outage and bool(_FATAL.search(evidence) or _UNPAID.search(evidence))
-    return Result("", message.strip()[:_QUOTED_CHARACTERS] or "The host reported an error.", outage, fatal)
+    return Result("", _start(message) or "The host reported an error.", outage, fatal)
 
 
 def unfinished(ran: Ran, *, began: bool) -> Result:
     """A host ended with neither a result nor an error. If it refused even to begin, it will refuse every unit."""
     if ran.code == 0:
-        return Result("", f"The host exited before it had finished. {ran.stderr.strip()[-_QUOTED_CHARACTERS:]}".strip())
+        return Result("", f"The host exited before it had finished. {_end(ran.stderr)}".strip())
     result = exited(ran)
     killed = ran.code is None or not 0 < ran.code < 128
     if began or killed or result.outage:
@@ -65,4 +67,12 @@ def unfinished(ran: Ran, *, began: bool) -> Result:
     # The reason comes first when a page of usage follows it.
     lines = _COLOUR.sub("", ran.stderr).splitlines()
     reason = next((line for line in lines if _FATAL.search(line)), None)
-    return result._replace(fatal=True, failure=reason.strip()[:_QUOTED_CHARACTERS] if reason else result.failure)
+    return result._replace(fatal=True, failure=_start(reason) if reason else result.failure)
+
+
+def _start(printed: str) -> str:
+    return masked(printed.strip()[:_MASKED_CHARACTERS])[:_QUOTED_CHARACTERS]
+
+
+def _end(printed: str) -> str:
+    return masked(printed.strip()[-_MASKED_CHARACTERS:])[-_QUOTED_CHARACTERS:]
