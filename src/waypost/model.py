@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 FINISHED = ("done", "skipped")
 
 # Kinds of finding that describe a risk and not a fault, so they never make a command fail.
-WARNINGS = frozenset({"interrupted", "stalled", "moved", "unrecorded-work", "compacted", "cleared", "restarted"})
+WARNINGS = frozenset(
+    {"interrupted", "stalled", "moved", "unrecorded-work", "compacted", "cleared", "restarted", "read-only"}
+)
 
 
 _BY_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")

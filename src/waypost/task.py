@@ -11,6 +11,7 @@ from waypost.externalize.home import Home
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.memory import entry_id
 from waypost.externalize.store import Store
+from waypost.externalize.version import retried
 from waypost.model import Brief, Finding, Outcome, Position, Unit
 from waypost.recognize import agent, claims, edits, proof
 from waypost.rehydrate.budget import DEFAULT
@@ -78,6 +79,7 @@ class Task:
 
     # Externalize
 
+    @retried
     def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
         with self._visit(worker) as visit:
@@ -87,12 +89,14 @@ class Task:
                 raise Waiting(visit.brief(visit.position(None)))
             return unit
 
+    @retried
     def hand_out(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Position:
         """As `next`, but gives the whole position, whatever its state."""
         with self._visit(worker) as visit:
             visit.require_workable()
             return visit.answer(lease=words.seconds(lease))
 
+    @retried
     def done(
         self,
         id: str | int,
@@ -109,26 +113,31 @@ class Task:
         reason = "" if early is None else words.required(early, "reason for going out of order")
         return finish.done(lambda: self._visit(worker, phase), offered, reason, words.seconds(lease))
 
+    @retried
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
         with self._visit(phase=phase) as visit:
             return change.skip(visit, words.unit_id(id), words.required(reason, "reason"))
 
+    @retried
     def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
         with self._visit(phase=phase) as visit:
             return change.block(visit, words.unit_id(id), words.required(reason, "reason"))
 
+    @retried
     def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
         with self._visit(phase=phase) as visit:
             return change.reopen(visit, words.unit_id(id), words.optional(reason, "reason"))
 
+    @retried
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
         with self._visit(phase=phase) as visit:
             return change.approve(visit, words.unit_id(id))
 
+    @retried
     def note(self, text: str, *, worker: str = "") -> None:
         """Say how far the unit in hand has got."""
         with self._visit(worker) as visit:
@@ -143,6 +152,7 @@ class Task:
         """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`."""
         return self._state("rule", words.required(text, "rule"))
 
+    @retried
     def retire(self, id: str) -> None:
         """Record that a rule or decision no longer holds."""
         with self._visit() as visit:
@@ -154,6 +164,7 @@ class Task:
                 )
             visit.record("retire", id=id, text=texts[id])
 
+    @retried
     def shelve(self) -> None:
         """Set the task aside until it is resumed."""
         with self._visit() as visit:
@@ -175,16 +186,19 @@ class Task:
 
     # Recognize
 
+    @retried
     def status(self, worker: str = "") -> Position:
         """Where the task stands. Changes nothing."""
         with self._visit(worker, write=False) as visit:
             edited = [finding for _, finding in edits.layer_files(visit.books)] + edits.plan(visit.books).findings
             return visit.position(survey.due(visit.books), edited)
 
+    @retried
     def check(self, *, repair: bool = False, verify: bool = False) -> Position:
         """Read everything; the findings are in the result. `verify` also runs the checks of finished steps."""
         with self._visit(write=repair, rescan=True) as visit:
             if repair:
+                visit.books.journal.write_back()
                 visit.repair_layer()
                 if claims.moved(visit.books):
                     marks.rebase(visit.books)
@@ -198,11 +212,13 @@ class Task:
 
     # Rehydrate
 
+    @retried
     def resume(self, budget: int = DEFAULT, *, worker: str = "") -> Brief:
         """Make the safe repairs, journal the loss, and give the brief, in at most `budget` bytes."""
-        with self._visit(worker) as visit:
+        with self._visit(worker, look=True) as visit:
             return visit.resume(budget)
 
+    @retried
     def guard(self, messages: list[Any], *, worker: str = "") -> list[Any]:
         """Call this on OpenAI- or Anthropic-style messages just before sending them, and keep what it returns.
 
@@ -213,13 +229,14 @@ class Task:
 
         if not isinstance(messages, list | tuple):
             raise InputError(f"The messages are a {type(messages).__name__}. Pass the list that the model is sent.")
-        with self._visit(worker) as visit:
+        with self._visit(worker, look=True) as visit:
             brief = missing_brief(visit, messages)
         if not brief:
             return messages
         at = safe_place(messages)
         return [*messages[:at], {"role": "user", "content": brief}, *messages[at:]]
 
+    @retried
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         with self._visit(worker) as visit:
@@ -233,10 +250,11 @@ class Task:
             return visit.answer("Your readback names the right unit.")
 
     def _visit(
-        self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False
+        self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False, look: bool = False
     ) -> AbstractContextManager[Visit]:
-        return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan)
+        return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan, look=look)
 
+    @retried
     def _state(self, event: str, text: str, **fields: str) -> str:
         with self._visit() as visit:
             visit.record(event, id=entry_id(event, text), text=text, **fields)

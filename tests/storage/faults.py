@@ -1,6 +1,7 @@
 """A disk that fails: wrappers around every os call that changes a file, and a record of what has been synced."""
 
 import errno
+import itertools
 import os
 import shutil
 import stat
@@ -35,6 +36,26 @@ def intercepted(hook):
             patch.setattr(os, name, wrap(name, real))
         patch.setattr("waypost.externalize.disk.sync", lambda fd: os.fsync(fd))  # macOS syncs through fcntl
         yield
+
+
+@contextmanager
+def interleaved(at, writer):
+    """Run another writer just before system call number `at`, reads included. Yields a list that is filled if it ran."""
+    happened, seen = [], itertools.count()
+
+    def wrap(real):
+        def wrapper(*args, **options):
+            if not happened and next(seen) == at:
+                happened.append(at)
+                writer()
+            return real(*args, **options)
+
+        return wrapper
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in (*_REAL, "stat", "read", "utime"):
+            patch.setattr(os, name, wrap(getattr(os, name)))
+        yield happened
 
 
 def plainly(name, args, perform):

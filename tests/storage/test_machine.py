@@ -1,21 +1,25 @@
-"""Commands, crashes and damage in any order, against a model: a status for each unit, and a set of rules."""
+"""Commands, crashes, damage and git in any order, against a model: a status for each unit, and a set of rules."""
 
 import errno
 import shutil
+import subprocess
 from contextlib import closing, suppress
 
+import pytest
 from hypothesis import HealthCheck, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 from storage import faults, jobs
 from storage.jobs import JOURNAL, LOCAL, OUTPUT, PROGRESS, TASK
-from support import read_lines
+from support import git, read_lines
 
 from waypost import Task
-from waypost.errors import WaypostError
+from waypost.errors import Refused, WaypostError
 
 PICK = st.integers(0, 40)
 MISHAPS = st.none() | st.tuples(st.sampled_from(["kill", "full", "power"]), st.integers(0, 12), st.booleans())
+GIT = st.sampled_from(["stash", "stash pop", "commit -am x", "checkout -- .", "reset --hard", "reset --hard HEAD~"])
+RIVALS = st.none() | st.tuples(st.integers(0, 60), GIT)
 MOVES = {"open": ["done", "done", "skipped", "blocked"], "blocked": ["open", "skipped"]}
 
 
@@ -123,8 +127,63 @@ class Books(RuleBasedStateMachine):
         assert (here.cursor, here.state == "complete") == ([*finished, False].index(False), all(finished))
 
 
-def test_the_files_agree_with_the_model():
+class BesideGit(RuleBasedStateMachine):
+    """The model of the results is the output file itself. That of the rules and decisions is whatever was acknowledged."""
+
+    def __init__(self):
+        super().__init__()
+        jobs.wipe()
+        git("init", "-q")
+        self.task, self.said = Task.start(list("abcd"), name="job", goal="Label each."), set()
+        git("add", "-A")
+        git("commit", "-qm", "start")
+
+    def beside(self, rival, action):
+        at, command = rival or (-1, "")
+        with faults.interleaved(at, lambda: run_git(command)), suppress(Refused):
+            action()
+
+    @rule(command=GIT)
+    def run_git(self, command):
+        run_git(command)
+
+    @rule(rival=RIVALS)
+    def finish_the_next(self, rival):
+        self.beside(rival, lambda: (unit := self.task.next()) and self.task.done(unit.id))
+
+    @rule(rival=RIVALS, id=st.sampled_from("1234"))
+    def reopen(self, rival, id):
+        self.beside(rival, lambda: self.task.reopen(id))
+
+    @rule(rival=RIVALS, say=st.sampled_from([Task.rule, Task.decide]))
+    def state(self, rival, say):
+        self.said.add(text := f"Statement {len(self.said)}.")
+        self.beside(rival, lambda: say(self.task, text))
+
+    @rule(rival=RIVALS)
+    def resume(self, rival):
+        self.beside(rival, self.task.resume)
+
+    @rule()
+    def change_process(self):
+        self.task = Task.open()
+
+    @invariant()
+    def claims_only_what_the_files_have(self):
+        latest = {line["id"]: line["status"] for line in sorted(read_lines(OUTPUT), key=lambda line: line["rev"])}
+        here = self.task.status()
+        assert here.counts == self.task.check().counts
+        assert here.counts.done <= list(latest.values()).count("done")
+        assert {*here.rules, *here.decisions} == self.said
+
+
+def run_git(command):
+    subprocess.run(["git", *command.split()], capture_output=True)  # a pop or a reset may have nothing to work on
+
+
+@pytest.mark.parametrize("machine", [Books, BesideGit])
+def test_the_files_agree_with_the_model(machine):
     quick = settings(
         max_examples=15, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
-    run_state_machine_as_test(seed(1)(Books), settings=quick)
+    run_state_machine_as_test(seed(1)(machine), settings=quick)

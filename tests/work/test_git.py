@@ -49,6 +49,7 @@ def test_a_checkout_of_older_files_is_repaired_and_told():
     brief = task.resume()
     assert only(brief, "cursor-ahead").repaired
     assert (brief.position.unit.id, "Ask first." in brief.position.rules) == ("2", True)
+    task.note("Starting again.")
     assert kinds(task.check()) == []
 
 

@@ -13,6 +13,7 @@ from waypost.errors import InputError
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
 from waypost.externalize.store import Store
+from waypost.externalize.version import retried
 from waypost.model import Position
 from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task
@@ -26,10 +27,11 @@ def resume_command(parser: ArgumentParser) -> Run:
     )
     add_worker(parser)
 
+    @retried
     def run(args: Namespace) -> Reply:
         folder, talk = calling.folder(args), calling.talk()
         calling.hold(folder)
-        with visiting(Store(folder), worker=args.worker) as visit:
+        with visiting(Store(folder), worker=args.worker, look=True) as visit:
             brief = visit.resume(args.budget, talk=talk)
         return of_brief(brief, 3 if any(finding.stops for finding in brief.findings) else 0)
 

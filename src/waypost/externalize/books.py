@@ -21,12 +21,10 @@ class Books:
         if journal.headless:
             from waypost.externalize import salvage
 
-            self.memory.head = salvage.head(folder, self.memory, journal.copy)
+            self.memory.head = salvage.head(folder, self.memory, journal.known_head)
         if write:
             journal.secure()
             folder.settle(self.memory)
-            if journal.whole:
-                journal.save_copy()
         self.ledgers: list[Ledger] = []
         self.open_ledgers(rescan=rescan)
 
@@ -34,13 +32,20 @@ class Books:
         self.close()
         # If the journal has lost the opening of one phase, those after it wait until it has opened again.
         opened = takewhile(lambda phase: phase.digest, self.memory.phases)
-        self.ledgers = [Ledger(self.folder, phase, self.memory, write=self._write, rescan=rescan) for phase in opened]
+        self.ledgers = [Ledger(self.folder, phase, self.journal, write=self._write, rescan=rescan) for phase in opened]
 
     def reopen(self, commands: Commands) -> bool:
         """Get ready for another call. False if the files have changed since the last, so that it takes new books."""
         self._commands, self.focus = commands, ""
         self.folder.settle(self.memory)
         return all(map(Ledger.is_as_left, self.ledgers))
+
+    def require_current(self) -> None:
+        """Raise FileChanged unless every file is still the version that was read."""
+        self.journal.file.require_current()
+        for ledger in self.ledgers:
+            ledger.units_file.require_current()
+            ledger.output.require_current()
 
     def close(self) -> None:
         for ledger in self.ledgers:
@@ -108,7 +113,8 @@ class Books:
     def is_in_order(self) -> bool:
         """A short cut for the usual case: nothing is damaged, and progress.json is as the last checkpoint left it."""
         ledger = self.current
-        if not (ledger.appended and self.journal.whole and all(one.whole for one in self.ledgers)):
+        whole = self.journal.whole and all(one.whole for one in self.ledgers)
+        if self.journal.is_behind or not whole or not ledger.appended:
             return False
         return self.progress() == (ledger.phase.name, ledger.index.cursor, (ledger.phase.name, *ledger.appended))
 
@@ -128,6 +134,7 @@ class Books:
         """Output first, cursor second. The line gets its rev and time here."""
         outcome = Outcome(outcome.id, ledger.outcome(unit).rev + 1, outcome.status, lines.now(), *outcome[4:])
         undone = outcome.status not in FINISHED and ledger.index.status(unit.index) in FINISHED
+        self.journal.write_back()
         ledger.append(unit, outcome)
         self.save_progress((ledger.phase.name, unit.id, outcome.rev))
         if undone:

@@ -5,6 +5,7 @@ from array import array
 from typing import BinaryIO
 
 from waypost.externalize import disk
+from waypost.externalize.version import FileChanged
 
 _PAGE = 512
 
@@ -16,10 +17,13 @@ class File:
         """With `content`, it is only in memory."""
         self.path, self.content, self._mode = path, content, "r+b" if write else "rb"
         self._opened: BinaryIO | None = None
+        self.stamp: disk.Stamp | None = None  # what it must be when it is opened again
 
     def opened(self) -> BinaryIO:
         if not self._opened:
             self._opened = io.FileIO(self.path, self._mode)
+            if self.stamp and disk.stamp(self._opened.fileno()) != self.stamp:
+                raise FileChanged(self.path)
         return self._opened
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from waypost.externalize import disk, journal, lines, outputs, taskfile, units
 from waypost.externalize.books import Books
 from waypost.externalize.folder import Folder
 from waypost.externalize.lock import Lock
+from waypost.externalize.version import FileVersion
 from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
 
 _TICKED = "Already done when the plan was imported."
@@ -71,7 +72,7 @@ def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]
     """Write a phase's units and first output lines. Returns the digest of its units."""
     digest = units.write(f"{path}/units.jsonl", members)
     stated, after = [], None
-    for unit in units.read_all(f"{path}/units.jsonl", "") if statuses else ():
+    for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "") if statuses else ():
         if status := statuses.get(unit.id):
             summary, reason = (_TICKED, "") if status == "done" else ("", "The plan says so.")
             outcome = Outcome(unit.id, 1, status, lines.now(), summary, reason=reason)
@@ -83,7 +84,9 @@ def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]
 
 def _cursor(path: str, statuses: Mapping[str, str]) -> int:
     unfinished = (
-        unit.index for unit in units.read_all(f"{path}/units.jsonl", "") if statuses.get(unit.id) not in FINISHED
+        unit.index
+        for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "")
+        if statuses.get(unit.id) not in FINISHED
     )
     return next(unfinished, len(statuses))
 

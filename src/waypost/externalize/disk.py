@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from waypost.errors import WaypostError
 
@@ -15,17 +16,31 @@ READ, WRITE = os.O_RDONLY | BINARY, os.O_WRONLY | os.O_CREAT | BINARY | NO_LINK
 APPEND = os.O_RDWR | os.O_APPEND | BINARY | NO_LINK
 _RENAME_SECONDS = 5
 
-Stamp = tuple[int, int, int, int]
-NO_FILE: Stamp = (0, 0, 0, 0)
+
+class Stamp(NamedTuple):
+    """What must be unchanged for a cache of a file to hold."""
+
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+NO_FILE = Stamp(0, 0, 0, 0)
+
+
+class DiskError(WaypostError):
+    """The system refused a read or a write."""
 
 
 def stamp(file: str | int) -> Stamp:
-    """What must be unchanged for a cache of the file to hold."""
     try:
         seen = os.stat(file)
     except FileNotFoundError:
         return NO_FILE
-    return seen.st_ino & (2**63 - 1), seen.st_size, seen.st_mtime_ns, seen.st_ctime_ns
+    # On Windows, ctime means one thing for a path and, in some Pythons, another for a descriptor.
+    changed = 0 if sys.platform == "win32" else seen.st_ctime_ns
+    return Stamp(seen.st_ino & (2**63 - 1), seen.st_size, seen.st_mtime_ns, changed)
 
 
 def read(path: str) -> bytes | None:
@@ -42,19 +57,6 @@ def read(path: str) -> bytes | None:
     except OSError as error:
         error.filename = path
         raise
-    finally:
-        os.close(fd)
-
-
-def read_line(path: str, offset: int) -> bytes:
-    fd = os.open(path, READ)
-    try:
-        os.lseek(fd, offset, os.SEEK_SET)
-        line, end, _ = os.read(fd, 2048).partition(b"\n")
-        if end:
-            return line + end
-        with open(fd, "rb", closefd=False) as file:
-            return line + file.readline()
     finally:
         os.close(fd)
 
@@ -101,30 +103,6 @@ def write_at(fd: int, data: bytes, offset: int) -> None:
         write_all(fd, data[written:])
 
 
-def append(path: str, lines: bytes) -> int:
-    """Add whole lines durably, or leave the file as it was. Returns the offset of the first."""
-    fd = os.open(path, APPEND)
-    try:
-        size = os.lseek(fd, 0, os.SEEK_END)
-        os.lseek(fd, max(size - 1, 0), os.SEEK_SET)
-        lead = b"" if os.read(fd, 1) in (b"", b"\n") else b"\n"
-        extend(fd, size, lead + lines)
-        return size + len(lead)
-    finally:
-        os.close(fd)
-
-
-def extend(fd: int, size: int, data: bytes) -> None:
-    """Add to an open file of that size durably, or leave it as it was."""
-    try:
-        write_all(fd, data)
-        sync(fd)
-    except OSError:
-        # After a failed sync the bytes may be readable now and gone later, so they must not stay.
-        os.ftruncate(fd, size)
-        raise
-
-
 def write(path: str, chunks: Iterable[bytes], *, durable: bool = True) -> None:
     """Write a file that nothing refers to yet."""
     fd = os.open(path, WRITE | os.O_TRUNC, 0o666)
@@ -168,20 +146,27 @@ def overwrite(path: str, text: bytes) -> bytes:
     try:
         size = os.lseek(fd, 0, os.SEEK_END)
         os.lseek(fd, 0, os.SEEK_SET)
-        write_all(fd, content := padded(text, size))
+        # Padding stands in for a truncation, which would be a second step for a kill to fall before.
+        write_all(fd, content := text.ljust(size - 1) + b"\n")
         return content
     finally:
         os.close(fd)
 
 
-def padded(text: bytes, size: int) -> bytes:
-    """Padding stands in for a truncation, which would be a second step for a kill to fall before."""
-    return text.ljust(size - 1) + b"\n"
+def failure(error: OSError) -> DiskError:
+    return DiskError(f"The disk failed: {cause(error)}. Do not count this call as recorded. {cure(error)}")
 
 
-def failure(error: OSError) -> WaypostError:
-    where = f" ({error.filename})" if error.filename else ""
-    return WaypostError(
-        f"The disk failed: {error.strerror or error}{where}. Do not count this call as recorded."
-        " Fix the cause, then run the same command again."
+def cause(error: OSError) -> str:
+    return f"{error.strerror or error} ({error.filename})" if error.filename else str(error.strerror or error)
+
+
+def cure(error: OSError) -> str:
+    if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return "Fix the cause, then run the same command again."
+    before, name, _ = str(error.filename).partition(".waypost")
+    folder = before + name if name else "the task's folder"
+    return (
+        f"If this shell is in a sandbox, ask the user to make {folder} writable in it (most hosts take `--add-dir`);"
+        " otherwise fix the permissions. Then run the same command again."
     )

@@ -7,7 +7,8 @@ import heapq
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -25,10 +26,12 @@ _BLOCK = 1 << 16
 class File(NamedTuple):
     path: str
     phase: str = ""  # empty for the journal
+    pending: Sequence[Event] = ()  # entries that are on their way to the journal
 
 
 def files(books: Books) -> list[File]:
-    return [File(books.journal.path), *(File(ledger.output_path, ledger.phase.name) for ledger in books.ledgers)]
+    journal = File(books.journal.file.path, "", tuple(books.journal.pending))
+    return [journal, *(File(ledger.output_path, ledger.phase.name) for ledger in books.ledgers)]
 
 
 def everything(sources: list[File], kinds: Collection[str] = ()) -> Iterator[Event]:
@@ -43,16 +46,16 @@ def latest(sources: list[File], most: int, kinds: Collection[str] = ()) -> list[
 
 def of_unit(sources: list[File], phase: str, id: str) -> list[Event]:
     spellings = [json.dumps(id, ensure_ascii=False).encode(), lines.encode(id)[:-1], json.dumps(id).encode()]
-    found = (_events(file, _holding(_forwards(file.path), spellings)) for file in sources)
+    found = (_events(file, _holding(_forwards(file), spellings)) for file in sources)
     return [event for event in heapq.merge(*found, key=_time) if (event.get("phase"), event.get("unit")) == (phase, id)]
 
 
-def _of_kinds(file: File, read: Callable[[str], Iterator[bytes]], kinds: Collection[str]) -> Iterator[Event]:
+def _of_kinds(file: File, read: Callable[[File], Iterator[bytes]], kinds: Collection[str]) -> Iterator[Event]:
     if not kinds or (file.phase and "output" in kinds):
-        return _events(file, read(file.path))
+        return _events(file, read(file))
     if file.phase and not set(kinds) & set(STATUSES):
         return iter(())
-    likely = _holding(read(file.path), [f'"{kind}"'.encode() for kind in kinds])
+    likely = _holding(read(file), [f'"{kind}"'.encode() for kind in kinds])
     return (event for event in _events(file, likely) if event["status" if file.phase else "event"] in kinds)
 
 
@@ -63,10 +66,14 @@ def _holding(raws: Iterable[bytes], words: list[bytes]) -> Iterator[bytes]:
 
 def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
     """Damaged lines are passed over: reporting them is the job of `check`."""
+    seen = set()  # an entry that was written back may be in the journal twice
     for line in filter(None, map(lines.decode, raws)):
         if not file.phase and isinstance(line.get("event"), str):
-            if line["event"] != "undone":  # it only repeats an output line
+            uid = str(line.pop("uid", ""))
+            if uid not in seen and line["event"] != "undone":  # that only repeats an output line
                 yield line
+            if uid:
+                seen.add(uid)
         elif file.phase and isinstance(line.get("id"), str) and line.get("status") in STATUSES:
             yield line | {"event": "output", "phase": file.phase, "unit": line["id"]}
 
@@ -76,19 +83,19 @@ def _time(event: Event) -> str:
     return "" if event["event"] == "start" else str(event.get("at", ""))
 
 
-def _forwards(path: str) -> Iterator[bytes]:
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            yield from file
+def _forwards(source: File) -> Iterator[bytes]:
+    with suppress(FileNotFoundError), open(source.path, "rb") as file:
+        yield from file
+    yield from map(lines.encode, source.pending)
 
 
-def _backwards(path: str) -> Iterator[bytes]:
-    if os.path.exists(path):
-        with open(path, "rb") as file:
-            end, rest = file.seek(0, os.SEEK_END), b""
-            while end:
-                start = file.seek(max(0, end - max(_BLOCK, len(rest))))
-                rest, *whole = (file.read(end - start) + rest).split(b"\n")
-                yield from reversed(whole)
-                end = start
-            yield rest
+def _backwards(source: File) -> Iterator[bytes]:
+    yield from map(lines.encode, reversed(source.pending))
+    with suppress(FileNotFoundError), open(source.path, "rb") as file:
+        end, rest = file.seek(0, os.SEEK_END), b""
+        while end:
+            start = file.seek(max(0, end - max(_BLOCK, len(rest))))
+            rest, *whole = (file.read(end - start) + rest).split(b"\n")
+            yield from reversed(whole)
+            end = start
+        yield rest

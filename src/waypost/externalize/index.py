@@ -47,7 +47,6 @@ class Index:
         self._outputs = Column(file, self._statuses.end, "Q", self.total)
         self._units = Column(file, self._outputs.end, "Q", self.total)
         self._slots = Column(file, self._units.end, "I", numbers[9])
-        self.stamp: disk.Stamp | None = None  # of its own file
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
@@ -59,7 +58,7 @@ class Index:
             return None
         if len(head) == _START and head == _sealed(head[:-4]):
             index = cls(file, head[:-4])
-            index.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
+            file.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
             trusted = index._current and abs(index._boot - _boot()) < 2 and mtime_ns == _UNTOUCHED * 10**9
             if trusted and size == index._slots.end and (index.digest, index.stamps) == (digest.encode(), stamps):
@@ -91,9 +90,9 @@ class Index:
     def close(self) -> None:
         self._file.close()
 
-    def holds_for(self, stamps: tuple[int, ...]) -> bool:
-        """Whether what it has in memory is still true of these files, and of its own."""
-        return stamps == self.stamps and disk.stamp(self._file.path) == self.stamp
+    def is_current(self) -> bool:
+        """Whether its file is as this object left it."""
+        return disk.stamp(self._file.path) == self._file.stamp
 
     @property
     def counts(self) -> Counts:
@@ -141,9 +140,9 @@ class Index:
         fd = self._file.opened().fileno()
         try:
             os.utime(fd if os.utime in os.supports_fd else self._file.path, (_UNTOUCHED, _UNTOUCHED))
-            self.stamp = disk.stamp(fd)
+            self._file.stamp = disk.stamp(fd)
         except PermissionError:  # another user's file, which the next call replaces
-            self.stamp = None
+            self._file.stamp = None
 
     def _search(self, codes: bytes, start: int) -> int:
         """The first index from `start` on that has one of these statuses, or else the total."""

@@ -1,117 +1,224 @@
-"""journal.jsonl, and the local copy of what it adds up to. The copy is a cache, and a witness to lost rules."""
+"""journal.jsonl: reading it, appending to it, and making up from the backup for what it has lost."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from typing import Any
+from zlib import crc32
 
 from waypost.errors import InputError
 from waypost.externalize import cache, disk, lines, progress
+from waypost.externalize.backup import OBSERVATIONS, STATEMENTS, Backup, identity
 from waypost.externalize.folder import Folder
 from waypost.externalize.lines import Flaw
-from waypost.externalize.memory import FORMAT, Entry, Memory
+from waypost.externalize.memory import FORMAT, Entry, Memory, states_a_task
+from waypost.externalize.version import FileVersion
+
+# Saving the cache costs as much as all the decisions so far. So after the frequent events it is saved only once
+# for this many of its bytes, and another process that finds it out of date reads the journal instead.
+_CACHE_BYTES_PER_APPEND = 8192
+_FREQUENT = ("decision", "note", "failure")
 
 
 def entry(event: str, **fields: Any) -> Entry:
-    return {"event": event, "at": lines.now(), **fields}
+    made = {"event": event, "at": lines.now(), **fields}
+    if event in STATEMENTS + OBSERVATIONS:
+        made["uid"] = os.urandom(6).hex()
+    return made
 
 
 def first_entry(**fields: Any) -> Entry:
     return {"format": FORMAT, **entry("start", **fields)}
 
 
-def undone(folder: Folder, phase: str) -> dict[str, int]:
-    """For each unit that was reopened after it was finished, the highest rev that did so. Read only by a rescan."""
-    revs: dict[str, int] = {}
-    for _, _, raw in _lines(folder.file("journal.jsonl")):
-        match lines.decode(raw) if b'"undone"' in raw else None:
-            case {"event": "undone", "phase": where, "unit": str(id), "rev": int(rev)} if where == phase:
-                revs[id] = max(rev, revs.get(id, 0))
-    return revs
-
-
-def _lines(path: str) -> Iterator[tuple[int, int, bytes]]:
-    if disk.stamp(path) == disk.NO_FILE:
-        return
-    offset = 0
-    with open(path, "rb") as file:
-        for number, raw in enumerate(file, 1):
-            if raw.strip():
-                yield number, offset, raw
-            offset += len(raw)
-
-
 class Journal:
+    """One version of the journal, and in `memory` what it adds up to, with the `pending` entries on top."""
+
     def __init__(self, folder: Folder, *, rescan: bool = False) -> None:
-        self.path, self._copy_path = folder.file("journal.jsonl"), folder.local("memory.json")
-        self.stamp = disk.stamp(self.path)
+        self._folder, self.file = folder, FileVersion(folder.file("journal.jsonl"))
+        self.memory = Memory()
         self.flaws: list[Flaw] = []
-        self.copy, copy_stamp = self._read_copy()
-        self._copied = copy_stamp == list(self.stamp)
-        self.memory = self.copy if self.copy and self._copied and not rescan else self._scan()
+        self.pending: list[Entry] = []  # in the backup and not in the file
+        self.deferring = False  # observations go only to the backup
+        self._not_backed_up: list[Entry] = []
+        self._appends, self._cache_size = 0, 0  # since the cache was saved, and its size then
+        saved = cache.load(folder.local("memory.json"))
+        self.created = str(saved.get("created", ""))  # the time of the start entry
+        self._backup = Backup(folder, self.created)
+        self._last_line = saved.get("last line")  # its checksum
+        self._cut = bool(saved.get("cut"))  # the file has lost that line
+        self.known_head = _head_of(saved)  # as this machine last saw it
+        self._cached = saved.get("stamps") == self._stamps() and saved["memory"].keys() == vars(self.memory).keys()
+        self.scanned = rescan or not self._cached
+        if self.scanned:
+            self._scan()
+        else:
+            vars(self.memory).update(saved["memory"])
+            self.pending = saved["pending"]
         self.headless = not self.memory.started
-        self.lost_rules = {} if self.memory is self.copy else self._lost_rules(folder)
 
     @property
     def whole(self) -> bool:
-        return not (self.flaws or self.headless or self.lost_rules)
+        return not (self.flaws or self.headless)
+
+    @property
+    def lost(self) -> list[Entry]:
+        """The rules, decisions, notes and retirements that only the backup has."""
+        return [one for one in self.pending if one["event"] in STATEMENTS]
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the file lacks lines that this machine has seen."""
+        return self._cut or bool(self.pending)
+
+    def is_current(self) -> bool:
+        return self.file.is_current() and self._backup.is_current()
 
     def entries(self) -> Iterator[Entry]:
-        return (entry for _, _, raw in _lines(self.path) if (entry := lines.decode(raw)))
+        yield from filter(None, map(lines.decode, self.file.lines()))
+        yield from self.pending
+
+    def undone(self, phase: str) -> dict[str, int]:
+        """For each unit that was reopened after it was finished, the highest rev that did so."""
+        revs: dict[str, int] = {}
+        for raw in self.file.lines():
+            match lines.decode(raw) if b'"undone"' in raw else None:
+                case {"event": "undone", "phase": where, "unit": str(id), "rev": int(rev)} if where == phase:
+                    revs[id] = max(rev, revs.get(id, 0))
+        return revs
 
     def append(self, *entries: Entry) -> None:
-        disk.append(self.path, b"".join(map(lines.encode, entries)))
+        """Record entries, after any that are pending. While `deferring`, observations become pending instead."""
+        encoded = list(map(lines.encode, entries))
+        if self.deferring and all(one["event"] in OBSERVATIONS for one in entries):
+            self._backup.append(entries)
+            self.pending += entries
+        else:
+            self._write(encoded)
+            self._backup.append([one for one in entries if one["event"] in STATEMENTS])
         for one in entries:
             self.memory.apply(one)
-        self.stamp, self._copied = disk.stamp(self.path), False
-        self.save_copy()
+        self._cached, self._appends = False, self._appends + 1
+        frequent = all(one["event"] in _FREQUENT for one in entries)
+        if not frequent or self._appends * _CACHE_BYTES_PER_APPEND >= self._cache_size:
+            self._save_cache()
+
+    def write_back(self) -> None:
+        """Put the pending entries into the file, and accept it as it is then."""
+        self.deferring = False
+        if self.is_behind:
+            self._write([])
+            self._save_cache()
 
     def secure(self) -> None:
-        """Make durable what a killed process may have written or renamed but not synced, before building on it."""
-        if not self._copied and self.stamp != disk.NO_FILE:
-            disk.sync_file(self.path)
-            disk.sync_folder(task := os.path.dirname(self.path))
-            disk.sync_folder(os.path.dirname(task))
+        """After a scan, sync what a killed process may not have, and bring the backup and the cache up to date."""
+        if self._cached or self._appends:
+            return
+        if self.file.exists:
+            disk.sync_file(self.file.path)
+            disk.sync_folder(self._folder.path)
+            disk.sync_folder(os.path.dirname(self._folder.path))
+        self._backup.append(self._not_backed_up)
+        self._not_backed_up = []
+        if self.whole:
+            self._save_cache()
 
-    def save_copy(self) -> None:
-        if not self._copied:
-            state = {"format": FORMAT, "stamp": self.stamp, "memory": vars(self.memory)}
-            disk.replace(self._copy_path, [cache.sealed(state)], durable=False)
-            self.copy, self._copied = self.memory, True
+    def _write(self, encoded: list[bytes]) -> None:
+        encoded = [*map(lines.encode, self.pending), *encoded]
+        if encoded:
+            self.file.append(b"".join(encoded))
+        self._last_line = _checksum(encoded[-1]) if encoded else None
+        self.pending, self._cut, self.deferring = [], False, False
 
-    def _read_copy(self) -> tuple[Memory | None, Any]:
-        saved = cache.load(self._copy_path)
-        memory = Memory()
-        if saved.get("format") != FORMAT or saved.get("memory", {}).keys() != vars(memory).keys():
-            return None, None
-        vars(memory).update(saved["memory"])
-        return memory, saved.get("stamp")
+    def _stamps(self) -> list[int]:
+        return [*self.file.stamp, *self._backup.stamp]
 
-    def _lost_rules(self, folder: Folder) -> dict[str, str]:
-        """Rules that this machine has seen in force, which the journal neither holds nor has retired since."""
-        memory, copy = self.memory, self.copy or Memory()
-        seen = progress.rules(folder.file("progress.json")) | copy.given
-        lost = {id: text for id, text in seen.items() if id not in memory.added and id not in copy.retired}
-        # A rule that was given, retired and given again can lose just its second line.
-        again = {id: text for id, text in copy.given.items() if copy.times[id] > memory.times.get(id, 0)}
-        return lost | {id: text for id, text in again.items() if id not in memory.given}
+    def _save_cache(self) -> None:
+        state = {"stamps": self._stamps(), "memory": vars(self.memory), "pending": self.pending}
+        content = cache.sealed(state | {"created": self.created, "last line": self._last_line, "cut": self._cut})
+        with suppress(FileNotFoundError):  # `git clean -x` has removed local/, and the entry is recorded all the same
+            disk.replace(self._folder.local("memory.json"), [content], durable=False)
+        self._cached, self._appends, self._cache_size = True, 0, len(content)
 
-    def _scan(self) -> Memory:
-        memory = Memory()
-        for number, offset, raw in _lines(self.path):
-            found = lines.decode(raw) or {}
+    def _scan(self) -> None:
+        present: dict[Hashable, Entry | None] = {}  # with the entry itself if it is a statement
+        known_start, known_line, last_line, replanned = self.created, self._last_line, None, ""
+        self._cut, offset = known_line is not None, 0
+        for number, raw in enumerate(self.file.lines(), 1):
+            found, start, offset = lines.decode(raw) or {}, offset, offset + len(raw)
+            if not raw.strip():
+                continue
             self._require_known(found.get("format"))
-            try:
-                memory.apply(found)
-            except (ValueError, TypeError, AttributeError):
-                self.flaws.append(lines.unreadable(number, offset, raw))
-        if "goal" not in memory.head:
-            memory.head = {}
-        return memory
+            event = found.get("event")
+            # An entry that was written back is there twice once the stash or branch that had it returns.
+            if not ("uid" in found and identity(found) in present):
+                try:
+                    self.memory.apply(found)
+                except (ValueError, TypeError, AttributeError):
+                    self.flaws.append(lines.unreadable(number, start, raw))
+                    continue
+            if (last_line := _checksum(raw)) == known_line:
+                self._cut = False
+            if event in STATEMENTS + OBSERVATIONS:
+                present[identity(found)] = found if event in STATEMENTS else None
+            elif event == "start":
+                self.created = str(found.get("at"))
+            elif event == "replan":
+                replanned = str(found.get("at"))
+        if "goal" not in self.memory.head:
+            self.memory.head = {}
+        same_task = known_start in ("", self.created)
+        if not (self._cut and same_task):
+            self._cut, self._last_line = False, last_line
+        self._compare_with_backup(present, replanned)
+        if same_task:
+            self._compare_with_progress()
+
+    def _compare_with_backup(self, present: dict[Hashable, Entry | None], replanned: str) -> None:
+        self._backup = Backup(self._folder, self.created)
+        saved = {identity(one): one for one in self._backup.entries()}
+        self._not_backed_up = [one for key, one in present.items() if one and key not in saved]
+        # A lost entry has no say about a rule or decision that a later entry, which is still there, speaks of.
+        settled = {one["id"] for one in self._not_backed_up if one["event"] != "note"}
+        missing = []
+        for key, one in reversed(saved.items()):
+            if key in present:
+                settled.add(str(one.get("id")))
+            elif "id" not in one or str(one["id"]) not in settled:
+                missing.append(one)
+        for one in reversed(missing):
+            # A replan may have put that rule back. In doubt, a rule stays in force.
+            if not (one["event"] == "retire" and str(one.get("at")) < replanned):
+                self._add_pending(one)
+
+    def _compare_with_progress(self) -> None:
+        """progress.json has the rules too, for when local/ is gone."""
+        for id, text in progress.rules(self._folder.file("progress.json")).items():
+            if id not in self.memory.added and id not in self.memory.retired:
+                self._not_backed_up.append(rule := entry("rule", id=id, text=text))
+                self._add_pending(rule)
+
+    def _add_pending(self, one: Entry) -> None:
+        with suppress(ValueError, TypeError, InputError):  # local/ may have come with a clone
+            lines.encode(one)
+            self.memory.apply(one)
+            self.pending.append(one)
 
     def _require_known(self, version: Any) -> None:
         if isinstance(version, int) and version > FORMAT:
-            task = os.path.basename(os.path.dirname(self.path))
             raise InputError(
-                f"Task {task} is stored in format {version}, and this waypost reads up to format {FORMAT}."
+                f"Task {self._folder.name} is stored in format {version}, and this waypost reads up to format {FORMAT}."
                 " Nothing was changed. Upgrade waypost."
             )
+
+
+def _checksum(raw: bytes) -> int:
+    return crc32(raw.strip(b"\xef\xbb\xbf \t\r\n"))
+
+
+def _head_of(saved: dict[str, Any]) -> Entry:
+    """The task's statement in a cache, checked as a journal's would be, because local/ may have come with a clone."""
+    match saved:
+        case {"memory": {"head": dict(head), "removed": removed}} if states_a_task(head | {"removed": removed}):
+            return head | {"removed": removed}
+    return {}

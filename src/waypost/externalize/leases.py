@@ -19,6 +19,14 @@ class Lease(NamedTuple):
         return bool(self.worker) and self.worker != worker and time.time() < self.until
 
 
+def _valid(saved: object, total: int) -> Iterator[tuple[int, Lease]]:
+    """The leases in a file that may have come with a clone."""
+    for one in saved if isinstance(saved, list) else ():
+        match one:
+            case [int(index), str(worker), int(until) | float(until), bool(review)] if 0 <= index < total:
+                yield index, Lease(worker, until, review)
+
+
 class Leases:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -26,7 +34,7 @@ class Leases:
         if content != ledger.leases_seen[0]:
             saved = cache.unsealed(content)
             ours = saved.get("units") == ledger.phase.digest and ledger.readable
-            ledger.leases_seen = content, [(i, Lease(*lease)) for i, *lease in saved["held"]] if ours else []
+            ledger.leases_seen = content, list(_valid(saved.get("held"), ledger.index.total)) if ours else []
         # By the unit's index. A lease ends with its unit, so a checkpoint has nothing to write here.
         self.held: dict[int, Lease] = {
             i: lease for i, lease in ledger.leases_seen[1] if ledger.index.status(i) == "open"

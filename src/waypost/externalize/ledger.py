@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from waypost.errors import WaypostError
-from waypost.externalize import disk, journal, outputs, units
+from waypost.externalize import disk, outputs, units
 from waypost.externalize.folder import Folder
 from waypost.externalize.index import Index
-from waypost.externalize.memory import Memory
+from waypost.externalize.journal import Journal
 from waypost.externalize.roster import Roster
 from waypost.externalize.scan import Gap, Scan, needs_reopening
+from waypost.externalize.version import FileVersion
 from waypost.model import Outcome, Phase, Unit
 from waypost.plans.placeholders import filled
 
@@ -19,8 +20,8 @@ _UNITS_KEPT = 64
 
 
 class Ledger:
-    def __init__(self, folder: Folder, phase: Phase, memory: Memory, *, write: bool, rescan: bool) -> None:
-        self.phase = phase
+    def __init__(self, folder: Folder, phase: Phase, journal: Journal, *, write: bool, rescan: bool) -> None:
+        self.phase, memory = phase, journal.memory
         self.units_path = folder.current(f"phases/{phase.name}/units.jsonl", memory)
         self.output_path = folder.file(f"phases/{phase.name}/output.jsonl")
         self.leases_path = folder.local(f"{phase.name}.leases")
@@ -32,10 +33,10 @@ class Ledger:
         self.leases_seen: tuple[bytes, list[Any]] = (b"", [])  # that file's content, and the leases in it
         self.scan: Scan | None = None  # kept only if it found something wrong
         self.units_digest = phase.digest
-        stamps = disk.stamp(self.units_path) + disk.stamp(self.output_path)
-        self.missing = stamps[4:] == disk.NO_FILE
-        saved = None if rescan else Index.open(self.index_path, phase.digest, stamps, write=write)
-        self.index = saved or self._rescan(folder, stamps, memory)
+        self.units_file, self.output = FileVersion(self.units_path), FileVersion(self.output_path)
+        self.missing = not self.output.exists
+        saved = None if rescan else Index.open(self.index_path, phase.digest, self._stamps, write=write)
+        self.index, self.scanned = saved or self._rescan(journal), not saved
         if write and not saved and self.whole:
             # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
             disk.sync_file(self.output_path)
@@ -44,7 +45,11 @@ class Ledger:
 
     def is_as_left(self) -> bool:
         """Whether it can serve another call: none of its files has changed since the last."""
-        return self.index.holds_for(disk.stamp(self.units_path) + disk.stamp(self.output_path))
+        return self.units_file.is_current() and self.output.is_current() and self.index.is_current()
+
+    @property
+    def _stamps(self) -> tuple[int, ...]:
+        return self.units_file.stamp + self.output.stamp
 
     def close(self) -> None:
         self.index.close()
@@ -66,7 +71,7 @@ class Ledger:
     @property
     def written_ns(self) -> int:
         """When the output last changed."""
-        return self.index.stamps[6]
+        return self.output.stamp.modified_ns
 
     def unit(self, index: int) -> Unit:
         if index not in self._units:
@@ -81,11 +86,11 @@ class Ledger:
         return None
 
     def units(self) -> Iterator[Unit]:
-        return map(self._with_evidence, units.read_all(self.units_path, self._scope, self.phase.name))
+        return map(self._with_evidence, units.read_all(self.units_file, self._scope, self.phase.name))
 
     def outcome(self, unit: Unit) -> Outcome:
         offset = self.index.output_offset(unit.index)
-        return Outcome(unit.id) if offset is None else outputs.read_at(self.output_path, offset)
+        return Outcome(unit.id) if offset is None else outputs.read_at(self.output, offset)
 
     def recent(self) -> Iterator[tuple[Unit, Outcome]]:
         """The units that changed last, newest first."""
@@ -93,20 +98,18 @@ class Ledger:
 
     def history(self) -> Iterator[Outcome]:
         """Every readable output line, in the file's order."""
-        if not self.missing:
-            with open(self.output_path, "rb") as file:
-                yield from filter(None, map(outputs.parse, file))
+        return filter(None, map(outputs.parse, self.output.lines()))
 
     def last(self) -> tuple[str, int] | None:
         return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
 
     def append(self, unit: Unit, outcome: Outcome) -> None:
-        offset = disk.append(self.output_path, outputs.encode(outcome, unit.digest, self.last()))
-        self.index.record(unit.index, outcome.status, offset, self.index.stamps[:4] + disk.stamp(self.output_path))
+        offset = self.output.append(outputs.encode(outcome, unit.digest, self.last()))
+        self.index.record(unit.index, outcome.status, offset, self._stamps)
         self.appended = (unit.id, outcome.rev)
 
     def _read(self, index: int) -> Unit:
-        raw = disk.read_line(self.units_path, self.index.unit_offset(index))
+        raw = self.units_file.line_at(self.index.unit_offset(index))
         if not (unit := units.decode(raw, index, self._scope, self.phase.name)):
             raise WaypostError(f"{self.index_path} does not match the units. Run `waypost check --repair`.")
         if len(self._kept) >= _UNITS_KEPT:
@@ -122,13 +125,15 @@ class Ledger:
         writes = tuple(filled(path, unit) for path in phase.writes)
         return unit._replace(writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
 
-    def _rescan(self, folder: Folder, stamps: tuple[int, ...], memory: Memory) -> Index:
-        reader, undone = units.Reader(self.units_path), journal.undone(folder, self.phase.name)
-        members = Roster(reader, named=bool(stamps[5] or undone))
+    def _rescan(self, journal: Journal) -> Index:
+        memory, stamps = journal.memory, self._stamps
+        reader, undone = units.Reader(self.units_file), journal.undone(self.phase.name)
+        members = Roster(reader, named=bool(self.output.stamp.size or undone))
+        self.units_file.require_current()
         self.units_digest = reader.digest
         if not self.readable:
-            return Index.build(self.index_path, "", stamps, Scan(self.output_path, 0), Roster((), named=False))
-        scan = Scan(self.output_path, members.total)
+            return Index.build(self.index_path, "", stamps, Scan(self.output, 0), Roster((), named=False))
+        scan = Scan(self.output, members.total)
         scan.read(self.phase.name, members, set(memory.removed.get(self.phase.name, ())), undone)
         repaired = set(memory.gaps)
         scan.gaps = [gap for gap in scan.gaps if _stands(gap, scan, repaired)]

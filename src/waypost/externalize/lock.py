@@ -1,6 +1,7 @@
 """A task's lock, against threads and processes."""
 
 import os
+from contextlib import suppress
 
 from waypost.externalize import disk
 from waypost.externalize.folder import Folder
@@ -17,7 +18,7 @@ class Lock:
     def __enter__(self) -> None:
         try:
             if not self._write:  # a reader makes no file, so it works on a read-only disk
-                if os.access(self._path, os.W_OK):
+                with suppress(OSError):  # a sandbox may refuse what `os.access` allows
                     self._lock.__enter__()
                 return
             try:

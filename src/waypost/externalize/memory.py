@@ -31,7 +31,6 @@ class Memory:
         self.head: Entry = {}  # the start entry, with every replan and opened phase applied
         self.started = False  # the start entry itself was seen
         self.added: dict[str, str] = {}  # rules given by command
-        self.times: dict[str, int] = {}  # how often each of them was given
         self.retired: list[str] = []
         self.decisions: dict[str, list[str]] = {}  # id: what, why
         self.notes: list[list[str]] = []  # phase, unit id, text
@@ -74,14 +73,14 @@ class Memory:
         if entry.get("event") in ("rule", "retire", "replan", "resume"):
             self.restated = entry["event"] != "resume"
         match entry:
-            case {"event": "start", "format": 1} | {"event": "replan"} if _states_a_task(entry):
+            case {"event": "start", "format": 1} | {"event": "replan"} if states_a_task(entry):
                 self.started |= entry["event"] == "start"
                 self._restate(entry)
             case {"event": "phase", "phase": str(name), "digest": str(units)}:
                 phases = self.head.get("phases", [])
                 self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
             case {"event": "rule", "id": str(id), "text": str(text)} if id == entry_id("rule", text):
-                self.added[id], self.times[id] = text, self.times.get(id, 0) + 1
+                self.added[id] = text
                 self._revive(id)
             case {"event": "decision", "id": str(id), "text": str(text)}:
                 self._decide(id, text, str(entry.get("why", "")))
@@ -140,7 +139,7 @@ def _phase(spec: Entry) -> Phase:
     return phase._replace(writes=tuple(phase.writes), argv=tuple(phase.argv))
 
 
-def _states_a_task(entry: Entry) -> bool:
+def states_a_task(entry: Entry) -> bool:
     match entry:
         case {"goal": str(), "criteria": [*criteria], "rules": [*rules], "phases": [_, *_] as phases}:
             whole = _texts(criteria + rules) and all(map(_is_phase, phases)) and bool(phases[0].get("digest"))

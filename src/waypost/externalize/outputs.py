@@ -3,7 +3,8 @@
 from typing import Any
 
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import disk, lines
+from waypost.externalize import lines
+from waypost.externalize.version import FileVersion
 from waypost.model import Outcome
 
 MAX_LINE_BYTES = 1 << 20
@@ -42,10 +43,10 @@ def decode(line: dict[str, Any]) -> Outcome:
     )
 
 
-def read_at(path: str, offset: int) -> Outcome:
-    outcome = parse(disk.read_line(path, offset))
+def read_at(file: FileVersion, offset: int) -> Outcome:
+    outcome = parse(file.line_at(offset))
     if not outcome:
-        raise WaypostError(f"{path} does not match its index. Run `waypost check --repair`.")
+        raise WaypostError(f"{file.path} does not match its index. Run `waypost check --repair`.")
     return outcome
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from waypost.externalize import disk, journal, lines, outputs, taskfile
@@ -11,8 +11,9 @@ from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
-from waypost.externalize.memory import Entry, Memory, entry_id
+from waypost.externalize.memory import Entry, entry_id
 from waypost.externalize.scan import needs_reopening
+from waypost.externalize.version import FileVersion
 from waypost.model import Finding, Outcome
 
 _NO_RULE = rb'\{"event":"(?:note|resume|finding|refusal|early|readback|repair|shelve|phase|retire|undone)"'
@@ -22,21 +23,28 @@ _RIVALS = "Two different results were recorded, perhaps on two branches. Check t
 
 def repair(books: Books, findings: Iterable[Finding]) -> None:
     # The journal comes first, so that a kill can leave a repair unfinished but never untold.
-    told = [journal.entry("finding", kind=f.kind, message=f.message, repair=f.repair) for f in findings]
+    told = list(map(finding_entry, findings))
     gaps = [gap.witness for ledger in books.ledgers if ledger.scan for gap in ledger.scan.gaps if gap.witness]
     told += [journal.entry("repair", gaps=gaps)] if gaps else []
     if books.journal.whole:
         books.journal.append(*told)
     else:
         _mend_journal(books, told)
-    progress = books.progress()
     for ledger in books.ledgers:
         if ledger.readable:
-            last = progress.last[1:] if progress and progress.last and progress.last[0] == ledger.phase.name else None
-            _mend_output(books.folder, ledger, last)
+            _mend_output(books.folder, ledger)
     books.open_ledgers()
+    repair_progress(books)
+
+
+def finding_entry(finding: Finding) -> Entry:
+    return journal.entry("finding", kind=finding.kind, message=finding.message, repair=finding.repair)
+
+
+def repair_progress(books: Books) -> None:
+    """Make progress.json agree with the output."""
     if all(ledger.readable for ledger in books.ledgers):
-        if not progress and (garbled := disk.read(books.progress_path)):
+        if not books.progress() and (garbled := disk.read(books.progress_path)):
             move_aside(books.folder, "progress.json", garbled)
         books.save_progress()
 
@@ -59,46 +67,32 @@ def move_aside(folder: Folder, name: str, data: bytes) -> None:
     disk.sync_folder(folder.path)
 
 
-def _without(path: str, flaws: list[Flaw]) -> Iterator[bytes]:
-    bad = {flaw.number for flaw in flaws}
-    if disk.stamp(path) != disk.NO_FILE:
-        with open(path, "rb") as file:
-            yield from (raw.removesuffix(b"\n") + b"\n" for number, raw in enumerate(file, 1) if number not in bad)
-
-
-def _rewrite(folder: Folder, path: str, flaws: list[Flaw], head: list[bytes], tail: list[bytes]) -> None:
+def _rewrite(folder: Folder, file: FileVersion, flaws: list[Flaw], head: list[bytes], tail: list[bytes]) -> None:
     if flaws:
-        move_aside(folder, os.path.basename(path), b"".join(flaw.raw for flaw in flaws))
-    disk.replace(path, chain(head, _without(path, flaws), tail))
+        move_aside(folder, os.path.basename(file.path), b"".join(flaw.raw for flaw in flaws))
+    bad = {flaw.number for flaw in flaws}
+    kept = (raw.removesuffix(b"\n") + b"\n" for number, raw in enumerate(file.lines(), 1) if number not in bad)
+    disk.write(draft := file.path + ".tmp", chain(head, kept, tail))
+    file.require_current()
+    disk.rename(draft, file.path)
+    disk.sync_folder(os.path.dirname(file.path))
 
 
 def _mend_journal(books: Books, told: list[Entry]) -> None:
     old = books.journal
-    removed = old.copy.removed if old.copy else {}
-    head = [journal.first_entry(**books.memory.head, removed=removed)] if old.headless else []
-    tail = [journal.entry("rule", id=id, text=text) for id, text in old.lost_rules.items()]
-    if old.copy and (old.flaws or old.headless):
-        tail += _from_copy(old.copy, old.memory)
-    tail += (journal.entry("rule", id=entry_id("rule", text), text=text) for text in _doubts(old))
-    _rewrite(books.folder, old.path, old.flaws, list(map(lines.encode, head)), list(map(lines.encode, tail + told)))
+    # The time stays, since it says which backup is this task's.
+    head = [journal.first_entry(**books.memory.head, at=old.created or lines.now())] if old.headless else []
+    tail = [*old.pending, *(journal.entry("rule", id=entry_id("rule", text), text=text) for text in _doubts(old))]
+    _rewrite(books.folder, old.file, old.flaws, list(map(lines.encode, head)), list(map(lines.encode, tail + told)))
     books.journal = Journal(books.folder, rescan=True)
     books.memory = books.journal.memory
-    books.journal.save_copy()
-
-
-def _from_copy(copy: Memory, left: Memory) -> Iterator[Entry]:
-    for id, (text, why) in copy.decisions.items():
-        if id not in left.decisions and id not in left.retired:
-            yield journal.entry("decision", id=id, text=text, why=why)
-    for id in copy.retired:
-        # The copy may be older than a line that gave the rule again.
-        if id not in left.retired and left.times.get(id, 0) <= copy.times.get(id, 0):
-            yield journal.entry("retire", id=id)
+    books.journal.secure()
+    books.journal.write_back()
 
 
 def _doubts(old: Journal) -> list[str]:
     """What may have been a rule, and has no second copy, stays in every brief as a rule until a person retires it."""
-    if old.headless and not old.copy:
+    if old.headless and not old.known_head:
         return ["The journal was damaged, so rules and decisions may be missing. Ask the person to state them again."]
     return [
         "A damaged journal line may have held a rule or decision. Ask the person what it was. What is left of it: "
@@ -109,32 +103,33 @@ def _doubts(old: Journal) -> list[str]:
 
 
 def _may_hide_a_rule(flaw: Flaw, old: Journal) -> bool:
-    if old.copy:
-        # The copy has every rule given here, so a torn one was never acknowledged. It lacks those that git brought.
-        known = any(id.encode() in flaw.raw or lines.encode(t)[:-1] in flaw.raw for id, t in old.copy.added.items())
-        return flaw.kind == "corrupt-line" and b'"rule"' in flaw.raw and not known and not old.lost_rules
+    if old.known_head:
+        # The backup has every rule given here, so a torn one was never acknowledged. It lacks those that git brought.
+        known = any(id.encode() in flaw.raw or lines.encode(t)[:-1] in flaw.raw for id, t in old.memory.added.items())
+        return flaw.kind == "corrupt-line" and b'"rule"' in flaw.raw and not known and not old.lost
     run_together = flaw.raw.count(b'"at":') > 1 or b"\0" in flaw.raw
     return run_together or not re.match(_NO_RULE, flaw.raw)
 
 
-def _mend_output(folder: Folder, ledger: Ledger, last: tuple[str, int] | None) -> None:
+def _mend_output(folder: Folder, ledger: Ledger) -> None:
     """Move flawed lines aside, and reopen every unit that an older or a rival line would otherwise speak for."""
     tail, after = [], ledger.last()
-    for index, (rev, reason) in _to_reopen(ledger, last).items():
+    for index, (rev, reason) in _to_reopen(ledger).items():
         unit = ledger.unit(index)
         tail.append(outputs.encode(Outcome(unit.id, rev + 1, "open", lines.now(), reason=reason), unit.digest, after))
         after = (unit.id, rev + 1)
     flaws = ledger.scan.flaws if ledger.scan else []
     if tail or flaws or ledger.missing:
-        _rewrite(folder, ledger.output_path, flaws, [], tail)
+        _rewrite(folder, ledger.output, flaws, [], tail)
 
 
-def _to_reopen(ledger: Ledger, last: tuple[str, int] | None) -> dict[int, tuple[int, str]]:
-    """By index: the highest rev that the unit is known to have had, and why it is open again."""
+def _to_reopen(ledger: Ledger) -> dict[int, tuple[int, str]]:
+    """By index: the highest rev that the unit is known to have had, and why it is open again.
+
+    What only progress.json has seen does not count. Git may bring that line back, and nothing must outrank it then.
+    """
     scan = ledger.scan
     lost = [(gap.index, gap.rev) for gap in (scan.gaps if scan else ())]
-    if last and (unit := ledger.find(last[0])):
-        lost.append((unit.index, last[1]))
     reopened = {index: (first.rev, _RIVALS) for index, first, _ in (scan.conflicts if scan else ())}
     for index, rev in sorted(lost):
         if needs_reopening(ledger.outcome(ledger.unit(index)).rev, rev):

@@ -1,6 +1,5 @@
 """A phase's units joined to their winning output lines, as they stood at one moment."""
 
-import os
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -22,8 +21,8 @@ class Results:
     def __init__(self, ledger: Ledger) -> None:
         with ExitStack() as files:
             self._offsets = _winning_offsets(ledger)
-            self._units = files.enter_context(open(ledger.units_path, "rb"))
-            self._output = files.enter_context(open(os.devnull if ledger.missing else ledger.output_path, "rb"))
+            self._units = files.enter_context(ledger.units_file.open())
+            self._output = files.enter_context(ledger.output.open())
             self.close = files.pop_all().close
 
     def __iter__(self) -> Iterator[tuple[Unit, Outcome]]:

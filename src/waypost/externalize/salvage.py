@@ -6,12 +6,13 @@ from waypost.errors import InputError
 from waypost.externalize import disk, taskfile, units
 from waypost.externalize.folder import Folder
 from waypost.externalize.memory import Entry, Memory
+from waypost.externalize.version import FileVersion
 from waypost.model import Phase
 
 
-def head(folder: Folder, left: Memory, copy: Memory | None) -> Entry:
+def head(folder: Folder, left: Memory, last_seen: Entry) -> Entry:
     """`left` is what the rest of the journal adds up to. It has a head if a replan has restated the task."""
-    if known := (copy.head if copy else {}) | left.head:
+    if known := last_seen | left.head:
         return known
     try:
         layer = taskfile.parse(disk.read(folder.file(taskfile.NAME)) or b"")
@@ -26,9 +27,9 @@ def head(folder: Folder, left: Memory, copy: Memory | None) -> Entry:
 
 
 def _phase(folder: Folder, name: str) -> Phase:
-    reader = units.Reader(folder.file(f"phases/{name}/units.jsonl"))
+    reader = units.Reader(FileVersion(folder.file(f"phases/{name}/units.jsonl")))
     if not sum(len(table.ids) for table in reader) or not reader.digest:
         raise ValueError("no units")
-    first = next(units.read_all(reader.path, ""), None)
+    first = next(units.read_all(reader.file, ""), None)
     instructions = taskfile.parse_instructions(disk.read(folder.file(taskfile.instructions_name(name))) or b"")
     return Phase(name, "step" if first and first.data is None else "record", instructions, reader.digest)

@@ -1,7 +1,6 @@
 """Reads a whole output.jsonl: each unit's winning line, and everything that is wrong."""
 
 import json
-import os
 from array import array
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from waypost.externalize import lines
 from waypost.externalize.lines import Flaw
 from waypost.externalize.outputs import CODES, MAX_REV, decode, read_at
 from waypost.externalize.roster import Roster
+from waypost.externalize.version import FileVersion
 from waypost.model import Outcome
 
 
@@ -28,8 +28,8 @@ class Conflict(NamedTuple):
 
 
 class Scan:
-    def __init__(self, path: str, total: int) -> None:
-        self.path = path
+    def __init__(self, file: FileVersion, total: int) -> None:
+        self.file = file
         self.statuses = bytearray(total)
         self.revs = array("I", bytes(4 * total))
         self.offsets = array("Q", bytes(8 * total))  # of the winning line, plus one; 0 means none
@@ -50,7 +50,7 @@ class Scan:
         parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
         doubts: list[tuple[Any, int, str]] = []
         index, end, previous, number = -1, 0, None, 0
-        with open(self.path if os.path.exists(self.path) else os.devnull, "rb") as file:
+        with self.file.open() as file:
             for number, raw in enumerate(file, 1):
                 offset, end = end, end + len(raw)
                 try:
@@ -88,6 +88,7 @@ class Scan:
                     self._another(index, line, number, offset, raw)
                 if rev > revs[index]:
                     statuses[index], revs[index], offsets[index] = code, rev, offset + 1
+        self.file.require_current()
         self.count = number
         self._find_conflicts()
         doubts = [doubt for doubt in doubts if _is_reference(doubt[0])]
@@ -102,7 +103,7 @@ class Scan:
             return
         self._history[index] = self._lines_of(index)
         rivals = self._history[index].setdefault(line["rev"], [])
-        if any(read_at(self.path, rival) == decode(line) for rival in rivals):
+        if any(read_at(self.file, rival) == decode(line) for rival in rivals):
             self.flaws.append(Flaw("duplicate", number, offset, raw, line["id"]))
         else:
             rivals.append(offset)
@@ -121,7 +122,7 @@ class Scan:
         for index, history in self._history.items():
             # Rivals at a lower rev are history: a later line has settled them.
             if len(rivals := history[self.revs[index]]) > 1:
-                self.conflicts.append(Conflict(index, read_at(self.path, rivals[0]), read_at(self.path, rivals[1])))
+                self.conflicts.append(Conflict(index, read_at(self.file, rivals[0]), read_at(self.file, rivals[1])))
                 self.statuses[index] = CODES["open"]
 
     def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: Roster) -> None:

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from waypost.externalize import disk, lines
+from waypost.externalize.version import FileVersion
 from waypost.model import Unit
 
 _STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
@@ -85,25 +86,23 @@ def write(path: str, units: Iterable[Unit]) -> str:
     return digest.text
 
 
-def read_all(path: str, scope: str, phase: str = "") -> Iterator[Unit]:
+def read_all(file: FileVersion, scope: str, phase: str = "") -> Iterator[Unit]:
     """Every unit that can still be read."""
-    if disk.stamp(path) != disk.NO_FILE:
-        with open(path, "rb") as file:
-            rows = enumerate(filter(bytes.strip, file))
-            yield from filter(None, (decode(raw, index, scope, phase) for index, raw in rows))
+    rows = enumerate(filter(bytes.strip, file.lines()))
+    return filter(None, (decode(raw, index, scope, phase) for index, raw in rows))
 
 
 class Reader:
     """Yields the file as tables of a few thousand units. Afterwards `digest` is the whole file's."""
 
-    def __init__(self, path: str) -> None:
-        self.path, self.digest = path, ""
+    def __init__(self, file: FileVersion) -> None:
+        self.file, self.digest = file, ""
 
     def __iter__(self) -> Iterator[Table]:
-        if disk.stamp(self.path) == disk.NO_FILE:
+        if not self.file.exists:
             return
         hashed, offset = _sha256(), 0
-        with open(self.path, "rb") as file:
+        with self.file.open() as file:
             while rows := file.readlines(1 << 20):
                 offsets = array("Q", accumulate(map(len, rows), initial=offset))
                 offset = offsets.pop()

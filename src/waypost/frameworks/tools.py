@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from waypost.errors import InputError, Refused
+from waypost.externalize.version import retried
 from waypost.model import Position
 from waypost.rehydrate.brief import reply
 from waypost.task import Task
@@ -26,8 +27,9 @@ class Tools:
     def all(self) -> list[Callable[..., str]]:
         return [self.next, self.done, self.skip, self.block, self.note, self.decide, self.rule, self.resume]
 
+    @retried
     def missing_brief(self, messages: Sequence[Any], *, journal: bool = True) -> str:
-        with self._task._visit(self._worker) as visit:
+        with self._task._visit(self._worker, look=True) as visit:
             return missing_brief(visit, messages, follows=True, journal=journal)
 
     def next(self) -> str:

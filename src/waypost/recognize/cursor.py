@@ -6,12 +6,14 @@ from itertools import groupby
 from waypost.externalize.books import Books
 from waypost.externalize.ledger import Ledger
 from waypost.externalize.lines import Flaw
+from waypost.externalize.memory import Entry
 from waypost.externalize.progress import Progress
 from waypost.externalize.scan import Gap, Scan
 from waypost.model import Finding, Outcome
-from waypost.text import one_line, some
+from waypost.text import count, one_line, some
 
 MOST_OF_A_KIND = 20
+WRITTEN_BACK = "All of it still holds, and was written back from the backup in .waypost/local."
 _ASIDE = "The bytes were moved to the task's damaged/ folder."
 
 
@@ -36,9 +38,14 @@ def _journal(books: Books) -> Iterator[Finding]:
     if journal.headless:
         message = "journal.jsonl should begin with the task's goal and rules, but that line is missing."
         yield Finding("gap", message, repair="It was rebuilt from the other files.")
-    for id, text in journal.lost_rules.items():
-        message = f'Rule {id} ("{one_line(text)}") was in force on this machine, but journal.jsonl no longer has it.'
-        yield Finding("gap", message, repair="The rule is in force again.")
+    elif lost := journal.lost:
+        yield Finding("gap", _lost_entries(lost), repair=WRITTEN_BACK)
+
+
+def _lost_entries(lost: list[Entry]) -> str:
+    events = ["retirement" if entry["event"] == "retire" else entry["event"] for entry in lost]
+    listed = ", ".join(count(events.count(event), event) for event in dict.fromkeys(events))
+    return f"journal.jsonl lacks what this machine has recorded: {listed}."
 
 
 def flawed(file: str, flaws: list[Flaw], repair: str = _ASIDE) -> Iterator[Finding]:
@@ -133,7 +140,9 @@ def _progress(books: Books, *, explained: bool) -> Iterator[Finding]:
         repair = f"The cursor was rolled back from {progress.cursor} to {cursor}.{reopened}"
         yield Finding("cursor-ahead", f"{says}, but {output}.", repair=repair)
     elif lost:
-        yield Finding("cursor-ahead", lost, repair="That unit is open again, with any other whose line is gone.")
+        yield Finding(
+            "cursor-ahead", lost, repair="Each unit stands as its remaining lines say, and is open if it has none."
+        )
     elif stated < actual:
         repair = f"The cursor was moved forward from {progress.cursor} to {cursor}; that work is finished."
         yield Finding("cursor-behind", f"{says}, but {output}.", repair=repair)

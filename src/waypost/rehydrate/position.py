@@ -29,8 +29,8 @@ def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
 def closing(position: Position) -> str:
     if unit := position.unit:
         return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
-    if any(finding.kind == "phase-input" for finding in position.findings):
-        return f"When the input is mended, run: {position.commands('next')}"
+    if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
+        return f"{'When the input is mended' if cause.stops else 'To go on'}, run: {position.commands('next')}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
     return "Nothing is left to run. Tell the person" + (
@@ -90,7 +90,9 @@ def _ready(position: Position, unit: Unit, width: int) -> list[str]:
 def _waiting(position: Position, width: int) -> str:
     unit, outcome = position.awaited, position.outcome or Outcome("")
     if not unit:
-        if any(finding.kind == "phase-input" for finding in position.findings):
+        if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
+            if not cause.stops:
+                return "The next phase is ready to open."
             return "The next phase cannot open. Mend its input if that was your work; otherwise tell the person."
         if any(finding.stops for finding in position.findings):
             return "The task's files are damaged, so no work can be recorded. Stop, and tell the person."

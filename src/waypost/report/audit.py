@@ -43,7 +43,7 @@ class Audit:
                 self.memory, self.commands = books.memory, books.commands
                 self.phases = [_progress(books, phase) for phase in books.memory.phases]
                 lines = [Lines(ledger, files) for ledger in books.ledgers if ledger.readable]
-                journal = history.everything([history.File(books.journal.path)])
+                journal = history.everything(history.files(books)[:1])
             # At equal times a line goes first, so that work from just before a loss does not pass for its recovery.
             events = heapq.merge(*lines, journal, key=lambda event: str(event.get("at", "")))
             self.past = Past(events, self.memory, self.commands)

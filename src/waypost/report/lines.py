@@ -1,6 +1,5 @@
 """A phase's output lines as they stood at one moment, each with whether it still decides that its unit is finished."""
 
-import os
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -21,8 +20,8 @@ class Lines:
         finished = (index.output_offset(at) for status in FINISHED for at in index.having(status))
         self._standing = array("q", sorted(offset for offset in finished if offset is not None))
         self._phase = ledger.phase.name
-        self._file = files.enter_context(open(os.devnull if ledger.missing else ledger.output_path, "rb"))  # noqa: SIM115
-        self._size = os.fstat(self._file.fileno()).st_size
+        self._file = files.enter_context(ledger.output.open())
+        self._size = ledger.output.stamp.size
 
     def __iter__(self) -> Iterator[Event]:
         standing = iter(self._standing)

@@ -8,6 +8,7 @@ from waypost.errors import InputError, Refused
 from waypost.externalize import slots
 from waypost.externalize.leases import Lease, Leases
 from waypost.externalize.store import Store
+from waypost.externalize.version import retried
 from waypost.model import Finding, Outcome, Position, Unit
 from waypost.recognize import agent
 from waypost.recognize.proof import Claim
@@ -48,6 +49,7 @@ class Desk:
     def visit(self, phase: str = "") -> AbstractContextManager[Visit]:
         return visiting(self.store, worker=self.worker, phase=phase)
 
+    @retried
     def take(self) -> Assignment:
         with self.visit() as visit:
             visit.require_workable(of_unit=True)  # a phase that cannot open ends the run in the usual way, below
@@ -66,6 +68,7 @@ class Desk:
                 slots.hold(self.store.folder, self.worker, [unit.key for unit in in_hand])
             return taken
 
+    @retried
     def outcomes(self, units: list[Unit]) -> list[tuple[Unit, Outcome]]:
         """Without the units that the person has overtaken meanwhile, by a replan or by reopening an earlier phase."""
         with self.visit(units[0].phase) as visit:
@@ -73,6 +76,7 @@ class Desk:
             pairs = [(unit, ledger.outcome(now)) for unit in units if (now := as_it_is_now(visit, unit))]
             return [(unit, outcome) for unit, outcome in pairs if ledger is current or outcome.status != "open"]
 
+    @retried
     def hand_in(self, unit: Unit, summary: str, output: object) -> str:
         """Returns why it was refused, if it was."""
         offered = Outcome(unit.id, summary=summary, output=output, worker=self.worker)
@@ -85,6 +89,7 @@ class Desk:
             return str(error)
         return ""
 
+    @retried
     def fail(self, unit: Unit, cause: str, *, rejected: bool = False) -> bool:
         """Count a failed attempt, or work that a reviewer sent back. True if the unit is blocked now."""
         with self.visit(unit.phase) as visit:
@@ -101,16 +106,19 @@ class Desk:
                 change.block(visit, unit.id, f"{attempts} attempts failed. The last: {cause}")
             return attempts >= ATTEMPTS
 
+    @retried
     def renew(self) -> None:
         with self.visit() as visit:
             leases = Leases(visit.books.ledger)
             own = [index for index, lease in leases.held.items() if lease.worker == self.worker]
             leases.grant(own, self.worker, LEASE_SECONDS)
 
+    @retried
     def release(self) -> None:
         with self.visit() as visit:
             Leases(visit.books.ledger).release({self.worker})
 
+    @retried
     def is_reviewed(self) -> bool:
         with self.visit() as visit:
             return finish.is_reviewed(visit.books, self.worker)

@@ -1,5 +1,6 @@
 """The books' side of `run --review`."""
 
+from waypost.externalize.version import retried
 from waypost.model import Unit
 from waypost.runner import prompts
 from waypost.runner.desk import Desk, as_it_is_now
@@ -7,6 +8,7 @@ from waypost.work import change
 from waypost.world import tree
 
 
+@retried
 def prompt(desk: Desk, unit: Unit) -> str:
     """Empty if the unit is not in review."""
     with desk.visit(unit.phase) as visit:
@@ -21,6 +23,7 @@ def prompt(desk: Desk, unit: Unit) -> str:
     return prompts.review(here, unit, outcome, diff, decisions)
 
 
+@retried
 def approve(desk: Desk, unit: Unit) -> None:
     with desk.visit(unit.phase) as visit:
         now = as_it_is_now(visit, unit)

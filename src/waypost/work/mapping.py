@@ -78,11 +78,11 @@ class Mapping:
         self._remove(left)
 
     def _carry(self, unit: Unit, id: str) -> None:
-        ledger, scan = self._ledger, Scan(self._ledger.output_path, 1)
+        ledger, scan = self._ledger, Scan(self._ledger.output, 1)
         if not ledger.missing:
             scan.read(ledger.phase.name, Roster.of(unit), set(), {})  # only the digest tells the two apart
         if scan.offsets[0] and not scan.conflicts:
-            self.carried.append(outputs.read_at(ledger.output_path, scan.offsets[0] - 1)._replace(id=id))
+            self.carried.append(outputs.read_at(ledger.output, scan.offsets[0] - 1)._replace(id=id))
 
     def _remove(self, titles: dict[str, str]) -> None:
         self.removed = list(titles)

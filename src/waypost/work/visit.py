@@ -1,11 +1,12 @@
 """One call's stay in a task's books: it puts them in order on the way in, and answers or refuses on the way out."""
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, NoReturn
 
 from waypost.errors import InputError, Refused
-from waypost.externalize import baseline, journal, outputs
+from waypost.externalize import baseline, disk, journal, outputs
 from waypost.externalize.books import Books
 from waypost.externalize.leases import DEFAULT_SECONDS, Leases
 from waypost.externalize.store import Store
@@ -14,9 +15,14 @@ from waypost.recognize import agent, cursor, edits
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 from waypost.work import marks, survey
+from waypost.world import checkout
 
 if TYPE_CHECKING:
     from waypost.conversation.layer import Conversation
+
+_OF_PROGRESS = ("cursor-ahead", "cursor-behind", "progress-lost")
+_MAY_RETURN = " If a stash or another branch has that work, it counts again when git brings it back."
+_SERVED = "All of it still holds. It is served from .waypost/local, and the next call that records writes it back."
 
 
 @contextmanager
@@ -28,12 +34,26 @@ def visiting(
     phase: str = "",
     write: bool = True,
     rescan: bool = False,
+    look: bool = False,
 ) -> Iterator["Visit"]:
-    with store.open(write=write, rescan=rescan, worker=worker or "") as books:
-        visit = Visit(books, [] if untold is None else untold)
-        if write:
-            visit.repair()
-            visit.advance()
+    """With `look`, the caller only wants the brief, so it gets that even where nothing can be written."""
+    untold = [] if untold is None else untold
+    with ExitStack() as stack:
+        try:
+            with ExitStack() as attempt:
+                visit = Visit(
+                    attempt.enter_context(store.open(write=write, rescan=rescan, worker=worker or "")), untold
+                )
+                if write:
+                    visit.repair(look=look, now=rescan)
+                    if not (look and visit.books.journal.deferring):
+                        visit.advance()
+                stack.push(attempt.pop_all())
+        except disk.DiskError as error:
+            if not look or not isinstance(error.__cause__, OSError):
+                raise
+            visit = Visit(stack.enter_context(store.open(write=False, worker=worker or "")), untold)
+            visit.unwritable = error.__cause__
         if phase:
             visit.focus(phase)
         yield visit
@@ -43,15 +63,54 @@ class Visit:
     def __init__(self, books: Books, untold: list[Finding]) -> None:
         """`untold` outlives the visit. It holds the repairs that no reply has mentioned yet."""
         self.books, self._untold = books, untold
+        self.unwritable: OSError | None = None
         self._findings = [] if books.is_in_order() else cursor.findings(books)
 
-    def repair(self) -> None:
-        if mendable := [finding for finding in self._findings if finding.repair]:
+    def repair(self, *, look: bool = False, now: bool = False) -> None:
+        """Make the safe repairs. If git has taken lines away, those of tracked files wait, unless wanted `now`."""
+        books = self.books
+        # Work cannot be recorded in a phase that needs repair, so there only a call that looks can wait.
+        can_wait = not now and (look or all(ledger.whole for ledger in books.ledgers))
+        books.journal.deferring = can_wait and self._git_took_lines()
+        if books.journal.deferring:
+            self._defer_repairs()
+        elif mendable := [finding for finding in self._findings if finding.repair]:
             from waypost.externalize.repair import repair
 
-            repair(self.books, mendable)
+            repair(books, mendable)
             self._untold += [finding._replace(repaired=True) for finding in mendable]
-            self._findings = cursor.findings(self.books)
+            self._findings = cursor.findings(books)
+
+    def _git_took_lines(self) -> bool:
+        journal, kinds = self.books.journal, {finding.kind for finding in self._findings}
+        if not (journal.is_behind or kinds & {"cursor-ahead", "progress-lost"}):
+            return False
+        damaged = not journal.whole or kinds & {"torn-line", "corrupt-line"}  # which git never leaves
+        return not damaged and checkout.top(os.path.realpath(self.books.folder.path)) is not None
+
+    def _defer_repairs(self) -> None:
+        """Repair only progress.json, which git ignores, and note each finding once in the backup."""
+        from waypost.externalize.repair import finding_entry, repair_progress
+
+        books, standing = self.books, []
+        noted = {entry.get("message") for entry in books.journal.pending}
+        entries = []
+        for finding in self._findings:
+            if finding.kind in _OF_PROGRESS:
+                hint = _MAY_RETURN if finding.kind == "cursor-ahead" else ""
+                self._untold.append(finding := finding._replace(repaired=True, repair=finding.repair + hint))
+                entries.append(finding_entry(finding))
+                continue
+            if finding.repair == cursor.WRITTEN_BACK:
+                finding = finding._replace(repaired=True, repair=_SERVED)
+            if finding.message not in noted:
+                entries.append(finding_entry(finding if finding.repaired else finding._replace(repair="")))
+            standing.append(finding)
+        if entries:
+            books.journal.append(*entries)
+        if len(standing) < len(self._findings):
+            repair_progress(books)
+        self._findings = standing
 
     def advance(self) -> None:
         """Open phases until one has work to do."""
@@ -78,7 +137,7 @@ class Visit:
     def look_again(self) -> None:
         """After a replan, which makes orphans of the lines of a record whose data has changed."""
         self._findings = cursor.findings(self.books)
-        self.repair()
+        self.repair(now=True)
 
     def repair_layer(self) -> None:
         if unreadable := {name: finding for name, finding in edits.layer_files(self.books) if finding.repair}:
@@ -107,6 +166,10 @@ class Visit:
         self.books.journal.append(journal.entry(event, **fields))
 
     def position(self, unit: Unit | None, findings: list[Finding] | None = None, news: str = "") -> Position:
+        if not self.books.journal.deferring:
+            self._findings = [
+                f._replace(repair=cursor.WRITTEN_BACK) if f.repair == _SERVED else f for f in self._findings
+            ]
         found = [*self._findings, *self._untold, *(findings or ())]
         self._untold.clear()
         return survey.position(self.books, unit, found, news)
@@ -143,27 +206,44 @@ class Visit:
     ) -> Brief:
         """`losses` is what the host has told us. Without `journal`, this is the same loss being told again."""
         books = self.books
-        self.repair_layer()
+        if not (self.unwritable or books.journal.deferring):
+            with suppress(OSError):  # the finding then stands, with its command
+                self.repair_layer()
         leases = Leases(books.ledger)
         unit = survey.due(books, leases)
-        here = self.position(unit, [*losses, *survey.world(books, unit), *agent.after_loss(books, unit, new=journal)])
-        told = brief(here, survey.past(books, here, talk, budget), budget)
-        if not journal:
+        found = [*losses, *survey.world(books, unit), *agent.after_loss(books, unit, new=journal)]
+        if books.due_phase and not any(finding.stops for finding in self._findings):
+            found.append(Finding("phase-input", f"Phase {books.due_phase.name} has not read its input yet."))
+        here = self.position(unit, found)
+        past = survey.past(books, here, talk, budget)
+        told = brief(here, past, budget)  # first, so that a budget which is too small records nothing
+        if journal and not self.unwritable:
+            try:
+                self._record_loss(here, leases)
+            except FileNotFoundError:
+                raise
+            except OSError as error:
+                self.unwritable = error
+        if not self.unwritable:
             return told
-        kinds = sorted({finding.kind for finding in here.findings})
+        message = f"Nothing was recorded, and no work can be until this is mended: {disk.cause(self.unwritable)}."
+        warning = Finding("read-only", f"{message} {disk.cure(self.unwritable)}")
+        return brief(here._replace(findings=(warning, *here.findings)), past, budget)
+
+    def _record_loss(self, here: Position, leases: Leases) -> None:
+        books, unit = self.books, here.unit
+        if unit and books.commands.worker:
+            leases.grant([unit.index], books.commands.worker, DEFAULT_SECONDS)
+        if not baseline.load(books.folder):
+            marks.rebase(books)
         self.record(
             "resume",
             phase=here.phase,
             cursor=here.cursor,
             unit=unit.id if unit else "",
             mark=agent.loss_mark(books),
-            findings=kinds,
+            findings=sorted({finding.kind for finding in here.findings}),
         )
-        if unit and books.commands.worker:
-            leases.grant([unit.index], books.commands.worker, DEFAULT_SECONDS)
-        if not baseline.load(books.folder):
-            marks.rebase(books)
-        return told
 
     def refuse(self, reason: Finding, offered: Outcome | None = None) -> NoReturn:
         """Whoever needs refusing has probably lost their memory, so the refusal is a whole brief."""

@@ -42,6 +42,12 @@ def branch(folder: str) -> str:
     return "" if name in (head, ".invalid") else name  # the reftable store writes ".invalid" here
 
 
+def is_locked(folder: str) -> bool:
+    """Whether git holds the index's lock, as it does while it changes the working tree."""
+    found = top(os.path.realpath(folder))
+    return found is not None and os.path.exists(os.path.join(_git_folder(found), "index.lock"))
+
+
 def _git_folder(top: str) -> str:
     path = os.path.join(top, ".git")
     return os.path.join(top, _text(path).removeprefix("gitdir: ")) if os.path.isfile(path) else path

@@ -1,0 +1,46 @@
+"""This machine's own copy of journal entries. It is in local/, which a stash, a reset or a checkout leaves alone."""
+
+import os
+from collections.abc import Hashable, Sequence
+
+from waypost.externalize import cache, disk, lines
+from waypost.externalize.folder import Folder
+from waypost.externalize.memory import Entry
+
+# What the user or the agent said. Each is copied here, and comes back from here if the journal loses it.
+STATEMENTS = ("rule", "decision", "note", "retire")
+# What looking at a task leaves behind. These wait here while a write to the journal would get in git's way.
+OBSERVATIONS = ("resume", "finding", "refusal", "readback")
+
+
+def identity(entry: Entry) -> Hashable:
+    """What makes two entries the same one. With a `uid`, an entry whose text the user has edited is still itself."""
+    return repr(entry.get("uid") or [entry.get(key) for key in ("event", "at", "id", "text")])
+
+
+class Backup:
+    """An append-only file of entries, each with a checksum. It is never synced, since it is only a second copy."""
+
+    def __init__(self, folder: Folder, created: str) -> None:
+        # Two branches may each have a task of this name, and the rules of one are not the other's.
+        self.path = folder.local(f"backup-{lines.digest(created.encode(errors='replace'))}.jsonl")
+        self.stamp = disk.stamp(self.path)
+
+    def is_current(self) -> bool:
+        return disk.stamp(self.path) == self.stamp
+
+    def entries(self) -> list[Entry]:
+        saved = map(cache.unsealed, (disk.read(self.path) or b"").split(b"\n"))
+        return [entry for entry in saved if entry.get("event") in STATEMENTS + OBSERVATIONS]
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        if not entries:
+            return
+        os.makedirs(os.path.dirname(self.path), exist_ok=True)  # `git clean -x` may have just removed it
+        fd = os.open(self.path, disk.APPEND | os.O_CREAT, 0o666)
+        try:
+            # Each line brings its own start, so that one cut short by a kill costs only itself.
+            disk.write_all(fd, b"".join(b"\n" + cache.sealed(entry) for entry in entries))
+            self.stamp = disk.stamp(fd)
+        finally:
+            os.close(fd)
