@@ -66,7 +66,7 @@ def done_alone(total: int) -> Iterator[Work]:
 
 @contextmanager
 def as_worker(total: int) -> Iterator[Work]:
-    """A worker has no streak, so each of its calls makes a visit. Its `done` hands out its next unit."""
+    """A worker's `done` also hands out its next unit."""
     task = _task("worker", total)
     unit = task.next("ann")
 

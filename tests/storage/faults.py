@@ -40,7 +40,7 @@ def intercepted(hook):
 
 @contextmanager
 def interleaved(at, writer):
-    """Run another writer just before system call number `at`, reads included. Yields a list that is filled if it ran."""
+    """Run another writer just before system call number `at`, reads included. The list is filled if it ran."""
     happened, seen = [], itertools.count()
 
     def wrap(real):

@@ -22,3 +22,8 @@ def test_killed_workers_lose_and_double_nothing():
 def test_healthy_work_gives_no_findings():
     got = figures("healthy.py", "--operations=150")
     assert got["on_plans"] and got["on_records"] and got["false_findings"] == 0
+
+
+def test_git_operations_beside_live_work_cause_no_false_claim_or_traceback():
+    got = figures("beside_git.py", "--operations=1")
+    assert got["operations"] and got["passed"]

@@ -128,7 +128,7 @@ class Books(RuleBasedStateMachine):
 
 
 class BesideGit(RuleBasedStateMachine):
-    """The model of the results is the output file itself. That of the rules and decisions is whatever was acknowledged."""
+    """Results are judged by the output file itself, and rules and decisions by what was acknowledged."""
 
     def __init__(self):
         super().__init__()

@@ -218,12 +218,14 @@ class Visit:
         past = survey.past(books, here, talk, budget)
         told = brief(here, past, budget)  # first, so that a budget which is too small records nothing
         if journal and not self.unwritable:
+            before = books.journal.file.stamp, len(books.journal.pending)
             try:
                 self._record_loss(here, leases)
             except FileNotFoundError:
                 raise
             except OSError as error:
-                self.unwritable = error
+                if (books.journal.file.stamp, len(books.journal.pending)) == before:  # or only a cache has failed
+                    self.unwritable = error
         if not self.unwritable:
             return told
         message = f"Nothing was recorded, and no work can be until this is mended: {disk.cause(self.unwritable)}."
