@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser lint docs
+.PHONY: demo test test-hosts test-browser test-windows lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -17,10 +17,16 @@ test-hosts: .venv/.dev
 test-browser: .venv/.dev
 	$(BIN)/python -m pytest -q tests/report/browser
 
+# Linux on x86-64 only. Needs micromamba, and installs Wine with apt-get if there is none.
+test-windows: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python -m windows -q $(ARGS)
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --platform linux
+	$(BIN)/mypy --platform darwin
+	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
 docs: .venv/.base

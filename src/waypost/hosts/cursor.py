@@ -1,5 +1,7 @@
 """Cursor, from its documented payloads. Its prompt hook cannot add text, so there is no line of position."""
 
+import re
+
 from waypost.hosts.adapter import Happening, Kind, Payload, Wire, field, shell_call
 
 WIRES = (Wire("sessionStart"), Wire("preCompact"), Wire("postToolUse", owed=True, mentions="waypost "), Wire("stop"))
@@ -11,10 +13,11 @@ def happening(event: str, payload: Payload) -> Happening | None:
     if event not in _KINDS or (event == "stop" and payload.get("status") != "completed"):
         return None
     roots = payload.get("workspace_roots")
+    folder = field(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
     return Happening(
         _KINDS[event],
         conversation=field(payload, "conversation_id", "session_id"),
-        folder=field(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else ""),
+        folder=re.sub(r"^/(?=[A-Za-z]:(/|$))", "", folder),  # on Windows it gives a URL's path, as in /c:/work
         transcript=field(payload, "transcript_path"),
         call=shell_call(payload.get("tool_input"), payload.get("tool_output")),
         carries="nothing" if event == "preCompact" else "lasting",

@@ -31,5 +31,10 @@ def powershell(host: str, wire: Wire, *, user: bool = False) -> str:
     return f"try {{ {_hook(host, wire, user)} }} catch {{ }}; exit 0"
 
 
+def portable(host: str, wire: Wire, *, user: bool = False) -> str:
+    """Valid in PowerShell, also after a pipe, and in a POSIX shell. It has no gate, and logs no missing program."""
+    return f"{_hook(host, wire, user)}; exit 0"
+
+
 def _hook(host: str, wire: Wire, user: bool) -> str:
     return f"waypost hook {host} {wire.event}" + (" --user" if user else "")

@@ -1,7 +1,6 @@
 """Runs jobs on this machine."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,9 +12,15 @@ from typing import IO
 from waypost.errors import InputError
 from waypost.runner import warden
 from waypost.runner.job import Job, Ran
-from waypost.world.process import kill_group
+from waypost.world.process import kill_group, start
 
 MAX_OUTPUT_BYTES = 1 << 25
+
+# On Windows a process's job holds its whole tree, and ends with this process, so no warden is needed.
+if sys.platform == "win32":
+    _end_tree = kill_group
+else:
+    _end_tree = warden.end_tree
 
 
 class LocalExecutor:
@@ -24,11 +29,7 @@ class LocalExecutor:
         self._lock = threading.Lock()
         self._stopped = False
         self._environment = dict(os.environ)
-        quiet = subprocess.DEVNULL
-        command = [sys.executable, "-I", "-S", warden.__file__]
-        self._warden = subprocess.Popen(
-            command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-        )
+        self._warden = None if sys.platform == "win32" else _start_warden()
 
     def execute(self, job: Job) -> Ran:
         # Files and not pipes: they take any amount, and a process that never reads its input cannot hold us up.
@@ -46,11 +47,12 @@ class LocalExecutor:
         with self._lock:
             self._stopped = True
             for pid in list(self._running):
-                warden.end_tree(pid)
+                _end_tree(pid)
                 self._toggle(pid)
-            if self._warden.stdin:
+            if self._warden and self._warden.stdin:
                 self._warden.stdin.close()
-        self._warden.wait()
+        if self._warden:
+            self._warden.wait()
 
     def guard(self, pid: int) -> None:
         """Have the warden look after a process that was started elsewhere. A second call lets it go."""
@@ -59,18 +61,10 @@ class LocalExecutor:
                 self._tell_warden(pid)
 
     def _start(self, job: Job, given: IO[bytes], out: IO[bytes], err: IO[bytes]) -> "subprocess.Popen[bytes]":
-        # Windows finds npm's .cmd launchers only this way.
-        program = (shutil.which(job.command[0]) if sys.platform == "win32" else None) or job.command[0]
+        program = job.command[0]
         try:
-            return subprocess.Popen(
-                [program, *job.command[1:]],
-                cwd=job.folder,
-                env=self._environment | job.variables,
-                stdin=given,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
+            environment = self._environment | job.variables
+            return start(job.command, job.folder, environment, stdin=given, stdout=out, stderr=err)
         except OSError as error:
             quoted_whole = len(job.command) == 1 and " " in program and not os.path.exists(program)
             advice = "If that is several words, take the quotes off." if quoted_whole else "Check the command and PATH."
@@ -78,7 +72,7 @@ class LocalExecutor:
 
     def _wait(self, child: "subprocess.Popen[bytes]", seconds: float | None) -> int | None:
         # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
-        timer = threading.Timer(seconds, self._end, [child.pid, warden.end_tree]) if seconds else None
+        timer = threading.Timer(seconds, self._end, [child.pid, _end_tree]) if seconds else None
         if timer:
             timer.daemon = True
             timer.start()
@@ -103,9 +97,16 @@ class LocalExecutor:
         self._tell_warden(pid)
 
     def _tell_warden(self, pid: int) -> None:
-        if self._warden.stdin:
+        if self._warden and self._warden.stdin:
             with suppress(OSError):
                 self._warden.stdin.write(b"%d\n" % pid)
+
+
+def _start_warden() -> "subprocess.Popen[bytes]":
+    command, quiet = [sys.executable, "-I", "-S", warden.__file__], subprocess.DEVNULL
+    return subprocess.Popen(
+        command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    )
 
 
 def _text(file: IO[bytes]) -> str:

@@ -11,10 +11,7 @@ from collections.abc import Iterator
 def end_tree(pid: int) -> None:
     """End a process's group, and those of its descendants: hosts run their shells in groups of their own."""
     if sys.platform == "win32":
-        import subprocess
-
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
-        return
+        raise NotImplementedError("Windows has no process groups; see world/winjob.py")
     import signal
     from contextlib import suppress
 

@@ -74,7 +74,7 @@ class FileLock:
             _lock(file.fileno())
         except OSError as error:
             file.close()
-            if error.errno in (errno.EAGAIN, errno.EACCES):
+            if error.errno in (errno.EAGAIN, errno.EACCES, 0):  # from flock, Windows and Wine
                 return False
             raise
         return True

@@ -1,6 +1,7 @@
 """Runs someone else's command, and ends it with everything that it started."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,9 +9,13 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
+
+from waypost.world import shells, winjob
 
 _TAIL_BYTES = 1500
+_LONGEST_LINE_BYTES = 6000
+_IN_CMD = f"(cmd.exe ran this. If it is written for another shell, set {shells.VARIABLE} to bash, pwsh or powershell.)"
 
 _running: set[int] = set()
 _listeners: list[Callable[[int], None]] = []
@@ -23,25 +28,22 @@ class Ended(NamedTuple):
 
 def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ended:
     """A string goes to the shell; a list is run as it is."""
+    if isinstance(command, str) and (shell := shells.chosen()):
+        command = shells.arguments(shell, command)
     # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
     with tempfile.TemporaryFile() as output, unwinding_on_signals():
         try:
-            child = subprocess.Popen(
-                command,
-                shell=isinstance(command, str),
-                cwd=folder,
-                env={**os.environ, **variables},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            environment = {**os.environ, **variables}
+            child = start(command, folder, environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         except (OSError, ValueError) as error:
             return Ended(127, str(error))
         _running.add(child.pid)
         try:
             _tell(child.pid)
-            return Ended(child.wait(seconds), _tail(output))
+            code, tail = child.wait(seconds), _tail(output)
+            if code and sys.platform == "win32" and isinstance(command, str):
+                tail = f"{tail}\n{_IN_CMD}".strip()
+            return Ended(code, tail)
         except subprocess.TimeoutExpired:
             return Ended(None, _tail(output))
         finally:
@@ -49,6 +51,27 @@ def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str],
             kill_group(child.pid)
             _tell(child.pid)
             child.wait()
+
+
+def start(
+    command: str | Sequence[str], folder: str, environment: Mapping[str, str], **streams: Any
+) -> "subprocess.Popen[bytes]":
+    """Start a command so that `kill_group` can end it with what it starts."""
+    options = {"shell": isinstance(command, str), "cwd": folder, **streams}
+    if sys.platform != "win32":
+        return subprocess.Popen(command, env=environment, start_new_session=True, **options)
+    if not isinstance(command, str):  # Windows finds npm's .cmd launchers only this way
+        command = [shutil.which(command[0]) or command[0], *command[1:]]
+    # We write and read UTF-8, and Python's pipes would otherwise be in the machine's code page.
+    environment = {"PYTHONIOENCODING": "utf-8", **environment}
+    child = subprocess.Popen(command, env=environment, creationflags=winjob.SUSPENDED, **options)
+    try:
+        winjob.adopt(child.pid)
+    except BaseException:
+        child.kill()
+        winjob.end(child.pid)
+        raise
+    return child
 
 
 @contextmanager
@@ -88,14 +111,30 @@ def unwinding_on_signals() -> Iterator[None]:
 
 
 def _tail(file: IO[bytes]) -> str:
-    file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-    return file.read(_TAIL_BYTES).decode(errors="replace").strip()
+    """The last whole lines. A secret in a line that has lost its beginning could no longer be found and masked."""
+    size = file.seek(0, os.SEEK_END)
+    for most in (_TAIL_BYTES, _LONGEST_LINE_BYTES):
+        file.seek(max(size - most - 1, 0))
+        data = file.read(most + 1)
+        if size <= most + 1:
+            return _decoded(data)
+        if whole := b"".join(data.splitlines(keepends=True)[1:]).strip():
+            return _decoded(whole)
+    return f"(The output's last {_LONGEST_LINE_BYTES:,} bytes hold no whole line. Run the command to see it.)"
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:  # Windows's own programs print in the console's code page
+        text = data.decode("oem" if sys.platform == "win32" else "utf-8", errors="replace")
+    return text.replace("\r\n", "\n").strip()
 
 
 def kill_group(pid: int) -> None:
-    """The process must have been started in a session of its own, and not yet have been let go of."""
+    """The process must come from `start`, and not yet have been let go of."""
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+        winjob.end(pid)
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)

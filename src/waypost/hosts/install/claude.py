@@ -1,6 +1,7 @@
 """Claude Code."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -20,15 +21,20 @@ from waypost.hosts.install.setup import (
     unless_strict_json,
     user_folder,
 )
+from waypost.world import shells
 
 _APPROVE = "Start `claude` in the project's root and accept its question about trusting the folder."
 
 
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(".claude", _home())
+    # On Windows it runs hooks in Git Bash, or without that in PowerShell, and it has a PowerShell tool.
+    windows = sys.platform == "win32"
+    line = shell.portable if windows and not shells.git_bash() else shell.posix
+    tools = ("Bash", "PowerShell") if windows else ("Bash",)
+    allowed = [f"{tool}(waypost {name}:*)" for tool in tools for name in ROUTINE]
     handlers = {
-        # On Windows it runs hooks in Git Bash.
-        wire.event: {"type": "command", "command": shell.posix("claude", wire, user=scope.user), "timeout": SECONDS}
+        wire.event: {"type": "command", "command": line("claude", wire, user=scope.user), "timeout": SECONDS}
         for wire in claude.WIRES
     }
     return Setup(
@@ -36,7 +42,7 @@ def setup(scope: Scope) -> Setup:
         Hooks(folder / "settings.json", handlers),
         folder / "skills",
         [folder / "CLAUDE.md"] if scope.user else _instructions(scope),
-        Entries(folder / "settings.json", ("permissions", "allow"), [f"Bash(waypost {name}:*)" for name in ROUTINE]),
+        Entries(folder / "settings.json", ("permissions", "allow"), allowed),
         Entries(_state() if scope.user else scope.project / ".mcp.json", ("mcpServers",), {"waypost": SERVER}),
         _APPROVE,
     )

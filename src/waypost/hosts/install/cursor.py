@@ -1,15 +1,20 @@
 """Cursor, from its documentation."""
 
+import sys
 from collections.abc import Iterator
 
-from waypost.hosts import cursor
+from waypost.hosts import cursor, shell
 from waypost.hosts.install.settings import Entries, Hooks
-from waypost.hosts.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup, native
+from waypost.hosts.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup
 
 
 def setup(scope: Scope) -> Setup:
     folder = scope.root / ".cursor"
-    handlers = {wire.event: {"command": native("cursor", wire, scope), "timeout": SECONDS} for wire in cursor.WIRES}
+    # On Windows it puts the command after `$input |` in PowerShell, where `try` is no keyword.
+    line = shell.portable if sys.platform == "win32" else shell.posix
+    handlers = {
+        wire.event: {"command": line("cursor", wire, user=scope.user), "timeout": SECONDS} for wire in cursor.WIRES
+    }
     loaded = [scope.project / "AGENTS.md", scope.project / "CLAUDE.md"]
     return Setup(
         folder,

@@ -13,6 +13,7 @@ from waypost.hosts.install.reach import hook_path
 from waypost.hosts.install.settings import Hooks
 from waypost.hosts.install.setup import SECONDS
 from waypost.text import one_line
+from waypost.world import shells
 
 _GOAL = "Come through a test compaction"
 _WHO = "waypost-doctor"
@@ -53,10 +54,11 @@ def _command(host: str, hooks: Piece, event: str) -> list[str]:
     if not isinstance(hooks, Hooks):  # what opencode's plugin runs
         return ["waypost", "hook", host, event]
     handler = hooks.handlers[event]
-    if sys.platform == "win32" and host != "claude":
-        command = handler.get("powershell") or handler.get("commandWindows") or handler["command"]
-        return ["powershell", "-NoProfile", "-Command", command]
-    return ["sh", "-c", handler.get("bash") or handler["command"]]
+    if sys.platform != "win32":
+        return shells.arguments("sh", handler.get("bash") or handler["command"])
+    bash = shells.git_bash() if host == "claude" else ""
+    command = handler.get("powershell") or handler.get("commandWindows") or handler["command"]
+    return shells.arguments(bash or "powershell", command)
 
 
 def _run(command: list[str], scratch: Path, given: str) -> str:

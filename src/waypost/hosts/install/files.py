@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,10 +53,11 @@ def write(path: Path, text: str) -> None:
         draft.touch(0o600 if before else 0o666, exist_ok=False)
         disk.write(str(draft), [text.encode(errors="surrogateescape")])
         if before:
-            with suppress(PermissionError, AttributeError):  # only root gives files away; Windows has no chown
-                os.chown(draft, before.st_uid, before.st_gid)
+            if sys.platform != "win32":
+                with suppress(PermissionError):  # only root gives files away
+                    os.chown(draft, before.st_uid, before.st_gid)
             draft.chmod(stat.S_IMODE(before.st_mode))
-        draft.replace(path)
+        disk.rename(str(draft), str(path))
     finally:
         draft.unlink(missing_ok=True)
 

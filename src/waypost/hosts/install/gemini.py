@@ -1,11 +1,12 @@
 """Gemini CLI."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from waypost.hosts import gemini
+from waypost.hosts import gemini, shell
 from waypost.hosts.install.settings import Entries, Hooks
 from waypost.hosts.install.setup import (
     ROUTINE,
@@ -16,7 +17,6 @@ from waypost.hosts.install.setup import (
     Setup,
     covers,
     from_subfolder,
-    native,
     user_folder,
 )
 
@@ -26,11 +26,12 @@ _APPROVE = "Start `gemini` in the project's root and trust the folder. `--skip-t
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(".gemini", _home())
     settings = folder / "settings.json"
+    line = shell.powershell if sys.platform == "win32" else shell.posix
     handlers = {
         wire.event: {
             "name": "waypost",
             "type": "command",
-            "command": native("gemini", wire, scope),
+            "command": line("gemini", wire, user=scope.user),
             "timeout": SECONDS * 1000,
         }
         for wire in gemini.WIRES

@@ -1,7 +1,6 @@
 """What each host's file in this package gives: `setup(scope)`, and `obstacles(scope)` for doctor."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,8 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from waypost.externalize.home import NAME
-from waypost.hosts import shell
-from waypost.hosts.adapter import Wire
 from waypost.hosts.install.files import Drafts, Unusable, real
 from waypost.hosts.install.pieces import Piece
 from waypost.hosts.install.settings import Settings
@@ -101,11 +98,6 @@ def scopes(project: Path) -> list[Scope]:
 def user_folder(variable: str, *default: str) -> Path:
     named = os.environ.get(variable)
     return Path(named).expanduser().absolute() if named else real(Path.home()).joinpath(*default)
-
-
-def native(host: str, wire: Wire, scope: Scope) -> str:
-    """For a host that has one key for the command, and gives it to PowerShell on Windows."""
-    return (shell.powershell if sys.platform == "win32" else shell.posix)(host, wire, user=scope.user)
 
 
 def unless_strict_json(path: Path, scope: Scope) -> Iterator[Problem]:

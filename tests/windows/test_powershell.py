@@ -1,0 +1,78 @@
+"""The lines that waypost writes for PowerShell, in a real PowerShell. `make test-windows` runs this file on Linux."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from waypost.hosts.install import drill, installer
+from waypost.hosts.install.setup import Scope
+
+HOSTS = ["claude", "codex", "copilot", "cursor", "gemini"]
+
+
+@pytest.fixture(autouse=True)
+def quiet_powershell(project, monkeypatch):
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+    monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
+
+
+def windows_lines(host, project):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        patch.setattr("waypost.world.shells.git_bash", lambda: "")
+        handlers = installer.setup(host, Scope(project, user=False)).hooks.handlers
+    keys = ("powershell", "commandWindows", "command")
+    return {event: next(handler[key] for key in keys if key in handler) for event, handler in handlers.items()}
+
+
+def fire(host, line, payload, **variables):
+    given = json.dumps(payload, ensure_ascii=False).encode()
+    if host == "cursor":  # it saves the payload, and pipes that to the line
+        Path.home().joinpath("payload.json").write_bytes(given)
+        read = "$OutputEncoding = [Text.Encoding]::UTF8; Get-Content -Raw ~/payload.json"
+        line, given = f"{read} | & {{ $input | {line} }}", b""
+    command = [shutil.which("pwsh"), "-NoProfile", "-NonInteractive", "-Command", line]
+    return subprocess.run(command, input=given, capture_output=True, env=os.environ | variables, timeout=120)
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_the_lines_bring_the_brief_after_a_compaction(waypost, project, host):
+    folder = project / "作業 folder"
+    (folder / ".waypost").mkdir(parents=True)
+    holder = os.environ | {"WAYPOST_CONVERSATION": drill._WHO}
+    waypost("start", "-", "--name", "job", input="# Plan\n\n- [ ] 表示を直す\n", cwd=folder, env=holder)
+    lines = windows_lines(host, project)
+    for event, payload in drill._COMPACTIONS[host].items():
+        ran = fire(host, lines[event], payload | {"cwd": str(folder)})
+        assert (ran.returncode, ran.stderr) == (0, b"")
+    assert "表示を直す" in json.dumps(json.loads(ran.stdout), ensure_ascii=False)
+
+
+@pytest.mark.parametrize("program", [None, "#!/bin/sh\nexit 2\n"], ids=["missing", "failing"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_line_exits_0_and_says_nothing_when_waypost_is_broken(project, host, program):
+    if program:
+        Path("waypost").write_text(program)
+        Path("waypost").chmod(0o755)
+    line = next(iter(windows_lines(host, project).values()))
+    ran = fire(host, line, {}, PATH=f"{project}:/usr/bin:/bin")
+    assert (ran.returncode, ran.stdout) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("shell", "command"),
+    [("pwsh", 'Get-Item "built-$env:WAYPOST_UNIT.txt"'), ("bash", "[[ -e built-$WAYPOST_UNIT.txt ]]")],
+)
+def test_a_verify_command_runs_in_the_shell_that_the_user_names(waypost, monkeypatch, shell, command):
+    monkeypatch.setenv("WAYPOST_SHELL", shell)
+    Path("plan.md").write_text(f"# Plan\n\n- [ ] 1. Build\n  - Verify: `{command}`\n")
+    waypost("start", "plan.md")
+    waypost("trust")
+    assert "exited 1" in waypost("done", 1, code=3).stdout
+    Path("built-1.txt").write_text("built")
+    waypost("done", 1)
