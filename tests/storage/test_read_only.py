@@ -22,7 +22,11 @@ def test_resume_gives_the_brief_whichever_write_is_the_first_to_fail(code, harm)
 
     for at in range(len(faults.calls(prepared()))):
         resume = prepared()
-        with faults.intercepted(faults.Fault(at, faults.failing(code), lasting=True)):
+        fault = faults.Fault(at, faults.failing(code), lasting=True)
+        # A disk that has taken a line can also take it back.
+        with faults.intercepted(
+            lambda name, *call, f=fault: (faults.plainly if name == "ftruncate" else f)(name, *call)
+        ):
             brief = resume()
         assert (brief.position.unit.id, jobs.RULE in brief.text) == ("3", True)
         recorded = b'"event":"resume"' in jobs.JOURNAL.read_bytes()
