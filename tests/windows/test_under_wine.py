@@ -199,6 +199,14 @@ def test_run_gives_a_python_script_japanese_text_and_records_its_answer(waypost)
     assert "</html>" in Path("report.html").read_text("utf-8")
 
 
+def test_run_does_not_record_an_answer_in_cp932_as_done(waypost):
+    task = Task.start(["one"], name="job", goal="Count.")
+    script = f"import sys; sys.stdout.buffer.write({JAPANESE.encode('cp932')})"
+    ran = waypost("run", "--", sys.executable, "-c", script, code=3)
+    assert "UTF-8" in ran.stdout + ran.stderr
+    assert task.status().counts.blocked == 1
+
+
 def test_a_crlf_plan_with_a_bom_is_ticked_and_replanned_with_its_bytes_kept(waypost):
     saved = PLAN.replace("\n", "\r\n").encode("utf-8-sig")
     Path("plan.md").write_bytes(saved)

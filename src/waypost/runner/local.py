@@ -41,7 +41,9 @@ class LocalExecutor:
                     return Ran(None, "", "")
                 child = self._start(job, given, out, err)
                 self._toggle(child.pid)
-            return Ran(self._wait(child, job.seconds), _text(out), _text(err))
+            code = self._wait(child, job.seconds)
+            (printed, garbled), (errors, _) = _text(out), _text(err)
+            return Ran(code, printed, errors, garbled)
 
     def stop(self) -> None:
         with self._lock:
@@ -109,7 +111,13 @@ def _start_warden() -> "subprocess.Popen[bytes]":
     )
 
 
-def _text(file: IO[bytes]) -> str:
-    """The end of the output, if there is too much: hosts print their result last."""
-    file.seek(max(file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES, 0))
-    return file.read(MAX_OUTPUT_BYTES).decode("utf-8-sig", errors="replace")
+def _text(file: IO[bytes]) -> tuple[str, bool]:
+    """The output, and whether bytes of it were not UTF-8. Of too much it keeps the end, where hosts print a result."""
+    cut = file.seek(max(file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES, 0))
+    data = file.read(MAX_OUTPUT_BYTES)
+    if cut:
+        data = data.lstrip(bytes(range(0x80, 0xC0)))  # the rest of a character that was cut in two
+    try:
+        return data.decode("utf-8-sig"), False
+    except UnicodeDecodeError:
+        return data.decode("utf-8-sig", errors="replace"), True
