@@ -76,3 +76,11 @@ def test_a_file_name_that_is_not_utf8_is_named_in_the_error(source):
     write("job.toml", '[[phase]]\nname = "a"\nprompt = "Do"\neach = "*.txt"\n')
     with pytest.raises(InputError, match=r"caf\\udce9\.txt.*Rename it"):
         Task.start(goal="Work", **source)
+
+
+def test_a_secret_in_a_checks_output_is_masked_before_it_is_cut(waypost):
+    write("check.py", f"print('{KEY}', '.' * 1480)\nraise SystemExit(1)")
+    task = begin("1. Build\n   - Verify: `python check.py`\n2. Ship\n")
+    waypost("trust")
+    refusal(task.done, 1)
+    assert "0123456789" not in tracked()
