@@ -115,7 +115,8 @@ def test_a_large_record_arrives_whole():
         ("a\n" + NUMBER, "echo [1]", "not of type"),
         ("a\n" + NUMBER, "echo 1; echo broke >&2; exit 4", "code 4. broke"),
         ("a\nschema = {}", "echo NaN", "JSON"),
-        ("a\nschema = {}", "printf '\\377\\0'", "should be JSON"),
+        ("a\nschema = {}", "printf '\\377\\0'", "not UTF-8"),
+        ("a\nschema = {}", "printf '\\0'", "should be JSON"),
     ],
 )
 def test_a_step_without_proof_fails_three_times_and_halts_the_run(phase, script, cause):

@@ -84,3 +84,11 @@ def test_a_secret_in_a_checks_output_is_masked_before_it_is_cut(waypost):
     waypost("trust")
     refusal(task.done, 1)
     assert "0123456789" not in tracked()
+
+
+@pytest.mark.parametrize(("printed", "done"), [(b"caf\xe9", 0), ("caf\ufffd".encode(), 1)])
+def test_output_that_is_not_utf8_is_a_failed_attempt(printed, done, waypost):
+    Task.start(["a"], goal="Work", name="plan")
+    waypost("run", "--", sys.executable, "-c", f"import os; os.write(1, {printed!r})", code=None)
+    assert Task.open().status().counts.done == done
+    assert ("not UTF-8" in tracked()) != done
