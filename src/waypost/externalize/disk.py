@@ -97,7 +97,9 @@ def write_all(fd: int, data: bytes) -> None:
 
 
 def write_at(fd: int, data: bytes, offset: int) -> None:
-    written = 0 if sys.platform == "win32" else os.pwrite(fd, data, offset)
+    written = 0
+    if sys.platform != "win32":
+        written = os.pwrite(fd, data, offset)
     if written < len(data):
         os.lseek(fd, offset + written, os.SEEK_SET)
         write_all(fd, data[written:])

@@ -1,5 +1,6 @@
 """What the journal adds up to: the accepted task layer, the rules and decisions in force, the latest notes."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
@@ -150,7 +151,10 @@ def states_a_task(entry: Entry) -> bool:
 def _has_sound_extras(entry: Entry) -> bool:
     match entry:
         case {"source": dict(source), "staged": dict(staged), "removed": dict(removed), "decisions": [*decisions]}:
-            lists = [[source.get("path", ""), *staged.values()], *removed.values(), *decisions]
+            if not isinstance(source.get("files", {}), dict):
+                return False
+            options = [source.get(key) or "" for key in ("section", "encoding", "id_field", "format")]
+            lists = [[source.get("path", ""), *options, *staged.values()], *removed.values(), *decisions]
             return all(map(_texts, lists)) and all(len(pair) == 2 for pair in decisions)
     return False
 
@@ -162,8 +166,8 @@ def _texts(values: Any) -> bool:
 def _is_phase(phase: Any) -> bool:
     match phase:
         case {"name": str(name), "kind": "step" | "record", "instructions": str(), "digest": str()}:
-            # The name becomes a path, and the journal may come from someone else's repository.
-            named = name[:1] not in ("", ".") and name.isprintable() and not set(name) & set("/\\:")
+            # The name becomes a path and a word in a command, and the journal may be a stranger's.
+            named = bool(re.fullmatch(r"\w[\w.-]*", name))
             words = [phase.get(key, "") for key in ("each", "id_field", "encoding", "verify")]
             lists = [words, phase.get("writes", ()), phase.get("argv", ())]
             return named and all(map(_texts, lists)) and isinstance(phase.get("batch", 1), int)

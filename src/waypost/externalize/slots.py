@@ -17,7 +17,6 @@ _HAND = ".hand"
 @contextmanager
 def slot(folder: Folder) -> Iterator[str]:
     """The first worker's name that no live run has."""
-    os.makedirs(folder.local("slots"), exist_ok=True)
     for number in count(1):
         if lock := _try(folder, name := f"{_PREFIX}{number}"):
             try:
@@ -35,6 +34,7 @@ def is_slot(worker: str) -> bool:
 
 def hold(folder: Folder, worker: str, keys: list[str]) -> None:
     """Under the task's lock, say which units a worker of `run --review` has. A lease ends before the review begins."""
+    os.makedirs(folder.local("slots"), exist_ok=True)
     disk.overwrite(folder.local(f"slots/{worker}{_HAND}"), cache.sealed({"keys": keys}))
 
 
@@ -57,6 +57,7 @@ def is_dead(folder: Folder, worker: str) -> bool:
 
 def keep_attempt(folder: Folder, **fields: Any) -> None:
     """One write for each, so that runs side by side do not mix their lines."""
+    os.makedirs(folder.local(), exist_ok=True)  # `git clean -x` may have removed it
     fd = os.open(attempts_path(folder), os.O_WRONLY | os.O_APPEND | os.O_CREAT | disk.BINARY, 0o666)
     try:
         disk.write_all(fd, lines.encode({"at": lines.now(), **fields}))
@@ -74,5 +75,6 @@ def _empty_hand(folder: Folder, worker: str) -> None:
 
 
 def _try(folder: Folder, worker: str) -> FileLock | None:
+    os.makedirs(folder.local("slots"), exist_ok=True)
     lock = FileLock(folder.local(f"slots/{worker}"))
     return lock if lock.try_acquire() else None

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from waypost.errors import InputError
+from waypost.externalize import disk
 from waypost.externalize.folder import Folder
 from waypost.externalize.memory import Memory
 
@@ -38,7 +39,7 @@ def save(path: str, lines: Iterable[str]) -> None:
         _write(draft, lines)
         with suppress(FileNotFoundError):
             shutil.copymode(real, draft)
-        os.replace(draft, real)
+        disk.rename(draft, real)
     finally:
         with suppress(FileNotFoundError):
             os.remove(draft)

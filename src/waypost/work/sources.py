@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from waypost.errors import InputError
 from waypost.externalize import lines
@@ -135,7 +135,7 @@ def opened(path: str) -> Iterator[BinaryIO]:
         with tempfile.TemporaryFile() as spool:
             shutil.copyfileobj(file, spool)
             spool.seek(0)
-            yield spool
+            yield cast(BinaryIO, spool)
 
 
 def shown(path: str) -> str:
