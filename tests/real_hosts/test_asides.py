@@ -96,3 +96,13 @@ def test_a_subagent_gets_the_rules_and_not_the_step(host):
         assert [request.text.count(rule) for rule in RULES] == [1, 1]
     assert not any(STEP_3 in request.text for request in helpers)
     assert host.hooks_log == ""
+
+
+def test_every_prompt_is_saved_once_and_is_in_the_rescued_conversation_once(host):
+    host.install()
+    host.turn(TYPED, [idle()])
+    host.turn(GO_ON, resume=True)
+    saved = sorted((host.home / ".local" / "state" / "waypost" / "prompts").iterdir())
+    assert [json.loads(path.read_bytes())["text"] for path in saved] == [TYPED, GO_ON]
+    assert json.loads(host.call("waypost", "rescue", "--json"))["prompts"] == [TYPED, GO_ON]
+    assert host.hooks_log == ""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from waypost.conversation import intent
 from waypost.conversation.activity import Activity
 from waypost.conversation.orders import Orders, Quote
-from waypost.transcripts.events import Event
+from waypost.transcripts.events import LATE, Event
 
 _HISTORY = 200
 _EDGE_CHARS = 4000  # kept of each end of a long text: more than is ever shown, so a secret is masked before it is cut
@@ -35,6 +35,7 @@ class Conversation:
         self.turn: Turn = "open"
         self.stopped_by = ""
         self.last_kind = ""  # of the last prompt, reply or call
+        self.lags = False  # the transcript stops short of the latest message, so what came of that is unknown
         self.reply: Event | None = None
         self._replies: deque[str] = deque(maxlen=4)
         self.replied = False  # since the latest message
@@ -83,6 +84,7 @@ class Conversation:
         if self.prompts is not None:
             self.prompts.append(event.text)
         self.count += 1
+        self.lags = event.name == LATE
         asked = _ends(self.reply.text) if self.reply and self.replied else ""
         quote, assents = Quote(event.text, self.count, event.at), intent.is_assent(event.text)
         if not assents:

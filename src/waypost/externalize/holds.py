@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from waypost.errors import InputError
+from waypost.errors import WaypostError
 from waypost.externalize import disk, lines
 from waypost.externalize.folder import Folder
 from waypost.externalize.home import Home
@@ -11,16 +11,22 @@ from waypost.world.user import state_folder
 
 
 def held(home: Home, conversation: str) -> str | None:
-    name = _text(home.local("holds", _file(conversation))) if conversation else ""
+    name = _read(home.local("holds", _file(conversation))).decode(errors="replace").strip() if conversation else ""
     return name if name and name in home.names() else None
 
 
 def hold(home: Home, conversation: str, name: str) -> None:
-    if conversation and held(home, conversation) != name:
-        os.makedirs(home.local("holds"), exist_ok=True)
-        disk.overwrite(home.local("holds", _file(conversation)), name.encode())
-    if conversation:
-        _point(conversation, home)
+    """Never fails: a hold only helps later calls, and this one may have a brief to give."""
+    if not conversation:
+        return
+    try:
+        if held(home, conversation) != name:
+            os.makedirs(home.local("holds"), exist_ok=True)
+            disk.overwrite(home.local("holds", _file(conversation)), name.encode())
+    except (OSError, WaypostError):
+        _point(conversation, home._asdict() | {"task": name})
+    else:
+        _point(conversation, home._asdict())
 
 
 def find(conversation: str, folders: list[str]) -> Folder | None:
@@ -28,27 +34,32 @@ def find(conversation: str, folders: list[str]) -> Folder | None:
     if not conversation:
         return None
     homes = [Home.serving(folder) for folder in folders]
-    if last := lines.decode(disk.read(state_folder("holds", _file(conversation))) or b""):
+    if last := lines.decode(_read(state_folder("holds", _file(conversation)))):
         there = Home(str(last.get("path")), str(last.get("project")))
         homes.insert(0, next((home for home in homes if home.path == there.path), there))
+        if "task" in last and last["task"] in homes[0].names():  # the project could not take the hold
+            return Folder(homes[0], last["task"])
     for home in homes:
         if name := held(home, conversation):
-            _point(conversation, home)
+            _point(conversation, home._asdict())
             return Folder(home, name)
     return None
 
 
-def _point(conversation: str, home: Home) -> None:
+def _point(conversation: str, where: dict[str, str]) -> None:
     """Leave word, outside the project, of where the hold is. A sandboxed shell may not, and then the next hook does."""
     path = state_folder("holds", _file(conversation))
-    with suppress(OSError, InputError):
-        if lines.decode(disk.read(path) or b"") != home._asdict():
+    with suppress(OSError, WaypostError):
+        if lines.decode(_read(path)) != where:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            disk.overwrite(path, lines.encode(home._asdict())[:-1])
+            disk.overwrite(path, lines.encode(where)[:-1])
 
 
-def _text(path: str) -> str:
-    return (disk.read(path) or b"").decode(errors="replace").strip()
+def _read(path: str) -> bytes:
+    try:
+        return disk.read(path) or b""
+    except OSError:
+        return b""
 
 
 def _file(conversation: str) -> str:

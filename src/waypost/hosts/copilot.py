@@ -8,6 +8,7 @@ import os
 from waypost.externalize import lines
 from waypost.hosts import vscode
 from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, start_kind
+from waypost.transcripts.shapes import obj
 
 WIRES = (
     Wire("sessionStart"),
@@ -57,21 +58,23 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     return block(text) if event == "agentStop" else {"additionalContext": text}
 
 
-def dropped_messages(conversation: str, offset: int) -> tuple[bool, int]:
+def dropped_messages(conversation: str, offset: int, *, summaries: bool = False) -> tuple[bool, int]:
     """Whether old messages were dropped since `offset` with no brief after them, and the offset for next time.
 
-    That brings no summary and no hook. Only the transcript tells.
+    That brings no summary and no hook. Only the transcript tells. With `summaries`, a compaction counts too.
     """
     from waypost.transcripts.find import by_id
 
     if not (location := by_id(conversation, "copilot")):
         return False, offset
     dropped = False
+    kinds = ("session.truncation", "session.compaction_complete") if summaries else ("session.truncation",)
     with open(location.path, "rb") as file:
         file.seek(min(offset, os.fstat(file.fileno()).st_size))
         for line in file:
-            if b'"session.truncation"' in line:
-                dropped |= (lines.decode(line) or {}).get("type") == "session.truncation"
+            if b'"session.truncation"' in line or b'"session.compaction_complete"' in line:
+                record = lines.decode(line) or {}
+                dropped |= record.get("type") in kinds and obj(record.get("data")).get("success") is not False
             elif b"# waypost brief" in line and b'"hook.end"' in line:
                 dropped = False
         return dropped, file.tell()

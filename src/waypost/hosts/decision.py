@@ -1,7 +1,7 @@
 """This happened; what, if anything, do we say? A conversation that holds no task is never told to work on one."""
 
-from waypost.externalize import lines
-from waypost.hosts import copilot, holding, recollection, speech
+from waypost.externalize import lines, prompts
+from waypost.hosts import copilot, failures, holding, recollection, speech
 from waypost.hosts.adapter import Happening
 from waypost.rehydrate.asides import MARK
 
@@ -10,6 +10,7 @@ _COMPACTED_AGAIN = "compacted again"
 
 
 def respond(host: str, happened: Happening) -> str:
+    _save_prompt(happened)
     match happened.kind:
         case "started" | "cleared" | "restarted" | "compacted":
             return _after_loss(host, happened)
@@ -24,6 +25,13 @@ def respond(host: str, happened: Happening) -> str:
             return "" if happened.subagent or happened.again else _at_stop(happened)
 
 
+def _save_prompt(happened: Happening) -> None:
+    # opencode gives a conversation's first prompt with its start. A subagent's prompt is a model's words.
+    if happened.kind in ("prompt", "started", "restarted") and happened.conversation and not happened.subagent:
+        with failures.logged("saving a prompt"):
+            prompts.save(happened.conversation, happened.prompt)
+
+
 def _after_loss(host: str, happened: Happening) -> str:
     who = happened.who
     loss = _COMPACTED_AGAIN if happened.kind == "compacted" and happened.again else happened.kind
@@ -32,30 +40,60 @@ def _after_loss(host: str, happened: Happening) -> str:
     if happened.carries == "nothing":
         # A brief that is owed says more than an offer would, so only another brief replaces it.
         if who and (happened.kind == "compacted" or not recollection.owed(who)):
-            recollection.owe(who, loss)
+            _owe(happened, loss)
         return ""
     if happened.carries == "once" and who:
-        # The text lasts one request, so it is owed, and repeated, until a hook can put it into the history for good.
-        if _is_new_history(who, happened.history):
-            recollection.owe(who, _COMPACTED_AGAIN)
-        elif recollection.owed(who) == _COMPACTED_AGAIN:
-            loss = _COMPACTED_AGAIN
-        else:
+        loss = _loss_in_history(happened)
+    return _tell(host, happened, loss) if loss else ""
+
+
+def _loss_in_history(happened: Happening) -> str:
+    """The text lasts one request, so it is owed, and repeated, until a hook can put it into the history for good."""
+    with failures.logged("state folder"):
+        if _is_new_history(happened.who, happened.history):
+            recollection.owe(happened.who, _COMPACTED_AGAIN)
+            return "compacted"
+        if recollection.owed(happened.who) != _COMPACTED_AGAIN:
             return ""
-    return _tell(host, happened, loss)
+    # With no state folder every request gets the brief, and one loss must not be journalled as many.
+    return _COMPACTED_AGAIN
+
+
+def _owe(happened: Happening, loss: str) -> None:
+    """Keep a loss in the state folder or, failing that, beside the task that the conversation holds."""
+    with failures.logged("state folder"):
+        recollection.owe(happened.who, loss)
+        return
+    if folder := holding.held(happened, happened.conversation):
+        recollection.owe(happened.who, loss, folder.home)
+
+
+def _collect(happened: Happening) -> str:
+    """The loss that this conversation has not been told of, if there is one."""
+    folder = holding.held(happened, happened.conversation)
+    for home in (None, folder.home) if folder else (None,):
+        if loss := recollection.owed(happened.who, home):
+            with failures.logged("state folder"):
+                return loss if recollection.settle(happened.who, home) else ""
+            # It cannot be forgotten, so it would follow every tool call.
+            if happened.kind == "prompt":
+                return _COMPACTED_AGAIN if loss == "compacted" else loss
+    return ""
 
 
 def _at_prompt(host: str, happened: Happening) -> str:
     if happened.prompt.lstrip().startswith(MARK):  # some hosts send our own reminder round as a prompt
         return ""
-    if happened.who:
-        _new_turn(host, happened.who)
-    return _tell_owed(host, happened) or ("" if happened.subagent else speech.position(happened))
+    dropped = bool(happened.who) and _new_turn(host, happened.who)
+    return _tell_owed(host, happened, "compacted" if dropped else "") or (
+        "" if happened.subagent else speech.position(happened)
+    )
 
 
-def _tell_owed(host: str, happened: Happening) -> str:
-    loss = recollection.collect(happened.who) if happened.who else ""
-    return _tell(host, happened, loss) if loss else ""
+def _tell_owed(host: str, happened: Happening, found: str = "") -> str:
+    """`found` is a loss that has only now come to light."""
+    owed = _collect(happened) if happened.who else ""
+    return _tell(host, happened, found or owed) if found or owed else ""
 
 
 def _tell(host: str, happened: Happening, loss: str) -> str:
@@ -74,13 +112,19 @@ def _is_new_history(who: str, history: tuple[str, ...]) -> bool:
         return bool(seen != lines.digest(ascii(history[:length]).encode()))
 
 
-def _new_turn(host: str, who: str) -> None:
-    with recollection.remembered(who) as record:
-        record.pop("reminded this turn", None)
-        if host == "copilot":
-            dropped, record["read to"] = copilot.dropped_messages(who, record.get("read to", 0))
-            if dropped:
-                recollection.owe(who, "compacted")
+def _new_turn(host: str, who: str) -> bool:
+    """Note that a turn has begun. Returns whether the transcript shows a loss that no hook has spoken of."""
+    dropped = False
+    with failures.logged("state folder"):
+        with recollection.remembered(who) as record:
+            record.pop("reminded this turn", None)
+            if host == "copilot":
+                dropped, record["read to"] = copilot.dropped_messages(who, record.get("read to", 0))
+        return dropped
+    # With no state folder, a compaction may have left no other trace.
+    with failures.logged(f"{host} transcript"):
+        dropped = host == "copilot" and copilot.dropped_messages(who, 0, summaries=True)[0]
+    return dropped
 
 
 def _at_stop(happened: Happening) -> str:

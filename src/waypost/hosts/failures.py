@@ -1,8 +1,10 @@
 """hooks.log: why a hook said nothing. `waypost doctor` shows it."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+from waypost.errors import WaypostError
 from waypost.externalize import disk, lines
 from waypost.text import one_line
 from waypost.world.user import state_folder
@@ -12,6 +14,15 @@ _MOST_BYTES = 1 << 18
 
 def path() -> str:
     return state_folder("hooks.log")
+
+
+@contextmanager
+def logged(where: str) -> Iterator[None]:
+    """Around work whose failure must not cost the brief."""
+    try:
+        yield
+    except (OSError, WaypostError) as error:
+        log(where, error)
 
 
 def log(where: str, error: BaseException) -> str:

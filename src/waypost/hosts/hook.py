@@ -42,7 +42,8 @@ def _is_echo(happened: Happening, fingerprint: str, user: bool) -> bool:
     """With hooks for both the user and the project, each event comes twice. The first to arrive speaks."""
     if not happened.conversation:
         return False
-    with recollection.remembered(happened.who) as record:
+    # If that cannot be known, a brief twice is better than none.
+    with failures.logged("state folder"), recollection.remembered(happened.who) as record:
         match record.pop("last", None):
             case [seen, by, at] if seen == fingerprint and by != user and time.time() - at < _SAME_EVENT_SECONDS:
                 return True

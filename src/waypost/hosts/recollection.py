@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from waypost.externalize import disk, lines
+from waypost.errors import WaypostError
+from waypost.externalize import disk, lines, prompts
+from waypost.externalize.home import Home
 from waypost.world.filelock import FileLock
 from waypost.world.user import state_folder
 
@@ -19,7 +21,7 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
     """A conversation's record, locked, and saved if it is changed."""
     path = state_folder("conversations", _file(conversation))
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with FileLock(state_folder("conversations.lock"), timeout=5):
+    with FileLock(state_folder("conversations.lock"), timeout=2):
         saved = lines.decode(disk.read(path) or b"") or {}
         record = dict(saved)
         yield record
@@ -27,30 +29,45 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
             disk.overwrite(path, lines.encode(record)[:-1])
 
 
-def owe(conversation: str, loss: str) -> None:
-    """Keep a loss for the next hook that can speak of it.
+def owe(conversation: str, loss: str, home: Home | None = None) -> None:
+    """Keep a loss for the next hook that can speak of it: in the state folder, or in this home.
 
     The file is named for the conversation, so that a hook's shell can look for that name in the payload.
     """
-    os.makedirs(state_folder("owed"), exist_ok=True)
-    disk.overwrite(state_folder("owed", _file(conversation)), loss.encode())
-
-
-def owed(conversation: str) -> str:
-    return (disk.read(state_folder("owed", _file(conversation))) or b"").decode(errors="replace").strip()
-
-
-def collect(conversation: str) -> str:
-    """What is owed, to one caller only: tool calls made side by side fire their hooks side by side."""
-    loss = owed(conversation)
+    path = _owed_file(conversation, home)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    # A compaction is an empty file, which a full disk can still make.
     try:
-        os.remove(state_folder("owed", _file(conversation)))
-    except FileNotFoundError:
+        disk.write(path, [] if loss == "compacted" else [loss.encode()], durable=False)
+    except OSError:
+        with suppress(OSError):
+            os.remove(path)
+        raise
+
+
+def owed(conversation: str, home: Home | None = None) -> str:
+    try:
+        content = disk.read(_owed_file(conversation, home))
+    except (OSError, WaypostError):
         return ""
-    return loss
+    return "" if content is None else content.decode(errors="replace").strip() or "compacted"
+
+
+def settle(conversation: str, home: Home | None = None) -> bool:
+    """Forget what is owed. True for one caller only: tool calls made side by side fire their hooks side by side."""
+    try:
+        os.remove(_owed_file(conversation, home))
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _owed_file(conversation: str, home: Home | None) -> str:
+    return home.local("owed", _file(conversation)) if home else state_folder("owed", _file(conversation))
 
 
 def forget_old() -> None:
+    prompts.forget_old()
     for folder, days in _DAYS_KEPT.items():
         with suppress(OSError), os.scandir(state_folder(folder)) as entries:
             for entry in entries:

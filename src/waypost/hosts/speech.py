@@ -79,7 +79,7 @@ def offer(happened: Happening, loss: str) -> str:
         return ""
     held = holding.held(happened, happened.conversation)
     if held and (here := _position(held)):
-        with visiting(Store(held)) as visit:
+        with failures.logged(f"task {held.name}"), visiting(Store(held)) as visit:
             visit.record(
                 "finding", kind="restarted", message="The host was restarted in a conversation that holds the task."
             )
@@ -132,13 +132,12 @@ def _position_if_readable(folder: Folder) -> Position | None:
 
 def _talk(host: str, happened: Happening) -> Conversation | None:
     """A transcript that cannot be read costs only its own part of the brief."""
-    location = Location(happened.transcript) if happened.transcript else None
+    location = Location(happened.transcript, happened.who) if happened.transcript else None
     if not location and happened.who:
         from waypost.transcripts.find import by_id
 
         location = by_id(happened.who, host)
-    try:
-        return conversations.hear(location).talk if location else None
-    except WaypostError as error:
-        failures.log(f"{host} transcript", error)
-        return None
+    if location:
+        with failures.logged(f"{host} transcript"):
+            return conversations.hear(location).talk
+    return conversations.from_saved_prompts(happened.who)

@@ -62,6 +62,11 @@ def standing(talk: Conversation) -> str:
                 " Ask the person what is left to do."
             )
         return "The transcript has no message from the person. Ask them what is left to do."
+    if talk.lags:
+        return (
+            "The latest request is not in the transcript yet, so any work on it is not shown here."
+            " Check what was already done, then finish what is left."
+        )
     if talk.turn == "finished":
         asked = talk.replied and talk.reply and talk.reply.text.rstrip(" \n*_").endswith(("?", "？"))
         hedge = ", to judge by the assistant's last words" * talk.inferred

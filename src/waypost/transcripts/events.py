@@ -18,6 +18,7 @@ Kind = Literal[
     "unreadable",  # a line that was skipped
 ]
 Action = Literal["shell", "edit", "agent", "other"]
+LATE = "late"  # the `name` of a prompt that a hook saved, and that the transcript does not have yet
 
 
 class Todo(NamedTuple):

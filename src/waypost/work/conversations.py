@@ -1,15 +1,17 @@
 """Which conversation a call is about, and what it adds up to."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from waypost.conversation.late_prompts import merged
 from waypost.conversation.layer import Conversation
 from waypost.errors import InputError
+from waypost.externalize import prompts
 from waypost.rehydrate.rescue import Origin
 from waypost.transcripts import find
-from waypost.transcripts.events import Location
+from waypost.transcripts.events import Event, Location
 from waypost.transcripts.read import read
 
 # Hosts that tell their shell which host it is, but not which conversation.
@@ -31,8 +33,17 @@ class Heard(NamedTuple):
 
 def hear(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> Heard:
     transcript = read(location, encoding=encoding)
-    talk = Conversation(transcript, keep_prompts=keep_prompts, marks_ends=transcript.format not in _UNMARKED)
+    events: Iterable[Event] = transcript
+    if location.id and (saved := prompts.load(location.id)):
+        events = merged(transcript, saved)
+    talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.format not in _UNMARKED)
     return Heard(location, transcript.format, transcript.host, talk)
+
+
+def from_saved_prompts(conversation: str) -> Conversation | None:
+    """What is known of a conversation whose transcript is not there yet, or cannot be read."""
+    saved = prompts.load(conversation) if conversation else []
+    return Conversation(merged((), saved)) if saved else None
 
 
 def handle(location: Location) -> str:
@@ -47,11 +58,11 @@ def named(text: str) -> Location:
 
 
 def own(conversation: str) -> Conversation | None:
-    """The calling conversation, if its host names it and its transcript can be read."""
+    """The calling conversation, if its host names it and anything of it can be read."""
     with suppress(InputError):
         if location := find.by_id(conversation):
             return hear(location).talk
-    return None
+    return from_saved_prompts(conversation)
 
 
 def current(project: str, conversation: str) -> Location | None:
