@@ -123,8 +123,8 @@ def _new_turn(host: str, who: str) -> bool:
         return dropped
     # With no state folder, a compaction may have left no other trace.
     with failures.logged(f"{host} transcript"):
-        dropped = host == "copilot" and copilot.dropped_messages(who, 0, summaries=True)[0]
-    return dropped
+        return host == "copilot" and copilot.dropped_messages(who, 0, summaries=True)[0]
+    return False
 
 
 def _at_stop(happened: Happening) -> str:
