@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import read_lines
+from support import git, read_lines
 
 STEP = "The next step is 3"
 SNAPSHOT = {"llm_request": {"messages": [{"role": "user", "content": "<state_snapshot></state_snapshot>"}]}}
@@ -132,3 +132,52 @@ def test_a_hold_that_the_project_cannot_take_is_kept_in_the_state_folder(host, h
     holds.touch()
     assert STEP in run("resume", conversation="chat-2")
     assert STEP in compact(host("claude", "chat-2"), [])
+
+
+def test_a_pending_loss_is_not_written_through_a_link(host, held, project, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    (outside := tmp_path / "outside").mkdir()
+    (project / ".waypost" / "local" / "owed").symlink_to(outside)
+    fire(host("copilot"), "preCompact")
+    assert list(outside.iterdir()) == []
+
+
+@pytest.fixture(params=["full", "read-only"])
+def broken_project(request, held, project):
+    """Gives the words that go before a command. With a size limit of 0, the state folder is full as well."""
+    if request.param == "full":
+        return ["sh", "-c", 'ulimit -f 0 && exec "$@"', "sh"]
+    make_read_only(project)
+    return UNPRIVILEGED
+
+
+@pytest.mark.parametrize("name", COMPACTIONS)
+def test_a_project_that_takes_no_write_still_gets_the_brief(host, held, broken_project, name):
+    told = compact(host(name), broken_project)
+    assert STEP in told
+    assert "Never push to main." in told
+    assert resumes(held) == 0
+
+
+def test_in_a_project_that_takes_no_write_resume_and_the_hook_say_that_nothing_was_recorded(host, broken_project):
+    for told in (run("resume", prefix=broken_project, conversation="chat-2"), compact(host("claude"), broken_project)):
+        assert STEP in told
+        assert "Nothing was recorded" in told
+
+
+def test_in_a_project_that_takes_no_write_a_restart_still_gets_the_offer(host, broken_project):
+    assert "step 3 of 7" in fire(host("claude"), "SessionStart", broken_project, source="resume")
+
+
+@pytest.mark.parametrize("source", ["compact", "resume"])
+def test_a_hook_changes_no_tracked_file_while_git_has_taken_lines_away(host, held, waypost, source):
+    git("init")
+    git("add", ".")
+    git("commit", "--message", "Two steps")
+    waypost("rule", "Keep the public names.")
+    waypost("done", 3)
+    git("stash")
+    assert "3 of 7" in fire(host("claude"), "SessionStart", source=source)
+    assert git("status", "--porcelain") == ""
+    git("stash", "pop")

@@ -63,7 +63,10 @@ def settle(conversation: str, home: Home | None = None) -> bool:
 
 
 def _owed_file(conversation: str, home: Home | None) -> str:
-    return home.local("owed", _file(conversation)) if home else state_folder("owed", _file(conversation))
+    if not home:
+        return state_folder("owed", _file(conversation))
+    home.require_safe()
+    return home.local("owed", _file(conversation))
 
 
 def forget_old() -> None:

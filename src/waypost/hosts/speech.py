@@ -28,7 +28,7 @@ def brief(host: str, happened: Happening, *, journal: bool) -> str:
     holding.notice_mcp(happened, talk)
     if folder := holding.held(happened, happened.conversation):
         try:
-            with visiting(Store(folder), worker=holding.worker(talk)) as visit:
+            with visiting(Store(folder), worker=holding.worker(talk), look=True) as visit:
                 if not visit.books.memory.shelved and not visit.books.complete:
                     return _task_brief(visit, happened, talk, journal=journal)
                 aside = asides.set_aside(folder.name, complete=visit.books.complete)
@@ -48,7 +48,7 @@ def to_subagent(host: str, happened: Happening, *, compacted: bool = False) -> s
     if not folder:
         return ""
     if compacted and (own or (talk and talk.activity.last_hold)):
-        with visiting(Store(folder), worker=holding.worker(talk)) as visit:
+        with visiting(Store(folder), worker=holding.worker(talk), look=True) as visit:
             if not visit.books.memory.shelved:
                 return _task_brief(visit, happened, None, journal=True)
     here = _position(folder)
@@ -79,10 +79,10 @@ def offer(happened: Happening, loss: str) -> str:
         return ""
     held = holding.held(happened, happened.conversation)
     if held and (here := _position(held)):
-        with failures.logged(f"task {held.name}"), visiting(Store(held)) as visit:
-            visit.record(
-                "finding", kind="restarted", message="The host was restarted in a conversation that holds the task."
-            )
+        with failures.logged(f"task {held.name}"), visiting(Store(held), look=True) as visit:
+            if not visit.unwritable:
+                message = "The host was restarted in a conversation that holds the task."
+                visit.record("finding", kind="restarted", message=message)
         return asides.offer([here])
     home = Home.serving(happened.folder)
     if tasks := [here for name in home.names() if (here := _position_if_readable(Folder(home, name)))]:
