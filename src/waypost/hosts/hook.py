@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from codecs import BOM_UTF8
 from importlib import import_module
 
 from waypost.externalize.lines import digest
@@ -26,7 +27,7 @@ def run(host: str, event: str, *, user: bool) -> None:
 def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     if host not in (*HOSTS, "vscode"):
         raise ValueError(f"there is no host {host!r}; use one of {', '.join(HOSTS)}")
-    payload = json.loads(raw)
+    payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     adapter = import_module(f"waypost.hosts.{host}")
