@@ -18,7 +18,7 @@ from unittest import mock
 import scratch
 
 from waypost import Task
-from waypost.externalize import disk
+from waypost.system import disk
 
 Work = Callable[[int], object]  # makes that many checkpoints
 OUTPUT = {"label": "positive", "score": 0.93}

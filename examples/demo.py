@@ -38,7 +38,7 @@ STORY = [
     ("It gets partway through step 3.", "note 'Linted src/; tests/ is still to do'", 0),
     ("Its context is lost, and nobody tells it. It believes that step 4 was next.", "done 4", 3),
     ("That reply was all that it needed. It carries on with step 3.", "done 3 --summary 'Linted tests/ too'", 0),
-    ("The person looks in.", "status", 0),
+    ("The user looks in.", "status", 0),
 ]
 
 

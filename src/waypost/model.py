@@ -91,7 +91,7 @@ class Counts(NamedTuple):
     total: int = 0
 
 
-class Layer(NamedTuple):
+class TaskSpec(NamedTuple):
     """The task layer, as task.md shows it."""
 
     goal: str
@@ -122,7 +122,7 @@ class Phase(NamedTuple):
         }
 
 
-class Commands(NamedTuple):
+class CommandFormatter(NamedTuple):
     """Spells out commands that work as they stand, whoever runs them."""
 
     task: str = ""  # empty where the project has only this task
@@ -161,7 +161,7 @@ class Position(NamedTuple):
     kind: str
     instructions: str
     plan: str
-    commands: Commands
+    commands: CommandFormatter
     awaited: Unit | None = None  # the unit that someone else has to unblock or approve
     outcome: Outcome | None = None  # the latest line of `unit` or `awaited`
     setbacks: tuple[tuple[Unit, Outcome], ...] = ()  # the first few blocked or skipped units, once work has stopped

@@ -5,22 +5,23 @@ from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
+from waypost import validate
+from waypost.core import change, checkpoint, marks, position
+from waypost.core.transaction import Transaction, visiting
 from waypost.errors import InputError, Waiting
-from waypost.externalize.folder import Folder
-from waypost.externalize.home import Home
+from waypost.externalize.journal_state import entry_id
 from waypost.externalize.leases import DEFAULT_SECONDS
-from waypost.externalize.memory import entry_id
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import retried
+from waypost.externalize.workspace import Workspace
 from waypost.model import Brief, Finding, Outcome, Position, Unit
-from waypost.recognize import agent, claims, edits, proof
+from waypost.project import choose
+from waypost.recognize import agent, edits, evidence, working_tree
 from waypost.rehydrate.budget import DEFAULT
-from waypost.work import change, finish, marks, survey, words
-from waypost.work.choose import choose
-from waypost.work.visit import Visit, visiting
 
 if TYPE_CHECKING:
-    from waypost.work.replan import Replanned
+    from waypost.importing.replan import Replanned
 
 Path = str | os.PathLike[str]
 
@@ -28,8 +29,8 @@ Path = str | os.PathLike[str]
 class Task:
     """One job, kept in files. The files are all its state, so threads and processes may share a task freely."""
 
-    def __init__(self, folder: Folder) -> None:
-        if not isinstance(folder, Folder):
+    def __init__(self, folder: TaskDir) -> None:
+        if not isinstance(folder, TaskDir):
             raise InputError("Use Task.start(...) to make a task, or Task.open(name) to open one.")
         self.name = folder.name
         self._store = Store(folder)
@@ -59,9 +60,9 @@ class Task:
 
         With `exist_ok`, a task of that name made from the same input is opened instead, so a script can be run again.
         """
-        from waypost.work import sources, start
+        from waypost.importing import sources, start
 
-        home = Home.find() if folder is None else Home.at(os.fspath(folder))
+        home = Workspace.find() if folder is None else Workspace.at(os.fspath(folder))
         given = _plain(records if plan is None else plan)
         if given is None or (plan is not None and records is not None):
             raise InputError("A task is made from a plan or from records. Pass exactly one.")
@@ -75,7 +76,7 @@ class Task:
     @classmethod
     def open(cls, name: str | None = None, *, folder: Path | None = None) -> "Task":
         """Open a task by name, or the only open one, looking in `folder` (default: the current one) and above it."""
-        return cls(choose(Home.find(None if folder is None else os.fspath(folder)), name))
+        return cls(choose(Workspace.find(None if folder is None else os.fspath(folder)), name))
 
     # Externalize
 
@@ -84,7 +85,7 @@ class Task:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
         with self._visit(worker) as visit:
             visit.require_workable()
-            unit, _ = visit.due(words.seconds(lease))
+            unit, _ = visit.due(validate.seconds(lease))
             if not unit and not visit.books.complete:
                 raise Waiting(visit.brief(visit.position(None)))
             return unit
@@ -94,7 +95,7 @@ class Task:
         """As `next`, but gives the whole position, whatever its state."""
         with self._visit(worker) as visit:
             visit.require_workable()
-            return visit.answer(lease=words.seconds(lease))
+            return visit.answer(lease=validate.seconds(lease))
 
     @retried
     def done(
@@ -109,48 +110,50 @@ class Task:
         phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
-        offered = Outcome(words.unit_id(id), summary=words.optional(summary, "summary"), output=output, worker=worker)
-        reason = "" if early is None else words.required(early, "reason for going out of order")
-        return finish.done(lambda: self._visit(worker, phase), offered, reason, words.seconds(lease))
+        offered = Outcome(
+            validate.unit_id(id), summary=validate.optional(summary, "summary"), output=output, worker=worker
+        )
+        reason = "" if early is None else validate.required(early, "reason for going out of order")
+        return checkpoint.done(lambda: self._visit(worker, phase), offered, reason, validate.seconds(lease))
 
     @retried
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
         with self._visit(phase=phase) as visit:
-            return change.skip(visit, words.unit_id(id), words.required(reason, "reason"))
+            return change.skip(visit, validate.unit_id(id), validate.required(reason, "reason"))
 
     @retried
     def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
         with self._visit(phase=phase) as visit:
-            return change.block(visit, words.unit_id(id), words.required(reason, "reason"))
+            return change.block(visit, validate.unit_id(id), validate.required(reason, "reason"))
 
     @retried
     def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
         with self._visit(phase=phase) as visit:
-            return change.reopen(visit, words.unit_id(id), words.optional(reason, "reason"))
+            return change.reopen(visit, validate.unit_id(id), validate.optional(reason, "reason"))
 
     @retried
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
         with self._visit(phase=phase) as visit:
-            return change.approve(visit, words.unit_id(id))
+            return change.approve(visit, validate.unit_id(id))
 
     @retried
     def note(self, text: str, *, worker: str = "") -> None:
         """Say how far the unit in hand has got."""
         with self._visit(worker) as visit:
-            unit, phase = survey.due(visit.books), visit.books.ledger.phase.name
-            visit.record("note", phase=phase, unit=unit.id if unit else "", text=words.required(text, "note"))
+            unit, phase = position.due(visit.books), visit.books.ledger.phase.name
+            visit.record("note", phase=phase, unit=unit.id if unit else "", text=validate.required(text, "note"))
 
     def decide(self, text: str, why: str = "") -> str:
         """Record what was settled. Returns its id, for `retire`."""
-        return self._state("decision", words.required(text, "decision"), why=words.optional(why, "reason"))
+        return self._state("decision", validate.required(text, "decision"), why=validate.optional(why, "reason"))
 
     def rule(self, text: str) -> str:
         """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`."""
-        return self._state("rule", words.required(text, "rule"))
+        return self._state("rule", validate.required(text, "rule"))
 
     @retried
     def retire(self, id: str) -> None:
@@ -179,7 +182,7 @@ class Task:
         dry_run: bool = False,
     ) -> "Replanned":
         """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt."""
-        from waypost.work.replan import replan
+        from waypost.importing.replan import replan
 
         with self._visit() as visit:
             return replan(visit, _plain(plan), section, dict(same or {}), dry_run=dry_run)
@@ -191,7 +194,7 @@ class Task:
         """Where the task stands. Changes nothing."""
         with self._visit(worker, write=False) as visit:
             edited = [finding for _, finding in edits.layer_files(visit.books)] + edits.plan(visit.books).findings
-            return visit.position(survey.due(visit.books), edited)
+            return visit.position(position.due(visit.books), edited)
 
     @retried
     def check(self, *, repair: bool = False, verify: bool = False) -> Position:
@@ -200,12 +203,12 @@ class Task:
             if repair:
                 visit.books.journal.write_back()
                 visit.repair_layer()
-                if claims.moved(visit.books):
+                if working_tree.moved(visit.books):
                     marks.rebase(visit.books)
-            unit = survey.due(visit.books)
-            here = visit.position(unit, survey.world(visit.books, unit, records=True))
+            unit = position.due(visit.books)
+            here = visit.position(unit, position.world(visit.books, unit, records=True))
             claimed = (
-                [claim for claim in proof.claims(visit.books, records=True) if claim.unit.verify] if verify else []
+                [claim for claim in evidence.claims(visit.books, records=True) if claim.unit.verify] if verify else []
             )
         failures = (claim.failed_verify(claim.commands("reopen", claim.unit.id)) for claim in claimed)
         return here._replace(findings=(*here.findings, *filter(None, failures)))
@@ -224,8 +227,8 @@ class Task:
 
         While they hold the task layer word for word, that is the same list. Otherwise it is a new one, with the brief.
         """
+        from waypost.core.guard import missing_brief
         from waypost.recognize.context import safe_place
-        from waypost.work.guard import missing_brief
 
         if not isinstance(messages, list | tuple):
             raise InputError(f"The messages are a {type(messages).__name__}. Pass the list that the model is sent.")
@@ -240,10 +243,10 @@ class Task:
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         with self._visit(worker) as visit:
-            books, unit, id = visit.books, survey.due(visit.books), words.unit_id(id)
+            books, unit, id = visit.books, position.due(visit.books), validate.unit_id(id)
             named = books.ledger.find(id)
             right = bool(unit and named) and (named == unit or agent.is_alternative(books, named))
-            text = words.required(text, "readback")
+            text = validate.required(text, "readback")
             visit.record("readback", phase=books.ledger.phase.name, unit=id, text=text, right=right)
             if not right:
                 visit.refuse(agent.wrong_readback(books, id, unit))
@@ -251,7 +254,7 @@ class Task:
 
     def _visit(
         self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False, look: bool = False
-    ) -> AbstractContextManager[Visit]:
+    ) -> AbstractContextManager[Transaction]:
         return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan, look=look)
 
     @retried

@@ -7,7 +7,8 @@ import pytest
 from support import git, kinds
 
 from waypost import Task
-from waypost.externalize import history, lines
+from waypost.externalize import history
+from waypost.system import jsonl
 
 MARKUP = "[bold]x[/red] :smile:"
 ESCAPES = "\x1b]0;owned\x07\x1b[2J\x9b\u202e"
@@ -116,7 +117,7 @@ def test_a_reviewer_sees_the_changes_of_every_attempt_and_how_to_decide(cli, pro
 
 def test_the_log_merges_the_journal_and_the_outputs_by_time(cli, started, monkeypatch):
     times = (f"2999-01-01T00:00:{second:02}.000Z" for second in range(60))
-    monkeypatch.setattr(lines, "now", lambda: next(times))
+    monkeypatch.setattr(jsonl, "now", lambda: next(times))
     cli("done", 1)
     cli("note", "one\n2999-01-01 00:00:00  done  7")
     cli("done", 4, "--output", '"kept"', code=3)
@@ -155,9 +156,9 @@ def test_the_log_passes_over_damage(cli, started):
 
 def test_the_end_of_a_long_history_is_read_without_the_rest(project, monkeypatch):
     rows = ({"id": str(n), "status": "done", "output": "x" * (200_000 if n == 19_998 else 1)} for n in range(20_000))
-    (project / "output.jsonl").write_bytes(b"".join(map(lines.encode, rows)))
-    parsed, decode = [], lines.decode
-    monkeypatch.setattr(lines, "decode", lambda raw: parsed.append(raw) or decode(raw))
+    (project / "output.jsonl").write_bytes(b"".join(map(jsonl.encode, rows)))
+    parsed, decode = [], jsonl.decode
+    monkeypatch.setattr(jsonl, "decode", lambda raw: parsed.append(raw) or decode(raw))
     latest = history.latest([history.File("output.jsonl", "main")], 3)
     assert [event["unit"] for event in latest] == ["19997", "19998", "19999"]
     assert len(parsed) < 10

@@ -13,8 +13,8 @@ from mcp import Client, StdioServerParameters
 from support import PLAN, contents, kinds
 
 from waypost import Task
-from waypost.hosts import hook
-from waypost.rehydrate.position import PERSONS_CALLS
+from waypost.hooks import entry
+from waypost.rehydrate.position import USERS_CALLS
 
 
 def connected(talk, **variables):
@@ -35,7 +35,7 @@ def test_the_story_works_through_the_tools(project):
         assert "waypost resume" in client.instructions
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {"start", "next", "done", "resume", "note", "decide", "rule", "recall"} <= tools.keys()
-        assert tools.keys().isdisjoint(PERSONS_CALLS)
+        assert tools.keys().isdisjoint(USERS_CALLS)
         assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == ["recall", "status", "show"]
         assert tools["done"].input_schema["required"] == ["id"]
 
@@ -72,7 +72,7 @@ def test_no_tool_reads_outside_the_project_or_runs_an_untrusted_command(project,
                 answer = await client.call_tool("start", {key: path, "goal": "g"})
                 assert answer.is_error
                 assert "not a file in the project" in answer.content[0].text
-        assert "Ask the person" in (await client.call_tool("start", {"plan": "jobs.md"})).content[0].text
+        assert "Ask the user" in (await client.call_tool("start", {"plan": "jobs.md"})).content[0].text
         await client.call_tool("start", {"plan": "plan.md"})
         assert kinds((await client.call_tool("done", {"id": "1"})).structured_content)[0] == "untrusted"
 
@@ -129,7 +129,7 @@ def test_a_conversation_that_used_the_tools_gets_its_task_back_after_a_compactio
     answer = json.dumps(waypost.json("next"), separators=(",", ":"))
     path = Chat().person("Go").call("mcp__waypost__next").result(answer).save(tmp_path / "chat.jsonl")
     payload = {"session_id": "chat-1", "cwd": str(project), "source": "compact", "transcript_path": str(path)}
-    assert "The next step is 1 of 7" in hook.answer("claude", "SessionStart", json.dumps(payload).encode())
+    assert "The next step is 1 of 7" in entry.answer("claude", "SessionStart", json.dumps(payload).encode())
 
 
 def test_a_model_that_sees_only_the_last_answer_finishes_each_unit_once(job):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from waypost.hosts import hook, shell
+from waypost.hooks import entry
+from waypost.hosts import shell
 
 
 class Host:
@@ -21,7 +22,7 @@ class Host:
         return json.dumps({key: self.conversation, "cwd": str(Path.cwd()), **fields}).encode()
 
     def answer(self, event, user=False, **fields):
-        return json.loads(hook.answer(self.name, event, self.payload(**fields), user=user) or "{}")
+        return json.loads(entry.answer(self.name, event, self.payload(**fields), user=user) or "{}")
 
     def __call__(self, event, **fields):
         answer = self.answer(event, **fields)

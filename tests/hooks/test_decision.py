@@ -78,7 +78,7 @@ def test_two_conversations_each_get_their_own_brief(host, waypost, project):
         assert f"Ship version 2 of the parser {name}." in brief
 
 
-def test_the_brief_carries_what_the_person_typed_and_puts_an_open_request_first(host, held, tmp_path):
+def test_the_brief_carries_what_the_user_typed_and_puts_an_open_request_first(host, held, tmp_path):
     chat = Chat().person("Work through the plan. Don't touch the lockfile.").assistant("Step 2 is done.")
     path = chat.person("First, fix the typo in the README").save(tmp_path / "chat.jsonl")
     (brief,) = compact(host("claude"), transcript_path=str(path))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from waypost import Task
-from waypost.hosts import failures
+from waypost.hooks import failures
 from waypost.hosts.adapter import HOSTS
 
 WIRES = [(name, wire) for name in HOSTS for wire in import_module(f"waypost.hosts.{name}").WIRES]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import git
 
-from waypost.hosts import failures
+from waypost.hooks import failures
 from waypost.hosts.adapter import HOSTS
 from waypost.hosts.install import codex
 

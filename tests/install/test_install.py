@@ -16,7 +16,7 @@ from waypost.hosts.install import files, installer
 from waypost.hosts.install.jsonc import Document
 from waypost.hosts.install.preamble import PREAMBLE
 from waypost.hosts.install.setup import ROUTINE, Scope
-from waypost.rehydrate.position import PERSONS_CALLS
+from waypost.rehydrate.position import USERS_CALLS
 
 CLAUDE = Path(".claude/settings.json")
 FOREIGN = {"matcher": "compact", "hooks": [{"type": "command", "command": "other-tool remind"}]}
@@ -302,7 +302,7 @@ def test_only_routine_commands_are_allowed(waypost):
     assert load(".cursor/permissions.json") == {"terminalAllowlist": prefixes}
     assert f'["waypost", {json.dumps(ROUTINE)}]' in Path(".codex/rules/waypost.rules").read_text()
     assert set(ROUTINE) <= set(COMMANDS)
-    assert [name for name in (*PERSONS_CALLS, "uninstall", "hook", "mcp") if name.startswith(ROUTINE)] == []
+    assert [name for name in (*USERS_CALLS, "uninstall", "hook", "mcp") if name.startswith(ROUTINE)] == []
 
 
 def test_a_persons_own_refusal_is_not_turned_into_an_allowance(waypost, put):

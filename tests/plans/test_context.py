@@ -2,7 +2,7 @@
 
 import pytest
 
-from waypost.plans.read import read_plan
+from waypost.importing.plans.read import read_plan
 
 
 def read(before):

@@ -3,8 +3,8 @@
 import pytest
 
 from waypost.errors import InputError
-from waypost.plans.limits import MAX_COLUMNS
-from waypost.plans.read import read_plan
+from waypost.importing.plans.limits import MAX_COLUMNS
+from waypost.importing.plans.read import read_plan
 
 STEPS = "1. Dig\n2. Sow\n"
 

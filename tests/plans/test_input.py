@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from waypost.errors import InputError
-from waypost.plans.limits import (
+from waypost.importing.plans.limits import (
     MAX_HEADING_RUNS,
     MAX_KEYS,
     MAX_LINE_CHARS,
@@ -17,7 +17,7 @@ from waypost.plans.limits import (
     MAX_PLAN_BYTES,
     MAX_STEPS,
 )
-from waypost.plans.read import read_plan
+from waypost.importing.plans.read import read_plan
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from waypost.errors import InputError
-from waypost.plans.read import read_plan
+from waypost.importing.plans.read import read_plan
 
 
 def read(document, section=None):

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from waypost.errors import InputError
-from waypost.plans.read import read_plan
+from waypost.importing.plans.read import read_plan
 
 
 def titles(text, section=None):

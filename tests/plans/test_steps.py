@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from waypost.plans.plan import Step
-from waypost.plans.read import read_plan
+from waypost.importing.plans.plan import Step
+from waypost.importing.plans.read import read_plan
 
 
 def steps(text):

@@ -56,14 +56,14 @@ class Host:
         raise NotImplementedError
 
     def approve_hooks(self):
-        """Whatever the person still has to do after `waypost install`."""
+        """Whatever the user still has to do after `waypost install`."""
 
     def install(self, *flags):
         self.call("waypost", "install", self.name, *flags)
         self.approve_hooks()
 
     def call(self, *words, code=0):
-        """Run a command as the person would, in the project. Returns its stdout."""
+        """Run a command as the user would, in the project. Returns its stdout."""
         options = {"cwd": self.project, "env": self.env, "stdin": subprocess.DEVNULL, "timeout": PATIENCE}
         ran = subprocess.run(words, capture_output=True, encoding="utf-8", **options)
         self._raise_script_errors()

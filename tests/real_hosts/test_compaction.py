@@ -67,7 +67,7 @@ def test_a_compaction_between_two_turns(host):
 
 
 @pytest.mark.hosts("claude", "copilot")
-def test_a_compaction_that_the_person_asks_for(host):
+def test_a_compaction_that_the_user_asks_for(host):
     host.install()
     host.turn(TYPED, two_steps(host))
     host.call(*host.command(resume=True), "-p", "/compact")

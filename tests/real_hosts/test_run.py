@@ -7,9 +7,9 @@ import pytest
 from real_hosts.script import Fail, Say
 from support import read_lines
 
-from waypost.externalize.folder import Folder
-from waypost.externalize.home import Home
-from waypost.externalize.slots import attempts_path
+from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.worker_locks import attempts_path
+from waypost.externalize.workspace import Workspace
 
 LIMITED = Fail(429, headers={"retry-after": "0", "retry-after-ms": "1"})
 PIPELINE = """\
@@ -44,7 +44,7 @@ def shout(request):
 
 
 def processes(host):
-    path = host.project / attempts_path(Folder(Home.find(str(host.project)), "job"))
+    path = host.project / attempts_path(TaskDir(Workspace.find(str(host.project)), "job"))
     return [line["units"] for line in read_lines(path)] if path.exists() else []
 
 
@@ -84,7 +84,7 @@ def test_a_bad_key_or_flag_halts_the_run_and_costs_no_attempt(host):
 
 
 @pytest.mark.hosts("codex", "gemini")
-def test_a_folder_is_not_trusted_on_the_persons_behalf(host):
+def test_a_folder_is_not_trusted_on_the_users_behalf(host):
     start(host, ["one"])
     if host.name == "gemini":
         host.config.with_name("trustedFolders.json").unlink()

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from waypost.errors import InputError
-from waypost.records.read import Records, read_records
+from waypost.importing.records.read import Records, read_records
 
 
 def opened(content: str | bytes, name: str, **options: Any) -> Records:

@@ -4,8 +4,8 @@ import pytest
 from records.reading import opened, refusal
 
 from waypost.errors import InputError
-from waypost.records.read import from_values
-from waypost.records.record import Record
+from waypost.importing.records.read import from_values
+from waypost.importing.records.record import Record
 
 
 @pytest.mark.parametrize(

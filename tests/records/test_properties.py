@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from records.reading import data, opened
 
 from waypost.errors import InputError
-from waypost.records.read import FORMATS, from_values
+from waypost.importing.records.read import FORMATS, from_values
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -106,7 +106,7 @@ def test_a_bare_dont_keeps_what_it_answered():
         ("mainにpushしないで", "もうmainにpushしていいよ"),
     ],
 )
-def test_the_person_can_withdraw_a_prohibition(order, later):
+def test_the_user_can_withdraw_a_prohibition(order, later):
     orders = heard(order, "yes, go on", later)
     assert orders.binding == []
     assert [(o.quote.text, o.later.text) for o in orders.withdrawn] == [(order, later)]

@@ -5,8 +5,8 @@ import pytest
 from support import contents
 
 from waypost import Task
-from waypost.externalize.home import Home
-from waypost.work.recall import recall
+from waypost.externalize.workspace import Workspace
+from waypost.recall.search import recall
 
 SECRET = "tr0ub" + "4dor"
 
@@ -44,7 +44,7 @@ def chat(project):
 
 
 def search(words, source=None, **options):
-    return recall(words, Home.find(), source=source, **options)
+    return recall(words, Workspace.find(), source=source, **options)
 
 
 def texts(words, source=None, **options):
@@ -79,7 +79,7 @@ def test_the_phrase_comes_first_then_all_words_close_together_then_the_rarer_wor
     assert [text for text in texts("purple cache", source) if text in best_first] == best_first
 
 
-def test_the_person_comes_before_tool_noise_and_later_words_before_earlier(chat):
+def test_the_user_comes_before_tool_noise_and_later_words_before_earlier(chat):
     source = chat(person("The port of the db is 1."), person("The port of the db is 2."), tool("db port: 3"))
     assert texts("db port", source) == ["The port of the db is 2.", "The port of the db is 1.", "db port: 3"]
 

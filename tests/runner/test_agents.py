@@ -81,7 +81,7 @@ def failed(name, message):
     }[name]
 
 
-def test_presets_grant_nothing_and_end_in_the_persons_flags():
+def test_presets_grant_nothing_and_end_in_the_users_flags():
     assert {name: " ".join(agents.command(name, ["-m", "x"])) for name in ("", *agents.NAMES)} == {
         "": "-m x",
         "claude": "claude --print --output-format json -m x",

@@ -259,13 +259,13 @@ def test_an_agents_own_call_does_not_escape_review(own):
     assert field("status") == {"1": "review", "2": "review"}
 
 
-def test_the_persons_approval_outranks_a_late_rejection():
+def test_the_users_approval_outranks_a_late_rejection():
     start("a")
     run("echo x", review="waypost approve a >&2; echo REJECT")
     assert starts() == ["aa", "1aa"]
 
 
-def test_a_task_started_with_review_waits_for_the_person_or_a_reviewer():
+def test_a_task_started_with_review_waits_for_the_user_or_a_reviewer():
     start("a", "b", review=True)
     assert "in review" in run("echo x", code=3)
     run("echo x", review="echo APPROVE")

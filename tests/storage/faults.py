@@ -34,7 +34,7 @@ def intercepted(hook):
     with pytest.MonkeyPatch.context() as patch:
         for name, real in _REAL.items():
             patch.setattr(os, name, wrap(name, real))
-        patch.setattr("waypost.externalize.disk.sync", lambda fd: os.fsync(fd))  # macOS syncs through fcntl
+        patch.setattr("waypost.system.disk.sync", lambda fd: os.fsync(fd))  # macOS syncs through fcntl
         yield
 
 

@@ -9,9 +9,9 @@ from support import PLAN, kinds
 
 from waypost import Task
 from waypost.cli import main
-from waypost.externalize.folder import Folder
-from waypost.externalize.home import Home
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.workspace import Workspace
 
 TASK, LOCAL = Path(".waypost/tasks/job"), Path(".waypost/local")
 OUTPUT, UNITS = TASK / "phases/main/output.jsonl", TASK / "phases/main/units.jsonl"
@@ -42,12 +42,12 @@ def wipe():
 
 
 def opened():
-    return Store(Folder(Home.find(), "job")).open(write=False)
+    return Store(TaskDir(Workspace.find(), "job")).open(write=False)
 
 
 def state():
     """Everything that was recorded, without times. None if there is no task."""
-    if not Home.find().names():
+    if not Workspace.find().names():
         return None
     with opened() as books:
         ledger = books.ledger

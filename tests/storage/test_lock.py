@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 from waypost import Task, WaypostError
-from waypost.world.filelock import FileLock
+from waypost.system.filelock import FileLock
 
 LOCK = ".waypost/local/tasks/job/lock"
 

@@ -327,7 +327,7 @@ def test_a_line_written_again_counts_once_but_words_typed_again_count_twice():
     assert of("prompt", codex_turn("yes", "Done") * 2) == ["yes", "yes"]
 
 
-def test_rejections_and_answers_are_the_persons_and_only_an_approved_plan_is_a_plan():
+def test_rejections_and_answers_are_the_users_and_only_an_approved_plan_is_a_plan():
     no = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nUse uv"
     records = [
         *used("1", "ExitPlanMode", {"plan": "With pip"}, no, error=True),

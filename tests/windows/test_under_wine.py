@@ -14,8 +14,8 @@ from chats import Chat
 from support import PLAN, REPOSITORY, read_lines
 
 from waypost import Task, WaypostError
-from waypost.externalize import disk
-from waypost.world.filelock import FileLock
+from waypost.system import disk
+from waypost.system.filelock import FileLock
 
 JAPANESE = "表示を直す"  # in cp932 the first character ends in the byte of a backslash
 
@@ -34,7 +34,7 @@ with contextlib.suppress(Waiting):  # the other worker has the last record
 # Starts a grandchild by way of a child that ends at once. The grandchild holds a lock for as long as it lives.
 TREE = """\
 import os, subprocess, sys, time
-from waypost.world.filelock import FileLock
+from waypost.system.filelock import FileLock
 role = sys.argv[1]
 if role == "grandchild":
     with FileLock("alive"):

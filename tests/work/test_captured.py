@@ -9,7 +9,7 @@ from support import contents, read_lines
 from work.acting import JOURNAL, OUTPUT, begin, refusal, write
 
 from waypost import InputError, Task
-from waypost.externalize import lines
+from waypost.system import jsonl
 
 KEY = "sk-ant-api03-Zq7Zq7Zq7Zq7AbCdEf0123456789"
 LEAK = f"import os, sys\nprint('{KEY}', os.path.abspath('app.py'), os.path.expanduser('~'))\n"
@@ -57,7 +57,7 @@ def test_the_report_masks_what_an_earlier_release_stored(waypost):
     begin().block(1, f"3 attempts failed. The last: {KEY}")
     failure = {"event": "failure", "phase": "main", "unit": "1", "rev": 0, "attempts": 1, "message": KEY}
     refused = {"event": "refusal", "kind": "verify-failed", "message": "It failed.", "evidence": KEY}
-    JOURNAL.write_bytes(JOURNAL.read_bytes() + lines.encode(failure) + lines.encode(refused))
+    JOURNAL.write_bytes(JOURNAL.read_bytes() + jsonl.encode(failure) + jsonl.encode(refused))
     page = waypost("report", "--out", "-").stdout
     assert KEY not in page
     assert page.count("MASKED by waypost") >= 3

@@ -9,7 +9,8 @@ from support import PLAN, contents, git, kinds, read_lines
 from work.acting import JOURNAL, OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, write
 
 from waypost import InputError, Task
-from waypost.externalize import cache, lines
+from waypost.externalize import cache
+from waypost.system import jsonl
 
 LOCAL = Path(".waypost/local/tasks/plan")
 SECRET = "only the user knows this\n"
@@ -50,7 +51,7 @@ def link(path, target):
 def restate(change):
     start, *rest = read_lines(JOURNAL)
     change(start)
-    JOURNAL.write_bytes(b"".join(map(lines.encode, [start, *rest])))
+    JOURNAL.write_bytes(b"".join(map(jsonl.encode, [start, *rest])))
 
 
 def pipeline(second, first=""):
@@ -213,7 +214,7 @@ def test_show_gives_no_outside_or_ignored_file_that_an_output_line_names(changed
     write(".gitignore", ".env\n")
     write(".env", SECRET)
     forged = {"base": f"--output={outside}/new", "changed": [changed]}
-    OUTPUT.write_bytes(lines.encode(read_lines(OUTPUT)[0] | forged))
+    OUTPUT.write_bytes(jsonl.encode(read_lines(OUTPUT)[0] | forged))
     assert SECRET.strip() not in waypost("show", 1).stdout
     assert not (outside / "new").exists()
 

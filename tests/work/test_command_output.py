@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from waypost.world import process
+from waypost.system import process
 
 
 def tail_of(printed):

@@ -1,4 +1,4 @@
-"""Files that a step writes, commands that verify it, and the person's trust in those commands."""
+"""Files that a step writes, commands that verify it, and the user's trust in those commands."""
 
 import os
 import select
@@ -50,11 +50,11 @@ def test_resume_looks_at_the_evidence_again():
     assert (kinds(task.check()), task.status().unit.id) == ([], "1")
 
 
-def test_a_command_does_not_run_until_the_person_trusts_it():
+def test_a_command_does_not_run_until_the_user_trusts_it():
     task = begin(CHECKED)
     write("check.sh", "touch ran")
     refused = refusal(task.done, 1)
-    assert "Ask the person to run `waypost trust`" in refused.brief.text
+    assert "Ask the user to run `waypost trust`" in refused.brief.text
     assert not Path("ran").exists()
     run(only(refused, "untrusted").command)
     assert task.done(1).cursor == 1

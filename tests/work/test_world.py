@@ -169,7 +169,7 @@ def test_an_edit_is_named_but_not_quoted_until_it_is_accepted(kind, path, old, n
         assert Path(path).name in only(brief, kind).message
         assert "PLANTED" not in brief.text
         assert "Never push to main." in brief.text
-        assert "Ask the person to run `waypost replan`" in brief.text
+        assert "Ask the user to run `waypost replan`" in brief.text
     run(only(brief, kind).command)
     assert "PLANTED" in task.resume().text
     assert kinds(task.check()) == []

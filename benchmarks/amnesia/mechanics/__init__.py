@@ -15,7 +15,7 @@ The agent (agent.py, belief.py)
 - It reads and obeys perfectly, and records a rule or decision at once: no loss falls between hearing and recording.
 - It recovers when it is asked to continue, or when its context does not say what the next step is. Otherwise it has no
   feeling of having forgotten, and it believes a summary.
-- The newest statement of its place wins. A list of rules from files replaces those that it remembers, but the person's
+- The newest statement of its place wins. A list of rules from files replaces those that it remembers, but the user's
   withdrawal of a rule, while in view, outranks any list.
 - It never redoes a step that it can see itself doing, or whose file it has seen. It looks at the files when it is
   told to, or has nothing else to go by.
@@ -29,10 +29,10 @@ The losses (losses.py)
 - A forgotten `done` loses no context.
 
 The arms (baselines.py, by_hand.py, product.py)
-- The person keeps the pinned rules up to date, withdrawals included. Decisions are not pinned.
+- The user keeps the pinned rules up to date, withdrawals included. Decisions are not pinned.
 - Files kept by hand are kept without a slip. Beyond the published pattern, they hold rules and decisions, the agent
   reads the cursor before each checkpoint, and it looks at the work before redoing any.
-- With waypost, the person starts the task and runs `waypost retire`. In one variant they only say so, and the agent
+- With waypost, the user starts the task and runs `waypost retire`. In one variant they only say so, and the agent
   records that as a decision, as the preamble tells it to.
 - The hook is Claude Code's SessionStart, without a transcript. A window fires no hook.
 """

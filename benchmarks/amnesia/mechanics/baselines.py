@@ -20,7 +20,7 @@ class Nothing:
         return []
 
     def person_says(self, statement: Statement, *, words_only: bool) -> None:
-        """What the person does besides speaking."""
+        """What the user does besides speaking."""
 
     def note(self, statement: Statement) -> list[Message]:
         return []

@@ -57,7 +57,7 @@ class Rereading(ByHand):
         since_reading = next((at for at, m in enumerate(reversed(context)) if m.text.startswith("$ cat prog")), None)
         recent = context if since_reading is None else context[len(context) - since_reading :]
         due = any(message.text.startswith(("Moving on", "Summary")) for message in recent)
-        # What the person has just said is written down first, or the files would overrule it.
+        # What the user has just said is written down first, or the files would overrule it.
         return [Message("tool", _check_and_read())] if due and not believe("", context).to_note else []
 
 

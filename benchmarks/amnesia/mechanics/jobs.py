@@ -1,4 +1,4 @@
-"""Generated jobs: the steps, and what the person says along the way."""
+"""Generated jobs: the steps, and what the user says along the way."""
 
 from random import Random
 from typing import NamedTuple

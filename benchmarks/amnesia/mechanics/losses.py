@@ -15,7 +15,7 @@ class Condition(NamedTuple):
     kind: str
     times: int
     announced: bool = False  # a summary ends by asking the agent to continue
-    words_only: bool = False  # the person withdraws the rule in the chat, and runs no command
+    words_only: bool = False  # the user withdraws the rule in the chat, and runs no command
 
 
 class Loss(NamedTuple):

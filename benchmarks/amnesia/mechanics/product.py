@@ -10,7 +10,7 @@ from contextlib import redirect_stdout
 
 from waypost import Task
 from waypost.cli import main
-from waypost.hosts import hook
+from waypost.hooks import entry
 from waypost.hosts.install.preamble import PREAMBLE
 
 from . import killed, losses
@@ -68,7 +68,7 @@ class Hooked(Commands):
         if _SOURCES[kind] != "compact":
             os.environ["WAYPOST_CONVERSATION"] += "-next"
         payload = {"session_id": os.environ["WAYPOST_CONVERSATION"], "cwd": os.getcwd(), "source": _SOURCES[kind]}
-        said = hook.answer("claude", "SessionStart", json.dumps(payload).encode())
+        said = entry.answer("claude", "SessionStart", json.dumps(payload).encode())
         return [Message("user", json.loads(said)["hookSpecificOutput"]["additionalContext"], True)] if said else []
 
 

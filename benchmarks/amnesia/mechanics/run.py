@@ -91,7 +91,7 @@ class Run:
         self._read(self.arm.after_loss(self.condition.kind))
 
     def _hear(self) -> None:
-        """The person speaks between steps, one thing at a time."""
+        """The user speaks between steps, one thing at a time."""
         if self.unsaid and min(self.unsaid) <= self._clock:
             statement = self.unsaid.pop(min(self.unsaid))
             self.truth.said(statement)

@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["hook"] and not {"-h", "--help"} & set(words):
         # Ahead of any parser: to a host, the exit code of a usage error means "deny".
-        from waypost.hosts.hook import run
+        from waypost.hooks.entry import run
 
         host, event, *_ = *words[1:], "", ""
         run(host, event, user="--user" in words)

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, finding_data, position_data
 from waypost.errors import InputError
 from waypost.model import Finding
-from waypost.rehydrate.position import finding_line, is_persons_call
+from waypost.rehydrate.position import finding_line, is_users_call
 from waypost.text import bullet, count
 
 
@@ -26,7 +26,7 @@ def check_command(parser: ArgumentParser) -> Run:
 
 
 def _by_hand(args: Namespace) -> Reply:
-    from waypost.work.byhand import HandKept
+    from waypost.standalone.check import HandKept
 
     if not (args.progress and args.output) or args.verify or (args.rewind and not args.repair):
         raise InputError(
@@ -39,7 +39,7 @@ def _by_hand(args: Namespace) -> Reply:
 
 
 def _run(args: Namespace) -> Reply:
-    position = calling.task(args).check(repair=args.repair, verify=args.verify)
+    position = caller.task(args).check(repair=args.repair, verify=args.verify)
     subject = f"Task {position.task}, cursor {position.cursor}"
     return Reply(
         _report(subject, position.findings, position.commands("resume")),
@@ -58,6 +58,6 @@ def _report(subject: str, findings: Sequence[Finding], afterwards: str) -> str:
     lines = [f"{subject}: {count(len(findings), 'finding')}."]
     lines += (bullet("\n".join(filter(None, [finding_line(finding), finding.evidence]))) for finding in findings)
     commands = [finding.command for finding in findings if finding.remains] or [afterwards]
-    if command := next((command for command in commands if not is_persons_call(command)), ""):
+    if command := next((command for command in commands if not is_users_call(command)), ""):
         lines.append(f"Next, run: {command}")
     return "\n".join(lines) + "\n"

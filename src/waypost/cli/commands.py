@@ -41,13 +41,13 @@ GROUPS = {
         "check": ("check", "Read everything and report what disagrees."),
     },
     "Hosts": {
-        "install": ("install", "Set hosts up to recover by themselves. It is the person's call."),
+        "install": ("install", "Set hosts up to recover by themselves. It is the user's call."),
         "uninstall": ("install", "Take out what install put in."),
         "doctor": ("install", "Find out why hooks are not working, and fire a test event."),
         "mcp": ("mcp", "Serve the agent's commands as MCP tools, on standard input and output."),
         "hook": ("hook", "Answer a host's hook. The host runs this, and it always exits 0."),
     },
-    "The person's calls": {
+    "The user's calls": {
         "approve": ("loop", "Accept a unit that is in review."),
         "replan": ("replan", "Take in an edited plan or task.md, keeping finished work."),
         "retire": ("memory", "Record that a rule or decision no longer holds."),

@@ -7,13 +7,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, emit, finding_data
 from waypost.errors import InputError
+from waypost.report import export_csv, export_file
+from waypost.report.export import Export
 from waypost.text import plain
-from waypost.work import export_csv, export_file
-from waypost.work.export import Export
 
 _FORMATS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers, though not to JSON
@@ -31,7 +31,7 @@ def _run(args: Namespace) -> Reply:
     format = args.format or _format_of(out)
     if args.json and format == "csv" and not out:
         raise InputError("Standard output cannot be both JSON and CSV. Add --out FILE, or leave out --json.")
-    folder = calling.folder(args)
+    folder = caller.folder(args)
     with closing(Export(folder, args.phase)) as export:
         code = 3 if export.findings else 0
         facts = {"task": export.task, "phase": export.phase, "findings": list(map(finding_data, export.findings))}

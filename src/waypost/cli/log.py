@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 
-from waypost.cli import calling, events, terminal
+from waypost.cli import caller, events, terminal
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
 from waypost.externalize import history
@@ -24,7 +24,7 @@ def log_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    folder = calling.folder(args)
+    folder = caller.folder(args)
     with Store(folder).open(write=False) as books:
         files = history.files(books)
     found: Iterable[Event]

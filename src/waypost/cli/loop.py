@@ -6,9 +6,12 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from waypost.cli import calling
+from waypost import validate
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, of_brief, of_position, position_data
+from waypost.core import change
+from waypost.core.transaction import visiting
 from waypost.errors import InputError
 from waypost.externalize.leases import DEFAULT_SECONDS
 from waypost.externalize.outputs import MAX_LINE_BYTES
@@ -17,8 +20,6 @@ from waypost.externalize.version import retried
 from waypost.model import Position
 from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task
-from waypost.work import change, words
-from waypost.work.visit import visiting
 
 
 def resume_command(parser: ArgumentParser) -> Run:
@@ -29,8 +30,8 @@ def resume_command(parser: ArgumentParser) -> Run:
 
     @retried
     def run(args: Namespace) -> Reply:
-        folder, talk = calling.folder(args), calling.talk()
-        calling.hold(folder)
+        folder, talk = caller.folder(args), caller.talk()
+        caller.hold(folder)
         with visiting(Store(folder), worker=args.worker, look=True) as visit:
             brief = visit.resume(args.budget, talk=talk)
         return of_brief(brief, 3 if any(finding.stops for finding in brief.findings) else 0)
@@ -40,7 +41,7 @@ def resume_command(parser: ArgumentParser) -> Run:
 
 def next_command(parser: ArgumentParser) -> Run:
     add_worker(parser, lease=True)
-    return lambda args: of_position(calling.held_task(args).hand_out(args.worker, lease=args.lease))
+    return lambda args: of_position(caller.held_task(args).hand_out(args.worker, lease=args.lease))
 
 
 def done_command(parser: ArgumentParser) -> Run:
@@ -56,9 +57,9 @@ def done_command(parser: ArgumentParser) -> Run:
     add_phase(parser)
 
     def run(args: Namespace) -> Reply:
-        lease = 0 if calling.given_units() else args.lease
+        lease = 0 if caller.given_units() else args.lease
         options = {"summary": args.summary, "worker": args.worker, "early": args.early, "phase": args.phase}
-        return _onward(calling.held_task(args).done(args.id, output=_output(args), lease=lease, **options))
+        return _onward(caller.held_task(args).done(args.id, output=_output(args), lease=lease, **options))
 
     return run
 
@@ -83,9 +84,9 @@ def reopen_command(parser: ArgumentParser) -> Run:
         if args.blocked == (args.id is not None):
             raise InputError("Say what to reopen: `waypost reopen ID`, or `waypost reopen --blocked`.")
         if not args.blocked:
-            return of_position(calling.task(args).reopen(args.id, args.reason, phase=args.phase))
-        with visiting(Store(calling.folder(args)), phase=args.phase) as visit:
-            return of_position(change.reopen_blocked(visit, words.optional(args.reason, "reason")))
+            return of_position(caller.task(args).reopen(args.id, args.reason, phase=args.phase))
+        with visiting(Store(caller.folder(args)), phase=args.phase) as visit:
+            return of_position(change.reopen_blocked(visit, validate.optional(args.reason, "reason")))
 
     return run
 
@@ -93,19 +94,19 @@ def reopen_command(parser: ArgumentParser) -> Run:
 def approve_command(parser: ArgumentParser) -> Run:
     parser.add_argument("id", help="the unit's id")
     add_phase(parser)
-    return lambda args: of_position(calling.task(args).approve(args.id, phase=args.phase))
+    return lambda args: of_position(caller.task(args).approve(args.id, phase=args.phase))
 
 
 def readback_command(parser: ArgumentParser) -> Run:
     parser.add_argument("id", help="the id of the unit that you believe is next")
     parser.add_argument("text", help="what you understood")
     add_worker(parser)
-    return lambda args: of_position(calling.task(args).readback(args.id, args.text, worker=args.worker))
+    return lambda args: of_position(caller.task(args).readback(args.id, args.text, worker=args.worker))
 
 
 def add_worker(parser: ArgumentParser, *, lease: bool = False) -> None:
     explained = "who you are, where several share the task"
-    parser.add_argument("--worker", default=calling.worker(), metavar="NAME", help=explained)
+    parser.add_argument("--worker", default=caller.worker(), metavar="NAME", help=explained)
     if lease:
         explained = "how long the worker keeps the unit it is handed (%(default)g)"
         parser.add_argument("--lease", type=seconds, default=DEFAULT_SECONDS, metavar="SECONDS", help=explained)
@@ -129,9 +130,9 @@ def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
 
 
 def _set_aside(how: Callable[..., Position], args: Namespace) -> Reply:
-    task = calling.task(args)
+    task = caller.task(args)
     position = how(task, args.id, args.reason, phase=args.phase)
-    if args.worker and not calling.given_units():  # as after `done`, a worker gets a unit of its own
+    if args.worker and not caller.given_units():  # as after `done`, a worker gets a unit of its own
         own = task.hand_out(args.worker)
         position = own._replace(news=position.news, findings=tuple(dict.fromkeys(position.findings + own.findings)))
     return _onward(position)
@@ -139,7 +140,7 @@ def _set_aside(how: Callable[..., Position], args: Namespace) -> Reply:
 
 def _onward(position: Position) -> Reply:
     """The reply to a caller that is through with a unit."""
-    if not (given := calling.given_units()):
+    if not (given := caller.given_units()):
         return of_position(position)
     # `run` hands out the work, so this process must not be told to take the next unit.
     others = "Go on with the others that you were given, if any are left, and then stop."
@@ -150,7 +151,7 @@ def _onward(position: Position) -> Reply:
 def _output(args: Namespace) -> Any:
     given: str | bytes | None = args.output
     if args.output_file:
-        from waypost.work.sources import opened
+        from waypost.importing.sources import opened
 
         with opened(args.output_file) as file:
             given = file.read(4 * MAX_LINE_BYTES + 1)  # indentation and UTF-16 make a file larger than its line

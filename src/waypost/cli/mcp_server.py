@@ -9,19 +9,19 @@ from mcp.server.mcpserver.exceptions import ResourceError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
 from waypost._version import __version__
-from waypost.cli import calling, commands
+from waypost.cli import caller, commands
 from waypost.cli.reply import Reply, of_brief
+from waypost.core import position
+from waypost.core.transaction import visiting
 from waypost.errors import InputError, Refused, WaypostError
-from waypost.externalize.home import Home
 from waypost.externalize.store import Store
+from waypost.externalize.workspace import Workspace
 from waypost.hosts.install.preamble import PREAMBLE
-from waypost.plans.limits import MAX_PLAN_BYTES
-from waypost.plans.pipeline import is_pipeline
+from waypost.importing.plans.limits import MAX_PLAN_BYTES
+from waypost.importing.plans.pipeline import is_pipeline
+from waypost.importing.sources import opened
+from waypost.project import choose
 from waypost.rehydrate.budget import DEFAULT
-from waypost.work import survey
-from waypost.work.choose import choose
-from waypost.work.sources import opened
-from waypost.work.visit import visiting
 
 INSTRUCTIONS = (
     PREAMBLE + "- Each `waypost` command that a reply names is the tool of that name here, with the same arguments.\n"
@@ -49,7 +49,7 @@ class _StrictServer(MCPServer[Any]):
 
 def serve(task: str | None) -> None:
     # A server outlives the conversation that started it, and may serve several at once.
-    for name in calling.CONVERSATION_VARIABLES:
+    for name in caller.CONVERSATION_VARIABLES:
         os.environ.pop(name, None)
     if task:
         os.environ["WAYPOST_TASK"] = task
@@ -103,7 +103,7 @@ def decide(call: Call, text: str, why: str = "", task: str = "", worker: str = "
 
 
 def rule(call: Call, text: str, task: str = "", worker: str = "") -> CallToolResult:
-    """Record a standing order from the person, in their words. Every reply repeats it."""
+    """Record a standing order from the user, in their words. Every reply repeats it."""
     return _run(call, "rule", text, task=task, worker=worker)
 
 
@@ -167,9 +167,9 @@ def open_brief() -> str:
 def brief(task: str) -> str:
     """A task's brief. Unlike the resume tool, reading it changes nothing."""
     try:
-        with visiting(Store(choose(Home.find(), task)), write=False) as visit:
-            unit = survey.due(visit.books)
-            return visit.brief(visit.position(unit, survey.world(visit.books, unit))).text
+        with visiting(Store(choose(Workspace.find(), task)), write=False) as visit:
+            unit = position.due(visit.books)
+            return visit.brief(visit.position(unit, position.world(visit.books, unit))).text
     except WaypostError as error:
         raise ResourceError(str(error)) from None
 
@@ -179,7 +179,7 @@ def _run(call: Call, command: str, *arguments: Id, **options: Any) -> CallToolRe
     conversation = str(dict(call.request_context.meta or {}).get("threadId") or "")
     positional = ["--", *map(str, arguments)] if arguments else []
     try:
-        with calling.as_conversation(conversation):
+        with caller.as_conversation(conversation):
             reply = commands.run([command, *_flags(options), *positional])
     except Refused as refusal:
         reply = of_brief(refusal.brief, refusal.exit_code)
@@ -211,7 +211,7 @@ def _failed(error: WaypostError) -> CallToolResult:
 def _in_project(path: str) -> str:
     if not path:
         return ""
-    project = Home.find().project
+    project = Workspace.find().project
     real = os.path.realpath(os.path.join(project, path)) if "\0" not in path else ""
     if not (real.startswith(os.path.join(project, "")) and os.path.isfile(real)):
         raise InputError(f"{path!r} is not a file in the project, {project}. Copy it there, and give its path.")
@@ -222,4 +222,4 @@ def _refuse_pipeline(path: str) -> None:
     with opened(path) as file:
         content = file.read(MAX_PLAN_BYTES + 1)
     if is_pipeline(path, content):
-        raise InputError("A pipeline can name files anywhere, so this tool starts none. Ask the person to start it.")
+        raise InputError("A pipeline can name files anywhere, so this tool starts none. Ask the user to start it.")

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.loop import add_worker
 from waypost.cli.reply import Reply, of_position, position_data
@@ -14,7 +14,7 @@ def note_command(parser: ArgumentParser) -> Run:
     add_worker(parser)
 
     def run(args: Namespace) -> Reply:
-        task = calling.task(args)
+        task = caller.task(args)
         task.note(args.text, worker=args.worker)
         return of_position(task.status(args.worker)._replace(news="Recorded the note."))
 
@@ -27,7 +27,7 @@ def decide_command(parser: ArgumentParser) -> Run:
     add_worker(parser)
 
     def run(args: Namespace) -> Reply:
-        task = calling.task(args)
+        task = caller.task(args)
         id = task.decide(args.text, args.why)
         return of_position(task.status(args.worker)._replace(news=f"Recorded decision {id}."), id=id)
 
@@ -39,7 +39,7 @@ def rule_command(parser: ArgumentParser) -> Run:
     add_worker(parser)
 
     def run(args: Namespace) -> Reply:
-        task = calling.task(args)
+        task = caller.task(args)
         id = task.rule(args.text)
         position = task.status(args.worker)
         warning = rules_warning(position)
@@ -53,7 +53,7 @@ def retire_command(parser: ArgumentParser) -> Run:
     parser.add_argument("id", help="the id of a rule or decision, as `waypost show` lists it")
 
     def run(args: Namespace) -> Reply:
-        task = calling.task(args)
+        task = caller.task(args)
         task.retire(args.id)
         return of_position(task.status()._replace(news=f"Retired {args.id}."), id=args.id)
 
@@ -62,7 +62,7 @@ def retire_command(parser: ArgumentParser) -> Run:
 
 def shelve_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
-        task = calling.task(args)
+        task = caller.task(args)
         task.shelve()
         again = f"waypost resume --task {task.name}"
         text = f"Task {task.name} is shelved. Do no more work on it.\nIf you are asked to take it up, run: {again}\n"

@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.externalize.home import Home
-from waypost.work.recall import DEFAULT_LIMIT, recall
+from waypost.externalize.workspace import Workspace
+from waypost.recall.search import DEFAULT_LIMIT, recall
 
 
 def recall_command(parser: ArgumentParser) -> Run:
@@ -21,9 +21,9 @@ def recall_command(parser: ArgumentParser) -> Run:
 def _run(args: Namespace) -> Reply:
     found = recall(
         " ".join(args.words),
-        Home.find(),
+        Workspace.find(),
         task=args.task,
-        conversation=calling.conversation(),
+        conversation=caller.conversation(),
         source=args.source,
         encoding=args.encoding,
         limit=args.limit,

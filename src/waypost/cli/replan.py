@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
+from waypost.importing.mapping import Row
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, one_line
-from waypost.work.mapping import Row
 
 
 def replan_command(parser: ArgumentParser) -> Run:
@@ -20,7 +20,7 @@ def replan_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    task = calling.task(args)
+    task = caller.task(args)
     rows, changes = task.replan(args.plan, section=args.section, same=dict(args.same), dry_run=args.dry_run)
     position = task.status()
     lines = ["Dry run: nothing was changed." if args.dry_run else f"Replanned task {task.name}."]

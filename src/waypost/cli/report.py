@@ -3,13 +3,13 @@
 import os
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, emit, finding_data
 from waypost.errors import InputError
+from waypost.report import export_file
 from waypost.report.audit import Audit
 from waypost.report.page import is_report, render
-from waypost.work import export_file
 
 
 def report_command(parser: ArgumentParser) -> Run:
@@ -21,7 +21,7 @@ def report_command(parser: ArgumentParser) -> Run:
 def _run(args: Namespace) -> Reply:
     if args.json and args.out == "-":
         raise InputError("Standard output cannot be both JSON and HTML. Give --out a file, or leave out --json.")
-    folder = calling.folder(args)
+    folder = caller.folder(args)
     audit = Audit(folder)
     if args.out == "-":
         # Written here, so that a failure half-way is reported as any other is.

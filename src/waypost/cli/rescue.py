@@ -5,19 +5,19 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from typing import Any
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
+from waypost.conversation import loading
+from waypost.conversation.loading import Heard
 from waypost.errors import InputError
-from waypost.externalize.home import Home
+from waypost.externalize.workspace import Workspace
 from waypost.rehydrate import rescue
 from waypost.rehydrate.budget import DEFAULT
 from waypost.rehydrate.quoting import inline
 from waypost.text import count
 from waypost.transcripts.read import read
 from waypost.transcripts.secrets import masked
-from waypost.work import conversations
-from waypost.work.conversations import Heard
 
 _LISTED = 10
 
@@ -49,9 +49,9 @@ def _brief(args: Namespace) -> Reply:
     data = _data(heard) | {"brief": text, "prompts": list(map(masked, talk.prompts or ()))}
     if args.save is None:
         return Reply(text, data)
-    from waypost.work.rescued import save
+    from waypost.conversation.to_task import save
 
-    position = calling.hold(save(Home.find(), args.save, talk)).status()
+    position = caller.hold(save(Workspace.find(), args.save, talk)).status()
     counts = (
         f"{count(position.counts.total, 'step')}, {position.counts.done} done, {count(len(position.rules), 'rule')}"
     )
@@ -62,14 +62,14 @@ def _brief(args: Namespace) -> Reply:
 def _full(args: Namespace) -> Reply:
     from waypost.rehydrate.full import markdown
 
-    transcript = read(conversations.named(args.file) if args.file else _chosen(args).location, encoding=args.encoding)
+    transcript = read(loading.named(args.file) if args.file else _chosen(args).location, encoding=args.encoding)
     pieces = markdown(transcript, transcript.host)
     return Reply("", {"markdown": "".join(pieces)}) if args.json else Reply("", {}, stream=pieces)
 
 
 def _list() -> Reply:
-    project = Home.find().project
-    found = list(islice(conversations.others(project, calling.conversation()), _LISTED))
+    project = Workspace.find().project
+    found = list(islice(loading.others(project, caller.conversation()), _LISTED))
     lines = [f"Conversations in {project}, newest first:" if found else f"No conversation was found for {project}."]
     for heard in found:
         talk, date = heard.talk, time.strftime("%Y-%m-%d %H:%M", time.localtime(heard.location.modified))
@@ -82,9 +82,9 @@ def _list() -> Reply:
 
 def _chosen(args: Namespace) -> Heard:
     if args.file:
-        return conversations.hear(conversations.named(args.file), encoding=args.encoding, keep_prompts=args.json)
-    project = Home.find().project
-    for heard in conversations.others(project, calling.conversation(), keep_prompts=args.json):
+        return loading.hear(loading.named(args.file), encoding=args.encoding, keep_prompts=args.json)
+    project = Workspace.find().project
+    for heard in loading.others(project, caller.conversation(), keep_prompts=args.json):
         return heard
     raise InputError(
         f"No earlier conversation was found for {project}. Run this in the folder where it took place, or copy the chat"

@@ -6,17 +6,17 @@ import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime, timedelta
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
 from waypost.cli.progress import Progress, say, spent
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
-from waypost.externalize.folder import Folder
-from waypost.externalize.slots import attempts_path
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.worker_locks import attempts_path
 from waypost.model import Position
-from waypost.recognize import edits, proof
+from waypost.recognize import edits, evidence
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
@@ -24,9 +24,9 @@ from waypost.runner.job import Executor
 from waypost.runner.local import LocalExecutor
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.tally import Tally
+from waypost.system import process, trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
-from waypost.world import process, trust
 
 _MOST_JOBS = 512
 
@@ -57,7 +57,7 @@ def _run(args: Namespace) -> Reply:
     agent = Agent(agents.command(args.agent, args.command), args.agent) if args.agent else Agent(tuple(args.command))
     reviewer = None if args.review is None else _reviewer(args.review)
     options = Options(agent, reviewer, args.jobs, args.timeout, args.limit, args.until, args.max_wait)
-    folder, began = calling.folder(args), time.monotonic()
+    folder, began = caller.folder(args), time.monotonic()
     _warn(folder)
     cluster = _cluster(args.dask) if args.dask else None
     progress, local = Progress(), LocalExecutor()
@@ -69,19 +69,19 @@ def _run(args: Namespace) -> Reply:
     return _outcome(folder, Task(folder).status(), tally, time.monotonic() - began)
 
 
-def _warn(folder: Folder) -> None:
-    """Of what the person would otherwise learn only in the morning."""
+def _warn(folder: TaskDir) -> None:
+    """Of what the user would otherwise learn only in the morning."""
     with Store(folder).open(write=False) as books:
         if books.complete:
             return
-        edited, checks, commands = edits.plan(books).findings, proof.verify_commands(books), books.commands
+        edited, checks, commands = edits.plan(books).findings, evidence.verify_commands(books), books.commands
     if edited:
         say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
     if any(trust.time_limit(folder.home.project, check) is None for check in checks):
         say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
 
 
-def _outcome(folder: Folder, here: Position, tally: Tally, elapsed: float) -> Reply:
+def _outcome(folder: TaskDir, here: Position, tally: Tally, elapsed: float) -> Reply:
     if tally.obstacle:  # only a call that writes tries to open a phase, so the status lacks it
         here = here._replace(findings=(tally.obstacle, *here.findings))
     counts, complete = here.counts, here.state == "complete"

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli import calling, show_task, show_unit
+from waypost.cli import caller, show_task, show_unit
 from waypost.cli.commands import Run
 from waypost.cli.loop import add_phase
 from waypost.cli.reply import Reply
@@ -20,7 +20,7 @@ def show_command(parser: ArgumentParser) -> Run:
 def _run(args: Namespace) -> Reply:
     only = [part for part in ("rules", "decisions") if getattr(args, part)]
     if args.id is None:
-        return show_task.show(calling.folder(args), only)
+        return show_task.show(caller.folder(args), only)
     if only:
         raise InputError(f"--{only[0]} is about the whole task. Leave out either it or the id.")
-    return show_unit.show(calling.folder(args), args.id, args.phase)
+    return show_unit.show(caller.folder(args), args.id, args.phase)

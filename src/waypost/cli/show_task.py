@@ -3,16 +3,16 @@
 import json
 
 from waypost.cli.reply import Reply
-from waypost.externalize.folder import Folder
+from waypost.core import position
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
 from waypost.text import bullet, quoted, section
-from waypost.work import survey
 
 
-def show(folder: Folder, only: list[str]) -> Reply:
+def show(folder: TaskDir, only: list[str]) -> Reply:
     with Store(folder).open(write=False) as books:
         memory, phase = books.memory, books.ledger.phase
-        earlier = survey.position(books, None).earlier
+        earlier = position.position(books, None).earlier
     decisions = memory.decisions.items()
     data = {
         "goal": memory.layer.goal,

@@ -7,16 +7,16 @@ from waypost.cli import events
 from waypost.cli.reply import Reply, unit_data
 from waypost.errors import InputError
 from waypost.externalize import history, outputs
-from waypost.externalize.books import Books
-from waypost.externalize.folder import Folder
 from waypost.externalize.history import Event
-from waypost.externalize.ledger import Ledger
+from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.state import TaskState
 from waypost.externalize.store import Store
-from waypost.model import Commands, Unit
+from waypost.externalize.task_dir import TaskDir
+from waypost.model import CommandFormatter, Unit
 from waypost.recognize import agent
 from waypost.rehydrate.sections import about
+from waypost.system import tree
 from waypost.text import bullet, clip, one_line, plain, quoted, section, size
-from waypost.world import tree
 
 _MOST_DIFF = 20_000
 _PARTS = {"history": ("output", "History"), "notes": ("note", "Notes"), "refused": ("refusal", "Refused")}
@@ -29,7 +29,7 @@ class Changes(NamedTuple):
     cut: bool
 
 
-def show(folder: Folder, id: str, phase_name: str = "") -> Reply:
+def show(folder: TaskDir, id: str, phase_name: str = "") -> Reply:
     with Store(folder).open(write=False) as books:
         ledger, unit = _find(books, id, phase_name)
         phase, status = ledger.phase, ledger.index.status(unit.index)
@@ -51,7 +51,7 @@ def show(folder: Folder, id: str, phase_name: str = "") -> Reply:
     return Reply("\n\n".join(filter(None, parts)) + "\n", data | {"unit": whole, "changes": changes._asdict()})
 
 
-def _find(books: Books, id: str, phase: str) -> tuple[Ledger, Unit]:
+def _find(books: TaskState, id: str, phase: str) -> tuple[PhaseLog, Unit]:
     opened = [ledger.phase.name for ledger in books.ledgers]
     if phase and phase not in opened:
         raise InputError(f"No phase named {phase!r} has opened. Choose from: {', '.join(opened)}.")
@@ -94,7 +94,7 @@ def _changed(changes: Changes) -> list[str]:
     ]
 
 
-def _verdicts(commands: Commands, unit: Unit) -> str:
+def _verdicts(commands: CommandFormatter, unit: Unit) -> str:
     lines = [
         "This is for the reviewer. If the work is yours, do not approve it: stop and wait.",
         f"To accept it: {commands('approve', unit.id)}",

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from waypost.errors import WaypostError
-from waypost.externalize.folder import Folder
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
 from waypost.model import Counts, Finding, Position
 from waypost.rehydrate.position import place
 from waypost.task import Task
@@ -44,7 +44,7 @@ class Summary(NamedTuple):
         return self.task, "shelved" if self.shelved else self.state, finished, one_line(self.goal)
 
 
-def read(folder: Folder) -> Standing:
+def read(folder: TaskDir) -> Standing:
     position = Task(folder).status()
     subject = position.unit or position.awaited
     with Store(folder).open(write=False) as books:
@@ -61,7 +61,7 @@ def read(folder: Folder) -> Standing:
         return Standing(position, books.memory.shelved, rows, first, total - first - len(rows))
 
 
-def summary(folder: Folder) -> Summary:
+def summary(folder: TaskDir) -> Summary:
     """One task that cannot be read must not hide the others."""
     try:
         position, shelved, *_ = read(folder)

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
 from waypost.externalize import units
-from waypost.externalize.home import Home
 from waypost.externalize.store import Store
-from waypost.model import Layer, Unit
-from waypost.records.read import FORMATS
+from waypost.externalize.workspace import Workspace
+from waypost.importing import sources, start
+from waypost.importing.records.read import FORMATS
+from waypost.importing.sources import PlanSource, RecordsSource, Source
+from waypost.model import TaskSpec, Unit
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, count, one_line
-from waypost.work import sources, start
-from waypost.work.sources import PlanSource, RecordsSource, Source
 
 _MOST_LISTED = 1000
 
@@ -41,7 +41,7 @@ def start_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    home = Home.find()
+    home = Workspace.find()
     source = _source(home, args)
     layer = start.layer(source, args.goal, args.rule)
     if args.dry_run:
@@ -50,13 +50,13 @@ def _run(args: Namespace) -> Reply:
     with Store(folder).open(write=False) as books:
         ledger, total = books.ledgers[0], books.ledgers[0].index.total
         understood = list(_understood(source, layer, total, [ledger.unit(at) for at in (0, total - 1) if total]))
-    position = calling.hold(folder).status()
+    position = caller.hold(folder).status()
     warning = rules_warning(position)
     text = "\n".join(filter(None, [f"Started task {folder.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
 
 
-def _source(home: Home, args: Namespace) -> Source:
+def _source(home: Workspace, args: Namespace) -> Source:
     if (args.plan is None) == (args.records is None):
         raise InputError(
             "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
@@ -72,7 +72,7 @@ def _source(home: Home, args: Namespace) -> Source:
     return sources.read(home.project, args.plan, args.section, args.encoding)
 
 
-def _dry_run(source: Source, layer: Layer) -> Reply:
+def _dry_run(source: Source, layer: TaskSpec) -> Reply:
     stream, statuses = iter(source.units), start.statuses(source)
     plan = source.plan if isinstance(source, PlanSource) else None
     listed = [units.titled(unit) for unit in islice(stream, None if plan else _MOST_LISTED)]
@@ -96,7 +96,7 @@ def _dry_run(source: Source, layer: Layer) -> Reply:
     return Reply("\n".join(lines) + "\n", data | {"decisions": [{"text": text, "why": why} for text, why in decisions]})
 
 
-def _understood(source: Source, layer: Layer, total: int, ends: list[Unit]) -> Iterator[str]:
+def _understood(source: Source, layer: TaskSpec, total: int, ends: list[Unit]) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
     tally = Counter(start.statuses(source).values())
     stated = "".join(f", {number} already {status}" for status, number in tally.items())
@@ -104,9 +104,9 @@ def _understood(source: Source, layer: Layer, total: int, ends: list[Unit]) -> I
     for which, unit in zip(("first:", "last: "), ends, strict=False):
         yield f"  {which} {unit.id}  {one_line(unit.title)}"
     if any(phase.verify for phase in source.phases):
-        yield "Some phases have a verify command. Ask the person to run `waypost trust`, which allows them."
+        yield "Some phases have a verify command. Ask the user to run `waypost trust`, which allows them."
     if plan:
         yield f"Rules: {len(layer.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(layer.criteria)}."
         yield "Wrong steps? `waypost start PLAN --section HEADING --dry-run` reads another part of the plan."
         if checked := sum(bool(step.verify) for step in plan.steps):
-            yield f"Steps with a verify command: {checked}. Ask the person to run `waypost trust`, which allows them."
+            yield f"Steps with a verify command: {checked}. Ask the user to run `waypost trust`, which allows them."

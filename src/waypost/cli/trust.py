@@ -1,14 +1,14 @@
-"""`waypost trust`: the person approves a task's verify commands, exactly as they stand, for this folder."""
+"""`waypost trust`: the user approves a task's verify commands, exactly as they stand, for this folder."""
 
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli import calling
+from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
 from waypost.cli.reply import Reply
 from waypost.externalize.store import Store
-from waypost.recognize.proof import verify_commands
-from waypost.world import trust
+from waypost.recognize.evidence import verify_commands
+from waypost.system import trust
 
 
 def trust_command(parser: ArgumentParser) -> Run:
@@ -19,7 +19,7 @@ def trust_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    folder = calling.folder(args)
+    folder = caller.folder(args)
     with Store(folder).open(write=False) as books:
         commands = verify_commands(books)
     if not args.dry_run:

@@ -25,7 +25,7 @@ class Conversation:
     def __init__(self, events: Iterable[Event], *, keep_prompts: bool = False, marks_ends: bool = True) -> None:
         """Without `marks_ends`, the transcript may be of a kind that never says when a turn is over."""
         self.prompts: list[str] | None = [] if keep_prompts else None
-        self.count = 0  # of the person's messages
+        self.count = 0  # of the user's messages
         self.first: Quote | None = None  # their first that is more than assent
         self.latest: Quote | None = None
         self.requests: deque[Request] = deque(maxlen=_HISTORY)  # their messages, less those of mere assent
@@ -42,7 +42,7 @@ class Conversation:
         self.todos: Event | None = None
         self.plan: Event | None = None
         self.listed_for: Quote | None = None  # the request that the to-do list or plan was made for
-        self.listed_after = 0  # how many messages the person had typed when it last changed
+        self.listed_after = 0  # how many messages the user had typed when it last changed
         self.summary = ""
         self.begins_late = False  # the conversation was compacted before the transcript's first request
         self.compactions = self.truncations = self.unreadable = 0

@@ -1,4 +1,4 @@
-"""The person's prohibitions and corrections, and what they have since said about each."""
+"""The user's prohibitions and corrections, and what they have since said about each."""
 
 from collections import deque
 from itertools import takewhile
@@ -13,7 +13,7 @@ _TURNS = {"emphatic": (0, 1), "prohibition": (0, 1), "correction": (1, 2), "pass
 
 
 class Quote(NamedTuple):
-    """Words of the person."""
+    """Words of the user."""
 
     text: str
     number: int  # of their message, from 1

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Hashable, Sequence
 
-from waypost.externalize import cache, disk, lines
-from waypost.externalize.folder import Folder
-from waypost.externalize.memory import Entry
+from waypost.externalize import cache
+from waypost.externalize.journal_state import Entry
+from waypost.externalize.task_dir import TaskDir
+from waypost.system import disk, jsonl
 
 # What the user or the agent said. Each is copied here, and comes back from here if the journal loses it.
 STATEMENTS = ("rule", "decision", "note", "retire")
@@ -21,9 +22,9 @@ def identity(entry: Entry) -> Hashable:
 class Backup:
     """An append-only file of entries, each with a checksum. It is never synced, since it is only a second copy."""
 
-    def __init__(self, folder: Folder, created: str) -> None:
+    def __init__(self, folder: TaskDir, created: str) -> None:
         # Two branches may each have a task of this name, and the rules of one are not the other's.
-        self.path = folder.local(f"backup-{lines.digest(created.encode(errors='replace'))}.jsonl")
+        self.path = folder.local(f"backup-{jsonl.digest(created.encode(errors='replace'))}.jsonl")
         self.stamp = disk.stamp(self.path)
 
     def is_current(self) -> bool:

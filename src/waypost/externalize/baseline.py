@@ -3,15 +3,16 @@
 import re
 from typing import Any
 
-from waypost.externalize import cache, disk
-from waypost.externalize.folder import Folder
-from waypost.world.tree import Snapshot
+from waypost.externalize import cache
+from waypost.externalize.task_dir import TaskDir
+from waypost.system import disk
+from waypost.system.tree import Snapshot
 
 _NAME = "baseline.json"
 _FIRST_FIELDS = {"folder", "branch", "commit", "dirty"}
 
 
-def load(folder: Folder) -> Snapshot | None:
+def load(folder: TaskDir) -> Snapshot | None:
     saved = cache.load(folder.local(_NAME))
     if not _FIRST_FIELDS <= saved.keys() <= set(Snapshot._fields):
         return None
@@ -19,11 +20,11 @@ def load(folder: Folder) -> Snapshot | None:
     return snapshot if _is_sound(*snapshot) else None
 
 
-def save(folder: Folder, snapshot: Snapshot) -> None:
+def save(folder: TaskDir, snapshot: Snapshot) -> None:
     disk.replace(folder.local(_NAME), [cache.sealed(snapshot._asdict())], durable=False)
 
 
-def of_first_release(folder: Folder) -> str:
+def of_first_release(folder: TaskDir) -> str:
     """The baseline's path, if the first release of waypost wrote it in this project."""
     saved = cache.load(path := folder.local(_NAME))
     return path if saved.keys() == _FIRST_FIELDS and saved["folder"] == folder.home.project else ""

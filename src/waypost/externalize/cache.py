@@ -4,7 +4,7 @@ import json
 from typing import Any
 from zlib import crc32
 
-from waypost.externalize import disk, lines
+from waypost.system import disk, jsonl
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode  # ASCII, because a folder's name need not be valid Unicode
 
@@ -21,7 +21,7 @@ def load(path: str) -> dict[str, Any]:
 def unsealed(content: bytes) -> dict[str, Any]:
     saved = content.rstrip()
     text = saved[_PREFIX:-1]
-    return (lines.decode(text) or {}) if saved == seal(text) else {}
+    return (jsonl.decode(text) or {}) if saved == seal(text) else {}
 
 
 def seal(text: bytes) -> bytes:

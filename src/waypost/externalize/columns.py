@@ -4,8 +4,8 @@ import io
 from array import array
 from typing import BinaryIO
 
-from waypost.externalize import disk
 from waypost.externalize.version import FileChanged
+from waypost.system import disk
 
 _PAGE = 512
 

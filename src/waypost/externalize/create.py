@@ -6,19 +6,20 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from waypost.errors import InputError
-from waypost.externalize import disk, journal, lines, outputs, taskfile, units
-from waypost.externalize.books import Books
-from waypost.externalize.folder import Folder
+from waypost.externalize import journal, outputs, taskfile, units
 from waypost.externalize.lock import Lock
+from waypost.externalize.state import TaskState
+from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
-from waypost.model import FINISHED, Layer, Outcome, Phase, Unit
+from waypost.model import FINISHED, Outcome, Phase, TaskSpec, Unit
+from waypost.system import disk, jsonl
 
 _TICKED = "Already done when the plan was imported."
 
 
 def create(
-    folder: Folder,
-    layer: Layer,
+    folder: TaskDir,
+    layer: TaskSpec,
     phases: list[Phase],
     first: Iterable[Unit],
     statuses: Mapping[str, str],
@@ -40,10 +41,10 @@ def create(
             opened = phases[0]._replace(digest=_write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
             specs = [phase.spec for phase in (opened, *phases[1:])]
             disk.write(
-                f"{draft}/journal.jsonl", [lines.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
+                f"{draft}/journal.jsonl", [jsonl.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
             )
             cursor = _cursor(f"{draft}/phases/{opened.name}", statuses)
-            disk.write(f"{draft}/progress.json", [lines.encode({"phase": opened.name, "cursor": cursor})])
+            disk.write(f"{draft}/progress.json", [jsonl.encode({"phase": opened.name, "cursor": cursor})])
             for made, _, _ in os.walk(draft):
                 disk.sync_folder(made)
             os.rename(draft, folder.path)
@@ -53,7 +54,7 @@ def create(
     return True
 
 
-def open_phase(books: Books, phase: Phase, members: Iterable[Unit]) -> None:
+def open_phase(books: TaskState, phase: Phase, members: Iterable[Unit]) -> None:
     """Its files are written first, and a journal line commits them."""
     books.folder.require_safe()  # a checkout can bring a link to a place that no call has needed yet
     path = books.folder.file(f"phases/{phase.name}")
@@ -75,7 +76,7 @@ def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]
     for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "") if statuses else ():
         if status := statuses.get(unit.id):
             summary, reason = (_TICKED, "") if status == "done" else ("", "The plan says so.")
-            outcome = Outcome(unit.id, 1, status, lines.now(), summary, reason=reason)
+            outcome = Outcome(unit.id, 1, status, jsonl.now(), summary, reason=reason)
             stated.append(outputs.encode(outcome, unit.digest, after))
             after = (unit.id, 1)
     disk.write(f"{path}/output.jsonl", stated)
@@ -91,7 +92,7 @@ def _cursor(path: str, statuses: Mapping[str, str]) -> int:
     return next(unfinished, len(statuses))
 
 
-def _taken(folder: Folder) -> bool:
+def _taken(folder: TaskDir) -> bool:
     if folder.home.has(folder.name):
         return True
     for other in os.listdir(os.path.dirname(folder.path)):
@@ -103,7 +104,7 @@ def _taken(folder: Folder) -> bool:
     return False
 
 
-def _forget(folder: Folder) -> None:
+def _forget(folder: TaskDir) -> None:
     """Drop what an earlier task of this name, or a start that was killed, left on this machine."""
     shutil.rmtree(folder.local("draft"), ignore_errors=True)
     for name in os.listdir(folder.local()):

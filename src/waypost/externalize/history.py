@@ -12,9 +12,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from waypost.externalize import lines
-from waypost.externalize.books import Books
 from waypost.externalize.outputs import STATUSES
+from waypost.externalize.state import TaskState
+from waypost.system import jsonl
 
 Event = dict[str, Any]
 
@@ -29,7 +29,7 @@ class File(NamedTuple):
     pending: Sequence[Event] = ()  # entries that are on their way to the journal
 
 
-def files(books: Books) -> list[File]:
+def files(books: TaskState) -> list[File]:
     journal = File(books.journal.file.path, "", tuple(books.journal.pending))
     return [journal, *(File(ledger.output_path, ledger.phase.name) for ledger in books.ledgers)]
 
@@ -45,7 +45,7 @@ def latest(sources: list[File], most: int, kinds: Collection[str] = ()) -> list[
 
 
 def of_unit(sources: list[File], phase: str, id: str) -> list[Event]:
-    spellings = [json.dumps(id, ensure_ascii=False).encode(), lines.encode(id)[:-1], json.dumps(id).encode()]
+    spellings = [json.dumps(id, ensure_ascii=False).encode(), jsonl.encode(id)[:-1], json.dumps(id).encode()]
     found = (_events(file, _holding(_forwards(file), spellings)) for file in sources)
     return [event for event in heapq.merge(*found, key=_time) if (event.get("phase"), event.get("unit")) == (phase, id)]
 
@@ -67,7 +67,7 @@ def _holding(raws: Iterable[bytes], words: list[bytes]) -> Iterator[bytes]:
 def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
     """Damaged lines are passed over: reporting them is the job of `check`."""
     seen = set()  # an entry that was written back may be in the journal twice
-    for line in filter(None, map(lines.decode, raws)):
+    for line in filter(None, map(jsonl.decode, raws)):
         if not file.phase and isinstance(line.get("event"), str):
             uid = str(line.pop("uid", ""))
             if uid not in seen and line["event"] != "undone":  # that only repeats an output line
@@ -86,11 +86,11 @@ def _time(event: Event) -> str:
 def _forwards(source: File) -> Iterator[bytes]:
     with suppress(FileNotFoundError), open(source.path, "rb") as file:
         yield from file
-    yield from map(lines.encode, source.pending)
+    yield from map(jsonl.encode, source.pending)
 
 
 def _backwards(source: File) -> Iterator[bytes]:
-    yield from map(lines.encode, reversed(source.pending))
+    yield from map(jsonl.encode, reversed(source.pending))
     with suppress(FileNotFoundError), open(source.path, "rb") as file:
         end, rest = file.seek(0, os.SEEK_END), b""
         while end:

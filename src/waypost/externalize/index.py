@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator
 from zlib import crc32
 
-from waypost.externalize import disk, roster
+from waypost.externalize import unit_table
 from waypost.externalize.columns import Column, File
 from waypost.externalize.outputs import CODES, STATUSES
-from waypost.externalize.roster import Roster
 from waypost.externalize.scan import Scan
+from waypost.externalize.unit_table import UnitTable
 from waypost.model import Counts
+from waypost.system import disk
 
 _VERSION = 1
 _RECENT = 5
@@ -67,7 +68,7 @@ class Index:
         return None
 
     @classmethod
-    def build(cls, path: str, digest: str, stamps: tuple[int, ...], scan: Scan, members: Roster) -> "Index":
+    def build(cls, path: str, digest: str, stamps: tuple[int, ...], scan: Scan, members: UnitTable) -> "Index":
         """An index in memory."""
         import heapq
 
@@ -110,7 +111,7 @@ class Index:
 
     def candidates(self, id: str) -> Iterator[int]:
         """Indexes whose unit may have this id."""
-        return roster.candidates(id, self.total, self._slots)
+        return unit_table.candidates(id, self.total, self._slots)
 
     def having(self, status: str) -> Iterator[int]:
         """The indexes of the units with a status, in order."""

@@ -7,12 +7,13 @@ from typing import Any
 from zlib import crc32
 
 from waypost.errors import InputError
-from waypost.externalize import cache, disk, lines, progress
+from waypost.externalize import cache, progress
 from waypost.externalize.backup import OBSERVATIONS, STATEMENTS, Backup, identity
-from waypost.externalize.folder import Folder
-from waypost.externalize.lines import Flaw
-from waypost.externalize.memory import FORMAT, Entry, Memory, states_a_task
+from waypost.externalize.journal_state import FORMAT, Entry, JournalState, states_a_task
+from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
+from waypost.system import disk, jsonl
+from waypost.system.jsonl import BadLine
 
 # Saving the cache costs as much as all the decisions so far. So after the frequent events it is saved only once
 # for this many of its bytes, and another process that finds it out of date reads the journal instead.
@@ -21,7 +22,7 @@ _FREQUENT = ("decision", "note", "failure")
 
 
 def entry(event: str, **fields: Any) -> Entry:
-    made = {"event": event, "at": lines.now(), **fields}
+    made = {"event": event, "at": jsonl.now(), **fields}
     if event in STATEMENTS + OBSERVATIONS:
         made["uid"] = os.urandom(6).hex()
     return made
@@ -34,10 +35,10 @@ def first_entry(**fields: Any) -> Entry:
 class Journal:
     """One version of the journal, and in `memory` what it adds up to, with the `pending` entries on top."""
 
-    def __init__(self, folder: Folder, *, rescan: bool = False) -> None:
+    def __init__(self, folder: TaskDir, *, rescan: bool = False) -> None:
         self._folder, self.file = folder, FileVersion(folder.file("journal.jsonl"))
-        self.memory = Memory()
-        self.flaws: list[Flaw] = []
+        self.memory = JournalState()
+        self.flaws: list[BadLine] = []
         self.pending: list[Entry] = []  # in the backup and not in the file
         self.deferring = False  # observations go only to the backup
         self._not_backed_up: list[Entry] = []
@@ -75,21 +76,21 @@ class Journal:
         return self.file.is_current() and self._backup.is_current()
 
     def entries(self) -> Iterator[Entry]:
-        yield from filter(None, map(lines.decode, self.file.lines()))
+        yield from filter(None, map(jsonl.decode, self.file.lines()))
         yield from self.pending
 
     def undone(self, phase: str) -> dict[str, int]:
         """For each unit that was reopened after it was finished, the highest rev that did so."""
         revs: dict[str, int] = {}
         for raw in self.file.lines():
-            match lines.decode(raw) if b'"undone"' in raw else None:
+            match jsonl.decode(raw) if b'"undone"' in raw else None:
                 case {"event": "undone", "phase": where, "unit": str(id), "rev": int(rev)} if where == phase:
                     revs[id] = max(rev, revs.get(id, 0))
         return revs
 
     def append(self, *entries: Entry) -> None:
         """Record entries, after any that are pending. While `deferring`, observations become pending instead."""
-        encoded = list(map(lines.encode, entries))
+        encoded = list(map(jsonl.encode, entries))
         if self.deferring and all(one["event"] in OBSERVATIONS for one in entries):
             self._backup.append(entries)
             self.pending += entries
@@ -124,7 +125,7 @@ class Journal:
             self._save_cache()
 
     def _write(self, encoded: list[bytes]) -> None:
-        encoded = [*map(lines.encode, self.pending), *encoded]
+        encoded = [*map(jsonl.encode, self.pending), *encoded]
         if encoded:
             self.file.append(b"".join(encoded))
         self._last_line = _checksum(encoded[-1]) if encoded else None
@@ -145,7 +146,7 @@ class Journal:
         known_start, known_line, last_line, replanned = self.created, self._last_line, None, ""
         self._cut, offset = known_line is not None, 0
         for number, raw in enumerate(self.file.lines(), 1):
-            found, start, offset = lines.decode(raw) or {}, offset, offset + len(raw)
+            found, start, offset = jsonl.decode(raw) or {}, offset, offset + len(raw)
             if not raw.strip():
                 continue
             self._require_known(found.get("format"))
@@ -155,7 +156,7 @@ class Journal:
                 try:
                     self.memory.apply(found)
                 except (ValueError, TypeError, AttributeError):
-                    self.flaws.append(lines.unreadable(number, start, raw))
+                    self.flaws.append(jsonl.unreadable(number, start, raw))
                     continue
             if (last_line := _checksum(raw)) == known_line:
                 self._cut = False
@@ -200,7 +201,7 @@ class Journal:
 
     def _add_pending(self, one: Entry) -> None:
         with suppress(ValueError, TypeError, InputError):  # local/ may have come with a clone
-            lines.encode(one)
+            jsonl.encode(one)
             self.memory.apply(one)
             self.pending.append(one)
 

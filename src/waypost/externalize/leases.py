@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from waypost.externalize import cache, disk
-from waypost.externalize.ledger import Ledger
+from waypost.externalize import cache
+from waypost.externalize.phase_log import PhaseLog
+from waypost.system import disk
 
 DEFAULT_SECONDS = 1800.0
 
@@ -28,7 +29,7 @@ def _valid(saved: object, total: int) -> Iterator[tuple[int, Lease]]:
 
 
 class Leases:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: PhaseLog) -> None:
         self._ledger = ledger
         content = disk.read(ledger.leases_path) or b""
         if content != ledger.leases_seen[0]:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from waypost.errors import InputError
 from waypost.externalize import cache
 from waypost.model import shell_word
+from waypost.system import checkout
 from waypost.text import one_line
-from waypost.world import checkout
 
 
 def require_none(path: str, *, below: bool = True, skip: str = "") -> None:
@@ -22,7 +22,7 @@ def require_users_own(home: str, project: str) -> None:
     """Refuse a .waypost that is a link out of the project, unless the user made it."""
     if not os.path.islink(home) or not os.path.isabs(checkout.resolved(project, home)) or _has_served(home, project):
         return
-    from waypost.world import tree
+    from waypost.system import tree
 
     if not tree.made_here(home):
         target = one_line(os.path.realpath(home), 1000)

@@ -3,15 +3,15 @@
 import os
 from contextlib import suppress
 
-from waypost.externalize import disk
-from waypost.externalize.folder import Folder
-from waypost.world.filelock import FileLock
+from waypost.externalize.task_dir import TaskDir
+from waypost.system import disk
+from waypost.system.filelock import FileLock
 
 
 class Lock:
     """Waits for the task's lock and holds it, and tells of a disk that fails meanwhile."""
 
-    def __init__(self, folder: Folder, *, write: bool) -> None:
+    def __init__(self, folder: TaskDir, *, write: bool) -> None:
         self._path, self._write = folder.local("lock"), write
         self._lock = FileLock(self._path, create=write)
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import lines
 from waypost.externalize.version import FileVersion
 from waypost.model import Outcome
+from waypost.system import jsonl
 
 MAX_LINE_BYTES = 1 << 20
 MAX_REV = 2**32 - 1
@@ -21,7 +21,7 @@ def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> byte
     line["digest"], line["after"] = digest, after
     if any(optional):
         line.update((name, value) for name, value in zip(_OPTIONAL, optional, strict=True) if value)
-    return _within_limits(lines.encode(line), output)
+    return _within_limits(jsonl.encode(line), output)
 
 
 def _within_limits(raw: bytes, output: Any) -> bytes:
@@ -30,8 +30,8 @@ def _within_limits(raw: bytes, output: Any) -> bytes:
             f"The output is {len(raw):,} bytes, and the limit is {MAX_LINE_BYTES:,}."
             " Save it in a file, and give that file's path as the output."
         )
-    if raw.count(b"[") + raw.count(b"{") > lines.MAX_DEPTH:
-        lines.require_shallow(output)
+    if raw.count(b"[") + raw.count(b"{") > jsonl.MAX_DEPTH:
+        jsonl.require_shallow(output)
     return raw
 
 
@@ -51,7 +51,7 @@ def read_at(file: FileVersion, offset: int) -> Outcome:
 
 
 def parse(raw: bytes) -> Outcome | None:
-    match line := lines.decode(raw) or {}:
+    match line := jsonl.decode(raw) or {}:
         case {"id": str(), "rev": int(), "status": str(status)} if status in CODES:
             return decode(line)
     return None

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from waypost.externalize import disk, lines
-from waypost.externalize.memory import entry_id
+from waypost.externalize.journal_state import entry_id
 from waypost.externalize.outputs import MAX_REV
+from waypost.system import disk, jsonl
 
 
 class Progress(NamedTuple):
@@ -15,7 +15,7 @@ class Progress(NamedTuple):
 
 
 def parse(content: bytes) -> Progress | None:
-    match lines.decode(content):
+    match jsonl.decode(content):
         case {"phase": str(phase), "cursor": int(cursor), "last": [str(where), str(id), int(rev)]} if rev < MAX_REV - 2:
             return Progress(phase, cursor, (where, id, rev))
         case {"phase": str(phase), "cursor": int(cursor)}:
@@ -25,7 +25,7 @@ def parse(content: bytes) -> Progress | None:
 
 def rules(path: str) -> dict[str, str]:
     """The rules given by command that were in force when it was written."""
-    match lines.decode(disk.read(path) or b""):
+    match jsonl.decode(disk.read(path) or b""):
         case {"rules": dict(saved)}:
             return {id: text for id, text in saved.items() if isinstance(text, str) and id == entry_id("rule", text)}
     return {}
@@ -34,4 +34,4 @@ def rules(path: str) -> dict[str, str]:
 def save(path: str, progress: Progress, rules: Mapping[str, str]) -> bytes:
     """Returns what the file holds now."""
     stated = {"phase": progress.phase, "cursor": progress.cursor, "last": progress.last}
-    return disk.overwrite(path, lines.encode(stated | {"rules": rules} if rules else stated)[:-1])
+    return disk.overwrite(path, jsonl.encode(stated | {"rules": rules} if rules else stated)[:-1])

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from waypost.errors import WaypostError
 from waypost.externalize import outputs, units
-from waypost.externalize.ledger import Ledger
+from waypost.externalize.phase_log import PhaseLog
 from waypost.model import Outcome, Unit
 
 
@@ -18,7 +18,7 @@ class Results:
     under the lock still say afterwards what they said then.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: PhaseLog) -> None:
         with ExitStack() as files:
             self._offsets = _winning_offsets(ledger)
             self._units = files.enter_context(ledger.units_file.open())
@@ -35,7 +35,7 @@ class Results:
             yield unit, outcome
 
 
-def _winning_offsets(ledger: Ledger) -> "array[int]":
+def _winning_offsets(ledger: PhaseLog) -> "array[int]":
     """-1 for a unit with no line."""
     found = map(ledger.index.output_offset, range(ledger.index.total))
     offsets = array("q", (-1 if offset is None else offset for offset in found))

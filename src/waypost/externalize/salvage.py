@@ -3,14 +3,15 @@
 import os
 
 from waypost.errors import InputError
-from waypost.externalize import disk, taskfile, units
-from waypost.externalize.folder import Folder
-from waypost.externalize.memory import Entry, Memory
+from waypost.externalize import taskfile, units
+from waypost.externalize.journal_state import Entry, JournalState
+from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
 from waypost.model import Phase
+from waypost.system import disk
 
 
-def head(folder: Folder, left: Memory, last_seen: Entry) -> Entry:
+def head(folder: TaskDir, left: JournalState, last_seen: Entry) -> Entry:
     """`left` is what the rest of the journal adds up to. It has a head if a replan has restated the task."""
     if known := last_seen | left.head:
         return known
@@ -26,7 +27,7 @@ def head(folder: Folder, left: Memory, last_seen: Entry) -> Entry:
         ) from None
 
 
-def _phase(folder: Folder, name: str) -> Phase:
+def _phase(folder: TaskDir, name: str) -> Phase:
     reader = units.Reader(FileVersion(folder.file(f"phases/{name}/units.jsonl")))
     if not sum(len(table.ids) for table in reader) or not reader.digest:
         raise ValueError("no units")

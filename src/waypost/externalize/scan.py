@@ -4,12 +4,12 @@ import json
 from array import array
 from typing import Any, NamedTuple
 
-from waypost.externalize import lines
-from waypost.externalize.lines import Flaw
 from waypost.externalize.outputs import CODES, MAX_REV, decode, read_at
-from waypost.externalize.roster import Roster
+from waypost.externalize.unit_table import UnitTable
 from waypost.externalize.version import FileVersion
 from waypost.model import Outcome
+from waypost.system import jsonl
+from waypost.system.jsonl import BadLine
 
 
 class Gap(NamedTuple):
@@ -34,7 +34,7 @@ class Scan:
         self.revs = array("I", bytes(4 * total))
         self.offsets = array("Q", bytes(8 * total))  # of the winning line, plus one; 0 means none
         self.count = 0
-        self.flaws: list[Flaw] = []
+        self.flaws: list[BadLine] = []
         self.gaps: list[Gap] = []
         self.conflicts: list[Conflict] = []
         self._history: dict[int, dict[int, list[int]]] = {}  # where revs do not just rise: index, rev, offsets
@@ -42,7 +42,7 @@ class Scan:
         self._earlier = array("Q", [0])  # rev, offset, and where the line before that is
         self._latest = array("Q", bytes(8 * total))  # where each unit's list begins; 0 means none
 
-    def read(self, phase: str, members: Roster, removed: set[str], undone: dict[str, int]) -> None:
+    def read(self, phase: str, members: UnitTable, removed: set[str], undone: dict[str, int]) -> None:
         # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
         statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, members.total
         ids, id_ends = members.ids.joined, members.ids.ends
@@ -57,9 +57,9 @@ class Scan:
                     text = raw.decode()
                     line, stop = parse(text, 0)
                     if text[stop:] != "\n":
-                        line = lines.decode(raw)
+                        line = jsonl.decode(raw)
                 except (ValueError, StopIteration, RecursionError):
-                    line = lines.decode(raw)
+                    line = jsonl.decode(raw)
                 try:
                     id, rev, code = line["id"], line["rev"], codes[line["status"]]
                     valid = type(id) is str and type(rev) is int and 0 < rev < MAX_REV
@@ -67,19 +67,19 @@ class Scan:
                     valid = False
                 if not valid:
                     if raw.strip():
-                        self.flaws.append(lines.unreadable(number, offset, raw))
+                        self.flaws.append(jsonl.unreadable(number, offset, raw))
                     continue
                 index += 1
                 if index >= total or ids[id_ends[index] : id_ends[index + 1]] != id:
                     index = members.find(id)
                 if index < 0:
                     if id not in removed:
-                        self.flaws.append(Flaw("orphan", number, offset, raw, f"id {id}, which no unit has"))
+                        self.flaws.append(BadLine("orphan", number, offset, raw, f"id {id}, which no unit has"))
                     continue
                 digest = digests[digest_ends[index] : digest_ends[index + 1]]
                 if line.get("digest", digest) != digest:
                     detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
-                    self.flaws.append(Flaw("orphan", number, offset, raw, detail))
+                    self.flaws.append(BadLine("orphan", number, offset, raw, detail))
                     continue
                 if line.get("after") != previous:
                     doubts.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
@@ -104,7 +104,7 @@ class Scan:
         self._history[index] = self._lines_of(index)
         rivals = self._history[index].setdefault(line["rev"], [])
         if any(read_at(self.file, rival) == decode(line) for rival in rivals):
-            self.flaws.append(Flaw("duplicate", number, offset, raw, line["id"]))
+            self.flaws.append(BadLine("duplicate", number, offset, raw, line["id"]))
         else:
             rivals.append(offset)
 
@@ -125,7 +125,7 @@ class Scan:
                 self.conflicts.append(Conflict(index, read_at(self.file, rivals[0]), read_at(self.file, rivals[1])))
                 self.statuses[index] = CODES["open"]
 
-    def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: Roster) -> None:
+    def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: UnitTable) -> None:
         for (id, rev), number, witness in doubts:
             if (index := members.find(id)) >= 0 and 0 < rev < MAX_REV - 2:
                 self._look_for(Gap(index, rev, number, witness))

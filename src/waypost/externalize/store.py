@@ -5,31 +5,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from waypost.errors import InputError
-from waypost.externalize.books import Books
-from waypost.externalize.folder import Folder
 from waypost.externalize.journal import Journal
 from waypost.externalize.lock import Lock
+from waypost.externalize.state import TaskState
+from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileChanged
-from waypost.model import Commands
-from waypost.world import checkout
+from waypost.model import CommandFormatter
+from waypost.system import checkout
 
 _GIT_SECONDS = 1.0
 
 
 class Store:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: TaskDir) -> None:
         self.folder = folder
         self._journal: Journal | None = None
-        self._books: Books | None = None
+        self._books: TaskState | None = None
         self._task_option = folder.name if len(folder.home.names()) > 1 else ""
 
     @contextmanager
-    def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[Books]:
+    def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[TaskState]:
         if not self._journal:
             self.folder.require_safe()  # taking the lock makes a file
         with Lock(self.folder, write=write):
             try:
-                books = self._current_books(Commands(self._task_option, worker), write=write, rescan=rescan)
+                books = self._current_books(CommandFormatter(self._task_option, worker), write=write, rescan=rescan)
                 given = books.memory.given
                 try:
                     yield books
@@ -43,7 +43,7 @@ class Store:
                 self._journal = books.journal
                 self._books = books if write and all(ledger.whole for ledger in books.ledgers) else None
 
-    def _current_books(self, commands: Commands, *, write: bool, rescan: bool) -> Books:
+    def _current_books(self, commands: CommandFormatter, *, write: bool, rescan: bool) -> TaskState:
         # Taken, and put back only by a call that ends well: one that fails may leave them half changed.
         journal, books, self._journal, self._books = self._journal, self._books, None, None
         if rescan or not journal or not journal.is_current():
@@ -57,11 +57,11 @@ class Store:
                 raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
         return self._read(journal, commands, write=write, rescan=rescan)
 
-    def _read(self, kept: Journal | None, commands: Commands, *, write: bool, rescan: bool) -> Books:
+    def _read(self, kept: Journal | None, commands: CommandFormatter, *, write: bool, rescan: bool) -> TaskState:
         """Read the files. If that took a scan, git may be half way through them, and what it left is no damage."""
         journal = kept or Journal(self.folder, rescan=rescan)
         try:
-            books = Books(self.folder, journal, commands, write=write, rescan=rescan)
+            books = TaskState(self.folder, journal, commands, write=write, rescan=rescan)
         except InputError:
             self._wait_for_git()
             journal.file.require_current()

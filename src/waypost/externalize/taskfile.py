@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from waypost.errors import InputError
-from waypost.model import Layer, Phase
+from waypost.model import Phase, TaskSpec
 
 NAME = "task.md"
 _HINT = (
@@ -15,7 +15,7 @@ _INSTRUCTIONS_HINT = "<!-- What this phase is for. Edit the text below, then run
 _SECTIONS = ("goal", "success criteria", "rules")
 
 
-def rendered(task: str, layer: Layer, phases: Iterable[Phase]) -> dict[str, bytes]:
+def rendered(task: str, layer: TaskSpec, phases: Iterable[Phase]) -> dict[str, bytes]:
     """Every file of the task layer, by its name in the task's folder."""
     instructions = {instructions_name(p.name): f"{_INSTRUCTIONS_HINT}\n\n{p.instructions}\n".encode() for p in phases}
     return {NAME: _render(task, layer), **instructions}
@@ -25,7 +25,7 @@ def instructions_name(phase: str) -> str:
     return f"phases/{phase}/instructions.md"
 
 
-def _render(name: str, layer: Layer) -> bytes:
+def _render(name: str, layer: TaskSpec) -> bytes:
     # A backslash keeps a line of the goal from reading as a heading of this file.
     goal = re.sub(r"(?m)^(?=[#\\])", r"\\", layer.goal)
     parts = [f"# Task: {name}", _HINT, "## Goal", goal]
@@ -34,7 +34,7 @@ def _render(name: str, layer: Layer) -> bytes:
     return ("\n\n".join(filter(None, parts)) + "\n").encode()
 
 
-def parse(data: bytes) -> Layer:
+def parse(data: bytes) -> TaskSpec:
     sections: dict[str, list[str]] = {}
     lines: list[str] | None = None
     for number, line in enumerate(_text(data, NAME).replace(_HINT, "").split("\n"), 1):
@@ -51,7 +51,7 @@ def parse(data: bytes) -> Layer:
     goal = re.sub(r"(?m)^\\", "", "\n".join(sections.get("goal", ()))).strip()
     if not goal or "rules" not in sections:
         raise InputError("task.md needs a '## Goal' with text under it and a '## Rules' heading. Put them back.")
-    return Layer(goal, _items(sections.get("success criteria", [])), _items(sections["rules"]))
+    return TaskSpec(goal, _items(sections.get("success criteria", [])), _items(sections["rules"]))
 
 
 def parse_instructions(data: bytes) -> str:

@@ -8,9 +8,9 @@ from itertools import accumulate
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from waypost.externalize import disk, lines
 from waypost.externalize.version import FileVersion
 from waypost.model import Unit
+from waypost.system import disk, jsonl
 
 _STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
 _of_a_step = attrgetter(*(name for name in _STORED if name != "data"))
@@ -34,12 +34,12 @@ def encode(unit: Unit) -> bytes:
         line.update((name, value) for name in _STORED if (value := getattr(unit, name)))
     if unit.data is not None:
         line["data"] = unit.data
-    return lines.encode(line)
+    return jsonl.encode(line)
 
 
 def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
     """`scope` is what makes the unit's key unique among tasks and phases."""
-    stored = lines.decode(raw)
+    stored = jsonl.decode(raw)
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
     id, digest = stored["id"], stored["digest"]
@@ -132,7 +132,7 @@ def _heads(rows: list[bytes]) -> tuple[bytes, list[tuple[str, str]]]:
 
 
 def _unescaped(id: str) -> str:
-    return str((lines.decode(f'{{"id":"{id}"}}'.encode()) or {}).get("id"))
+    return str((jsonl.decode(f'{{"id":"{id}"}}'.encode()) or {}).get("id"))
 
 
 def _title(data: Any) -> str:

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import BinaryIO, ParamSpec, TypeVar
 
 from waypost.errors import WaypostError
-from waypost.externalize import disk
+from waypost.system import disk
 
 _ATTEMPTS = 20
 

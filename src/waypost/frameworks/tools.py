@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from waypost.core.guard import missing_brief
 from waypost.errors import InputError, Refused
 from waypost.externalize.version import retried
 from waypost.model import Position
 from waypost.rehydrate.brief import reply
 from waypost.task import Task
 from waypost.text import quoted
-from waypost.work.guard import missing_brief
 
 INSTRUCTIONS = (
     "waypost keeps your place in this job, because your context can be cut without warning. Trust its brief over your"
@@ -57,7 +57,7 @@ class Tools:
         return self._recorded(lambda: self._task.decide(text, why))
 
     def rule(self, text: str) -> str:
-        """Record a standing order from the person, in their words. Every reply repeats it."""
+        """Record a standing order from the user, in their words. Every reply repeats it."""
         return self._recorded(lambda: self._task.rule(text))
 
     def resume(self) -> str:

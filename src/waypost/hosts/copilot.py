@@ -5,9 +5,9 @@ There is no preToolUse hook on purpose: any failure of one, even a missing progr
 
 import os
 
-from waypost.externalize import lines
 from waypost.hosts import vscode
 from waypost.hosts.adapter import Happening, Kind, Payload, Wire, block, field, start_kind
+from waypost.system import jsonl
 from waypost.transcripts.shapes import obj
 
 WIRES = (
@@ -73,7 +73,7 @@ def dropped_messages(conversation: str, offset: int, *, summaries: bool = False)
         file.seek(min(offset, os.fstat(file.fileno()).st_size))
         for line in file:
             if b'"session.truncation"' in line or b'"session.compaction_complete"' in line:
-                record = lines.decode(line) or {}
+                record = jsonl.decode(line) or {}
                 dropped |= record.get("type") in kinds and obj(record.get("data")).get("success") is not False
             elif b"# waypost brief" in line and b'"hook.end"' in line:
                 dropped = False

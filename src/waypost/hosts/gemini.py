@@ -26,7 +26,7 @@ def happening(event: str, payload: Payload) -> Happening | None:
     if not happened:
         return None
     if event == "SessionStart":
-        # Its context is lost after /clear, and in a headless run it makes --resume drop the person's prompt.
+        # Its context is lost after /clear, and in a headless run it makes --resume drop the user's prompt.
         return happened._replace(carries="nothing")
     if event == "AfterTool":
         return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))

@@ -55,7 +55,7 @@ export const Waypost = async ({ directory }) => {
       const event = greeted.has(sessionID) ? "prompt" : opening
       greeted.add(sessionID)
       const text = await ask(event, { ...about(sessionID), prompt })
-      // Parts are ordered by id, and this one belongs after the person's.
+      // Parts are ordered by id, and this one belongs after the user's.
       if (text && parts.length) parts.push(part({ ...message, sessionID }, `${parts.at(-1).id.slice(0, -3)}zzz`, text))
     },
     // What is added here is not stored, so the same brief is put in the same place for every request.

@@ -1,10 +1,10 @@
 """The shell command that a host runs for a hook. Whatever becomes of waypost, it exits 0.
 
-Codex has the person approve a hook again whenever one byte of its command changes.
+Codex has the user approve a hook again whenever one byte of its command changes.
 """
 
 from waypost.hosts.adapter import Wire
-from waypost.world.user import IN_SHELL
+from waypost.system.state_folder import IN_SHELL
 
 
 def posix(host: str, wire: Wire, *, user: bool = False) -> str:

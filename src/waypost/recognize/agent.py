@@ -1,16 +1,16 @@
 """A witness: what the agent asks for, against the files."""
 
-from waypost.externalize.books import Books
 from waypost.externalize.leases import Leases
-from waypost.externalize.ledger import Ledger
-from waypost.externalize.lines import encode
+from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.state import TaskState
 from waypost.model import FINISHED, Finding, Outcome, Unit
+from waypost.system.jsonl import encode
 from waypost.text import one_line
 
 STALLED_AFTER = 3
 
 
-def unknown(books: Books, ledger: Ledger, id: str) -> Finding:
+def unknown(books: TaskState, ledger: PhaseLog, id: str) -> Finding:
     kind, total = ledger.phase.kind, ledger.index.total
     if id in books.memory.removed.get(ledger.phase.name, ()):
         why = "a replan removed it"
@@ -21,7 +21,7 @@ def unknown(books: Books, ledger: Ledger, id: str) -> Finding:
     return Finding("unknown-unit", message, books.commands("next"))
 
 
-def settled(books: Books, ledger: Ledger, outcome: Outcome) -> Finding:
+def settled(books: TaskState, ledger: PhaseLog, outcome: Outcome) -> Finding:
     """For an attempt to finish a unit that is not open."""
     unit = f"{ledger.phase.kind.capitalize()} {outcome.id}"
     if outcome.status in FINISHED:
@@ -35,7 +35,7 @@ def settled(books: Books, ledger: Ledger, outcome: Outcome) -> Finding:
     return Finding("blocked", message, books.commands("reopen", outcome.id))
 
 
-def is_retry(ledger: Ledger, unit: Unit, recorded: Outcome, offered: Outcome) -> bool:
+def is_retry(ledger: PhaseLog, unit: Unit, recorded: Outcome, offered: Outcome) -> bool:
     """The same `done` again, straight after the first: its reply may never have arrived."""
     newest_first = ledger.index.recent
     straight_after = newest_first[:1] == [unit.index]
@@ -47,7 +47,7 @@ def is_retry(ledger: Ledger, unit: Unit, recorded: Outcome, offered: Outcome) ->
     return straight_after and same and recorded.status in ("done", "review")
 
 
-def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early: bool) -> Finding | None:
+def out_of_turn(books: TaskState, ledger: PhaseLog, unit: Unit, worker: str, *, early: bool) -> Finding | None:
     """Why an open unit cannot be finished now, if it cannot."""
     kind, index = ledger.phase.kind, ledger.index
     if ledger is not books.current:
@@ -77,7 +77,7 @@ def out_of_turn(books: Books, ledger: Ledger, unit: Unit, worker: str, *, early:
     return Finding("skipped-ahead", message, books.commands("next"))
 
 
-def _already_under_way(ledger: Ledger, unit: Unit, worker: str) -> bool:
+def _already_under_way(ledger: PhaseLog, unit: Unit, worker: str) -> bool:
     """A worker may hand in the [P] step that it was given before another worker's went into review."""
     lease = Leases(ledger).held.get(unit.index)
     return bool(worker and unit.parallel and lease and lease.worker == worker)
@@ -89,19 +89,19 @@ def _in_turn(leases: Leases, unit: Unit, kind: str) -> bool:
     return unit.index == next((i for i in leases.workable() if i not in leases.held or not leases.held[i].worker), None)
 
 
-def is_alternative(books: Books, unit: Unit | None) -> bool:
+def is_alternative(books: TaskState, unit: Unit | None) -> bool:
     """Whether a unit is one of the [P] steps that may come next."""
     return bool(unit and unit.parallel and unit.index in Leases(books.ledger).workable())
 
 
-def wrong_readback(books: Books, id: str, due: Unit | None) -> Finding:
+def wrong_readback(books: TaskState, id: str, due: Unit | None) -> Finding:
     kind = books.ledger.phase.kind
     truth = f"it is {due.id}" if due else f"no {kind} can be worked on now"
     command = books.commands("readback", due.id, '"what you understood"') if due else books.commands("next")
     return Finding("readback-wrong", f"You said that the next {kind} is {one_line(id, 60)}, but {truth}.", command)
 
 
-def taken_over(books: Books, unit: Unit, leases: Leases) -> list[Finding]:
+def taken_over(books: TaskState, unit: Unit, leases: Leases) -> list[Finding]:
     """For a unit that is about to be handed out, when another worker's lease on it has run out."""
     lease = leases.held.get(unit.index)
     if not lease or lease.worker in ("", books.commands.worker):
@@ -122,12 +122,12 @@ def interrupted(name: str, command: str = "") -> Finding:
     return Finding("interrupted", message, command)
 
 
-def loss_mark(books: Books) -> int | str:
+def loss_mark(books: TaskState) -> int | str:
     """Equal for losses with no progress between them. Three workers that each resume once have not stalled."""
     return f"{books.mark} {books.commands.worker}" if books.commands.worker else books.mark
 
 
-def after_loss(books: Books, unit: Unit | None, *, new: bool = True) -> list[Finding]:
+def after_loss(books: TaskState, unit: Unit | None, *, new: bool = True) -> list[Finding]:
     """What a loss means for the unit in hand. A `new` one is not in the journal yet."""
     if not unit:
         return []

@@ -6,15 +6,16 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.externalize import inputs, lines, taskfile
-from waypost.externalize.books import Books
-from waypost.model import Finding, Layer, Unit
-from waypost.plans.boxes import blanked
-from waypost.plans.plan import Plan, Step
+from waypost.externalize import inputs, taskfile
+from waypost.externalize.state import TaskState
+from waypost.importing.planfile import PlanFile, locate
+from waypost.importing.plans.boxes import blanked
+from waypost.importing.plans.plan import Plan, Step
+from waypost.model import Finding, TaskSpec, Unit
+from waypost.system import jsonl
 from waypost.text import some
-from waypost.world.planfile import PlanFile, locate
 
-_UNTIL_THEN = "Work from the accepted version, as given here, until the person accepts the edit."
+_UNTIL_THEN = "Work from the accepted version, as given here, until the user accepts the edit."
 
 
 class PlanState(NamedTuple):
@@ -22,7 +23,7 @@ class PlanState(NamedTuple):
     ticked: list[Unit]  # open here, done in the plan
 
 
-def layer_files(books: Books) -> Iterator[tuple[str, Finding]]:
+def layer_files(books: TaskState) -> Iterator[tuple[str, Finding]]:
     """Each file of the task layer that differs from the journal. If its finding has a repair, it is beyond reading."""
     for name, accepted in taskfile.rendered(books.folder.name, books.memory.layer, books.memory.phases).items():
         written = books.written(name)
@@ -42,7 +43,7 @@ def layer_files(books: Books) -> Iterator[tuple[str, Finding]]:
             yield name, Finding("task-changed", message, books.commands("check --repair"), repair=repair)
 
 
-def plan(books: Books) -> PlanState:
+def plan(books: TaskState) -> PlanState:
     source, ledger = books.memory.source, books.ledgers[0]
     if source.get("type") == "pipeline":
         return PlanState(_pipeline_files(books), [])
@@ -60,7 +61,7 @@ def plan(books: Books) -> PlanState:
     # A step with no box of its own is claimed by ticking all the boxes under it, which only the reader can tell.
     if file.unchanged and not (file.has_ticks and any(not unit.box for unit in waiting)):
         return PlanState([], ticked)
-    from waypost.plans.read import read_plan
+    from waypost.importing.plans.read import read_plan
 
     try:
         now = read_plan(file.data, name=source["path"], section=source.get("section"), encoding=source.get("encoding"))
@@ -74,18 +75,18 @@ def plan(books: Books) -> PlanState:
     return PlanState([] if same else [_changed(books, "has a different goal, rules or success criteria")], stated)
 
 
-def is_refused(books: Books) -> bool:
+def is_refused(books: TaskState) -> bool:
     """Whether the file that the task follows is there, but must be left alone."""
     found = locate(books.folder.home.project, books.memory.source["path"])
     return bool(found and not inputs.may_read(books.folder, books.memory, found))
 
 
-def _refused(books: Books, path: str) -> Finding:
+def _refused(books: TaskState, path: str) -> Finding:
     message = f"{inputs.refused(path)} Work from the accepted version, as given here."
     return Finding("plan-changed", message, books.commands("replan", options=inputs.source_word(books.memory)))
 
 
-def _pipeline_files(books: Books) -> list[Finding]:
+def _pipeline_files(books: TaskState) -> list[Finding]:
     project, files = books.folder.home.project, books.memory.source.get("files", {})
     for path in files:
         if os.path.isfile(os.path.join(project, path)) and not inputs.may_read(books.folder, books.memory, path):
@@ -100,10 +101,10 @@ def fingerprint(project: str, path: str) -> str:
     if not os.path.isfile(path := os.path.join(project, path)):
         return ""
     with open(path, "rb") as file:
-        return lines.digest(file.read().replace(b"\r\n", b"\n"))
+        return jsonl.digest(file.read().replace(b"\r\n", b"\n"))
 
 
-def layer_of(plan: Plan | Layer) -> dict[str, object]:
+def layer_of(plan: Plan | TaskSpec) -> dict[str, object]:
     return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}
 
 
@@ -119,7 +120,7 @@ def _substance(step: Step | Unit) -> tuple[object, ...]:
     return step.title, blanked(step.text), step.parallel, step.writes, step.verify
 
 
-def _changed(books: Books, how: str) -> Finding:
+def _changed(books: TaskState, how: str) -> Finding:
     return Finding(
         "plan-changed", f"The plan {books.memory.source['path']} {how}. {_UNTIL_THEN}", books.commands("replan")
     )

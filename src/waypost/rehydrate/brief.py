@@ -13,12 +13,12 @@ from waypost.text import bullet, one_line, size
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
 _LATEST = {
     "open": (
-        "The person's latest message, quoted below, is still open. If it asks for something else, that comes first."
+        "The user's latest message, quoted below, is still open. If it asks for something else, that comes first."
     ),
     "finished": (
-        "The person's latest message has been answered. Go on with the task only if their next one asks you to."
+        "The user's latest message has been answered. Go on with the task only if their next one asks you to."
     ),
-    "stopped": "Your last turn was stopped. Go on with the task only if the person asks you to.",
+    "stopped": "Your last turn was stopped. Go on with the task only if the user asks you to.",
 }
 CRITERIA = "Success criteria"
 _REPLY_DECISIONS = 5
@@ -37,9 +37,9 @@ class Past(NamedTuple):
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
     failure: str = ""  # why the last attempt at the unit in hand failed
-    said: Sequence[Section] = ()  # the person's words, from the conversation
+    said: Sequence[Section] = ()  # the user's words, from the conversation
     talk: Sequence[Section] = ()  # the rest of the conversation layer
-    latest: str = ""  # what became of the person's latest message: "open", "finished" or "stopped"
+    latest: str = ""  # what became of the user's latest message: "open", "finished" or "stopped"
 
 
 def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False, ending: str = "") -> Brief:
@@ -93,13 +93,13 @@ def reply(position: Position) -> str:
 
 
 def rules_warning(position: Position) -> str:
-    """For the person, when the rules alone have outgrown the brief."""
+    """For the user, when the rules alone have outgrown the brief."""
     bare = position._replace(findings=())
     if not position.rules or sections.rules(bare).alarm not in brief(bare, Past()).text:
         return ""
     return (
         f"Warning: the rules take {sum(map(size, position.rules)):,} bytes and no longer fit in a brief of {DEFAULT:,},"
-        " so briefs will leave some out and say so. Ask the person to shorten or retire some."
+        " so briefs will leave some out and say so. Ask the user to shorten or retire some."
     )
 
 

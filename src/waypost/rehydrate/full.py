@@ -23,7 +23,7 @@ _HEADINGS = {
     "reply": "Assistant",
     "call": "Assistant",
     "todos": "Assistant",
-    "plan": "Plan, approved by the person",
+    "plan": "Plan, approved by the user",
     "summary": "Summary, written by a model",
     "unlabelled": "Text with no known speaker",
     "compaction": "The conversation was compacted here",

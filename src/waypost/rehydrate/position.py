@@ -4,7 +4,7 @@ from waypost.model import Finding, Outcome, Position, Unit
 from waypost.text import count, one_line, some
 
 # An agent is told to ask for these, and is never handed one as its own next command.
-PERSONS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
+USERS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
 
 
 def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
@@ -33,9 +33,7 @@ def closing(position: Position) -> str:
         return f"{'When the input is mended' if cause.stops else 'To go on'}, run: {position.commands('next')}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
-    return "Nothing is left to run. Tell the person" + (
-        ", and say what was skipped." if position.counts.skipped else "."
-    )
+    return "Nothing is left to run. Tell the user" + (", and say what was skipped." if position.counts.skipped else ".")
 
 
 def done_command(position: Position, unit: Unit) -> str:
@@ -56,8 +54,8 @@ def place(position: Position, unit: Unit) -> str:
 def finding_line(finding: Finding) -> str:
     if finding.repaired:
         action = f"Repaired: {finding.repair}"
-    elif is_persons_call(finding.command):
-        action = f"Ask the person to run `{finding.command}`; do not run it yourself."
+    elif is_users_call(finding.command):
+        action = f"Ask the user to run `{finding.command}`; do not run it yourself."
     elif finding.command.startswith("waypost done"):
         action = f"Only when the work is really finished: `{finding.command}`"
     else:
@@ -65,8 +63,8 @@ def finding_line(finding: Finding) -> str:
     return f"{finding.kind}: {finding.message} {action}".rstrip()
 
 
-def is_persons_call(command: str) -> bool:
-    return command.startswith("waypost ") and command.split()[1] in PERSONS_CALLS
+def is_users_call(command: str) -> bool:
+    return command.startswith("waypost ") and command.split()[1] in USERS_CALLS
 
 
 def _progress(position: Position, last: Unit | None, width: int) -> str:
@@ -93,20 +91,20 @@ def _waiting(position: Position, width: int) -> str:
         if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
             if not cause.stops:
                 return "The next phase is ready to open."
-            return "The next phase cannot open. Mend its input if that was your work; otherwise tell the person."
+            return "The next phase cannot open. Mend its input if that was your work; otherwise tell the user."
         if any(finding.stops for finding in position.findings):
-            return "The task's files are damaged, so no work can be recorded. Stop, and tell the person."
+            return "The task's files are damaged, so no work can be recorded. Stop, and tell the user."
         return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."
     name = f"{position.kind.capitalize()} {place(position, unit)}, {one_line(unit.title, width)},"
     if outcome.status == "review":
         asked = f" ({one_line(outcome.reason, width)})" * bool(outcome.reason)
         return (
             f"{name} is in review{asked}. Approval has NOT been given. Do not start other work or approve it yourself:"
-            f" ask the person to look at `{position.commands('show', unit.id)}` and decide."
+            f" ask the user to look at `{position.commands('show', unit.id)}` and decide."
         )
     return (
         f"{name} is blocked: {one_line(outcome.reason, 2 * width)}\nDo not work around it or start other work."
-        f" Tell the person. Once it is settled, `{position.commands('reopen', unit.id)}` unblocks it."
+        f" Tell the user. Once it is settled, `{position.commands('reopen', unit.id)}` unblocks it."
     )
 
 

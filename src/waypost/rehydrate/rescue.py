@@ -59,9 +59,9 @@ def standing(talk: Conversation) -> str:
         if talk.unlabelled.strip():
             return (
                 "No speakers could be recognised in this text, so who said what is unknown."
-                " Ask the person what is left to do."
+                " Ask the user what is left to do."
             )
-        return "The transcript has no message from the person. Ask them what is left to do."
+        return "The transcript has no message from the user. Ask them what is left to do."
     if talk.lags:
         return (
             "The latest request is not in the transcript yet, so any work on it is not shown here."
@@ -73,15 +73,15 @@ def standing(talk: Conversation) -> str:
         left = talk.todos and any(item.status in ("open", "active") for item in talk.todos.items)
         return (
             f"The last turn FINISHED{hedge}: the latest request was answered, so do not redo it."
-            + " It ended with a question, which the person has not answered." * bool(asked)
+            + " It ended with a question, which the user has not answered." * bool(asked)
             + " The to-do list still has open items." * bool(left)
-            + " Go on only with what the person asks next."
+            + " Go on only with what the user asks next."
         )
     if talk.turn == "stopped":
         how = f" ({inline(talk.stopped_by, 160)})" * bool(talk.stopped_by)
         return (
             f"The last turn did NOT finish: it was stopped{how}. The latest request is still open."
-            " If the person stopped it, ask before you go on; otherwise check what was done, then finish it."
+            " If the user stopped it, ask before you go on; otherwise check what was done, then finish it."
         )
     if talk.last_kind == "reply":
         return (
@@ -110,7 +110,7 @@ def _opening(origin: Origin) -> list[str]:
 def _source(talk: Conversation, origin: Origin) -> list[str]:
     facts = []
     if talk.count:
-        facts.append(f"The person typed {count(talk.count, 'message')}.")
+        facts.append(f"The user typed {count(talk.count, 'message')}.")
     if talk.compactions and not origin.own:
         facts.append(f"It was compacted {count(talk.compactions, 'time')}.")
     if talk.truncations:

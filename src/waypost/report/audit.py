@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
+from waypost.core import position
+from waypost.core.transaction import visiting
 from waypost.externalize import history
-from waypost.externalize.books import Books
-from waypost.externalize.folder import Folder
+from waypost.externalize.state import TaskState
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
 from waypost.model import Counts, Finding, Phase
 from waypost.report.lines import Lines
 from waypost.report.listing import Listing, Row, words
 from waypost.report.past import RULE_LIMIT, Past
 from waypost.text import one_line
-from waypost.work import survey
-from waypost.work.visit import visiting
 
 
 class Progress(NamedTuple):
@@ -34,12 +34,12 @@ class Subject(NamedTuple):
 
 
 class Audit:
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: TaskDir) -> None:
         self._folder, store = folder, Store(folder)
         with ExitStack() as files:
             with visiting(store, write=False) as visit:
-                books, unit = visit.books, survey.due(visit.books)
-                self.position = visit.position(unit, survey.world(books, unit, records=True))
+                books, unit = visit.books, position.due(visit.books)
+                self.position = visit.position(unit, position.world(books, unit, records=True))
                 self.memory, self.commands = books.memory, books.commands
                 self.phases = [_progress(books, phase) for phase in books.memory.phases]
                 lines = [Lines(ledger, files) for ledger in books.ledgers if ledger.readable]
@@ -73,7 +73,7 @@ class Audit:
         return [*self.past.marks.rows, *(row for listing in self.lists.values() for row in listing.rows)]
 
 
-def _progress(books: Books, phase: Phase) -> Progress:
+def _progress(books: TaskState, phase: Phase) -> Progress:
     ledger = next((ledger for ledger in books.ledgers if ledger.phase.name == phase.name), None)
     if ledger and ledger.readable:
         return Progress(phase.name, phase.kind, ledger.index.counts)
@@ -85,7 +85,7 @@ def _finding(finding: Finding) -> Row:
     return Row(words(finding.message), words(remedy), finding.kind)
 
 
-def _subjects(books: Books, rows: list[Row]) -> Iterator[tuple[tuple[str, str], Subject]]:
+def _subjects(books: TaskState, rows: list[Row]) -> Iterator[tuple[tuple[str, str], Subject]]:
     ledgers = {ledger.phase.name: ledger for ledger in books.ledgers if ledger.readable}
     for phase, id in {(row.phase, row.unit) for row in rows if row.unit and row.phase in ledgers}:
         ledger = ledgers[phase]

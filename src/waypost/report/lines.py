@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from waypost.externalize import outputs
 from waypost.externalize.history import Event
-from waypost.externalize.ledger import Ledger
+from waypost.externalize.phase_log import PhaseLog
 from waypost.model import FINISHED
 
 LINE = None  # in place of an event's name, so that no journal entry can pass for an output line
@@ -15,7 +15,7 @@ LINE = None  # in place of an event's name, so that no journal entry can pass fo
 class Lines:
     """Made under the task's lock and read after it, which is safe because files only grow or are replaced whole."""
 
-    def __init__(self, ledger: Ledger, files: ExitStack) -> None:
+    def __init__(self, ledger: PhaseLog, files: ExitStack) -> None:
         index = ledger.index
         finished = (index.output_offset(at) for status in FINISHED for at in index.having(status))
         self._standing = array("q", sorted(offset for offset in finished if offset is not None))

@@ -4,7 +4,7 @@ from array import array
 from operator import attrgetter
 
 from waypost.externalize.history import Event
-from waypost.model import Commands
+from waypost.model import CommandFormatter
 from waypost.report import clock
 from waypost.report.listing import Listing, Row, printed, words
 
@@ -24,7 +24,7 @@ _LANES = {
 class Marks:
     """Each lane has a listing of its own, so that a flood of losses cannot push out the one refusal."""
 
-    def __init__(self, commands: Commands) -> None:
+    def __init__(self, commands: CommandFormatter) -> None:
         self.listings = {lane: Listing(commands("log", "", f"--all --only {only}")) for lane, only in _LANES.items()}
         self.times = {lane: array("d") for lane in _LANES}
         self.total = 0

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from waypost.externalize.history import Event
-from waypost.externalize.memory import Memory, entry_id
-from waypost.model import Commands
+from waypost.externalize.journal_state import JournalState, entry_id
+from waypost.model import CommandFormatter
 from waypost.report import clock
 from waypost.report.curve import Curve
 from waypost.report.lines import LINE
@@ -29,7 +29,7 @@ _SHOWN_BY = {
 
 
 class Past:
-    def __init__(self, events: Iterable[Event], memory: Memory, commands: Commands) -> None:
+    def __init__(self, events: Iterable[Event], memory: JournalState, commands: CommandFormatter) -> None:
         self.lists = {name: Listing(commands("log", "", f"--all --only {only}")) for name, only in _SHOWN_BY.items()}
         self.marks, self.curve = Marks(commands), Curve()
         self.start: float | None = None

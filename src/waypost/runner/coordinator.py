@@ -6,21 +6,21 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from waypost.errors import WaypostError
-from waypost.externalize import slots
-from waypost.externalize.folder import Folder
+from waypost.externalize import worker_locks
 from waypost.externalize.store import Store
+from waypost.externalize.task_dir import TaskDir
 from waypost.runner.desk import LEASE_SECONDS, Desk
 from waypost.runner.job import Executor
 from waypost.runner.options import Options
 from waypost.runner.tally import Tally
 from waypost.runner.worker import Stopped, Worker
-from waypost.world import process
+from waypost.system import process
 
 _TICK_SECONDS = 0.25
 
 
 def run(
-    folder: Folder, local: Executor, cluster: Executor | None, options: Options, show: Callable[[Tally], None]
+    folder: TaskDir, local: Executor, cluster: Executor | None, options: Options, show: Callable[[Tally], None]
 ) -> Tally:
     """The `cluster` gets only records, since steps build on each other's files.
 
@@ -32,7 +32,7 @@ def run(
 
     def work() -> None:
         try:
-            with slots.slot(folder) as name:
+            with worker_locks.slot(folder) as name:
                 desks.add(desk := Desk(Store(folder), name, tally, reviewed=bool(options.reviewer)))
                 with suppress(Stopped):
                     Worker(desk, executors, options, tally).work()

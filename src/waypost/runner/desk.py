@@ -4,22 +4,22 @@ import time
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from waypost.core import change, checkpoint, position
+from waypost.core.transaction import Transaction, visiting
 from waypost.errors import InputError, Refused
-from waypost.externalize import slots
+from waypost.externalize import worker_locks
 from waypost.externalize.leases import Lease, Leases
 from waypost.externalize.store import Store
 from waypost.externalize.version import retried
 from waypost.model import Finding, Outcome, Position, Unit
 from waypost.recognize import agent
-from waypost.recognize.proof import Claim
+from waypost.recognize.evidence import Claim
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.position import finding_line
 from waypost.runner import prompts
 from waypost.runner.options import ATTEMPTS
 from waypost.runner.tally import Tally
 from waypost.text import clip, some
-from waypost.work import change, finish, survey
-from waypost.work.visit import Visit, visiting
 
 LEASE_SECONDS = 120.0  # renewed while the run lives
 
@@ -33,7 +33,7 @@ class Assignment(NamedTuple):
     leftover: Unit | None = None  # one that an earlier run, or a live chat, left in review
 
 
-def as_it_is_now(visit: Visit, unit: Unit) -> Unit | None:
+def as_it_is_now(visit: Transaction, unit: Unit) -> Unit | None:
     """None if a replan has removed the unit, or given its id to other data, since it was handed out."""
     visit.require_workable(of_unit=True)
     now = visit.books.ledger.find(unit.id)
@@ -46,7 +46,7 @@ class Desk:
         self.kind = "step"  # of the phase in hand
         self._new = True  # a lease in its name is then a dead run's
 
-    def visit(self, phase: str = "") -> AbstractContextManager[Visit]:
+    def visit(self, phase: str = "") -> AbstractContextManager[Transaction]:
         return visiting(self.store, worker=self.worker, phase=phase)
 
     @retried
@@ -55,7 +55,7 @@ class Desk:
             visit.require_workable(of_unit=True)  # a phase that cannot open ends the run in the usual way, below
             leases = self._live_leases(visit)
             units, self.kind = self._batch(visit, leases), visit.books.ledger.phase.kind
-            found = survey.world(visit.books, units[0]) if units and self.kind == "step" else []
+            found = position.world(visit.books, units[0]) if units and self.kind == "step" else []
             found += self._interrupted(visit, units, leases)
             here = self._tally.position = visit.position(units[0] if units else None, found)
             self._tally.messages.extend(finding_line(finding) for finding in here.findings if finding.repaired)
@@ -65,12 +65,12 @@ class Desk:
             taken = self._assign(visit, here, units, leases) if units else self._idle(visit, here, leases)
             if self._reviewed:
                 in_hand = [taken.leftover] if taken.leftover else taken.units
-                slots.hold(self.store.folder, self.worker, [unit.key for unit in in_hand])
+                worker_locks.hold(self.store.folder, self.worker, [unit.key for unit in in_hand])
             return taken
 
     @retried
     def outcomes(self, units: list[Unit]) -> list[tuple[Unit, Outcome]]:
-        """Without the units that the person has overtaken meanwhile, by a replan or by reopening an earlier phase."""
+        """Without the units that the user has overtaken meanwhile, by a replan or by reopening an earlier phase."""
         with self.visit(units[0].phase) as visit:
             ledger, current = visit.books.ledger, visit.books.current
             pairs = [(unit, ledger.outcome(now)) for unit in units if (now := as_it_is_now(visit, unit))]
@@ -81,7 +81,7 @@ class Desk:
         """Returns why it was refused, if it was."""
         offered = Outcome(unit.id, summary=summary, output=output, worker=self.worker)
         try:
-            finish.done(lambda: self.visit(unit.phase), offered, "", 0)
+            checkpoint.done(lambda: self.visit(unit.phase), offered, "", 0)
         except Refused as refusal:
             finding = refusal.findings[0]
             return "\n".join(filter(None, [finding.message, finding.evidence]))
@@ -96,7 +96,7 @@ class Desk:
             ledger, cause, now = visit.books.ledger, clip(cause, 4000), as_it_is_now(visit, unit)
             if not now or ledger.index.status(now.index) != ("review" if rejected else "open"):
                 return False  # someone else has settled it meanwhile
-            attempts = survey.failed(visit.books, now, since_review=rejected)[0] + 1
+            attempts = position.failed(visit.books, now, since_review=rejected)[0] + 1
             if rejected:
                 change.reopen(visit, unit.id, cause)
                 visit.focus(unit.phase)
@@ -121,40 +121,40 @@ class Desk:
     @retried
     def is_reviewed(self) -> bool:
         with self.visit() as visit:
-            return finish.is_reviewed(visit.books, self.worker)
+            return checkpoint.is_reviewed(visit.books, self.worker)
 
-    def _assign(self, visit: Visit, here: Position, units: list[Unit], leases: Leases) -> Assignment:
+    def _assign(self, visit: Transaction, here: Position, units: list[Unit], leases: Leases) -> Assignment:
         books = visit.books
         if untrusted := Claim.of(books, units[0], None).untrusted():
             self._tally.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
             return Assignment(here, [])
         leases.grant([unit.index for unit in units], self.worker, LEASE_SECONDS, review=self._reviewed)
         reviewed = self._reviewed or bool(books.memory.head.get("review"))
-        told = brief(here, survey.past(books, here), ending=prompts.ending(here, units, reviewed=reviewed))
+        told = brief(here, position.past(books, here), ending=prompts.ending(here, units, reviewed=reviewed))
         notes = {unit.id: books.ledger.outcome(unit).reason for unit in units[1:]}
         return Assignment(here, units, prompts.work(told.text, here, units, notes), books.ledger.phase.batch > 1)
 
-    def _idle(self, visit: Visit, here: Position, leases: Leases) -> Assignment:
+    def _idle(self, visit: Transaction, here: Position, leases: Leases) -> Assignment:
         """Decided under the lock that found no work, or a worker could leave just as another made some."""
         ledger, busy = visit.books.ledger, any(lease.bars(self.worker) for lease in leases.held.values())
         if not self._reviewed or not here.counts.review:
             return Assignment(here, [], others_busy=busy)
-        hands = slots.reviewing(self.store.folder)
+        hands = worker_locks.reviewing(self.store.folder)
         theirs = {key for worker, keys in hands.items() if worker != self.worker for key in keys}
         waiting = map(ledger.unit, ledger.index.having("review"))
         unit = next((unit for unit in waiting if unit.key not in theirs and unit.key not in self._tally.unclear), None)
         leftover = unit if unit and self._tally.admit([unit.key]) else None
         return Assignment(here, [], others_busy=busy or bool(theirs), leftover=leftover)
 
-    def _interrupted(self, visit: Visit, units: list[Unit], leases: Leases) -> list[Finding]:
+    def _interrupted(self, visit: Transaction, units: list[Unit], leases: Leases) -> list[Finding]:
         ids = [unit.id for unit in units if (lease := leases.held.get(unit.index)) and lease.worker != self.worker]
         return [agent.interrupted(f"{self.kind} {some(ids)}")] if ids else []
 
-    def _live_leases(self, visit: Visit) -> Leases:
+    def _live_leases(self, visit: Transaction) -> Leases:
         """A run's lease lasts exactly as long as the run, whatever the clock says: a laptop may have slept."""
         leases = Leases(visit.books.ledger)
-        others = {lease.worker for lease in leases.held.values() if slots.is_slot(lease.worker)} - {self.worker}
-        dead = {worker for worker in others if slots.is_dead(self.store.folder, worker)}
+        others = {lease.worker for lease in leases.held.values() if worker_locks.is_slot(lease.worker)} - {self.worker}
+        dead = {worker for worker in others if worker_locks.is_dead(self.store.folder, worker)}
         if self._new:
             dead.add(self.worker)
             self._new = False
@@ -168,12 +168,12 @@ class Desk:
             leases.save()
         return leases
 
-    def _batch(self, visit: Visit, leases: Leases) -> list[Unit]:
+    def _batch(self, visit: Transaction, leases: Leases) -> list[Unit]:
         """A unit that has failed goes alone, so that it cannot use up the attempts of others."""
         books, ledger = visit.books, visit.books.ledger
         units: list[Unit] = []
         for unit in map(ledger.unit, () if books.due_phase else leases.free_for(self.worker)):
-            failed = survey.failed(books, unit)[0]
+            failed = position.failed(books, unit)[0]
             if failed and units:
                 break
             units.append(unit)

@@ -12,7 +12,7 @@ from typing import IO
 from waypost.errors import InputError
 from waypost.runner import warden
 from waypost.runner.job import Job, Ran
-from waypost.world.process import kill_group, start
+from waypost.system.process import kill_group, start
 
 MAX_OUTPUT_BYTES = 1 << 25
 

@@ -1,4 +1,4 @@
-"""What the person asked of a run."""
+"""What the user asked of a run."""
 
 from typing import NamedTuple
 

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from waypost.externalize.lines import encode
 from waypost.model import Outcome, Position, Unit
 from waypost.rehydrate.position import done_command
 from waypost.rehydrate.sections import about
+from waypost.system.jsonl import encode
 from waypost.text import bullet, clip, quoted, section
 
 _MOST_DIFF = 60_000

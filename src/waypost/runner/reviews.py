@@ -1,11 +1,11 @@
 """The books' side of `run --review`."""
 
+from waypost.core import change
 from waypost.externalize.version import retried
 from waypost.model import Unit
 from waypost.runner import prompts
 from waypost.runner.desk import Desk, as_it_is_now
-from waypost.work import change
-from waypost.world import tree
+from waypost.system import tree
 
 
 @retried
@@ -27,5 +27,5 @@ def prompt(desk: Desk, unit: Unit) -> str:
 def approve(desk: Desk, unit: Unit) -> None:
     with desk.visit(unit.phase) as visit:
         now = as_it_is_now(visit, unit)
-        if now and visit.books.ledger.index.status(now.index) == "review":  # the person may have decided meanwhile
+        if now and visit.books.ledger.index.status(now.index) == "review":  # the user may have decided meanwhile
             change.approve(visit, unit.id)

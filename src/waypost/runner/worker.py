@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from waypost.externalize import slots
+from waypost.conversation import captured
+from waypost.externalize import worker_locks
 from waypost.model import Unit
 from waypost.runner import agents, answers, reviews
 from waypost.runner.desk import Assignment, Desk
@@ -12,7 +13,6 @@ from waypost.runner.job import Executor, Job, Result
 from waypost.runner.options import ATTEMPTS, Agent, Options
 from waypost.runner.tally import Tally
 from waypost.text import one_line
-from waypost.world import captured
 
 _POLL_SECONDS = 0.1
 _SUMMED_CHARACTERS = 4000  # far more than a summary holds, so that no secret is cut before it is masked
@@ -146,7 +146,7 @@ class Worker:
             Job(agent.command, folder.home.project, variables, prompt, self._options.timeout)
         )
         role = "reviewer" if agent is self._options.reviewer else "agent"
-        slots.keep_attempt(
+        worker_locks.keep_attempt(
             folder, phase=phase, units=ids, role=role, code=ran.code, stdout=ran.stdout, stderr=ran.stderr
         )
         if self._tally.error:

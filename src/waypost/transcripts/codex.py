@@ -106,7 +106,7 @@ class _Codex(Reader):
         self.calls: Recent[Event] = Recent()
         self.codes: Recent[bool | None] = Recent()  # whether a call succeeded, where the screen said so first
         self.polls: Recent[str] = Recent()  # a call that looks at a job, and the job's handle
-        self.proposed = ""  # the last plan that the person has not yet approved
+        self.proposed = ""  # the last plan that the user has not yet approved
         self.failed = False
         self.turns: list[int] = []  # where each began
         self.undone: list[range] = []
@@ -147,7 +147,7 @@ class _Codex(Reader):
             if self.proposed and event.text.lower().startswith(("implement the plan", "please implement this plan")):
                 yield event._replace(kind="plan", text=self.proposed)
                 self.proposed = ""
-        if event.text:  # a turn with none of the person's words still counts in a rollback
+        if event.text:  # a turn with none of the user's words still counts in a rollback
             yield event
 
     def _on_screen(self, form: str, event: Event) -> Iterator[Event]:

@@ -22,9 +22,9 @@ class _Copilot(Reader):
     def __init__(self) -> None:
         super().__init__()
         self.calls: Recent[str] = Recent()  # each call's tool
-        self.asked: Recent[str] = Recent(50)  # the question or the plan that a call put to the person
+        self.asked: Recent[str] = Recent(50)  # the question or the plan that a call put to the user
         self.answered = False  # the last message asked for no tool, so the turn ends with it
-        self.feedback = ""  # a stop hook's reason, which comes back as if the person had typed it
+        self.feedback = ""  # a stop hook's reason, which comes back as if the user had typed it
 
     def is_noise(self, line: str) -> bool:
         return line.startswith(_NOISE, len(_TYPE)) and line.startswith(_TYPE) and '"reason"' not in line

@@ -3,12 +3,12 @@
 from typing import Literal, NamedTuple
 
 Kind = Literal[
-    "prompt",  # what the person typed, verbatim, and nothing else
-    "reply",  # the assistant's own words to the person
+    "prompt",  # what the user typed, verbatim, and nothing else
+    "reply",  # the assistant's own words to the user
     "call",  # a tool call: `id`, `name`, `action`, and in `text` its command or a short account of its target
     "result",  # of the call with this `id`: `text`, `ok`. A background job has two: one `running`, one when it ends
     "todos",  # the host's whole to-do list, in `items`
-    "plan",  # a plan that the person approved, as Markdown
+    "plan",  # a plan that the user approved, as Markdown
     "compaction",
     "summary",  # what a model wrote at a compaction
     "truncation",  # messages were dropped with no summary

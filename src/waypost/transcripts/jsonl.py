@@ -88,7 +88,7 @@ class Reader:
 
 
 def without(events: Iterable[Event], spans: list[range]) -> Iterator[Event]:
-    """Leave out the lines that the person took back. What happened to the conversation itself still happened."""
+    """Leave out the lines that the user took back. What happened to the conversation itself still happened."""
     ahead = sorted(spans, key=lambda span: span.start, reverse=True)
     for event in events:
         while ahead and ahead[-1].stop <= event.position:

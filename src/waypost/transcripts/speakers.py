@@ -67,7 +67,7 @@ def _commonest(labels: list[Turn], names: frozenset[str]) -> set[str]:
 
 
 def _login(labels: list[Turn]) -> set[str]:
-    """The person goes by their login: the one label that comes before every answer."""
+    """The user goes by their login: the one label that comes before every answer."""
     votes: Counter[str] = Counter()
     since: dict[str, None] = {}
     for label in labels:

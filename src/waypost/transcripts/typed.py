@@ -38,7 +38,7 @@ _HOUSEKEEPING = frozenset(
 
 
 def typed(text: str) -> str:
-    """The person's own words in `text`, which may be none."""
+    """The user's own words in `text`, which may be none."""
     text = text.strip()
     if "<" in text:
         text = unwrapped(text)
@@ -54,7 +54,7 @@ def typed(text: str) -> str:
 
 
 def _without_brief(text: str) -> str:
-    """A brief that was pasted in, however it was restyled, is waypost's words. Those around it are the person's."""
+    """A brief that was pasted in, however it was restyled, is waypost's words. Those around it are the user's."""
     lines = text.split("\n")
     for at, line in enumerate(lines):
         if (lead := _before_brief(line)) is not None:
@@ -92,7 +92,7 @@ def typed_in(parts: list[str]) -> str:
 
 
 def unwrapped(text: str) -> str:
-    """Hosts add their blocks before or after the words. One in the middle is something that the person quoted."""
+    """Hosts add their blocks before or after the words. One in the middle is something that the user quoted."""
     start, end = 0, len(text)
     while text.startswith("<", start) and (tag := _wrapper(text[start + 1 : start + 40])):
         closed = text.find(f"</{tag}>", start)

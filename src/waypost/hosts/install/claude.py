@@ -21,7 +21,7 @@ from waypost.hosts.install.setup import (
     unless_strict_json,
     user_folder,
 )
-from waypost.world import shells
+from waypost.system import shells
 
 _APPROVE = "Start `claude` in the project's root and accept its question about trusting the folder."
 

@@ -14,7 +14,7 @@ from waypost.hosts.install.jsonc import Keys
 from waypost.hosts.install.pieces import SIGNATURE, Table, Whole, toml
 from waypost.hosts.install.settings import Hooks
 from waypost.hosts.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
-from waypost.world import checkout
+from waypost.system import checkout
 
 _APPROVE = "Start `codex`, trust the project, and approve waypost's hooks when it says that hooks need review."
 _RULES = f"""\

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from waypost.externalize import disk
-from waypost.hosts import failures
+from waypost.hooks import failures
 from waypost.hosts.adapter import HOSTS
 from waypost.hosts.install import drill, installer, reach
 from waypost.hosts.install.files import Unusable
 from waypost.hosts.install.pieces import Piece
 from waypost.hosts.install.setup import Problem, Scope, scopes
+from waypost.system import disk
 from waypost.text import count, one_line
 
 _RECENT_SECONDS = 86400

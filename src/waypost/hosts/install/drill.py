@@ -12,8 +12,8 @@ from waypost.hosts.install.pieces import Piece
 from waypost.hosts.install.reach import hook_path
 from waypost.hosts.install.settings import Hooks
 from waypost.hosts.install.setup import SECONDS
+from waypost.system import shells
 from waypost.text import one_line
-from waypost.world import shells
 
 _GOAL = "Come through a test compaction"
 _WHO = "waypost-doctor"

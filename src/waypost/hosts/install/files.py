@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from waypost.externalize import disk
+from waypost.system import disk
 
 BOM = "\ufeff"
 

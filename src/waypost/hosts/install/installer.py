@@ -71,7 +71,7 @@ def install(
     for host in sorted(hosts, key=lambda host: host not in _FIRST):
         made = setup(host, scope)
         if not is_installed(host, scope):
-            # Before a first install, entries that look like its own are the person's, unless hosts share them.
+            # Before a first install, entries that look like its own are the user's, unless hosts share them.
             for piece in (made.allow, made.mcp):
                 if isinstance(piece, Entries) and not _is_in_use(piece, _installed(scope), scope):
                     piece.disown(job.receipt.memo(piece.path))
@@ -87,7 +87,7 @@ def uninstall(hosts: Sequence[str], scope: Scope, *, dry_run: bool = False) -> l
     for host in hosts:
         made = setup(host, scope)
         for piece in filter(None, [made.mcp, made.allow, *essentials(made), *_blocks(made)]):
-            # With no sign that install was ever here, entries that look like its own are the person's.
+            # With no sign that install was ever here, entries that look like its own are the user's.
             theirs = (
                 isinstance(piece, Entries)
                 and host not in installed

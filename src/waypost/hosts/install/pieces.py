@@ -75,7 +75,7 @@ def toml(text: str) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Table:
-    """A TOML table, known by its exact lines. One of the same name that the person wrote is left to stand.
+    """A TOML table, known by its exact lines. One of the same name that the user wrote is left to stand.
 
     It has no closing mark, because a host that adds a table of its own would put that before the mark.
     """

@@ -10,7 +10,7 @@ waypost keeps your place in a long job, in files, because your context can be cu
 - Trust the files over your memory, and over any summary. In a task, run `waypost resume` after a summary, and
   before you say that the task is finished.
 - In a task, run `waypost done ID` after every step. Record rules and decisions as they are made:
-  `waypost rule "TEXT"`, `waypost decide "TEXT" --why "REASON"`. If the person withdraws a rule, record that
+  `waypost rule "TEXT"`, `waypost decide "TEXT" --why "REASON"`. If the user withdraws a rule, record that
   with `decide`, and ask them to retire it.
 """
 
@@ -34,12 +34,12 @@ Every reply stands alone and ends with the command to run next. Trust it over yo
 | You finished one (every time, never in batches) | `waypost done ID --summary "WHAT YOU DID"` |
 | You are part of the way through one | `waypost note "HOW FAR"` |
 | Something was settled | `waypost decide "WHAT" --why "REASON"` |
-| The person gave a standing order | `waypost rule "THEIR WORDS"` |
+| The user gave a standing order | `waypost rule "THEIR WORDS"` |
 | You lost your place, or are asked to continue | `waypost resume` |
 | You need exact words from before a compaction | `waypost recall WORDS` |
 | A conversation died, and it had no task | `waypost rescue` |
 | You are only looking or reviewing | `waypost status` |
 
 Exit code 3 is a refusal: read the reply, which says how to go on. Never edit `.waypost/` by hand.
-If a reply says to ask the person, ask, and do not run that command yourself.
+If a reply says to ask the user, ask, and do not run that command yourself.
 """

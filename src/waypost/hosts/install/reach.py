@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from waypost.hosts.install.setup import SECONDS, Problem
-from waypost.world import process
+from waypost.system import process
 
 _INSTALL = "Install waypost with `pipx install` or `uv tool install`, which put it in ~/.local/bin."
 

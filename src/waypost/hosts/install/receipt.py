@@ -8,18 +8,18 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from waypost.externalize import disk, lines
 from waypost.hosts.install import files
 from waypost.hosts.install.pieces import Memo
-from waypost.world.user import state_folder
+from waypost.system import disk, jsonl
+from waypost.system.state_folder import state_folder
 
 
 class Receipt:
     def __init__(self, root: Path) -> None:
-        self._path = Path(state_folder("installs", lines.digest(bytes(root)) + ".json"))
+        self._path = Path(state_folder("installs", jsonl.digest(bytes(root)) + ".json"))
         self._memos: dict[str, Memo] = {}
         with suppress(OSError):
-            saved = lines.decode(disk.read(str(self._path)) or b"") or {}
+            saved = jsonl.decode(disk.read(str(self._path)) or b"") or {}
             self._memos = {name: memo for name, memo in saved.items() if isinstance(memo, dict)}
 
     def memo(self, path: Path) -> Memo:

@@ -69,7 +69,7 @@ def _blank(keys: Keys) -> str:
 
 @dataclass(frozen=True)
 class Entries:
-    """Items of a list, or members of an object. The same entry that the person had already stays theirs."""
+    """Items of a list, or members of an object. The same entry that the user had already stays theirs."""
 
     path: Path
     keys: tuple[str, ...]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from waypost.externalize.home import NAME
+from waypost.externalize.workspace import NAME
 from waypost.hosts.install.files import Drafts, Unusable, real
 from waypost.hosts.install.pieces import Piece
 from waypost.hosts.install.settings import Settings
@@ -67,7 +67,7 @@ class Setup(NamedTuple):
     instructions: Sequence[Path]  # first the file that the host loads, then any that an earlier install may have chosen
     allow: Piece | None
     mcp: Piece
-    approve: str  # what only the person can do
+    approve: str  # what only the user can do
     about_allow: str = ""
 
 

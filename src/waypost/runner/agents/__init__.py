@@ -1,6 +1,6 @@
 """How to call each host without a person present, and what its output means.
 
-No preset grants a permission or trusts a folder. Those flags are the person's to add.
+No preset grants a permission or trusts a folder. Those flags are the user's to add.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ NAMES = tuple(_HOSTS)
 
 
 def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
-    """The command that takes a prompt on stdin. `extra` is the person's flags, or with no name their whole command."""
+    """The command that takes a prompt on stdin. `extra` is the user's flags, or with no name their whole command."""
     return _AGENTS[name].command(extra)
 
 

@@ -8,7 +8,7 @@ from waypost.runner.job import Ran, Result
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
-    # With no prompt among its arguments it reads stdin. A closing "-" could be taken as the value of the person's flag.
+    # With no prompt among its arguments it reads stdin. A closing "-" could be taken as the value of the user's flag.
     return ("codex", "exec", "--json", *extra)
 
 

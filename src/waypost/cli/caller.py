@@ -1,0 +1,76 @@
+"""Who is calling, and which task they mean."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+from waypost.externalize import bindings
+from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.workspace import Workspace
+from waypost.project import choose
+from waypost.task import Task
+
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
+
+CONVERSATION_VARIABLES = (
+    "WAYPOST_CONVERSATION",
+    "CODEX_THREAD_ID",
+    "CLAUDE_CODE_SESSION_ID",
+    "COPILOT_AGENT_SESSION_ID",
+)
+_named = ContextVar("conversation", default="")
+
+
+@contextmanager
+def as_conversation(id: str) -> Iterator[None]:
+    """For a server, whose calls come from several conversations."""
+    token = _named.set(id)
+    try:
+        yield
+    finally:
+        _named.reset(token)
+
+
+def conversation() -> str:
+    """The id that the host gives the shell of this conversation, if it gives one."""
+    return _named.get() or next(filter(None, map(os.environ.get, CONVERSATION_VARIABLES)), "")
+
+
+def worker() -> str:
+    """The name that `waypost run`, or the user, gave this process."""
+    return os.environ.get("WAYPOST_WORKER", "")
+
+
+def given_units() -> list[str]:
+    """The ids that `waypost run` gave this process, if it started it."""
+    return os.environ.get("WAYPOST_UNITS", "").splitlines()
+
+
+def talk() -> "Conversation | None":
+    if not conversation():
+        return None
+    from waypost.conversation.loading import own
+
+    return own(conversation())
+
+
+def folder(args: Namespace) -> TaskDir:
+    return choose(Workspace.find(), args.task, conversation())
+
+
+def task(args: Namespace) -> Task:
+    return Task(folder(args))
+
+
+def held_task(args: Namespace) -> Task:
+    """As `task`, and from now on this conversation holds it."""
+    return hold(folder(args))
+
+
+def hold(chosen: TaskDir) -> Task:
+    bindings.hold(chosen.home, conversation(), chosen.name)
+    return Task(chosen)

@@ -1,0 +1,98 @@
+"""Which conversation a call is about, and what it adds up to."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from waypost.conversation import saved_prompts
+from waypost.conversation.late_prompts import merged
+from waypost.conversation.layer import Conversation
+from waypost.errors import InputError
+from waypost.rehydrate.rescue import Origin
+from waypost.transcripts import find
+from waypost.transcripts.events import Event, Location
+from waypost.transcripts.read import read
+
+# Hosts that tell their shell which host it is, but not which conversation.
+_ANONYMOUS = {"GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
+# Formats that do not say, or in older versions did not say, when a turn is over.
+_UNMARKED = ("claude-code-jsonl", "claude-code-export", "vscode-copilot-copy-all", "chat-text")
+
+
+class Heard(NamedTuple):
+    location: Location
+    format: str
+    host: str
+    talk: Conversation
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.host, handle(self.location))
+
+
+def hear(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> Heard:
+    transcript = read(location, encoding=encoding)
+    events: Iterable[Event] = transcript
+    if location.id and (saved := saved_prompts.load(location.id)):
+        events = merged(transcript, saved)
+    talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.format not in _UNMARKED)
+    return Heard(location, transcript.format, transcript.host, talk)
+
+
+def from_saved_prompts(conversation: str) -> Conversation | None:
+    """What is known of a conversation whose transcript is not there yet, or cannot be read."""
+    saved = saved_prompts.load(conversation) if conversation else []
+    return Conversation(merged((), saved)) if saved else None
+
+
+def handle(location: Location) -> str:
+    """What to type to name this conversation again."""
+    return location.id if location.host and location.id else "" if location.path == "-" else location.path
+
+
+def named(text: str) -> Location:
+    """A file, "-", or a conversation's id as `rescue --list` shows it."""
+    is_id = text != "-" and not os.path.exists(text) and text.replace("-", "").replace("_", "").isalnum()
+    return (find.by_id(text) if is_id else None) or Location(text)
+
+
+def own(conversation: str) -> Conversation | None:
+    """The calling conversation, if its host names it and anything of it can be read."""
+    with suppress(InputError):
+        if location := find.by_id(conversation):
+            return hear(location).talk
+    return from_saved_prompts(conversation)
+
+
+def current(project: str, conversation: str) -> Location | None:
+    """The calling conversation, or else this folder's latest."""
+    if conversation and (known := find.by_id(conversation)):
+        return known
+    candidates = find.conversations(project)
+    return _caller(candidates, conversation) or next(iter(candidates), None)
+
+
+def others(project: str, conversation: str, *, keep_prompts: bool = False) -> Iterator[Heard]:
+    """This folder's conversations, newest first, less the calling one and those in which nothing was asked."""
+    candidates = find.conversations(project)
+    caller = _caller(candidates, conversation)
+    for location in candidates:
+        try:
+            heard = None if location == caller else hear(location, keep_prompts=keep_prompts)
+        except InputError:
+            continue
+        if heard and (heard.talk.latest or heard.talk.summary) and not _is_rescuing(heard.talk):
+            yield heard
+
+
+def _caller(candidates: list[Location], conversation: str) -> Location | None:
+    if conversation:
+        return next((location for location in candidates if location.id == conversation), None)
+    hosts = {host for variable, host in _ANONYMOUS.items() if os.environ.get(variable)}
+    return next((location for location in candidates if location.host in hosts), None)
+
+
+def _is_rescuing(talk: Conversation) -> bool:
+    """A conversation that is waiting for `waypost rescue` to return is the caller, whatever its host has told us."""
+    return any("waypost rescue" in call.text for call in talk.activity.unanswered.values())

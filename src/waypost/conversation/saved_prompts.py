@@ -1,0 +1,74 @@
+"""The prompts that hooks have seen, kept for a while in the user's state folder: hosts write their transcripts late.
+
+Each is a file, named for its time and its conversation, so saving one needs no lock and expiry reads no file.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+from waypost.conversation.late_prompts import SavedPrompt
+from waypost.system import disk, jsonl
+from waypost.system.state_folder import state_folder
+from waypost.transcripts.secrets import masked
+from waypost.transcripts.typed import typed
+
+DAYS_KEPT = 7
+_EDGE_CHARS, _MARGIN_CHARS = 40_000, 10_000
+
+
+def save(conversation: str, prompt: str) -> None:
+    """Keep the user's own words in a prompt, masked, where only the user can read them."""
+    words = typed(prompt)
+    if not words or words.startswith("/compact "):  # those words are for the summary, and ask for no work
+        return
+    forget_old()
+    os.makedirs(state_folder("prompts"), mode=0o700, exist_ok=True)
+    path = state_folder("prompts", f"{time.time_ns()}.{_key(conversation)}")
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(jsonl.encode({"text": _masked_ends(words)}))
+
+
+def load(conversation: str) -> list[SavedPrompt]:
+    """A conversation's saved prompts, oldest first. One that cannot be read is left out."""
+    found, key, oldest = [], _key(conversation), _oldest_kept()
+    for at, name in sorted(_files()):
+        if name.endswith(key) and at >= oldest:
+            with suppress(OSError):
+                text = (jsonl.decode(disk.read(state_folder("prompts", name)) or b"") or {}).get("text")
+                if text and isinstance(text, str):
+                    found.append(SavedPrompt(at / 1e9, text))
+    return found
+
+
+def forget_old() -> None:
+    oldest = _oldest_kept()
+    for at, name in _files():
+        if at < oldest:
+            with suppress(OSError):
+                os.remove(state_folder("prompts", name))
+
+
+def _files() -> list[tuple[int, str]]:
+    """Each file's time, in nanoseconds, and its name."""
+    try:
+        names = os.listdir(state_folder("prompts"))
+    except OSError:
+        return []
+    return [(int(at), name) for name in names if (at := name.partition(".")[0]).isdecimal()]
+
+
+def _oldest_kept() -> int:
+    return time.time_ns() - DAYS_KEPT * 86400 * 10**9
+
+
+def _key(conversation: str) -> str:
+    return jsonl.digest(conversation.encode(errors="replace"))
+
+
+def _masked_ends(text: str) -> str:
+    """A very long paste loses its middle. A cut can hide a secret from the mask, so the text beside it goes too."""
+    reach = _EDGE_CHARS + _MARGIN_CHARS
+    if len(text) <= 2 * reach:
+        return masked(text)
+    return f"{masked(text[:reach])[:-_MARGIN_CHARS]}\n…\n{masked(text[-reach:])[_MARGIN_CHARS:]}"

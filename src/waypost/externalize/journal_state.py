@@ -1,0 +1,174 @@
+"""What the journal adds up to: the accepted task layer, the rules and decisions in force, the latest notes."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from waypost.model import Phase, TaskSpec
+from waypost.system.jsonl import digest
+
+Entry = dict[str, Any]
+
+FORMAT = 1
+NOTES_KEPT = 50
+FAILURES_KEPT = 1000
+
+
+def entry_id(event: str, text: str) -> str:
+    """Made from the text and not from a count, so that two branches never give one id to different rules."""
+    return event[0] + digest(text.encode(errors="replace"))[:11]
+
+
+@lru_cache(maxsize=256)
+def _rule_id(text: str) -> str:
+    """Every reply restates the rules."""
+    return entry_id("rule", text)
+
+
+class JournalState:
+    """Holds only JSON values, so that it can be cached as it is."""
+
+    def __init__(self) -> None:
+        self.head: Entry = {}  # the start entry, with every replan and opened phase applied
+        self.started = False  # the start entry itself was seen
+        self.added: dict[str, str] = {}  # rules given by command
+        self.retired: list[str] = []
+        self.decisions: dict[str, list[str]] = {}  # id: what, why
+        self.notes: list[list[str]] = []  # phase, unit id, text
+        self.note_count = 0
+        self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
+        self.gaps: list[str] = []  # those already repaired
+        self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
+        self.stale: list[str] = []  # phases whose input is to be read again
+        self.failures: dict[str, list[Any]] = {}  # phase/id: the unit's rev, attempts failed at it, and the last cause
+        self.restated = False  # the task layer has changed since the last brief
+        self.shelved = False
+        self.losses = 0  # in a row, at `mark`
+        self.mark: Any = None
+
+    @property
+    def layer(self) -> TaskSpec:
+        return TaskSpec(self.head["goal"], tuple(self.head["criteria"]), tuple(self.head["rules"]))
+
+    @property
+    def phases(self) -> list[Phase]:
+        return list(map(_phase, self.head["phases"]))
+
+    @property
+    def source(self) -> Entry:
+        source: Entry = self.head.get("source", {})
+        return source
+
+    @property
+    def rules(self) -> dict[str, str]:
+        stated = {_rule_id(text): text for text in self.head.get("rules", ())}
+        return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
+
+    @property
+    def given(self) -> dict[str, str]:
+        """The rules in force that only the journal holds."""
+        return {id: text for id, text in self.added.items() if id not in self.retired} if self.added else {}
+
+    def apply(self, entry: Entry) -> None:
+        """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""
+        if entry.get("event") in ("rule", "retire", "replan", "resume"):
+            self.restated = entry["event"] != "resume"
+        match entry:
+            case {"event": "start", "format": 1} | {"event": "replan"} if states_a_task(entry):
+                self.started |= entry["event"] == "start"
+                self._restate(entry)
+            case {"event": "phase", "phase": str(name), "digest": str(units)}:
+                phases = self.head.get("phases", [])
+                self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
+            case {"event": "rule", "id": str(id), "text": str(text)} if id == entry_id("rule", text):
+                self.added[id] = text
+                self._revive(id)
+            case {"event": "decision", "id": str(id), "text": str(text)}:
+                self._decide(id, text, str(entry.get("why", "")))
+            case {"event": "retire", "id": str(id)}:
+                self.decisions.pop(id, None)
+                self.retired.append(id)
+            case {"event": "note", "text": str(text)}:
+                self.notes = [*self.notes[1 - NOTES_KEPT :], [str(entry.get("phase")), str(entry.get("unit")), text]]
+                self.note_count += 1
+                self.losses = 0
+            case {"event": "stale", "phases": list(names)} if _texts(names):
+                self.stale = list(dict.fromkeys(self.stale + names))
+            case {"event": "failure", "phase": str(name), "unit": str(id), "rev": int(rev), "attempts": int(attempts)}:
+                others = [item for item in self.failures.items() if item[0] != f"{name}/{id}"][1 - FAILURES_KEPT :]
+                self.failures = dict(others) | {f"{name}/{id}": [rev, attempts, str(entry.get("message"))]}
+            case {"event": "shelve"}:
+                self.shelved = True
+            case {"event": "resume"}:
+                self.losses = self.losses + 1 if entry.get("mark") == self.mark else 1
+                self.mark, self.shelved = entry.get("mark"), False
+            case {"event": "repair", "gaps": list(gaps)}:
+                self.gaps += gaps
+            case {"event": str(event)} if event not in _SUMMED and entry.keys().isdisjoint(("id", "rules")):
+                pass  # history, perhaps a later version's. With those keys, it is a rule whose event was garbled.
+            case _:
+                raise ValueError("not a journal entry")
+
+    def _restate(self, entry: Entry) -> None:
+        for text in set(entry["rules"]) - set(self.head.get("rules", ())):
+            self._revive(entry_id("rule", text))
+        for text, why in entry.get("decisions", ()):
+            self._decide(entry_id("decision", text), text, why)
+        for phase, ids in entry.get("removed", {}).items():
+            self.removed.setdefault(phase, []).extend(ids)
+        self.stale = [name for name in self.stale if name != entry.get("refreshed")]
+        self.staged = entry.get("staged", {})
+        self.head |= {key: value for key, value in entry.items() if key in _HEAD}
+
+    def _decide(self, id: str, text: str, why: str) -> None:
+        self.decisions.pop(id, None)  # said again, it counts as the newest
+        self.decisions[id] = [text, why]
+        self._revive(id)
+
+    def _revive(self, id: str) -> None:
+        self.retired = [other for other in self.retired if other != id]
+
+
+_HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
+_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
+
+
+def _phase(spec: Entry) -> Phase:
+    if len(spec) == 4:
+        return Phase(spec["name"], spec["kind"], spec["instructions"], spec["digest"])
+    phase = Phase(**{key: value for key, value in spec.items() if key in Phase._fields})
+    return phase._replace(writes=tuple(phase.writes), argv=tuple(phase.argv))
+
+
+def states_a_task(entry: Entry) -> bool:
+    match entry:
+        case {"goal": str(), "criteria": [*criteria], "rules": [*rules], "phases": [_, *_] as phases}:
+            whole = _texts(criteria + rules) and all(map(_is_phase, phases)) and bool(phases[0].get("digest"))
+            return whole and _has_sound_extras({"source": {}, "staged": {}, "removed": {}, "decisions": []} | entry)
+    return False
+
+
+def _has_sound_extras(entry: Entry) -> bool:
+    match entry:
+        case {"source": dict(source), "staged": dict(staged), "removed": dict(removed), "decisions": [*decisions]}:
+            if not isinstance(source.get("files", {}), dict):
+                return False
+            options = [source.get(key) or "" for key in ("section", "encoding", "id_field", "format")]
+            lists = [[source.get("path", ""), *options, *staged.values()], *removed.values(), *decisions]
+            return all(map(_texts, lists)) and all(len(pair) == 2 for pair in decisions)
+    return False
+
+
+def _texts(values: Any) -> bool:
+    return isinstance(values, list | tuple) and all(isinstance(value, str) for value in values)
+
+
+def _is_phase(phase: Any) -> bool:
+    match phase:
+        case {"name": str(name), "kind": "step" | "record", "instructions": str(), "digest": str()}:
+            # The name becomes a path and a word in a command, and the journal may be a stranger's.
+            named = bool(re.fullmatch(r"\w[\w.-]*", name))
+            words = [phase.get(key, "") for key in ("each", "id_field", "encoding", "verify")]
+            lists = [words, phase.get("writes", ()), phase.get("argv", ())]
+            return named and all(map(_texts, lists)) and isinstance(phase.get("batch", 1), int)
+    return False

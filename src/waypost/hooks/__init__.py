@@ -1,0 +1,1 @@
+"""What a hook does on every host."""

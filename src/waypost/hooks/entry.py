@@ -1,0 +1,52 @@
+"""`waypost hook HOST EVENT`: a payload in, at most one JSON object out, and never a failure."""
+
+import json
+import os
+import sys
+import time
+from codecs import BOM_UTF8
+from importlib import import_module
+
+from waypost.hooks import failures, session_state
+from waypost.hooks.decision import respond
+from waypost.hosts.adapter import HOSTS, Happening
+from waypost.system.jsonl import digest
+
+_SAME_EVENT_SECONDS = 10
+
+
+def run(host: str, event: str, *, user: bool) -> None:
+    try:
+        if said := answer(host, event, b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), user=user):
+            sys.stdout.write(said + "\n")
+            sys.stdout.flush()
+    except Exception as error:
+        print(f"waypost: {failures.log(f'{host} {event}', error)}", file=sys.stderr)
+
+
+def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
+    if host not in (*HOSTS, "vscode"):
+        raise ValueError(f"there is no host {host!r}; use one of {', '.join(HOSTS)}")
+    payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
+    if not isinstance(payload, dict):
+        raise ValueError("the payload is not a JSON object")
+    adapter = import_module(f"waypost.hosts.{host}")
+    happened: Happening | None = adapter.happening(event, payload)
+    if not happened or _is_echo(happened, digest(event.encode() + raw), user):
+        return ""
+    text = respond(host, happened._replace(folder=happened.folder or os.getcwd()))
+    # ASCII, so that it reads the same through a pipe of any code page.
+    return json.dumps(adapter.answer(event, payload, text)) if text else ""
+
+
+def _is_echo(happened: Happening, fingerprint: str, user: bool) -> bool:
+    """With hooks for both the user and the project, each event comes twice. The first to arrive speaks."""
+    if not happened.conversation:
+        return False
+    # If that cannot be known, a brief twice is better than none.
+    with failures.logged("state folder"), session_state.remembered(happened.who) as record:
+        match record.pop("last", None):
+            case [seen, by, at] if seen == fingerprint and by != user and time.time() - at < _SAME_EVENT_SECONDS:
+                return True
+        record["last"] = [fingerprint, user, time.time()]
+    return False

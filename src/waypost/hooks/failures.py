@@ -1,0 +1,37 @@
+"""hooks.log: why a hook said nothing. `waypost doctor` shows it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from waypost.errors import WaypostError
+from waypost.system import disk, jsonl
+from waypost.system.state_folder import state_folder
+from waypost.text import one_line
+
+_MOST_BYTES = 1 << 18
+
+
+def path() -> str:
+    return state_folder("hooks.log")
+
+
+@contextmanager
+def logged(where: str) -> Iterator[None]:
+    """Around work whose failure must not cost the brief."""
+    try:
+        yield
+    except (OSError, WaypostError) as error:
+        log(where, error)
+
+
+def log(where: str, error: BaseException) -> str:
+    """Returns the line. If even that cannot be written, the host still must not hear of it."""
+    line = f"{jsonl.now()} {where}: {type(error).__name__}: {one_line(str(error), 600)}"
+    with suppress(OSError):
+        os.makedirs(state_folder(), exist_ok=True)
+        if disk.stamp(path())[1] > _MOST_BYTES:
+            os.replace(path(), path() + ".old")
+        with open(path(), "a", encoding="utf-8") as file:
+            file.write(line + "\n")
+    return line

@@ -1,0 +1,84 @@
+"""What hooks remember of a conversation between events. It is in the user's state folder, and safe to delete."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from waypost.conversation import saved_prompts
+from waypost.errors import WaypostError
+from waypost.externalize.workspace import Workspace
+from waypost.system import disk, jsonl
+from waypost.system.filelock import FileLock
+from waypost.system.state_folder import state_folder
+
+_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90}
+
+
+@contextmanager
+def remembered(conversation: str) -> Iterator[dict[str, Any]]:
+    """A conversation's record, locked, and saved if it is changed."""
+    path = state_folder("conversations", _file(conversation))
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with FileLock(state_folder("conversations.lock"), timeout=2):
+        saved = jsonl.decode(disk.read(path) or b"") or {}
+        record = dict(saved)
+        yield record
+        if record != saved:
+            disk.overwrite(path, jsonl.encode(record)[:-1])
+
+
+def owe(conversation: str, loss: str, home: Workspace | None = None) -> None:
+    """Keep a loss for the next hook that can speak of it: in the state folder, or in this home.
+
+    The file is named for the conversation, so that a hook's shell can look for that name in the payload.
+    """
+    path = _owed_file(conversation, home)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    # A compaction is an empty file, which a full disk can still make.
+    try:
+        disk.write(path, [] if loss == "compacted" else [loss.encode()], durable=False)
+    except OSError:
+        with suppress(OSError):
+            os.remove(path)
+        raise
+
+
+def owed(conversation: str, home: Workspace | None = None) -> str:
+    try:
+        content = disk.read(_owed_file(conversation, home))
+    except (OSError, WaypostError):
+        return ""
+    return "" if content is None else content.decode(errors="replace").strip() or "compacted"
+
+
+def settle(conversation: str, home: Workspace | None = None) -> bool:
+    """Forget what is owed. True for one caller only: tool calls made side by side fire their hooks side by side."""
+    try:
+        os.remove(_owed_file(conversation, home))
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _owed_file(conversation: str, home: Workspace | None) -> str:
+    if not home:
+        return state_folder("owed", _file(conversation))
+    home.require_safe()
+    return home.local("owed", _file(conversation))
+
+
+def forget_old() -> None:
+    saved_prompts.forget_old()
+    for folder, days in _DAYS_KEPT.items():
+        with suppress(OSError), os.scandir(state_folder(folder)) as entries:
+            for entry in entries:
+                if entry.stat().st_mtime < time.time() - days * 86400:
+                    os.remove(entry.path)
+
+
+def _file(conversation: str) -> str:
+    safe = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", conversation, re.ASCII)
+    return conversation if safe else jsonl.digest(conversation.encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Turns plans, pipelines and records into tasks, and takes in later edits to them."""

@@ -1,0 +1,99 @@
+"""Which unit of the task each unit of a new reading is."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from waypost.externalize import outputs, units
+from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.scan import Scan
+from waypost.externalize.unit_table import UnitTable
+from waypost.importing.matching import match, only_gained
+from waypost.model import Outcome, Unit
+
+_MOST_ROWS = 1000
+
+
+class Row(NamedTuple):
+    """What a replan does with one unit."""
+
+    change: str  # kept, added or removed
+    id: str
+    label: str  # in the new plan
+    status: str
+    title: str
+
+
+class Mapping:
+    """Gives each new unit its old id, or one that has never been used."""
+
+    def __init__(self, ledger: PhaseLog, removed_before: list[str]) -> None:
+        self._ledger = ledger
+        self._status = {outcome.id: outcome.status for outcome in sorted(ledger.history(), key=lambda o: o.rev)}
+        self._used = set(removed_before)
+        self._fresh = 0
+        self.rows: list[Row] = []
+        self.removed: list[str] = []
+        self.as_given = units.Digest()  # of the records, with the ids that they came with
+        self.carried: list[Outcome] = []  # results to record again, under the new id of a step that lost its own
+
+    def steps(self, new: Sequence[Unit], same: dict[str, str]) -> list[Unit]:
+        # A merge of two replans lists a step once for each branch that moved it.
+        old = list({(unit.id, unit.digest): unit for unit in self._ledger.units()}.values())
+        pairs = match(old, new, {id for id, status in self._status.items() if status != "open"}, same)
+        self._used.update(unit.id for unit in old)
+        result: dict[str, Unit] = {}
+        for at, step in enumerate(new):
+            # Two branches that each added a step may have given both the same id.
+            kept = old[pairs[at]] if at in pairs and old[pairs[at]].id not in result else None
+            id = kept.id if kept else self._unused(step.id)
+            # A rewritten step takes a new digest if it can, so that a merge cannot bring it the old wording's "done".
+            digest = kept.digest if kept and (id in self._status or only_gained(kept, step)) else step.digest
+            result[id] = step._replace(id=id, digest=digest, label=step.id if id != step.id else "")
+            status = self._status.get(id, "open") if kept else "open"
+            if at in pairs and not kept:
+                self._carry(old[pairs[at]], id)
+            self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))
+        self._remove({unit.id: unit.title for unit in old if unit.id not in result})
+        return list(result.values())
+
+    def records(self, new: Iterable[Unit], *, own_ids: bool) -> Iterator[Unit]:
+        by_digest: dict[str, list[str]] = defaultdict(list)
+        for unit in self._ledger.units():
+            by_digest[unit.digest].insert(0, unit.id)
+            self._used.add(unit.id)
+        left = {id: "" for ids in by_digest.values() for id in ids}
+        for record in new:
+            self.as_given.add(record)
+            alike = by_digest.get(record.digest, [])
+            if own_ids:
+                id, kept = record.id, record.id in alike
+            else:
+                kept = bool(alike) and alike[-1] in left
+                id = alike.pop() if kept else self._unused(record.id)
+            left.pop(id, None)
+            if not kept and len(self.rows) < _MOST_ROWS:
+                self.rows.append(Row("added", id, record.id, "open", ""))
+            yield record._replace(id=id)
+        self._remove(left)
+
+    def _carry(self, unit: Unit, id: str) -> None:
+        ledger, scan = self._ledger, Scan(self._ledger.output, 1)
+        if not ledger.missing:
+            scan.read(ledger.phase.name, UnitTable.of(unit), set(), {})  # only the digest tells the two apart
+        if scan.offsets[0] and not scan.conflicts:
+            self.carried.append(outputs.read_at(ledger.output, scan.offsets[0] - 1)._replace(id=id))
+
+    def _remove(self, titles: dict[str, str]) -> None:
+        self.removed = list(titles)
+        self.rows += [
+            Row("removed", id, "", self._status.get(id, "open"), titles[id]) for id in self.removed[:_MOST_ROWS]
+        ]
+
+    def _unused(self, id: str) -> str:
+        if id in self._used:
+            self._fresh = max(self._fresh, len(self._used))
+            while (id := str(self._fresh + 1)) in self._used:
+                self._fresh += 1
+        self._used.add(id)
+        return id

@@ -1,0 +1,99 @@
+"""A pipeline phase's units, read when the phase opens."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from waypost import validate
+from waypost.errors import InputError
+from waypost.externalize import inputs
+from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.state import TaskState
+from waypost.importing.records.ids import NoRecords
+from waypost.importing.records.record import Record
+from waypost.importing.sources import RecordsSource, record_unit
+from waypost.model import Phase, Unit
+from waypost.system import jsonl
+from waypost.text import one_line
+
+_IN_PLACE_OF = {
+    "--id-field": "In a pipeline, that is the phase's id_field.",
+    "--encoding": "In a pipeline, that is the phase's encoding.",
+    "--format": "A pipeline has no --format, so write one JSON object on each line, or an empty file for no records.",
+}
+
+
+def stored_units(books: TaskState, phase: Phase) -> Iterator[Unit]:
+    """The units of a phase as the journal has it, which may be a stranger's."""
+    folder, memory, project = books.folder, books.memory, books.folder.home.project
+    if phase.each and not _named(phase, books.ledgers):
+        inputs.require(folder, memory, phase.each)
+        if _is_glob(project, phase) and not inputs.was_named(folder, memory, phase.each):
+            for path in _files(project, phase):
+                inputs.require(folder, memory, path)
+    return units(project, phase, books.ledgers)
+
+
+def units(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:
+    path = os.path.join(project, phase.each)
+    if not phase.each:
+        yield only_unit(phase)
+    elif ledger := _named(phase, earlier):
+        yield from _results(project, phase, ledger)
+    elif _is_glob(project, phase):
+        yield from RecordsSource(project, _files(project, phase), None, None, None).units
+    else:
+        yield from _records(project, phase, path)
+
+
+def only_unit(phase: Phase) -> Unit:
+    """Its id is not "1", so that it cannot be mistaken for the first unit of the phase after it."""
+    title = one_line(phase.instructions.split("\n")[0].lstrip("# "), 100)
+    return Unit(phase.name, title, digest=jsonl.digest(phase.name.encode()))
+
+
+def has_own_ids(phase: Phase, earlier: Sequence[PhaseLog]) -> bool:
+    """Whether ids come from the input, and not from counting."""
+    ledger = _named(phase, earlier)
+    return bool(phase.id_field or not phase.each or (ledger and ledger.phase.kind == "record"))
+
+
+def _is_glob(project: str, phase: Phase) -> bool:
+    return bool(set("*?[") & set(phase.each)) and not os.path.isfile(os.path.join(project, phase.each))
+
+
+def _named(phase: Phase, earlier: Sequence[PhaseLog]) -> PhaseLog | None:
+    return next((ledger for ledger in earlier if ledger.phase.name == phase.each), None)
+
+
+def _results(project: str, phase: Phase, ledger: PhaseLog) -> Iterator[Unit]:
+    for unit in ledger.units():
+        if (outcome := ledger.outcome(unit)).status != "done":
+            continue
+        if ledger.phase.kind == "step" and isinstance(outcome.output, list):
+            if outcome.output:
+                yield from RecordsSource(project, outcome.output, phase.id_field or None, None, None).units
+            continue
+        data: dict[str, Any] = {"input": unit.data, "output": outcome.output}
+        if outcome.output is None:
+            data["summary"] = outcome.summary
+        yield record_unit(Record(unit.id, data))
+
+
+def _records(project: str, phase: Phase, path: str) -> Iterator[Unit]:
+    try:
+        yield from RecordsSource(project, path, phase.id_field or None, phase.encoding or None, None).units
+    except NoRecords:
+        return  # an earlier phase may rightly find nothing
+    except InputError as error:
+        # The readers' advice names the options of `start --records`.
+        advice = [text for option, text in _IN_PLACE_OF.items() if option in str(error)]
+        raise InputError(" ".join([str(error), *advice])) from None
+
+
+def _files(project: str, phase: Phase) -> list[str]:
+    matches = glob.glob(phase.each, root_dir=project, recursive=True)
+    if files := sorted(match.replace(os.sep, "/") for match in matches if os.path.isfile(os.path.join(project, match))):
+        return list(map(validate.file_name, files))
+    raise InputError(f"No file in {project} matches {phase.each}. Check the pattern.")

@@ -1,0 +1,153 @@
+"""Reading a JSON plan: Ralph's prd.json, Task Master's tasks.json, a to-do list, or any array of steps."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from waypost.errors import InputError
+from waypost.importing.plans.ids import with_ids
+from waypost.importing.plans.json_steps import TITLE_KEYS, as_lines, json_step, pick, plain_key
+from waypost.importing.plans.limits import MAX_KEYS, MAX_NESTING, check_step_count, too_deep
+from waypost.importing.plans.plan import Plan, Step
+from waypost.importing.plans.words import RULE_ROLES, role_of
+
+_STEP_KEYS = ("userstories", "stories", "tasks", "steps", "todos")
+_GROUP_KEYS = ("phases", "milestones", "epics", "features", "items", "plan")
+_GOAL_KEYS = ("goal", "objective", "description", "title", "name", "projectname", "project")
+
+
+class _Array(NamedTuple):
+    path: tuple[str, ...]
+    values: list[Any]
+    owners: tuple[dict[str, Any], ...]  # the objects around it, outermost first
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+
+def read_json(text: str, section: str | None) -> Plan:
+    """The plan in a JSON document."""
+    array = _choose(list(_arrays(_load(text), (), ())), section)
+    entries = list(_entries(array.values))
+    check_step_count(len(entries))
+    steps: list[Step] = [
+        json_step(value, place)._replace(group=group) for place, (group, value) in enumerate(entries, 1)
+    ]
+    return Plan(
+        steps=with_ids(steps),
+        goal=next((goal for key in _GOAL_KEYS for owner in array.owners if (goal := pick(owner, key))), ""),
+        rules=tuple(line for value in _values(array, *RULE_ROLES) for line in as_lines(value)),
+        criteria=tuple(line for value in _values(array, "criteria") for line in as_lines(value)),
+        decisions=tuple(pair for value in _values(array, "decisions") for pair in _decisions(value)),
+        reading=f'the entries of "{array.name}"' if array.path else "the entries of the JSON array",
+    )
+
+
+def _load(text: str) -> Any:
+    try:
+        # Numbers stay as typed, so that the id 1.10 is not 1.1.
+        document = json.loads(text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_unique)
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"it is not valid JSON at {where} ({error.msg}). Correct it there.") from None
+    except RecursionError:
+        raise too_deep() from None
+    _check(document, 0)
+    return document
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, value in pairs:
+        if members.setdefault(key, value) != value:
+            raise InputError(f"the key {json.dumps(key[:60])} appears twice in one object. Remove or rename one.")
+    return members
+
+
+def _check(value: Any, depth: int) -> None:
+    if isinstance(value, str) and (half := re.search(r"[\ud800-\udfff]", value)):
+        raise InputError(f"it holds half of a character, \\u{ord(half[0]):04x}. Remove or complete that escape.")
+    if isinstance(value, dict | list):
+        if depth >= MAX_NESTING:
+            raise too_deep()
+        if isinstance(value, dict) and len(value) > MAX_KEYS:
+            raise InputError(f"one object has more than {MAX_KEYS:,} keys. Move that data to another file.")
+        for child in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check(child, depth + 1)
+
+
+def _arrays(value: Any, path: tuple[str, ...], owners: tuple[dict[str, Any], ...]) -> Iterator[_Array]:
+    if isinstance(value, list) and value:
+        yield _Array(path, value, owners)
+    elif isinstance(value, dict):
+        for key, child in value.items():
+            yield from _arrays(child, (*path, key), (*owners, value))
+
+
+def _role(key: str) -> str:
+    return role_of(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", key))
+
+
+def _score(array: _Array) -> int:
+    key = array.path[-1] if array.path else "steps"
+    if plain_key(key) in _STEP_KEYS:
+        return 4
+    if plain_key(key) in _GROUP_KEYS or _role(key) == "steps":
+        return 3
+    titled = all(isinstance(value, dict) and pick(value, *TITLE_KEYS) for value in array.values)
+    return int(titled and _role(key) in ("", "work", "progress"))
+
+
+def _choose(arrays: list[_Array], section: str | None) -> _Array:
+    if section is not None:
+        named = [array for array in arrays if array.name == section]
+        arrays = named or [array for array in arrays if plain_key(section) in map(plain_key, array.path)]
+        if len(arrays) == 1:
+            return arrays[0]
+    ranks = [(_score(array), -len(array.path)) for array in arrays]
+    top = max(ranks, default=(0, 0))
+    if not top[0]:
+        where = "" if section is None else f" under {section!r}"
+        raise InputError(
+            f'no steps were found{where}. List them in a "steps" array, or name theirs with --section KEY.'
+        )
+    best = [array for array, rank in zip(arrays, ranks, strict=True) if rank == top]
+    if len(best) > 1:
+        described = " or ".join(f'"{array.name}" ({len(array.values)})' for array in best[:8])
+        flags = " or ".join(f"--section {shlex.quote(array.name)}" for array in best[:8])
+        raise InputError(f"the steps could equally be {described}. Choose with {flags}.")
+    return best[0]
+
+
+def _entries(values: list[Any]) -> Iterator[tuple[str, Any]]:
+    """Each step with its group. An entry that holds tasks is a phase; one that holds mere strings is a step."""
+    for value in values:
+        lists = (
+            [child for key, child in value.items() if plain_key(key) in _STEP_KEYS] if isinstance(value, dict) else []
+        )
+        inner = next((child for child in lists if isinstance(child, list) and child), [])
+        if inner and all(isinstance(child, dict) for child in inner) and pick(value, "passes") == "":
+            yield from ((group or pick(value, *TITLE_KEYS), child) for group, child in _entries(inner))
+        else:
+            yield "", value
+
+
+def _values(array: _Array, *roles: str) -> Iterator[Any]:
+    """What the objects around the steps, and their other members, hold under keys with these roles."""
+    for owner in array.owners:
+        beside = [child for key, child in owner.items() if plain_key(key) in ("context", "metadata", "project")]
+        for holder in (owner, *(child for child in beside if isinstance(child, dict) and child not in array.owners)):
+            for key, value in holder.items():
+                if _role(key) in roles and value is not array.values:
+                    yield [f"{key}: {line}" for line in as_lines(value)] if _role(key) == "bans" else value
+
+
+def _decisions(value: Any) -> Iterator[tuple[str, str]]:
+    for entry in value if isinstance(value, list) else [value]:
+        if isinstance(entry, dict) and (what := pick(entry, "decision", "what", *TITLE_KEYS)):
+            yield what, pick(entry, "why", "rationale", "reason")
+        else:
+            yield from ((line, "") for line in as_lines(entry))

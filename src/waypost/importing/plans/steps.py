@@ -1,0 +1,187 @@
+"""From the chosen headings, items or rows to steps."""
+
+import textwrap
+from collections.abc import Iterator
+from functools import cache
+
+from waypost.importing.plans.fields import (
+    command_in,
+    field_kind,
+    join_commands,
+    paths_in,
+    script_in,
+    split_field,
+    split_inline,
+)
+from waypost.importing.plans.marks import is_bare_status, status_of, without_box
+from waypost.importing.plans.outline import DEEPEST_HEADING, Node, holders_of
+from waypost.importing.plans.plan import Step
+from waypost.importing.plans.tables import columns_of, row_step
+from waypost.importing.plans.words import RULE_ROLES, fold
+
+
+def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
+    """The steps, still without ids."""
+    holders = holders_of(nodes)
+    columns, group_status = cache(columns_of), cache(_stated_status)
+    overview = _overview(nodes[0], holders) if nodes[0].kind == "section" else {}
+    steps = []
+    for node in nodes:
+        above = [up for up in node.ancestors() if up.text and not up.is_title]
+        if node.kind == "row":
+            layout = columns(node.parent)
+            assert layout
+            step = row_step(node, layout)
+        else:
+            step = _step(node, _trailing(node, holders), lines)
+        step = step._replace(status=step.status or overview.get(fold(step.title), ""))
+        inherited = next((status for up in above if (status := group_status(up))), "open")
+        group = _numbered_parent(node) or next(iter(above), None)
+        steps.append(step._replace(status=step.status or inherited, group=_group_name(group)))
+    return steps
+
+
+def _overview(first: Node, holders: set[Node]) -> dict[str, str]:
+    """Status by title, from a table or checklist outside the steps that repeats their headings."""
+    root = list(first.lineage())[-1]
+    statuses: dict[str, str] = {}
+    for block in (child for holder in root.walk("root", "section") for child in holder.children):
+        if any(up in holders and up.head.label for up in block.lineage()):
+            continue
+        if block.kind == "table" and (columns := columns_of(block)) and columns.status is not None:
+            statuses |= {fold(step.title): step.status for step in (row_step(row, columns) for row in block.children)}
+        elif block.kind == "list":
+            statuses |= {fold(item.head.title): item.head.status for item in block.children if item.head.status}
+    return statuses
+
+
+def _group_name(group: Node | None) -> str:
+    if group is None:
+        return ""
+    head = group.head
+    label = f"{head.word.capitalize()} {head.label}: " if head.kind in ("group", "task") else ""
+    return f"{label}{head.title}".rstrip(":：")
+
+
+def _numbered_parent(item: Node) -> Node | None:
+    """The item "3" for an item "3.1" in the same list."""
+    prefix = item.head.label.rpartition(".")[0]
+    if item.kind != "item" or not item.parent or not prefix:
+        return None
+    for index in range(item.index - 1, -1, -1):
+        other = item.parent.children[index]
+        if not other.head.label.startswith(f"{prefix}."):
+            return other if other.head.label == prefix else None
+    return None
+
+
+def _trailing(item: Node, holders: set[Node]) -> list[Node]:
+    """The blocks after an item that belong to it although they are not indented under it."""
+    block = item.parent
+    if item.kind != "item" or not block or not block.parent:
+        return []
+    found: list[Node] = []
+    for index in range(item.index + 1, len(block.children)):
+        if (other := block.children[index]) in holders:
+            return found
+        if not other.role and not other.head.checkable and field_kind(split_field(other.text)[0]) != "status":
+            found.append(other)
+    after: list[Node] = []
+    for index in range(block.index + 1, len(block.parent.children)):
+        if (other := block.parent.children[index]) in holders:
+            return found + after if other.kind == "list" else found + _attached(item, after)
+        if other.role in (*RULE_ROLES, "goal", "decisions") or 0 < other.level <= DEEPEST_HEADING:
+            break
+        after.append(other)
+    return found + _attached(item, after)
+
+
+def _attached(item: Node, blocks: list[Node]) -> list[Node]:
+    """After the last item of a list, prose is about the whole list. Code, fields and sub-bullets are the item's."""
+    count = 0
+    for block in blocks:
+        name = split_field(block.text)[0]
+        is_field = field_kind(name) in ("writes", "verify") or fold(name) in ("run", "expected")
+        if not (is_field or block.kind == "code" or (block.kind == "list" and (item.number or count))):
+            break
+        count += 1
+    return blocks[:count]
+
+
+def _step(node: Node, trailing: list[Node], lines: list[str]) -> Step:
+    head = node.head
+    blocks = [block for part in (node, *trailing) for block in part.walk("section", "item", "paragraph", "code")]
+    fields = list(_fields(blocks))
+    return Step(
+        id="",
+        title=head.title,
+        text=_text(node, trailing, lines),
+        label=head.label,
+        status=head.status if head.checkable else _stated_status(node) or _status_of_boxes(blocks),
+        line=node.start + 1,
+        box=head.box and any(box in lines[node.start] for box in ("[ ]", "[x]", "[X]")),
+        parallel=head.parallel,
+        writes=tuple(dict.fromkeys(value for kind, value in fields if kind == "writes")),
+        verify=join_commands([value for kind, value in fields if kind == "verify"]),
+    )
+
+
+def _text(node: Node, trailing: list[Node], lines: list[str]) -> str:
+    spans = [lines[node.start + node.title_lines : node.end], *(lines[part.start : part.end] for part in trailing)]
+    parts = [textwrap.dedent("\n".join(without_box(line) for line in span if not _is_state(line))) for span in spans]
+    # A tail that was cut from the title but is no command is still something that the plan says.
+    tail = [f"{kind.capitalize()}: {value}" for kind, value in split_inline(node.first_line)[1] if value]
+    tail = [] if split_inline(node.head.title)[1] else tail
+    text = "\n".join(filter(None, (part.strip("\n") for part in [*tail, *parts]))).rstrip()
+    rest, _, last = text.rpartition("\n")
+    return rest.rstrip() if len(last) > 2 and not last.strip("-*_= ") else text
+
+
+def _is_state(line: str) -> bool:
+    name, value = split_field(line.strip().removeprefix("- "))
+    return field_kind(name) == "status" and is_bare_status(value)
+
+
+def _stated_status(node: Node) -> str:
+    if node.head.status:
+        return node.head.status
+    for block in (*node.of_kind("paragraph"), *node.items()):
+        name, value = split_field(block.text)
+        if field_kind(name) == "status":
+            return status_of(value)
+    return status_of(node.text) if node.level and is_bare_status(node.text) else ""
+
+
+def _status_of_boxes(blocks: list[Node]) -> str:
+    boxes = {block.head.status for block in blocks if block.kind == "item" and block.head.checkable}
+    return "" if not boxes else "done" if boxes == {"done"} else "open"
+
+
+def _fields(blocks: list[Node]) -> Iterator[tuple[str, str]]:
+    """Each path and each command that the blocks declare."""
+    for index, block in enumerate(blocks):
+        if block.kind == "code":
+            continue
+        text = " ".join(line.strip() for line in block.text.split("\n")) if index else block.first_line
+        before, fields = split_inline(text)
+        # In the body the label must open the line: "do not verify: `x`" declares nothing.
+        if index and fold(without_box(before)):
+            continue
+        following = blocks[index + 1] if index + 1 < len(blocks) else None
+        for kind, value in fields:
+            values = [value] if value else _listed(block, following)
+            if kind == "writes":
+                yield from ((kind, path) for value in values for path in paths_in(value))
+            elif not value and following and following.kind == "code":
+                yield kind, script_in(following.text)
+            else:
+                yield from ((kind, command_in(value)) for value in values)
+
+
+def _listed(label: Node, following: Node | None) -> list[str]:
+    """The bullets under a label that has no value on its own line."""
+    if not following or following.kind != "item" or not following.parent or following.parent is label.parent:
+        return []
+    if label.kind == "item" and following.parent.parent is not label:
+        return []
+    return [without_box(item.text) for item in following.parent.children]

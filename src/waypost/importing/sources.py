@@ -1,0 +1,170 @@
+"""Turns a plan, a records file or an iterable into units."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, cast
+
+from waypost import validate
+from waypost.errors import InputError
+from waypost.externalize.workspace import require_name
+from waypost.importing.plans.boxes import PlanText, blanked
+from waypost.importing.plans.plan import Plan, Step
+from waypost.importing.records.record import Record
+from waypost.model import Phase, TaskSpec, Unit
+from waypost.recognize.edits import fingerprint, layer_of
+from waypost.system import jsonl
+
+STDIN = "-"
+FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states no goal
+
+
+class PlanSource:
+    def __init__(self, plan: Plan, text: PlanText | None = None, **facts: Any) -> None:
+        """Without `text`, the plan has no file for the task to follow."""
+        self.plan, self.reading = plan, plan.reading
+        self.layer, self.phases = TaskSpec(plan.goal, plan.criteria, plan.rules), [Phase("main", "step")]
+        self.units = [_step_unit(step, text) for step in plan.steps]
+        self.facts = {"type": "plan", "path": "", **facts, "said": layer_of(plan)}
+
+    @classmethod
+    def read(
+        cls, project: str, path: str, section: str | None, encoding: str | None, data: bytes = b""
+    ) -> "PlanSource":
+        from waypost.importing.plans.read import read_plan
+
+        data = data or _head(path)
+        plan, text = read_plan(data, name=shown(path), section=section, encoding=encoding), PlanText(data, encoding)
+        stored = stored_path(project, path)
+        return cls(plan, text, path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
+
+
+class RecordsSource:
+    """Streams: `units` can be read once, and `reading` is known after that."""
+
+    def __init__(
+        self, project: str, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
+    ) -> None:
+        self.reading = "the values given"
+        self.layer, self.phases = TaskSpec(""), [Phase("main", "record")]
+        self.units = map(record_unit, self._records(records, id_field, encoding, format))
+        path = stored_path(project, records) if isinstance(records, str) else ""
+        self.facts = {"type": "records", "path": path, "id_field": id_field, "encoding": encoding, "format": format}
+
+    def _records(
+        self, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
+    ) -> Iterator[Record]:
+        from waypost.importing.records.read import from_values, read_records
+
+        if not isinstance(records, str):
+            yield from from_values(records, id_field=id_field)
+            return
+        with opened(records) as file:
+            read = read_records(file, name=shown(records), id_field=id_field, encoding=encoding, format=format)
+            yield from read
+            self.reading = read.reading
+
+
+class PipelineSource:
+    def __init__(self, project: str, path: str, encoding: str | None, data: bytes) -> None:
+        from waypost.importing.plans.pipeline import read_pipeline
+
+        folder = os.path.dirname(path) if path != STDIN else ""
+        self.layer, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
+        for phase in self.phases:
+            require_name(phase.name, "phase")
+        self._project, self.opened = project, files
+        self.reading = f"phase {self.phases[0].name}, the first of: {', '.join(phase.name for phase in self.phases)}"
+        read = filter(None, (stored_path(project, one) for one in (path, *files)))
+        self.facts: dict[str, Any] = {"type": "pipeline", "path": stored_path(project, path), "encoding": encoding}
+        self.facts |= {"files": {one: fingerprint(project, one) for one in read}, "said": layer_of(self.layer)}
+
+    @classmethod
+    def read(cls, project: str, path: str, encoding: str | None) -> "PipelineSource":
+        return cls(project, path, encoding, _head(path))
+
+    @property
+    def units(self) -> Iterator[Unit]:
+        """Of its first phase."""
+        from waypost.importing import phase_input
+
+        return phase_input.units(self._project, self.phases[0], ())
+
+
+Source = PlanSource | RecordsSource | PipelineSource
+
+
+def read(project: str, path: str, section: str | None, encoding: str | None) -> PlanSource | PipelineSource:
+    from waypost.importing.plans.pipeline import is_pipeline
+
+    data = _head(path)
+    if is_pipeline(path, data):
+        return PipelineSource(project, path, encoding, data)
+    try:
+        return PlanSource.read(project, path, section, encoding, data)
+    except InputError as error:
+        if not path.lower().endswith((".csv", ".tsv", ".jsonl")):
+            raise
+        raise InputError(f"{error} For a file of records, use --records (in Python, records=).") from None
+
+
+def _head(path: str) -> bytes:
+    """One byte more than a plan may have, so that its reader can refuse it."""
+    from waypost.importing.plans.limits import MAX_PLAN_BYTES
+
+    with opened(path) as file:
+        return file.read(MAX_PLAN_BYTES + 1)
+
+
+@contextmanager
+def opened(path: str) -> Iterator[BinaryIO]:
+    """A file that can be read twice, even if it is a pipe."""
+    if path == STDIN and sys.stdin.isatty():
+        raise InputError("'-' means standard input, but nothing is piped in. Pipe the text in, or name a file.")
+    try:
+        file = open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN)  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    with file:
+        if path != STDIN and file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as spool:
+            shutil.copyfileobj(file, spool)
+            spool.seek(0)
+            yield cast(BinaryIO, spool)
+
+
+def shown(path: str) -> str:
+    return "standard input" if path == STDIN else path
+
+
+def stored_path(project: str, path: str) -> str:
+    """Relative where it can be, so that it holds in every clone. Empty for what cannot be read again."""
+    if path == STDIN or not os.path.isfile(path):
+        return ""
+    real = os.path.join(os.path.realpath(os.path.dirname(os.path.abspath(path))), os.path.basename(path))
+    stored = os.path.relpath(real, project) if real.startswith(project + os.sep) else real
+    return validate.file_name(stored.replace(os.sep, "/"))
+
+
+def _step_unit(step: Step, text: PlanText | None) -> Unit:
+    return Unit(
+        step.id,
+        step.title,
+        text=step.text,
+        digest=jsonl.digest(jsonl.encode([step.title, blanked(step.text), step.group])),
+        group=step.group,
+        line=step.line,
+        box=text.key(step.line) if text and step.box else "",
+        parallel=step.parallel,
+        writes=step.writes,
+        verify=step.verify,
+    )
+
+
+def record_unit(record: Record) -> Unit:
+    return Unit(record.id, data=record.data, digest=jsonl.digest(jsonl.encode(record.data)))

@@ -1,0 +1,1 @@
+"""Searches what was said in a conversation and recorded in a task."""

@@ -1,0 +1,140 @@
+"""Everything that can be recalled, as one stream of who said what and where."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from waypost.externalize.journal_state import Entry, JournalState, entry_id
+from waypost.externalize.state import TaskState
+from waypost.model import Outcome
+from waypost.transcripts.events import Event
+
+
+class Passage(NamedTuple):
+    text: str
+    speaker: str
+    source: str  # "transcript", "journal" or "outputs"
+    position: int
+    unit: str = "entry"  # what `position` counts
+    at: str = ""
+    about: str = ""  # the tool's name, the rule's id, or the phase and unit
+    status: str = ""  # why it no longer holds: "retired", "refused" or "superseded"
+    line: tuple[str, str, int] | None = None  # an output's phase, id and rev
+
+
+SPEAKERS = {
+    "prompt": "person",
+    "reply": "assistant",
+    "call": "tool call",
+    "result": "tool result",
+    "summary": "summary, written by a model",
+    "plan": "approved plan",
+    "todos": "to-do list",
+    "unlabelled": "unknown speaker",
+}
+_OWN_COMMAND = (
+    r"""(?m)(?:^|[;&|(]|-m |\buvx |\brun |-l?c ["']?|-Command ["']?) {0,8}(?:\w{1,60}=\S{0,200} ){0,8}"""
+    r"""["']?(?:[^\s;&|(]{0,200}[/\\])?waypost(?:\.exe)?["']? +[a-z-]"""
+)
+
+
+def of_conversation(events: Iterable[Event], position_noun: str) -> Iterator[Passage]:
+    for event in _without_own_calls(events):
+        text = "\n".join(f"[{item.status}] {item.text}" for item in event.items) or event.text
+        if event.kind in SPEAKERS and text:
+            yield Passage(text, SPEAKERS[event.kind], "transcript", event.position, position_noun, event.at, event.name)
+
+
+def _without_own_calls(events: Iterable[Event]) -> Iterator[Event]:
+    """Or each search would find itself, and the results of the one before."""
+    own: set[str] = set()
+    for event in events:
+        if event.kind == "call" and _is_own(event):
+            own.add(event.id)
+        elif event.kind == "call":
+            own.discard(event.id)  # a host may use an id again
+        if event.kind not in ("call", "result") or event.id not in own:
+            yield event
+
+
+def _is_own(call: Event) -> bool:
+    runs_it = call.action != "edit" and "waypost" in call.text and re.search(_OWN_COMMAND, call.text)
+    return bool(runs_it) or "waypost" in call.name.lower()
+
+
+def of_task(books: TaskState) -> Iterator[Passage]:
+    """The files only grow or are replaced whole, so this may run after the lock is released."""
+    for number, entry in enumerate(books.journal.entries(), 1):
+        for speaker, text, about, status in _statements(entry, books.memory):
+            yield Passage(text, speaker, "journal", number, at=str(entry.get("at", "")), about=about, status=status)
+    for ledger in books.ledgers:
+        for number, outcome in enumerate(ledger.history(), 1):
+            if text := _joined(outcome.summary, outcome.output, outcome.reason):
+                yield _output(text, number, ledger.phase.name, outcome)
+
+
+def _output(text: str, number: int, phase: str, outcome: Outcome) -> Passage:
+    about = f"phase {phase}, unit {outcome.id}, {outcome.status}"
+    return Passage(text, "output", "outputs", number, at=outcome.at, about=about, line=(phase, outcome.id, outcome.rev))
+
+
+def with_standing(passage: Passage, books: TaskState) -> Passage:
+    """Marks an output that is no longer its unit's last word. Done for the few that are shown, as it needs the lock."""
+    if not passage.line:
+        return passage
+    phase, id, rev = passage.line
+    for ledger in books.ledgers:
+        if ledger.phase.name == phase and ledger.readable:
+            unit = ledger.find(id)
+            return passage if unit and ledger.outcome(unit).rev == rev else passage._replace(status="superseded")
+    return passage
+
+
+Statement = tuple[str, str, str, str]  # speaker, text, about, status
+
+
+def _statements(entry: Entry, memory: JournalState) -> Iterator[Statement]:
+    unit = f"unit {entry['unit']}" if entry.get("unit") else ""
+    match entry:
+        case {"event": "start" | "replan"}:
+            yield from _layer(entry, memory)
+        case {"event": "rule", "text": str(text)}:
+            yield _rule(text, memory)
+        case {"event": "decision", "text": str(text)}:
+            yield _decision(text, str(entry.get("why", "")), memory)
+        case {"event": "note" | "readback" as event, "text": str(text)}:
+            yield event, text, unit, "refused" * (entry.get("right") is False)
+        case {"event": "early", "reason": str(text)}:
+            yield "reason for going out of order", text, unit, ""
+        case {"event": "refusal" | "finding"}:
+            yield "output", _joined(entry.get("summary"), entry.get("output")), unit, "refused"
+            yield "finding", _joined(entry.get("message"), entry.get("evidence")), unit, ""
+
+
+def _layer(entry: Entry, memory: JournalState) -> Iterator[Statement]:
+    match entry:
+        case {"goal": str(goal), "criteria": [*criteria], "rules": [*rules]}:
+            yield "goal", goal, "", "superseded" * (goal != memory.head.get("goal"))
+            for text in map(str, criteria):
+                yield "success criterion", text, "", "superseded" * (text not in memory.head.get("criteria", ()))
+            yield from (_rule(str(text), memory) for text in rules)
+    for pair in entry["decisions"] if isinstance(entry.get("decisions"), list) else ():
+        match pair:
+            case [str(text), str(why)]:
+                yield _decision(text, why, memory)
+
+
+def _rule(text: str, memory: JournalState) -> Statement:
+    id = entry_id("rule", text)
+    return "rule", text, id, "retired" * (id not in memory.rules)
+
+
+def _decision(text: str, why: str, memory: JournalState) -> Statement:
+    id = entry_id("decision", text)
+    return "decision", _joined(text, why and f"Why: {why}"), id, "retired" * (id not in memory.decisions)
+
+
+def _joined(*values: Any) -> str:
+    given = (value for value in values if value not in (None, ""))
+    return "\n".join(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in given)

@@ -1,0 +1,150 @@
+"""Whether a unit's evidence bears out "done": its output, its files and its check."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Any, NamedTuple
+
+from waypost.externalize import inputs
+from waypost.externalize.state import TaskState
+from waypost.model import CommandFormatter, Finding, Unit
+from waypost.placeholders import filled
+from waypost.recognize import files
+from waypost.recognize.storage import MOST_OF_A_KIND
+from waypost.system import jsonl, trust
+from waypost.text import one_line, some
+
+_EVIDENCE_CHARACTERS = 1500
+
+
+class Claim(NamedTuple):
+    """That a unit is done. It holds all that a check needs, so that the check can run without the lock."""
+
+    project: str
+    task: str
+    kind: str
+    unit: Unit
+    output: Any
+    commands: CommandFormatter
+    later_inputs: tuple[str, ...]  # these may be empty, since a phase may rightly find nothing
+    option: str = ""  # a value of a stranger's record that the check would take for an option
+
+    @classmethod
+    def of(cls, books: TaskState, unit: Unit, output: Any) -> "Claim":
+        ledger = next(ledger for ledger in books.ledgers if ledger.phase.name == unit.phase)
+        folder, commands = books.folder, books.commands_in(ledger)
+        later = books.memory.phases[books.ledgers.index(ledger) + 1 :]
+        later_inputs = tuple(phase.each for phase in later if phase.each)
+        option = _option(unit)
+        if option and inputs.named_here(folder, books.memory):
+            option = ""
+        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, commands, later_inputs, option)
+
+    def lacking(self) -> list[str]:
+        return files.lacking(self.project, self.unit.writes, self.later_inputs)
+
+    def unproven(self) -> Finding | None:
+        """Why it may not be recorded. waypost runs the check itself, because agents forge logs."""
+        unit, again = self.unit, self.commands("done", self.unit.id)
+        name = f"{self.kind.capitalize()} {unit.id}"
+        if unit.schema is not None:
+            from waypost.importing.plans.schema import fault
+
+            if wrong := fault(unit.schema, self.output):
+                why = "it has none" if self.output is None else wrong
+                again = self.commands("done", unit.id, "--output '<the result, as JSON>'")
+                return Finding("schema-failed", f"{name} needs an output that fits the schema, but {why}.", again)
+        if lacking := self.lacking():
+            return Finding("evidence-missing", f"{name} must write its files, but {some(lacking)}.", again)
+        return self.failed_verify(again) if unit.verify else None
+
+    def untrusted(self) -> Finding | None:
+        if not self.unit.verify or trust.time_limit(self.project, self.unit.verify) is not None:
+            return None
+        return Finding(
+            "untrusted", f"{self._check} has not been approved to run in this folder.", self.commands("trust")
+        )
+
+    def failed_verify(self, command: str) -> Finding | None:
+        import tempfile
+
+        from waypost.conversation import captured
+        from waypost.system import process
+
+        unit, seconds = self.unit, trust.time_limit(self.project, self.unit.verify)
+        if seconds is None:
+            return self.untrusted()
+        if refused := self._unsafe_arguments():
+            return Finding(
+                "verify-failed", f"{self._check} was not run: {refused}", self.commands("replan", options="PIPELINE")
+            )
+        variables = {"WAYPOST_TASK": self.task, "WAYPOST_PHASE": unit.phase, "WAYPOST_UNIT": unit.id}
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            # Files, because a value can be too long for the environment.
+            for name, value in (("WAYPOST_DATA", unit.data), ("WAYPOST_OUTPUT", self.output)):
+                variables[name] = os.path.join(folder, f"{name}.json")
+                with open(variables[name], "wb") as file:
+                    file.write(jsonl.encode(value))
+            words = [filled(word, unit) for word in unit.argv] or unit.verify
+            code, tail = process.run(words, self.project, variables, seconds)
+        if code == 0:
+            return None
+        printed = captured.cleaned(tail, self.project)[-_EVIDENCE_CHARACTERS:]
+        ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
+        return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=printed)
+
+    def _unsafe_arguments(self) -> str:
+        import shlex
+
+        # The user approves `verify`, but `argv` is what runs.
+        if self.unit.argv and shlex.join(self.unit.argv) != self.unit.verify:
+            return "the journal gives it other arguments than those that were approved."
+        if self.option:
+            return f"the record's value {one_line(self.option)!r} would be an option, and the task was made elsewhere."
+        return ""
+
+    @property
+    def _check(self) -> str:
+        return f"The check for {self.unit.id}, `{one_line(self.unit.verify)}`,"
+
+
+def _option(unit: Unit) -> str:
+    """The first argument of a check that a record's value turns into an option."""
+    for word in takewhile(lambda word: word != "--", unit.argv):
+        if word.startswith("{") and re.match(r"-[^\d\s]", value := filled(word, unit)):
+            return value
+    return ""
+
+
+def verify_commands(books: TaskState) -> list[str]:
+    steps = (
+        unit for ledger in books.ledgers if ledger.readable and ledger.phase.kind == "step" for unit in ledger.units()
+    )
+    commands = [*(unit.verify for unit in steps), *(phase.verify for phase in books.memory.phases)]
+    return list(dict.fromkeys(filter(None, commands)))
+
+
+def claims(books: TaskState, *, records: bool = False) -> Iterator[Claim]:
+    """The finished steps that declare files or a check. Records may be millions, so only `check` asks for them."""
+    for ledger in books.ledgers:
+        phase, index = ledger.phase, ledger.index
+        wanted = phase.kind == "step" or (records and (phase.writes or phase.verify))
+        if not (wanted and ledger.readable and (index.counts.done or index.counts.review)):
+            continue
+        for unit in ledger.units():
+            if (unit.writes or unit.verify) and index.status(unit.index) in ("done", "review"):
+                yield Claim.of(books, unit, ledger.outcome(unit).output)
+
+
+def lost_evidence(books: TaskState, *, records: bool = False) -> list[Finding]:
+    found = (
+        Finding(
+            "evidence-missing",
+            f"{claim.kind.capitalize()} {claim.unit.id} is recorded as done, but {some(lacking)}.",
+            claim.commands("reopen", claim.unit.id),
+        )
+        for claim in claims(books, records=records)
+        if (lacking := claim.lacking())
+    )
+    return list(islice(found, MOST_OF_A_KIND))

@@ -1,0 +1,176 @@
+"""A progress file and a JSONL output that an agent keeps by hand: read as they are, and repaired in their own style."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple, TextIO
+
+from waypost.errors import InputError
+from waypost.system import disk, jsonl
+from waypost.system.jsonl import BadLine
+
+MAX_CHARS = 1 << 24  # of the progress file, and of one output line
+_TIMESTAMP_FIELD = r"(?i)(last_?)?(updated?|modified|timestamp|time|ts|at|(written|completed|processed|saved))(_?at)?"
+
+
+class Timestamp(NamedTuple):
+    field: str
+    written: Any
+    seconds: float
+
+
+class ProgressFile:
+    def __init__(self, path: str, field: str) -> None:
+        self.path, self._field = path, field
+        self._text, self._encoding = "", "utf-8"
+        if os.path.exists(path):
+            with _opened(path) as file:
+                self._text, self._encoding = next(_bounded(file.read, path), ""), file.encoding
+        saved = _parsed(self._text)
+        self.cursor = _integer(saved, field)
+        self.timestamp = _timestamp(saved)
+        if saved and self.cursor is None:
+            raise InputError(f"{path} has no whole number in {field!r}; it has {_fields(saved)}. Use --cursor-field.")
+
+    def mend(self, cursor: int, timestamp: Timestamp | None) -> None:
+        if self.cursor is None:
+            _move_aside(self.path, disk.read(self.path) or b"")
+            value: Any = cursor
+            for key in reversed(self._field.split(".")):
+                value = {key: value}
+            text = json.dumps(value) + "\n"
+        else:
+            text = _with_value(self._text, self._field, cursor)
+            if timestamp and self.timestamp and self.timestamp.seconds < timestamp.seconds:
+                text = _with_value(text, self.timestamp.field, timestamp.written)
+        _replace(self.path, text, self._encoding)
+
+
+class OutputFile:
+    def __init__(self, path: str, field: str) -> None:
+        self.path, self._field = path, field
+        self.indexes: set[int] = set()
+        self.flaws: list[BadLine] = []
+        last, unindexed = None, None
+        for number, text in self._lines():
+            line = _parsed(text)
+            if (index := _integer(line, field)) is not None:
+                self.indexes.add(index)
+                last = line
+            elif text.strip():
+                unindexed = unindexed or line
+                if not (line and number == 1):  # a first line may be a header
+                    kind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
+                    self.flaws.append(BadLine(kind, number, 0, text.encode(errors="replace")))
+        self.timestamp = _timestamp(last)
+        if not self.indexes and unindexed:
+            raise InputError(
+                f"No line of {path} has a whole number in {field!r}; one has {_fields(unindexed)}. Use --index-field."
+            )
+        if not self.indexes and len(self.flaws) > 1:
+            raise InputError(f"{path} is not JSONL: no line of it is a JSON object. Name the file that has one a line.")
+
+    def mend(self, keep_below: int | None) -> None:
+        """Move aside the flawed lines and, with `keep_below`, every line from that index on."""
+        flawed = {flaw.number for flaw in self.flaws}
+        kept: list[str] = []
+        aside: list[str] = []
+        for number, text in self._lines():
+            index = None if keep_below is None else _integer(_parsed(text), self._field)
+            late = index is not None and keep_below is not None and index >= keep_below
+            (aside if late or number in flawed else kept).append(text)
+        if aside:
+            _move_aside(self.path, "".join(aside).encode(errors="surrogateescape"))
+            _replace(self.path, "".join(kept), self._encoding)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        if os.path.exists(self.path):
+            with _opened(self.path) as file:
+                self._encoding = file.encoding
+                yield from enumerate(_bounded(file.readline, self.path), 1)
+
+
+def _opened(path: str) -> TextIO:
+    try:
+        with open(path, "rb") as file:
+            # A cut in the middle of a character is damage to one line, and its bytes must survive a repair.
+            return open(path, encoding=json.detect_encoding(file.read(4)), newline="", errors="surrogateescape")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _bounded(read: Callable[[int], str], path: str) -> Iterator[str]:
+    try:
+        while text := read(MAX_CHARS):
+            if len(text) == MAX_CHARS:
+                raise InputError(
+                    f"{path} has a value of more than {MAX_CHARS:,} characters. Check that it is the right file."
+                )
+            yield text
+    except UnicodeError:
+        raise InputError(f"{path} is not whole UTF-16 text. Save it as UTF-8.") from None
+
+
+def _parsed(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    return None
+
+
+def _value(saved: Any, field: str) -> Any:
+    for key in [field] if isinstance(saved, dict) and field in saved else field.split("."):
+        saved = saved.get(key) if isinstance(saved, dict) else None
+    return saved
+
+
+def _integer(saved: Any, field: str) -> int | None:
+    value = _value(saved, field)
+    written = re.fullmatch(r"(-?\d{1,18})(\.0)?", str(value)) if isinstance(value, int | float | str) else None
+    return int(written[1]) if written else None
+
+
+def _timestamp(saved: dict[str, Any] | None) -> Timestamp | None:
+    for field, value in (saved or {}).items():
+        if re.fullmatch(_TIMESTAMP_FIELD, field):
+            with suppress(ValueError, TypeError, OverflowError):
+                if isinstance(value, int | float) and value > 1e9:
+                    return Timestamp(field, value, value / 1000 if value > 1e11 else float(value))
+                moment = datetime.fromisoformat(value)
+                if len(value) > len("2000-01-01"):  # a bare date says nothing of the order within a day
+                    return Timestamp(field, value, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return None
+
+
+def _fields(saved: dict[str, Any]) -> str:
+    return ", ".join(map(repr, list(saved)[:10]))
+
+
+def _with_value(text: str, field: str, value: Any) -> str:
+    """The same JSON text, byte for byte, but for one value."""
+    if isinstance(value, int) and isinstance(_value(_parsed(text), field), str):
+        value = str(value)
+    for found in re.finditer(r'"\s*:\s*("[^"\\]*"|-?[\d.]+)', text):
+        changed = text[: found.start(1)] + "null" + text[found.end(1) :]
+        if (saved := _parsed(changed)) and _value(saved, field) is None:
+            return text[: found.start(1)] + json.dumps(value) + text[found.end(1) :]
+    raise InputError(f"The value of {field!r} could not be changed in place. Set it to {value} yourself.")
+
+
+def _move_aside(path: str, data: bytes) -> None:
+    if data:
+        disk.replace(f"{os.path.abspath(path)}.{jsonl.digest(data)[:8]}.damaged", [data])
+
+
+def _replace(path: str, text: str, encoding: str) -> None:
+    real = os.path.realpath(path)
+    draft = f"{real}.{os.getpid()}.tmp"
+    disk.write(draft, [text.encode(encoding, errors="surrogateescape")])
+    with suppress(FileNotFoundError):
+        shutil.copymode(real, draft)
+    disk.rename(draft, real)
+    disk.sync_folder(os.path.dirname(real))

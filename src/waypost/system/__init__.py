@@ -1,0 +1,1 @@
+"""The machine: files, locks, git, processes and the user's state folder."""

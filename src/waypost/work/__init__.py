@@ -1,1 +1,0 @@
-"""The parts of the loop that are too long for task.py."""
