@@ -13,21 +13,21 @@ import rescue
 import scratch
 from timing import PYTHON, best, waypost
 
-from waypost.hosts import shell
-from waypost.hosts.adapter import HOSTS
+from waypost.hooks.events import HOSTS
+from waypost.install import shell
 
 PLAN = "Goal: Ship it.\n\n## Rules\n- Never push.\n\n## Steps\n" + "".join(f"{n}. Step {n}\n" for n in range(1, 8))
 
 
 def hook(host: str, event: str) -> list[object]:
-    wire = next(wire for wire in import_module(f"waypost.hosts.{host}").WIRES if wire.event == event)
+    wire = next(wire for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS if wire.event == event)
     return [shutil.which("sh"), "-c", shell.posix(host, wire)]
 
 
 def idle(rounds: int) -> dict[str, float]:
     """Milliseconds for each hook that fires on every tool or model call, when there is nothing to say."""
     payload = json.dumps({"session_id": "idle", "tool_response": "output\n" * 300}).encode()
-    wires = [(host, wire) for host in HOSTS for wire in import_module(f"waypost.hosts.{host}").WIRES]
+    wires = [(host, wire) for host in HOSTS for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS]
     gated = [(host, wire.event) for host, wire in wires if wire.owed or wire.mentions]
     costs = best([hook(*each) for each in gated], rounds, payload)
     return {" ".join(each): round(cost.seconds * 1000, 1) for each, cost in zip(gated, costs, strict=True)}

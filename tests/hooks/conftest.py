@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from waypost.hooks import entry
-from waypost.hosts import shell
+from waypost.install import shell
 
 
 class Host:
@@ -33,7 +33,7 @@ class Host:
         return next((answer[key] for key in keys if key in answer), "")
 
     def in_shell(self, event, given=None, env=None, **fields):
-        wire = next(wire for wire in import_module(f"waypost.hosts.{self.name}").WIRES if wire.event == event)
+        wire = next(wire for wire in import_module(f"waypost.hosts.{self.name}.hooks").HOOKS if wire.event == event)
         command = ["/bin/sh", "-c", shell.posix(self.name, wire)]
         return subprocess.run(command, input=given or self.payload(**fields), env=env, capture_output=True)
 

@@ -10,10 +10,10 @@ import pytest
 
 from waypost import Task
 from waypost.hooks import failures
-from waypost.hosts.adapter import HOSTS
+from waypost.hooks.events import HOSTS
 
-WIRES = [(name, wire) for name in HOSTS for wire in import_module(f"waypost.hosts.{name}").WIRES]
-GATED = [(name, wire.event) for name, wire in WIRES if wire.owed or wire.mentions]
+HOOKS = [(name, wire) for name in HOSTS for wire in import_module(f"waypost.hosts.{name}.hooks").HOOKS]
+GATED = [(name, wire.event) for name, wire in HOOKS if wire.owed or wire.mentions]
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def logged():
 @pytest.mark.parametrize("script", [None, "echo Traceback >&2; exit 2"])
 def test_a_missing_or_crashing_program_blocks_nothing(host, stand_in, script):
     env = stand_in(script)
-    for name, wire in WIRES:
+    for name, wire in HOOKS:
         ran = host(name).in_shell(wire.event, env=env, text=wire.mentions.strip('"'), agent_id="a")
         assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
     assert f"claude SessionStart: waypost exited {2 if script else 127}" in logged()
@@ -58,8 +58,8 @@ def test_the_gate_opens_when_a_brief_is_owed(host, held):
 
 
 def test_claude_code_has_no_per_tool_hook_and_no_host_has_one_that_can_deny():
-    assert [wire for name, wire in WIRES if name == "claude" and "Tool" in wire.event] == []
-    assert [wire for _, wire in WIRES if wire.event.lower() in ("pretooluse", "beforetool")] == []
+    assert [wire for name, wire in HOOKS if name == "claude" and "Tool" in wire.event] == []
+    assert [wire for _, wire in HOOKS if wire.event.lower() in ("pretooluse", "beforetool")] == []
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", "\0\xff"])
@@ -70,7 +70,7 @@ def test_bad_input_exits_0_and_is_logged(waypost, words, given):
 
 
 def test_fields_of_the_wrong_type_are_passed_over(host, held):
-    for name, wire in WIRES:
+    for name, wire in HOOKS:
         odd = dict.fromkeys(["cwd", "source", "prompt", "tool_input", "llm_request", "transcript_path", "agent_id"], 7)
         assert isinstance(host(name).answer(wire.event, **odd), dict)
 

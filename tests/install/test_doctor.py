@@ -7,8 +7,8 @@ import pytest
 from support import git
 
 from waypost.hooks import failures
-from waypost.hosts.adapter import HOSTS
-from waypost.hosts.install import codex
+from waypost.hooks.events import HOSTS
+from waypost.hosts.codex import install as codex
 
 
 @pytest.fixture

@@ -10,12 +10,11 @@ import pytest
 from support import REPOSITORY, git
 
 from waypost.cli.commands import COMMANDS
-from waypost.hosts import shell
-from waypost.hosts.adapter import HOSTS
-from waypost.hosts.install import files, installer
-from waypost.hosts.install.jsonc import Document
-from waypost.hosts.install.preamble import PREAMBLE
-from waypost.hosts.install.setup import ROUTINE, Scope
+from waypost.hooks.events import HOSTS
+from waypost.install import files, installer, shell
+from waypost.install.jsonc import Document
+from waypost.install.preamble import PREAMBLE
+from waypost.install.setup import ROUTINE, Scope
 from waypost.rehydrate.position import USERS_CALLS
 
 CLAUDE = Path(".claude/settings.json")
@@ -44,7 +43,7 @@ def with_preamble(folder):
 )
 def test_every_wire_gets_one_hook_with_no_matcher(waypost, home, host, in_project, in_home, key, timeout, user):
     waypost("install", host, *["--user"] * user)
-    settings, wires = load(home / in_home if user else in_project), import_module(f"waypost.hosts.{host}").WIRES
+    settings, wires = load(home / in_home if user else in_project), import_module(f"waypost.hosts.{host}.hooks").HOOKS
     flat = host in ("copilot", "cursor")
     assert settings == {"hooks": settings["hooks"]} | ({"version": 1} if flat else {})
     assert list(settings["hooks"]) == [wire.event for wire in wires]
@@ -66,7 +65,7 @@ def test_on_windows_gemini_gets_powershell(project, monkeypatch):
 
 def test_opencode_gets_a_copy_of_the_plugin(waypost):
     waypost("install", "opencode")
-    plugin = REPOSITORY / "src/waypost/hosts/opencode.js"
+    plugin = REPOSITORY / "src/waypost/hosts/opencode/plugin.js"
     assert Path(".opencode/plugins/waypost.js").read_text() == plugin.read_text()
 
 

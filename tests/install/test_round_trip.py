@@ -5,9 +5,9 @@ from pathlib import Path
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from waypost.hosts.install import installer
-from waypost.hosts.install.jsonc import Document
-from waypost.hosts.install.setup import Scope
+from waypost.install import installer
+from waypost.install.jsonc import Document
+from waypost.install.setup import Scope
 
 GAPS = st.sampled_from(["", "", " ", "\n", "\n  ", "\r\n\t", "\r", " // a, } \n", "//\r\n", "/* ] \n */", "\n\n"])
 SCALARS = st.none() | st.booleans() | st.integers() | st.text('a"\\/*,}é😀\n', max_size=5)

@@ -4,8 +4,8 @@ import random
 import pytest
 from markdown_it import MarkdownIt
 
+from waypost.conversation.events import Event, Todo
 from waypost.rehydrate.full import markdown
-from waypost.transcripts.events import Event, Todo
 
 SECRET = "ghp_" + "a1B2" * 9
 HOSTILE = [

@@ -3,11 +3,11 @@
 import pytest
 
 from waypost.conversation import intent
-from waypost.conversation.orders import Orders, Quote
+from waypost.conversation.directives import Directives, Quote
 
 
 def heard(*messages):
-    orders = Orders()
+    orders = Directives()
     for number, text in enumerate(messages, 1):
         orders.hear(Quote(text, number), "I will push now.")
     return orders

@@ -8,7 +8,7 @@ import pytest
 from chats import Chat, section
 from support import contents
 
-from waypost.transcripts.tools import call
+from waypost.conversation.readers.tools import call
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from waypost.transcripts.secrets import masked
+from waypost.masking import masked
 
 BODY = "".join(random.Random(1).choices("abcdefghijkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ0123456789", k=64))
 WORD = "tr0ub" + "4dor"
@@ -191,7 +191,7 @@ def test_a_long_name_with_many_underscores_is_told_from_a_call():
 
 def test_ordinary_text_compiles_no_pattern():
     script = (
-        "import re, waypost.text, waypost.transcripts; re._compile = None\n"
-        "from waypost.transcripts.secrets import masked; print(masked('Use uv, not pip.'))"
+        "import re, waypost.text; re._compile = None\n"
+        "from waypost.masking import masked; print(masked('Use uv, not pip.'))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "Use uv, not pip.\n"

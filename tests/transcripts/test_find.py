@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from waypost.transcripts.find import by_id, conversations
+from waypost.conversation.find import by_id, conversations
 
 
 def save(path, *records):

@@ -13,10 +13,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support import contents
 
+from waypost.conversation.events import Event, Location, Todo
+from waypost.conversation.read import read
+from waypost.conversation.readers import source
 from waypost.errors import InputError
-from waypost.transcripts import source
-from waypost.transcripts.events import Event, Location, Todo
-from waypost.transcripts.read import read
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n+x\n*** Add File: b.py\n+y\n*** End Patch"
 TODOS = (Todo("Parse", "done"), Todo("Lint", "active"))
@@ -516,9 +516,9 @@ def test_a_named_encoding_is_used():
 
 def test_only_the_reader_that_is_needed_is_imported():
     opened(SAME["claude-code-jsonl"])
-    script = "import sys; from waypost.transcripts.read import *; list(read(Location('chat'))); print(*sys.modules)"
+    script = "import sys; from waypost.conversation.read import *; list(read(Location('chat'))); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"sqlite3", "waypost.transcripts.codex", "waypost.transcripts.pasted"} & set(modules)
+    assert not {"sqlite3", "waypost.hosts.codex.transcript", "waypost.conversation.readers.pasted"} & set(modules)
 
 
 SEEDED = settings(

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from waypost.hosts.install import drill, installer
-from waypost.hosts.install.setup import Scope
+from waypost.install import installer, selftest
+from waypost.install.setup import Scope
 
 HOSTS = ["claude", "codex", "copilot", "cursor", "gemini"]
 
@@ -44,10 +44,10 @@ def fire(host, line, payload, **variables):
 def test_the_lines_bring_the_brief_after_a_compaction(waypost, project, host):
     folder = project / "作業 folder"
     (folder / ".waypost").mkdir(parents=True)
-    holder = os.environ | {"WAYPOST_CONVERSATION": drill._WHO}
+    holder = os.environ | {"WAYPOST_CONVERSATION": selftest._WHO}
     waypost("start", "-", "--name", "job", input="# Plan\n\n- [ ] 表示を直す\n", cwd=folder, env=holder)
     lines = windows_lines(host, project)
-    for event, payload in drill._COMPACTIONS[host].items():
+    for event, payload in selftest._COMPACTIONS[host].items():
         ran = fire(host, lines[event], payload | {"cwd": str(folder)})
         assert (ran.returncode, ran.stderr) == (0, b"")
     assert "表示を直す" in json.dumps(json.loads(ran.stdout), ensure_ascii=False)

@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 from waypost import Task
 from waypost.cli import main
 from waypost.hooks import entry
-from waypost.hosts.install.preamble import PREAMBLE
+from waypost.install.preamble import PREAMBLE
 
 from . import killed, losses
 from .baselines import Nothing

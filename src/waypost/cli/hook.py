@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.hosts.adapter import HOSTS
+from waypost.hooks.events import HOSTS
 
 
 def hook_command(parser: ArgumentParser) -> Run:

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
 from waypost.errors import InputError, missing_extra
-from waypost.hosts.adapter import HOSTS
-from waypost.hosts.install import doctor, installer
-from waypost.hosts.install.installer import Change
-from waypost.hosts.install.setup import Scope, find_project, scopes
+from waypost.hooks.events import HOSTS
+from waypost.install import doctor, installer
+from waypost.install.installer import Change
+from waypost.install.setup import Scope, find_project, scopes
 from waypost.text import count, plain
 
 

@@ -9,15 +9,15 @@ from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.conversation import loading
-from waypost.conversation.loading import Heard
+from waypost.conversation.loading import LoadedTranscript
+from waypost.conversation.read import read
 from waypost.errors import InputError
 from waypost.externalize.workspace import Workspace
+from waypost.masking import masked
 from waypost.rehydrate import rescue
 from waypost.rehydrate.budget import DEFAULT
 from waypost.rehydrate.quoting import inline
 from waypost.text import count
-from waypost.transcripts.read import read
-from waypost.transcripts.secrets import masked
 
 _LISTED = 10
 
@@ -44,7 +44,7 @@ def _run(args: Namespace) -> Reply:
 
 def _brief(args: Namespace) -> Reply:
     heard = _chosen(args)
-    talk = heard.talk
+    talk = heard.conversation
     text = rescue.brief(talk, heard.origin, args.budget)
     data = _data(heard) | {"brief": text, "prompts": list(map(masked, talk.prompts or ()))}
     if args.save is None:
@@ -72,7 +72,7 @@ def _list() -> Reply:
     found = list(islice(loading.others(project, caller.conversation()), _LISTED))
     lines = [f"Conversations in {project}, newest first:" if found else f"No conversation was found for {project}."]
     for heard in found:
-        talk, date = heard.talk, time.strftime("%Y-%m-%d %H:%M", time.localtime(heard.location.modified))
+        talk, date = heard.conversation, time.strftime("%Y-%m-%d %H:%M", time.localtime(heard.location.modified))
         turn = "finished" if talk.turn == "finished" else "NOT finished"
         lines.append(f"\n{date}  {heard.host}, {count(talk.count, 'message')}, last turn {turn}")
         lines += [f"  | {inline(talk.first.text, 160, head=0.9)}"] if talk.first else []
@@ -80,9 +80,9 @@ def _list() -> Reply:
     return Reply("\n".join(lines) + "\n", {"conversations": list(map(_data, found))})
 
 
-def _chosen(args: Namespace) -> Heard:
+def _chosen(args: Namespace) -> LoadedTranscript:
     if args.file:
-        return loading.hear(loading.named(args.file), encoding=args.encoding, keep_prompts=args.json)
+        return loading.load(loading.named(args.file), encoding=args.encoding, keep_prompts=args.json)
     project = Workspace.find().project
     for heard in loading.others(project, caller.conversation(), keep_prompts=args.json):
         return heard
@@ -92,8 +92,8 @@ def _chosen(args: Namespace) -> Heard:
     )
 
 
-def _data(heard: Heard) -> dict[str, Any]:
-    talk, location = heard.talk, heard.location
+def _data(heard: LoadedTranscript) -> dict[str, Any]:
+    talk, location = heard.conversation, heard.location
     return {
         "path": location.path,
         "id": location.id,

@@ -4,7 +4,7 @@ from collections import deque
 from typing import NamedTuple
 
 from waypost.conversation import commands
-from waypost.transcripts.events import Event
+from waypost.conversation.events import Event
 
 _MOST_FILES = 2000
 _MOST_OPEN = 200

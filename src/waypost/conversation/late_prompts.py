@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from waypost.transcripts.events import LATE, Event
-from waypost.transcripts.secrets import masked
+from waypost.conversation.events import LATE, Event
+from waypost.masking import masked
 
 _COMPARED_CHARS = 20_000
 _TELLING_CHARS = 12  # a shorter text may be inside another by chance

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from waypost.conversation import intent
 from waypost.conversation.activity import Activity
-from waypost.conversation.orders import Orders, Quote
-from waypost.transcripts.events import LATE, Event
+from waypost.conversation.directives import Directives, Quote
+from waypost.conversation.events import LATE, Event
 
 _HISTORY = 200
 _EDGE_CHARS = 4000  # kept of each end of a long text: more than is ever shown, so a secret is masked before it is cut
@@ -30,7 +30,7 @@ class Conversation:
         self.latest: Quote | None = None
         self.requests: deque[Request] = deque(maxlen=_HISTORY)  # their messages, less those of mere assent
         self.request_count = 0
-        self.orders = Orders()
+        self.directives = Directives()
         self.activity = Activity()
         self.turn: Turn = "open"
         self.stopped_by = ""
@@ -88,7 +88,7 @@ class Conversation:
         asked = _ends(self.reply.text) if self.reply and self.replied else ""
         quote, assents = Quote(event.text, self.count, event.at), intent.is_assent(event.text)
         if not assents:
-            self.orders.hear(quote, asked)
+            self.directives.hear(quote, asked)
         self.latest = quote._replace(text=_ends(event.text), context=asked if assents or len(event.text) < 12 else "")
         if not assents:
             self.first = self.first or self.latest

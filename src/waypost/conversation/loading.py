@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from waypost.conversation import saved_prompts
+from waypost.conversation import find, saved_prompts
+from waypost.conversation.events import Event, Location
 from waypost.conversation.late_prompts import merged
 from waypost.conversation.layer import Conversation
+from waypost.conversation.read import read
 from waypost.errors import InputError
 from waypost.rehydrate.rescue import Origin
-from waypost.transcripts import find
-from waypost.transcripts.events import Event, Location
-from waypost.transcripts.read import read
 
 # Hosts that tell their shell which host it is, but not which conversation.
 _ANONYMOUS = {"GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
@@ -20,24 +19,24 @@ _ANONYMOUS = {"GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
 _UNMARKED = ("claude-code-jsonl", "claude-code-export", "vscode-copilot-copy-all", "chat-text")
 
 
-class Heard(NamedTuple):
+class LoadedTranscript(NamedTuple):
     location: Location
     format: str
     host: str
-    talk: Conversation
+    conversation: Conversation
 
     @property
     def origin(self) -> Origin:
         return Origin(self.host, handle(self.location))
 
 
-def hear(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> Heard:
+def load(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> LoadedTranscript:
     transcript = read(location, encoding=encoding)
     events: Iterable[Event] = transcript
     if location.id and (saved := saved_prompts.load(location.id)):
         events = merged(transcript, saved)
     talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.format not in _UNMARKED)
-    return Heard(location, transcript.format, transcript.host, talk)
+    return LoadedTranscript(location, transcript.format, transcript.host, talk)
 
 
 def from_saved_prompts(conversation: str) -> Conversation | None:
@@ -61,7 +60,7 @@ def own(conversation: str) -> Conversation | None:
     """The calling conversation, if its host names it and anything of it can be read."""
     with suppress(InputError):
         if location := find.by_id(conversation):
-            return hear(location).talk
+            return load(location).conversation
     return from_saved_prompts(conversation)
 
 
@@ -73,16 +72,16 @@ def current(project: str, conversation: str) -> Location | None:
     return _caller(candidates, conversation) or next(iter(candidates), None)
 
 
-def others(project: str, conversation: str, *, keep_prompts: bool = False) -> Iterator[Heard]:
+def others(project: str, conversation: str, *, keep_prompts: bool = False) -> Iterator[LoadedTranscript]:
     """This folder's conversations, newest first, less the calling one and those in which nothing was asked."""
     candidates = find.conversations(project)
     caller = _caller(candidates, conversation)
     for location in candidates:
         try:
-            heard = None if location == caller else hear(location, keep_prompts=keep_prompts)
+            heard = None if location == caller else load(location, keep_prompts=keep_prompts)
         except InputError:
             continue
-        if heard and (heard.talk.latest or heard.talk.summary) and not _is_rescuing(heard.talk):
+        if heard and (heard.conversation.latest or heard.conversation.summary) and not _is_rescuing(heard.conversation):
             yield heard
 
 

@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 
 from waypost.conversation.late_prompts import SavedPrompt
+from waypost.conversation.readers.typed import typed
+from waypost.masking import masked
 from waypost.system import disk, jsonl
 from waypost.system.state_folder import state_folder
-from waypost.transcripts.secrets import masked
-from waypost.transcripts.typed import typed
 
 DAYS_KEPT = 7
 _EDGE_CHARS, _MARGIN_CHARS = 40_000, 10_000

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from waypost.conversation import captured
+from waypost import masking
+from waypost.conversation.directives import Directive
 from waypost.conversation.layer import Conversation
-from waypost.conversation.orders import Order
 from waypost.core import position
 from waypost.errors import InputError
 from waypost.externalize import journal
@@ -15,18 +15,18 @@ from waypost.importing import start
 from waypost.importing.plans.plan import Plan, Step
 from waypost.importing.plans.read import read_plan
 from waypost.importing.sources import PlanSource
+from waypost.masking import masked
 from waypost.model import TaskSpec
 from waypost.rehydrate import rescue
 from waypost.rehydrate.quoting import excerpt, inline, when
-from waypost.transcripts.secrets import masked
 
 
 def save(home: Workspace, name: str, talk: Conversation) -> TaskDir:
     plan = _plan(talk)
-    rules = [_rule(order) for order in talk.orders.binding if order.topic]
+    rules = [_rule(order) for order in talk.directives.binding if order.topic]
     layer = TaskSpec(_goal(talk), plan.criteria, tuple(dict.fromkeys([*rules, *plan.rules])))
     folder = start.start(home, name, PlanSource(plan), layer, review=False)
-    told = [captured.cleaned(text, home.project) for text in _notes(talk)]
+    told = [masking.cleaned(text, home.project) for text in _notes(talk)]
     with Store(folder).open(write=True) as books:
         unit = position.due(books)
         notes = (journal.entry("note", phase="main", unit=unit.id if unit else "", text=text) for text in told)
@@ -34,7 +34,7 @@ def save(home: Workspace, name: str, talk: Conversation) -> TaskDir:
     return folder
 
 
-def _rule(order: Order) -> str:
+def _rule(order: Directive) -> str:
     about = f' (Said of the request: "{masked(order.request)}")' if order.request else ""
     later = f' (The user later said: "{masked(order.later.text)}")' if order.later else ""
     return masked(order.quote.text) + about + later

@@ -1,6 +1,6 @@
 """Moves a pipeline on: opens the next phase, or reads again the input of one that earlier work has made stale."""
 
-from waypost.conversation import captured
+from waypost import masking
 from waypost.core import marks
 from waypost.errors import InputError
 from waypost.externalize.create import open_phase
@@ -22,7 +22,7 @@ def advance(books: TaskState) -> Finding | None:
         else:
             open_phase(books, phase, phase_input.stored_units(books, phase))
     except InputError as error:
-        cause = captured.cleaned(str(error), books.folder.home.project)  # a refusal puts it in the journal
+        cause = masking.cleaned(str(error), books.folder.home.project)  # a refusal puts it in the journal
         message = f"Phase {phase.name} cannot open, because its input cannot be read. {cause}"
         return Finding("phase-input", message, books.commands("next"), stops=True)
     if books.ledger.phase.kind == "step":

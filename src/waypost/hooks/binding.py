@@ -11,14 +11,14 @@ from waypost.errors import InputError
 from waypost.externalize import bindings
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
-from waypost.hosts.adapter import Happening
+from waypost.hooks.events import HookEvent
 from waypost.project import choose
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
 _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
 
-def held(happened: Happening, conversation: str) -> TaskDir | None:
+def held(happened: HookEvent, conversation: str) -> TaskDir | None:
     # A host's working folder follows its shell, and most also say where the conversation began.
     folders = [happened.folder, os.environ.get("CLAUDE_PROJECT_DIR")]
     return bindings.find(conversation, [folder for folder in folders if folder])
@@ -32,7 +32,7 @@ def worker(talk: Conversation | None) -> str:
     return "" if "$" in name else name  # only its shell knew what a variable held
 
 
-def notice(happened: Happening) -> None:
+def notice(happened: HookEvent) -> None:
     """Take a hold from a shell call, for hosts whose shell cannot tell waypost which conversation it serves."""
     if happened.call and takes_hold(happened.call.command):
         entered = re.findall(_CD, happened.call.command)
@@ -41,7 +41,7 @@ def notice(happened: Happening) -> None:
         _take(happened, last_first, [os.path.join(happened.folder, *entered), happened.folder])
 
 
-def notice_mcp(happened: Happening, talk: Conversation | None) -> None:
+def notice_mcp(happened: HookEvent, talk: Conversation | None) -> None:
     """An MCP server is not told which conversation is calling, but that conversation's transcript has its answers."""
     named = _tasks_named(talk.activity.last_answer) if talk and talk.activity.last_answer else []
     if named and not held(happened, happened.conversation):
@@ -53,7 +53,7 @@ def _tasks_named(output: str) -> list[str]:
     return re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
 
 
-def _take(happened: Happening, names: list[str], folders: list[str]) -> None:
+def _take(happened: HookEvent, names: list[str], folders: list[str]) -> None:
     """Hold the first that is a task. The others may be a plan's own words, as in "Task: write the tests"."""
     for folder, name in product(folders, names):
         with suppress(InputError):

@@ -2,8 +2,8 @@
 
 from waypost.conversation import saved_prompts
 from waypost.hooks import binding, failures, messages, session_state
-from waypost.hosts import copilot
-from waypost.hosts.adapter import Happening
+from waypost.hooks.events import HookEvent
+from waypost.hosts.copilot import hooks as copilot
 from waypost.rehydrate.notices import MARK
 from waypost.system import jsonl
 
@@ -11,7 +11,7 @@ from waypost.system import jsonl
 _COMPACTED_AGAIN = "compacted again"
 
 
-def respond(host: str, happened: Happening) -> str:
+def respond(host: str, happened: HookEvent) -> str:
     _save_prompt(happened)
     match happened.kind:
         case "started" | "cleared" | "restarted" | "compacted":
@@ -27,14 +27,14 @@ def respond(host: str, happened: Happening) -> str:
             return "" if happened.subagent or happened.again else _at_stop(happened)
 
 
-def _save_prompt(happened: Happening) -> None:
+def _save_prompt(happened: HookEvent) -> None:
     # opencode gives a conversation's first prompt with its start. A subagent's prompt is a model's words.
     if happened.kind in ("prompt", "started", "restarted") and happened.conversation and not happened.subagent:
         with failures.logged("saving a prompt"):
             saved_prompts.save(happened.conversation, happened.prompt)
 
 
-def _after_loss(host: str, happened: Happening) -> str:
+def _after_loss(host: str, happened: HookEvent) -> str:
     who = happened.who
     loss = _COMPACTED_AGAIN if happened.kind == "compacted" and happened.again else happened.kind
     if happened.kind == "started":
@@ -49,7 +49,7 @@ def _after_loss(host: str, happened: Happening) -> str:
     return _tell(host, happened, loss) if loss else ""
 
 
-def _loss_in_history(happened: Happening) -> str:
+def _loss_in_history(happened: HookEvent) -> str:
     """The text lasts one request, so it is owed, and repeated, until a hook can put it into the history for good."""
     with failures.logged("state folder"):
         if _is_new_history(happened.who, happened.history):
@@ -61,7 +61,7 @@ def _loss_in_history(happened: Happening) -> str:
     return _COMPACTED_AGAIN
 
 
-def _owe(happened: Happening, loss: str) -> None:
+def _owe(happened: HookEvent, loss: str) -> None:
     """Keep a loss in the state folder or, failing that, beside the task that the conversation holds."""
     with failures.logged("state folder"):
         session_state.owe(happened.who, loss)
@@ -70,7 +70,7 @@ def _owe(happened: Happening, loss: str) -> None:
         session_state.owe(happened.who, loss, folder.home)
 
 
-def _collect(happened: Happening) -> str:
+def _collect(happened: HookEvent) -> str:
     """The loss that this conversation has not been told of, if there is one."""
     folder = binding.held(happened, happened.conversation)
     for home in (None, folder.home) if folder else (None,):
@@ -83,7 +83,7 @@ def _collect(happened: Happening) -> str:
     return ""
 
 
-def _at_prompt(host: str, happened: Happening) -> str:
+def _at_prompt(host: str, happened: HookEvent) -> str:
     if happened.prompt.lstrip().startswith(MARK):  # some hosts send our own reminder round as a prompt
         return ""
     dropped = bool(happened.who) and _new_turn(host, happened.who)
@@ -92,13 +92,13 @@ def _at_prompt(host: str, happened: Happening) -> str:
     )
 
 
-def _tell_owed(host: str, happened: Happening, found: str = "") -> str:
+def _tell_owed(host: str, happened: HookEvent, found: str = "") -> str:
     """`found` is a loss that has only now come to light."""
     owed = _collect(happened) if happened.who else ""
     return _tell(host, happened, found or owed) if found or owed else ""
 
 
-def _tell(host: str, happened: Happening, loss: str) -> str:
+def _tell(host: str, happened: HookEvent, loss: str) -> str:
     if loss not in ("compacted", _COMPACTED_AGAIN):
         return "" if happened.subagent else messages.offer(happened, loss)
     if happened.subagent:
@@ -129,7 +129,7 @@ def _new_turn(host: str, who: str) -> bool:
     return False
 
 
-def _at_stop(happened: Happening) -> str:
+def _at_stop(happened: HookEvent) -> str:
     """One reminder for a step, and one for a turn, whatever the host says about loops: some say it wrongly."""
     about, text = messages.reminder(happened)
     if not text:

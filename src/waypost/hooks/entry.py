@@ -9,7 +9,7 @@ from importlib import import_module
 
 from waypost.hooks import failures, session_state
 from waypost.hooks.decision import respond
-from waypost.hosts.adapter import HOSTS, Happening
+from waypost.hooks.events import HOSTS, HookEvent
 from waypost.system.jsonl import digest
 
 _SAME_EVENT_SECONDS = 10
@@ -30,8 +30,8 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
-    adapter = import_module(f"waypost.hosts.{host}")
-    happened: Happening | None = adapter.happening(event, payload)
+    adapter = import_module(f"waypost.hosts.{host}.hooks")
+    happened: HookEvent | None = adapter.parse_event(event, payload)
     if not happened or _is_echo(happened, digest(event.encode() + raw), user):
         return ""
     text = respond(host, happened._replace(folder=happened.folder or os.getcwd()))
@@ -39,7 +39,7 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     return json.dumps(adapter.answer(event, payload, text)) if text else ""
 
 
-def _is_echo(happened: Happening, fingerprint: str, user: bool) -> bool:
+def _is_echo(happened: HookEvent, fingerprint: str, user: bool) -> bool:
     """With hooks for both the user and the project, each event comes twice. The first to arrive speaks."""
     if not happened.conversation:
         return False

@@ -4,6 +4,7 @@ import os
 import time
 
 from waypost.conversation import loading
+from waypost.conversation.events import Location
 from waypost.conversation.layer import Conversation
 from waypost.core import position
 from waypost.core.transaction import Transaction, visiting
@@ -12,19 +13,18 @@ from waypost.externalize.store import Store
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
 from waypost.hooks import binding, failures
-from waypost.hosts.adapter import Happening
+from waypost.hooks.events import HookEvent
 from waypost.model import Finding, Position
 from waypost.recognize import edits, working_tree
 from waypost.rehydrate import notices, rescue
 from waypost.rehydrate.budget import DEFAULT
-from waypost.transcripts.events import Location
 
 _RECENT_SECONDS = 3 * 86400
 _QUICK_BYTES = 1 << 28  # of a transcript that is worth reading while the user waits for their first prompt
 _COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
 
 
-def brief(host: str, happened: Happening, *, journal: bool) -> str:
+def brief(host: str, happened: HookEvent, *, journal: bool) -> str:
     talk, aside = _talk(host, happened), ""
     binding.notice_mcp(happened, talk)
     if folder := binding.held(happened, happened.conversation):
@@ -41,7 +41,7 @@ def brief(host: str, happened: Happening, *, journal: bool) -> str:
     return rescue.brief(talk, rescue.Origin(host, "", own=True), DEFAULT, aside)
 
 
-def to_subagent(host: str, happened: Happening, *, compacted: bool = False) -> str:
+def to_subagent(host: str, happened: HookEvent, *, compacted: bool = False) -> str:
     """The rules, and not the next step, unless it has asked for a unit of its own."""
     own = binding.held(happened, happened.subagent)
     folder = own or binding.held(happened, happened.conversation)
@@ -56,13 +56,13 @@ def to_subagent(host: str, happened: Happening, *, compacted: bool = False) -> s
     return notices.rules_only(here) if here else ""
 
 
-def position_line(happened: Happening) -> str:
+def position_line(happened: HookEvent) -> str:
     folder = binding.held(happened, happened.conversation)
     here = _position(folder) if folder else None
     return notices.position(here) if here else ""
 
 
-def reminder(happened: Happening) -> tuple[str, str]:
+def reminder(happened: HookEvent) -> tuple[str, str]:
     """What the reminder is about, and its text, if the conversation is stopping with work unrecorded."""
     if folder := binding.held(happened, happened.conversation):
         with visiting(Store(folder), write=False) as visit:
@@ -74,7 +74,7 @@ def reminder(happened: Happening) -> tuple[str, str]:
     return "", ""
 
 
-def offer(happened: Happening, loss: str) -> str:
+def offer(happened: HookEvent, loss: str) -> str:
     """One line, never an order: a new conversation may have been opened for anything."""
     if os.environ.get("WAYPOST_UNIT"):  # `waypost run` has told this agent its job
         return ""
@@ -91,9 +91,9 @@ def offer(happened: Happening, loss: str) -> str:
     return "" if loss == "restarted" else _rescue_offer(home, happened, cleared=loss == "cleared")
 
 
-def _rescue_offer(home: Workspace, happened: Happening, *, cleared: bool) -> str:
+def _rescue_offer(home: Workspace, happened: HookEvent, *, cleared: bool) -> str:
     """Of the last other conversation in which the user typed, if it was cleared or died in mid-turn."""
-    from waypost.transcripts.find import conversations as newest_first
+    from waypost.conversation.find import conversations as newest_first
 
     if not happened.conversation:  # with no id, it could be offered itself
         return ""
@@ -102,14 +102,14 @@ def _rescue_offer(home: Workspace, happened: Happening, *, cleared: bool) -> str
             continue
         if time.time() - location.modified >= _RECENT_SECONDS or os.path.getsize(location.path) >= _QUICK_BYTES:
             return ""
-        heard = loading.hear(location)
-        if heard.talk.latest:
-            lost = cleared or heard.talk.turn != "finished"
+        heard = loading.load(location)
+        if heard.conversation.latest:
+            lost = cleared or heard.conversation.turn != "finished"
             return notices.rescue_offer(heard.origin, cleared=cleared) if lost else ""
     return ""
 
 
-def _task_brief(visit: Transaction, happened: Happening, talk: Conversation | None, *, journal: bool) -> str:
+def _task_brief(visit: Transaction, happened: HookEvent, talk: Conversation | None, *, journal: bool) -> str:
     home, losses = visit.books.folder.home, [_COMPACTED]
     if Workspace.serving(happened.folder).path != home.path:
         losses.append(working_tree.elsewhere(home.project, happened.folder))
@@ -131,14 +131,14 @@ def _position_if_readable(folder: TaskDir) -> Position | None:
         return None
 
 
-def _talk(host: str, happened: Happening) -> Conversation | None:
+def _talk(host: str, happened: HookEvent) -> Conversation | None:
     """A transcript that cannot be read costs only its own part of the brief."""
     location = Location(happened.transcript, happened.who) if happened.transcript else None
     if not location and happened.who:
-        from waypost.transcripts.find import by_id
+        from waypost.conversation.find import by_id
 
         location = by_id(happened.who, host)
     if location:
         with failures.logged(f"{host} transcript"):
-            return loading.hear(location).talk
+            return loading.load(location).conversation
     return loading.from_saved_prompts(happened.who)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from waypost.conversation.events import Event
 from waypost.externalize.journal_state import Entry, JournalState, entry_id
 from waypost.externalize.state import TaskState
 from waypost.model import Outcome
-from waypost.transcripts.events import Event
 
 
 class Passage(NamedTuple):

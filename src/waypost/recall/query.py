@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.transcripts.secrets import LABEL
+from waypost.masking import LABEL
 
 MOST_TERMS = 64
 

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from waypost.masking import masked
 from waypost.recall.passages import Passage
 from waypost.recall.query import Fit, Query, fold, searchable
 from waypost.text import plain
-from waypost.transcripts.secrets import masked
 
 _KEPT = 300
 _MOST_FROM_ONE_TEXT = 3

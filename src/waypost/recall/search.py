@@ -4,19 +4,19 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from waypost.conversation import loading
+from waypost.conversation.events import Location
+from waypost.conversation.read import read
 from waypost.errors import InputError
 from waypost.externalize.store import Store
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
+from waypost.masking import masked
 from waypost.project import choose
 from waypost.recall import passages
 from waypost.recall.passages import Passage
 from waypost.recall.query import Query
 from waypost.recall.ranking import Ranking
 from waypost.text import count, one_line, quoted, size
-from waypost.transcripts.events import Location
-from waypost.transcripts.read import read
-from waypost.transcripts.secrets import masked
 
 BUDGET = 6000
 DEFAULT_LIMIT = 8

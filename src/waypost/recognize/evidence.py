@@ -69,7 +69,7 @@ class Claim(NamedTuple):
     def failed_verify(self, command: str) -> Finding | None:
         import tempfile
 
-        from waypost.conversation import captured
+        from waypost import masking
         from waypost.system import process
 
         unit, seconds = self.unit, trust.time_limit(self.project, self.unit.verify)
@@ -90,7 +90,7 @@ class Claim(NamedTuple):
             code, tail = process.run(words, self.project, variables, seconds)
         if code == 0:
             return None
-        printed = captured.cleaned(tail, self.project)[-_EVIDENCE_CHARACTERS:]
+        printed = masking.cleaned(tail, self.project)[-_EVIDENCE_CHARACTERS:]
         ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
         return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=printed)
 

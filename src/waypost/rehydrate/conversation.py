@@ -6,11 +6,11 @@ from itertools import islice
 from typing import TypeVar
 
 from waypost.conversation.activity import Exchange
+from waypost.conversation.directives import Directive, Quote
+from waypost.conversation.events import Event
 from waypost.conversation.layer import Conversation, Request
-from waypost.conversation.orders import Order, Quote
 from waypost.rehydrate.budget import Section
 from waypost.rehydrate.quoting import block, excerpt, inline, when
-from waypost.transcripts.events import Event
 
 _LISTED = 40  # more of any list than a brief can hold; the rest are counted without being rendered
 _MARKS = {"open": "[ ]", "active": "[in progress]", "done": "[x]", "skipped": "[dropped]"}
@@ -41,7 +41,7 @@ class Sections:
         return [self._section(f"The user's latest message ({when(latest)}): {state}", items, "of the latest words")]
 
     def orders(self) -> list[Section]:
-        orders = self._talk.orders
+        orders = self._talk.directives
         binding = orders.ranked
         shown = binding[: 2 * _LISTED]
         heading = "The user's prohibitions and corrections: they bind until the user withdraws them"
@@ -131,7 +131,7 @@ class Sections:
     def _section(self, heading: str, items: list[str], noun: str) -> Section:
         return Section(heading, items, noun, self._command)
 
-    def _order(self, order: Order) -> str:
+    def _order(self, order: Directive) -> str:
         line = f"- {_said(order.quote, 500)}"
         if order.request:
             line += f'\n  It was said of the request "{inline(order.request, 200)}"'

@@ -10,9 +10,9 @@ from functools import cache
 
 from markdown_it import MarkdownIt
 
+from waypost.conversation.events import Event, Todo
+from waypost.masking import masked
 from waypost.text import count, one_line
-from waypost.transcripts.events import Event, Todo
-from waypost.transcripts.secrets import masked
 
 _MOST_IN_A_FOLD = 200
 _TAIL_LINES = 6

@@ -2,9 +2,9 @@
 
 import re
 
-from waypost.conversation.orders import Quote
+from waypost.conversation.directives import Quote
+from waypost.masking import masked
 from waypost.text import clip, size
-from waypost.transcripts.secrets import masked
 
 
 def excerpt(text: str, limit: int, *, head: float = 0.65) -> str:

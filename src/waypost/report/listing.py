@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from markupsafe import escape
 
+from waypost.masking import masked
 from waypost.text import clip, plain, size
-from waypost.transcripts.secrets import masked
 
 # The page has 15 listings, so together they stay under 1.4 MB whatever they hold.
 _BUDGET = 90_000

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from waypost.conversation import captured
+from waypost import masking
 from waypost.externalize import worker_locks
 from waypost.model import Unit
 from waypost.runner import agents, answers, reviews
@@ -111,7 +111,7 @@ class Worker:
             self._tally.count_blocked()
 
     def _cleaned(self, printed: str) -> str:
-        return captured.cleaned(printed, self.desk.store.folder.home.project)
+        return masking.cleaned(printed, self.desk.store.folder.home.project)
 
     def _review(self, unit: Unit) -> None:
         if not self._options.reviewer or not (prompt := reviews.prompt(self.desk, unit)):

@@ -6,7 +6,12 @@ No preset grants a permission or trusts a folder. Those flags are the user's to 
 from collections.abc import Sequence
 from typing import Protocol
 
-from waypost.runner.agents import claude, codex, copilot, gemini, opencode, plain
+from waypost.hosts.claude import headless as claude
+from waypost.hosts.codex import headless as codex
+from waypost.hosts.copilot import headless as copilot
+from waypost.hosts.gemini import headless as gemini
+from waypost.hosts.opencode import headless as opencode
+from waypost.runner.agents import plain
 from waypost.runner.job import Ran, Result
 
 

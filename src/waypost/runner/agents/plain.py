@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from waypost.runner.agents import failures
+from waypost.runner import failures
 from waypost.runner.job import Ran, Result
 
 

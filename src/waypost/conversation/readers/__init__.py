@@ -1,0 +1,1 @@
+"""What the readers of all transcript formats share, and the readers of pasted text. None changes a transcript."""

@@ -1,0 +1,90 @@
+"""A chat with speaker labels, of which Copilot's "Copy All" is one."""
+
+import re
+from collections.abc import Iterator
+
+from waypost.conversation.events import Event
+from waypost.conversation.readers.pasted import lines_of
+from waypost.conversation.readers.plain import paragraphs, with_damage
+from waypost.conversation.readers.shapes import between
+from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.speakers import fences, turns
+from waypost.conversation.readers.typed import typed
+from waypost.hosts.vscode.transcript import COMPACTED, is_button, path_of
+
+_SHELL = ("Ran terminal command: ", "ターミナル コマンドを実行しました: ")
+_EDITS = ("Created [](", "Edited [](", "Updated [](", "Deleted [](", "Generated patch", "Replacing ")
+_LOOKS = ("Read [](", "Searched text for ", "Searched for ", "Searched codebase ", "Checked [](", "Checked background ")
+_EDITORS = ("Replace String in File", "Multi-Replace String in Files", "Apply Patch", "Edit File")
+
+
+def events(source: Source) -> Iterator[Event]:
+    lines, damaged = lines_of(source)
+    return with_damage(_events(lines), damaged)
+
+
+def _events(lines: list[str]) -> Iterator[Event]:
+    found = turns(lines)
+    yield from paragraphs(lines[: found[0].line] if found else lines)
+    for turn, stop in zip(found, [*(turn.line for turn in found[1:]), len(lines)], strict=False):
+        body = [turn.rest, *lines[turn.line + 1 : stop]]
+        if not turn.person:
+            yield from _answer(turn.line + 1, body)
+        elif (words := typed(_tidy(body))) and not is_button(words):
+            yield Event("prompt", turn.line + 1, words)
+
+
+def _tidy(lines: list[str]) -> str:
+    """Without the rule that some exports draw between turns."""
+    return "\n".join(lines).strip().removesuffix("\n---").strip()
+
+
+def _answer(start: int, lines: list[str]) -> Iterator[Event]:
+    fenced, _ = fences(lines)
+    words: list[str] = []
+    position = start
+    for number, line in enumerate(lines, start):
+        before, found, after = (line, [], "") if fenced[number - start] else _split(number, line)
+        if words or before.strip():
+            position = position if words else number
+            words.append(before)
+        if found:
+            yield from _reply(position, words)
+            yield from found
+            words, position = [after] if after.strip() else [], number
+    yield from _reply(position, words)
+
+
+def _reply(position: int, lines: list[str]) -> Iterator[Event]:
+    text = _tidy([line for line in lines if line.rstrip() not in ("Made changes.", "[object Object]")])
+    # An empty fence is left where an edit was drawn. The pattern takes whole blocks, so as not to join two real ones.
+    text = re.sub(r"(?ms)^(`{3,})[^\n]*\n(.*?)^\1 *$", lambda block: block[0] if block[2].strip() else "", text)
+    if text.strip():
+        yield Event("reply", position, text.strip())
+
+
+def _split(number: int, line: str) -> tuple[str, list[Event], str]:
+    """The words before, the events in, and the words after a line. A notice may be run into its neighbours."""
+    before, notice, after = line.partition(COMPACTED[0])
+    quoted = before.endswith(("*", '"', "`", "'", "「", "**: ")) or after.startswith(
+        (" ", ".", ",", ":", '"', "`", "*")
+    )
+    if (notice and not (quoted and (before.strip() or after.strip()))) or line.strip() in COMPACTED:
+        return (before, [Event("compaction", number)], after) if notice else ("", [Event("compaction", number)], "")
+    if call := _call(Event("call", number, id=str(number)), line):
+        return "", [call, Event("result", number, id=call.id)], ""
+    return line, [], ""
+
+
+def _call(call: Event, line: str) -> Event | None:
+    if line.startswith(_SHELL):
+        return call._replace(name="terminal", action="shell", text=line.partition(": ")[2].strip())
+    path = path_of(between(line, "[](", ")")) if "[](" in line else ""
+    if line.startswith(_EDITS) and path:
+        return call._replace(name=line.partition(" ")[0], action="edit", text=path, paths=(path,))
+    if line.startswith(_LOOKS) and (path or "`" in line or line.startswith("Checked")):
+        return call._replace(name=line.partition(" ")[0], text=path or line[:200])
+    if line.startswith('Using "') and line.rstrip().endswith('"'):
+        name = between(line, '"', '"')
+        return call._replace(name=name, action="edit" if name in _EDITORS else "other")
+    return None

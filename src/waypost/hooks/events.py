@@ -1,0 +1,70 @@
+"""What every host's adapter gives and takes.
+
+An adapter is a module with `HOOKS`, the hooks that it needs; `parse_event(event, payload)`, which says
+what a payload means, or None if nothing; and `answer(event, payload, text)`, the JSON that gives the model a text.
+"""
+
+from typing import Any, Literal, NamedTuple
+
+Payload = dict[str, Any]
+Kind = Literal["started", "cleared", "restarted", "compacted", "prompt", "tool", "stop", "subagent"]
+
+HOSTS = ("claude", "codex", "copilot", "gemini", "opencode", "cursor")
+
+
+class ShellCall(NamedTuple):
+    command: str
+    output: str
+
+
+class HookEvent(NamedTuple):
+    """A host's event, in waypost's terms."""
+
+    kind: Kind
+    conversation: str
+    folder: str
+    transcript: str = ""
+    subagent: str = ""  # its id, if this happened to one; `conversation` is then its parent's
+    prompt: str = ""
+    call: ShellCall | None = None  # only from a host that does not tell its shell which conversation is calling
+    # Whether the host can give the model a text now: for good, for one request only, or not at all.
+    carries: Literal["lasting", "once", "nothing"] = "lasting"
+    again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
+    history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
+
+    @property
+    def who(self) -> str:
+        """The id of the one that it happened to. It is empty if the host gave none."""
+        return self.subagent or self.conversation
+
+
+class HookSpec(NamedTuple):
+    """One hook to install. A gate lets the shell decide that there is nothing to do, without starting Python."""
+
+    event: str
+    owed: bool = False  # gate: run if this conversation is owed a brief
+    mentions: str = ""  # gate: run if the payload has this text
+
+
+def field(payload: Payload, *names: str) -> str:
+    """The first of these fields that holds text."""
+    return next((value for name in names if isinstance(value := payload.get(name), str) and value), "")
+
+
+def nested_context(event: str, text: str) -> Payload:
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
+def block(text: str) -> Payload:
+    return {"decision": "block", "reason": text}
+
+
+def start_kind(source: str) -> Kind:
+    kinds: dict[str, Kind] = {"compact": "compacted", "clear": "cleared", "resume": "restarted"}
+    return kinds.get(source, "started")
+
+
+def shell_call(given: Any, returned: Any) -> ShellCall | None:
+    """From a tool's input and output. None for any tool but a shell."""
+    command = field(given, "command") if isinstance(given, dict) else ""
+    return ShellCall(command, str(returned)) if command else None

@@ -1,0 +1,32 @@
+"""Claude Code prints one result object."""
+
+import json
+from collections.abc import Sequence
+
+from waypost.runner import failures
+from waypost.runner.agent_output import Event, events, last, text, total
+from waypost.runner.job import Ran, Result
+
+_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+
+
+def command(extra: Sequence[str]) -> tuple[str, ...]:
+    return ("claude", "--print", "--output-format", "json", *extra)
+
+
+def read(ran: Ran) -> Result:
+    found = events(ran.stdout)
+    if not (end := last(found, "result")):
+        return failures.unfinished(ran, began=bool(found))
+    return _outcome(end, ran)._replace(tokens=int(total(end.get("usage"), *_TOKENS)), cost=total(end, "total_cost_usd"))
+
+
+def _outcome(end: Event, ran: Ran) -> Result:
+    # After an API error the subtype is still "success", and the error stands where the answer would.
+    if end.get("is_error") or text(end, "subtype").startswith("error"):
+        message = text(end, "result") or f"Claude Code stopped: {end.get('errors') or end.get('subtype')}"
+        return failures.reported(message, end.get("api_error_status"))
+    if ran.code != 0:
+        return failures.exited(ran)
+    structured = end.get("structured_output")  # with --json-schema
+    return Result(text(end, "result") if structured is None else json.dumps(structured, ensure_ascii=False))

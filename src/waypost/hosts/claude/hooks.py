@@ -1,0 +1,46 @@
+"""Claude Code. SessionStart follows every compaction, in subagents too, so it needs no per-tool hook."""
+
+import os
+
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field, nested_context, start_kind
+
+HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
+
+KINDS: dict[str, Kind] = {"UserPromptSubmit": "prompt", "SubagentStart": "subagent", "Stop": "stop"}
+
+
+def parse_event(event: str, payload: Payload) -> HookEvent | None:
+    happened = None if _is_borrowed(payload) else common(event, payload, KINDS)
+    if happened and happened.subagent and happened.transcript:
+        own = os.path.join(happened.transcript.removesuffix(".jsonl"), "subagents", f"agent-{happened.subagent}.jsonl")
+        return happened._replace(transcript=own)
+    return happened
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    # At a stop, context continues the turn too. A block would be shown twice, once as an error with the hook's command.
+    return nested_context(event, text)
+
+
+def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | None:
+    """Claude Code's layout of a payload, which most other hosts have taken up."""
+    kind = start_kind(field(payload, "source")) if event == "SessionStart" else kinds.get(event)
+    if not kind:
+        return None
+    return HookEvent(
+        kind,
+        conversation=field(payload, "session_id", "sessionId"),
+        folder=field(payload, "cwd"),
+        transcript=field(payload, "transcript_path"),
+        subagent=field(payload, "agent_id"),
+        prompt=field(payload, "prompt"),
+        again=payload.get("stop_hook_active") is True,
+    )
+
+
+def _is_borrowed(payload: Payload) -> bool:
+    """Copilot, VS Code and Cursor also run the hooks in .claude/settings.json. Their own hooks speak for them."""
+    if "cursor_version" in payload:
+        return True
+    # Only the others put a time in a payload. Should Claude Code begin to, its own variable still vouches for it.
+    return "timestamp" in payload and os.environ.get("CLAUDE_CODE_SESSION_ID") != payload.get("session_id")

@@ -1,0 +1,342 @@
+"""Claude Code's JSON Lines."""
+
+from collections.abc import Iterable, Iterator
+
+from waypost.conversation.events import Event, Todo
+from waypost.conversation.readers import tools
+from waypost.conversation.readers.jsonl import Reader
+from waypost.conversation.readers.shapes import (
+    Json,
+    Recent,
+    between,
+    first,
+    joined,
+    obj,
+    objects,
+    parsed,
+    string,
+    tagged,
+    texts,
+)
+from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.typed import CLAUDE_SUMMARY, typed, typed_in, unwrapped
+
+_NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
+_NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
+_ATTACHMENT = '"attachment":{"type":"'
+_REJECTED = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
+_APPROVED_PLAN = "Implement the following plan:"
+_BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
+_WATCHERS = ("BashOutput", "TaskOutput", "AgentOutputTool")
+_KILLERS = ("KillShell", "KillBash", "TaskStop")
+_SPOKEN = ("prompt", "reply", "end", "todos", "plan")
+_FOLLOWED = frozenset(("TaskCreate", "TaskUpdate", "ExitPlanMode", "AskUserQuestion", *_WATCHERS, *_KILLERS))
+
+
+def events(source: Source) -> Iterator[Event]:
+    rewinds = _rewinds(source)
+    return (_Rewound(rewinds) if rewinds else _Claude()).events(source.lines())
+
+
+def _rewinds(source: Source) -> dict[str, str]:
+    """Each prompt that was taken back, and the one typed in its place. The only trace is that they share a parent."""
+    children: Recent[str] = Recent(20_000)
+    seen: Recent[None] = Recent(20_000)
+    rewinds = {}
+    for line in source.lines_opening(b'"user"', b'"tool_', 320):
+        record = obj(parsed(line))
+        parent, uuid = first(record, "parentUuid"), first(record, "uuid")
+        if not parent or not uuid or uuid in seen:
+            continue
+        seen.put(uuid, None)
+        if _is_prompt(record):
+            if children.get(parent, uuid) != uuid:
+                rewinds[children[parent]] = uuid
+            children.put(parent, uuid)
+    return rewinds
+
+
+def _is_prompt(record: Json) -> bool:
+    if record.get("type") != "user" or record.get("isSidechain") or record.get("isCompactSummary"):
+        return False
+    return _is_from_person(record) and bool(typed_in(texts(obj(record.get("message")).get("content"))))
+
+
+class _Claude(Reader):
+    opening = '{"parentUuid":'
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: Recent[None] = Recent(50_000)
+        self.followed: Recent[tuple[str, Json]] = Recent(200)  # calls whose meaning depends on their result
+        self.tasks: Recent[Todo] = Recent()
+        self.queue = _Queue()
+        self.where: tuple[object, object] = (None, None)
+        self.subagent: bool | None = None  # whether this whole file is a subagent's
+        self.last = ""  # in the turn that is under way: "prompt", "reply" or "call"
+        self.boundary = False  # a compaction was counted, and its summary is still to come
+
+    def is_noise(self, line: str) -> bool:
+        start = line.find(_ATTACHMENT, 0, 160)
+        if start < 0:
+            return line.startswith(_NOISE)
+        return not line.startswith("queued_command", start + len(_ATTACHMENT))
+
+    def record(self, record: Json) -> Iterator[Event]:
+        kind = record.get("type")
+        if kind == "queue-operation":
+            yield from self._queued(string(record.get("operation")), joined(record.get("content")))
+        if kind not in ("assistant", "user", "system", "attachment") or not self._is_new(record):
+            return
+        if (where := (record.get("cwd"), record.get("gitBranch"))) != self.where:
+            self.where = where
+            yield from self.place(*where)
+        if kind == "assistant":
+            yield from self._assistant(record, obj(record.get("message")))
+        elif kind == "user":
+            yield from self._user(record, obj(record.get("message")).get("content"))
+        elif kind == "system":
+            yield from self._system(record)
+        elif (attachment := obj(record.get("attachment"))).get("type") == "queued_command":
+            yield from self._said(attachment, texts(attachment.get("prompt")), mid_turn=True)
+
+    def finish(self) -> Iterable[Event]:
+        return self.queue.rest()
+
+    def _is_new(self, record: Json) -> bool:
+        """Not a subagent's chatter, and not a line that a resume wrote again."""
+        aside = record.get("isSidechain") is True
+        if not aside or self.subagent is None:
+            self.subagent = aside and "agentId" in record
+        if aside and not self.subagent:
+            return False
+        if (uuid := record.get("uuid")) and isinstance(uuid, str):
+            if uuid in self.seen:
+                return False
+            self.seen.put(uuid, None)
+        return True
+
+    def _ended(self, how: str = "") -> Iterator[Event]:
+        if self.last:
+            self.last = ""
+            yield self.end(how)
+
+    def _system(self, record: Json) -> Iterator[Event]:
+        subtype = record.get("subtype")
+        if subtype == "compact_boundary":
+            self.boundary = True
+            yield Event("compaction", self.position, at=self.at)
+        elif subtype in ("turn_duration", "stop_hook_summary") and not record.get("hookErrors"):
+            yield from self._ended()
+
+    def _assistant(self, record: Json, message: Json) -> Iterator[Event]:
+        content = message.get("content")
+        if self.queue.taken:
+            yield from self.queue.delivered()
+        if record.get("isApiErrorMessage"):
+            self.last = ""
+            yield self.end(f"failed: {joined(content)}")
+            return
+        self.boundary = False
+        for block in [{"text": content}] if isinstance(content, str) else objects(content):
+            if block.get("type") == "tool_use":
+                self.last = "call"
+                name, id, given = string(block.get("name")), string(block.get("id")), obj(block.get("input"))
+                yield tools.call(self.position, self.at, id, name, given)
+                if name in _FOLLOWED:
+                    self.followed.put(id, (name, given))
+                elif name == "TodoWrite":
+                    yield from tools.todos(self.position, self.at, given)
+            elif (text := string(block.get("text")).strip()) and text not in ("No response requested.", "(no content)"):
+                self.last = "reply"
+                yield Event("reply", self.position, text, self.at)
+        if self.last == "reply":
+            stop = message.get("stop_reason")
+            if stop in ("end_turn", "refusal"):
+                yield from self._ended("failed: the model refused" if stop == "refusal" else "")
+
+    def _user(self, record: Json, content: object) -> Iterator[Event]:
+        spoken = not isinstance(content, list)
+        for block in objects(content):
+            if block.get("type") == "tool_result":
+                yield from self._result(block, obj(record.get("toolUseResult")))
+            else:
+                spoken = True
+        if spoken and (parts := texts(content)):
+            yield from self._said(record, parts, mid_turn=False)
+
+    def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
+        text = "\n".join(parts).strip()
+        if self.queue.waiting or self.queue.taken:
+            self.queue.recorded(text)
+        if record.get("isCompactSummary") or text.startswith(CLAUDE_SUMMARY):
+            if not self.boundary:
+                yield Event("compaction", self.position, at=self.at)
+            self.boundary = False
+            yield Event("summary", self.position, _summary(text), self.at)
+        elif text.startswith("[Request interrupted by user"):
+            yield from self._ended("interrupted")
+            yield from self._prompt(typed(text.partition("]")[2]))
+        elif text.startswith(_NOTICES):
+            yield from self._notices(text)
+        elif not self.subagent and _is_from_person(record):
+            words = typed_in(parts)
+            if words and self.last == "reply" and not mid_turn:
+                yield from self._ended()
+            idle = not self.last
+            yield from self._prompt(words)
+            if idle and words.startswith("/compact "):  # these words were for the summary, which is already written
+                yield from self._ended()
+
+    def _prompt(self, words: str) -> Iterator[Event]:
+        if not words:
+            return
+        self.last = "prompt"
+        if words.startswith(_APPROVED_PLAN):
+            # Approving a plan with "clear context" opens a new conversation with the model's plan as its first message.
+            plan = words.removeprefix(_APPROVED_PLAN).partition("If you need specific details from before exiting")[0]
+            yield Event("plan", self.position, plan.strip(), self.at)
+        yield Event("prompt", self.position, words, self.at)
+
+    def _queued(self, operation: str, text: str) -> Iterator[Event]:
+        if operation == "enqueue" and text.startswith(_NOTICES):
+            yield from self._notices(text)
+        self.queue.operate(operation, Event("prompt", self.position, text.strip(), self.at))
+
+    def _notices(self, text: str) -> Iterator[Event]:
+        for notice in text.split("</task-notification>"):
+            handle = tagged(notice, "task-id") or tagged(notice, "shell-id") or tagged(notice, "agent-id")
+            account = "\n".join(filter(None, (tagged(notice, "summary"), tagged(notice, "result"))))
+            yield from self._job_status(handle, tagged(notice, "status"), account)
+
+    def _job_status(self, handle: str, status: str, text: str, code: str = "") -> Iterator[Event]:
+        if status not in ("", "running", "pending"):
+            codes = {code, between(text, "(exit code ", ")")}
+            yield from self.job_ended(handle, text or status, status == "completed" and codes <= {"", "0"})
+
+    def _result(self, block: Json, detail: Json) -> Iterator[Event]:
+        id, text = string(block.get("tool_use_id")), joined(block.get("content"))
+        ok = not block.get("is_error") and not detail.get("interrupted")
+        if ok and (handle := _handle(text, detail)):
+            yield self.job_started(handle, id, text)
+            return
+        yield Event("result", self.position, text, self.at, id, "", "other", (), ok)  # by keyword is slower
+        followed = self.followed.pop(id, None)
+        if not ok and text.startswith(_REJECTED):
+            yield from self._prompt(typed(text.partition("the user said:")[2].partition("\n\nNote: The user's")[0]))
+        elif ok and followed:
+            yield from self._outcome(*followed, text, detail)
+
+    def _outcome(self, name: str, given: Json, text: str, detail: Json) -> Iterator[Event]:
+        handle = first(given, "task_id", "bash_id", "shell_id", "agentId")
+        if name == "AskUserQuestion":
+            for question, answer in list(obj(detail.get("answers")).items()) or tools.quoted_answers(text):
+                yield from tools.exchange(self.position, self.at, question, joined(answer))
+        elif name == "ExitPlanMode":
+            plan = first(detail, "plan") or first(given, "plan") or text.partition("## Approved Plan")[2].lstrip(":\n")
+            if plan and not detail.get("awaitingLeaderApproval"):
+                yield Event("plan", self.position, plan, self.at)
+        elif name in _KILLERS:
+            yield from self._job_status(handle, "killed", text)
+        elif name in _WATCHERS:
+            yield from self._job_status(handle, tagged(text, "status"), text, tagged(text, "exit_code"))
+        else:
+            self._change_task(name, given, text, detail)
+            yield Event("todos", self.position, at=self.at, items=tuple(self.tasks.values()))
+
+    def _change_task(self, name: str, given: Json, text: str, detail: Json) -> None:
+        id = str(given.get("taskId"))
+        if name == "TaskCreate":
+            id = str(obj(detail.get("task")).get("id") or between(text, "#", " ") or len(self.tasks) + 1)
+            self.tasks.put(id, tools.todo(given))
+        elif given.get("status") == "deleted":
+            self.tasks.pop(id, None)
+        elif old := self.tasks.get(id):
+            status = tools.todo(given).status if "status" in given else old.status
+            self.tasks[id] = Todo(first(given, "subject") or old.text, status)
+
+
+class _Rewound(_Claude):
+    """Leaves out the words of turns that were taken back. A rewind may keep their edits, so tool calls still count."""
+
+    def __init__(self, rewinds: dict[str, str]) -> None:
+        super().__init__()
+        self.rewinds = rewinds
+        self.resumes_at = ""  # inside such turns: the prompt that replaced them
+
+    def record(self, record: Json) -> Iterator[Event]:
+        uuid = first(record, "uuid")
+        if uuid and uuid == self.resumes_at:
+            self.resumes_at = self.last = ""
+        if not self.resumes_at and uuid in self.rewinds and uuid not in self.seen:
+            if self.last == "reply":
+                yield from self._ended()
+            self.resumes_at = self.rewinds[uuid]
+        for event in super().record(record):
+            if not self.resumes_at or event.kind not in _SPOKEN:
+                yield event
+
+
+def _summary(text: str) -> str:
+    preamble, _, rest = text.partition("\n")
+    if preamble.startswith(CLAUDE_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
+        return unwrapped(rest.strip()) or text
+    return text
+
+
+def _is_from_person(record: Json) -> bool:
+    return (
+        not record.get("isMeta")
+        and obj(record.get("origin")).get("kind", "human") == "human"
+        and record.get("commandMode", "prompt") == "prompt"
+        and record.get("promptSource") != "system"
+        and record.get("turnOrigin") != "peer"
+    )
+
+
+def _handle(text: str, detail: Json) -> str:
+    """The name of the job that this call left running, if it did."""
+    if "backgroundTaskId" in detail:
+        return string(detail["backgroundTaskId"])
+    if text.startswith(_BACKGROUND):
+        return between(text, "ID: ", ".")
+    if text.startswith("Async agent launched"):
+        return first(detail, "agentId") or between(text, "agentId: ", "\n").partition(" ")[0]
+    return first(detail, "agentId") if detail.get("isAsync") else ""
+
+
+class _Queue:
+    """What was typed while the agent worked.
+
+    Most of it is recorded again on delivery. The queue is the only record of the rest: messages that older versions
+    slipped into a turn, and those still waiting when the host died.
+    """
+
+    def __init__(self) -> None:
+        self.waiting: list[Event] = []
+        self.taken: list[Event] = []
+
+    def operate(self, operation: str, message: Event) -> None:
+        if operation == "enqueue":
+            self.waiting = [*self.waiting[-99:], message]
+        elif operation == "popAll":  # back into the editor
+            self.waiting.clear()
+        elif self.waiting:
+            named = next((index for index, event in enumerate(self.waiting) if event.text == message.text), 0)
+            event = self.waiting.pop(named)
+            if operation == "remove":
+                self.taken = [*self.taken[-99:], event]
+
+    def recorded(self, text: str) -> None:
+        for events in (self.taken, self.waiting):
+            for index, event in enumerate(events):
+                if event.text and event.text in text:
+                    events[index] = event._replace(text="")
+
+    def delivered(self) -> list[Event]:
+        taken, self.taken = self.taken, []
+        return [event._replace(text=words) for event in taken if (words := typed(event.text))]
+
+    def rest(self) -> list[Event]:
+        self.taken += self.waiting
+        return self.delivered()

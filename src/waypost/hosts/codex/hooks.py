@@ -1,0 +1,20 @@
+"""Codex. It drops a hook's whole output for one unknown key, so answers have exactly the keys that it knows."""
+
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nested_context
+from waypost.hosts.claude import hooks as claude
+
+# A subagent's compaction fires no SessionStart, so its rules wait for its next tool call.
+HOOKS = (*claude.HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", owed=True))
+
+_KINDS: dict[str, Kind] = claude.KINDS | {"PostCompact": "compacted", "PostToolUse": "tool"}
+
+
+def parse_event(event: str, payload: Payload) -> HookEvent | None:
+    happened = claude.common(event, payload, _KINDS)
+    if happened and event == "PostCompact":
+        return happened._replace(carries="nothing") if happened.subagent else None
+    return happened
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    return block(text) if event == "Stop" else nested_context(event, text)

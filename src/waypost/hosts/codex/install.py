@@ -1,0 +1,118 @@
+"""Codex."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from waypost.hosts.codex.hooks import HOOKS
+from waypost.install import shell
+from waypost.install.edits import SIGNATURE, Table, Whole, toml
+from waypost.install.files import Unusable
+from waypost.install.jsonc import Keys
+from waypost.install.settings import Hooks
+from waypost.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
+from waypost.system import checkout
+
+_APPROVE = "Start `codex`, trust the project, and approve waypost's hooks when it says that hooks need review."
+_RULES = f"""\
+# {SIGNATURE}; `waypost uninstall` removes it.
+prefix_rule(pattern = ["waypost", {json.dumps(ROUTINE)}], decision = "allow")
+"""
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.folder(".codex", _home())
+    override, agents = (scope.folder("", folder) / name for name in ("AGENTS.override.md", "AGENTS.md"))
+    return Setup(
+        folder,
+        _hooks(scope),
+        scope.shared_skills,
+        [override, agents] if scope.files.has(override) else [agents, override],
+        Whole(folder / "rules" / "waypost.rules", _RULES),
+        Table(folder / "config.toml", ("mcp_servers", "waypost"), 'command = "waypost"\nargs = ["mcp"]'),
+        _APPROVE,
+        "Codex runs allowed commands outside its sandbox, and with them the verify commands that you trusted.",
+    )
+
+
+def obstacles(scope: Scope) -> Iterator[Problem]:
+    yield from unless_strict_json(_hooks(scope).path, scope)
+    try:
+        config = toml(scope.files.read(_home() / "config.toml") or "")
+    except Unusable as error:
+        yield Problem("unreadable", f"{scope.show(_home() / 'config.toml')}: {error}.", "Repair it.")
+        return
+    if any(_table(config, "features").get(name) is False for name in ("hooks", "codex_hooks")):
+        yield Problem("disabled", "config.toml turns hooks off.", "Remove that line from its `[features]`.")
+    if not scope.user and not _is_trusted(config, scope.project):
+        yield Problem("untrusted", "This project is not trusted, so Codex loads none of its hooks.", _APPROVE)
+    yield from _unapproved(config, scope)
+
+
+def _is_trusted(config: dict[str, Any], project: Path) -> bool:
+    """Trust is given to a folder or its repository, and does not pass down from any other parent."""
+    top = checkout.top(str(project))
+    places = [str(project), top, top and checkout.main(top)]
+    levels = [_table(config, "projects", place).get("trust_level") for place in places if place]
+    return next(filter(None, levels), None) == "trusted"
+
+
+def _unapproved(config: dict[str, Any], scope: Scope) -> Iterator[Problem]:
+    hooks, waiting, off = _hooks(scope), [], []
+    for keys in hooks.positions(scope.files.read(hooks.path) or ""):
+        state, event = _state(config, hooks.path, keys), str(keys[1])
+        if state.get("enabled") is False:
+            off.append(event)
+        elif event in hooks.handlers and state.get("trusted_hash") != fingerprint(event, hooks.handlers[event]):
+            waiting.append(event)
+    if off:
+        yield Problem("disabled", f"These hooks are turned off: {', '.join(off)}.", "Turn them on in Codex's `/hooks`.")
+    if waiting:
+        message = f"These hooks are not approved as they stand, so Codex skips them: {', '.join(waiting)}."
+        yield Problem("untrusted", message, _APPROVE)
+
+
+def _state(config: dict[str, Any], path: Path, keys: Keys) -> dict[str, Any]:
+    """What Codex has recorded of one hook, which it knows by its file and its place there."""
+    _, event, group, _, handler = keys
+    place = f"{_snake(str(event))}:{group}:{handler}"
+    return next(filter(None, (_table(config, "hooks", "state", f"{p}:{place}") for p in (path, path.resolve()))), {})
+
+
+def fingerprint(event: str, handler: dict[str, Any]) -> str:
+    """As Codex 0.169 computes it. It is only ever compared, never written."""
+    command = handler["commandWindows" if sys.platform == "win32" else "command"]
+    normal = {"type": "command", "command": command, "timeout": handler["timeout"], "async": False}
+    text = json.dumps({"event_name": _snake(event), "hooks": [normal]}, sort_keys=True, separators=(",", ":"))
+    return f"sha256:{sha256(text.encode()).hexdigest()}"
+
+
+def _snake(event: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", event).lower()
+
+
+def _table(table: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table if isinstance(table, dict) else {}
+
+
+def _hooks(scope: Scope) -> Hooks:
+    handlers = {
+        wire.event: {
+            "type": "command",
+            "command": shell.posix("codex", wire, user=scope.user),
+            "commandWindows": shell.powershell("codex", wire, user=scope.user),
+            "timeout": SECONDS,
+        }
+        for wire in HOOKS
+    }
+    return Hooks(scope.folder(".codex", _home()) / "hooks.json", handlers, only=("hooks", "description"))
+
+
+def _home() -> Path:
+    return user_folder("CODEX_HOME", ".codex")

@@ -1,0 +1,80 @@
+"""Copilot CLI. It compacts in the background and fires nothing afterwards, so the brief rides on the next tool result.
+
+There is no preToolUse hook on purpose: any failure of one, even a missing program, denies the tool.
+"""
+
+import os
+
+from waypost.conversation.readers.shapes import obj
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, field, start_kind
+from waypost.hosts.vscode import hooks as vscode
+from waypost.system import jsonl
+
+HOOKS = (
+    HookSpec("sessionStart"),
+    HookSpec("userPromptSubmitted"),
+    HookSpec("preCompact"),
+    # VS Code runs this file too, and learns from tool calls which task a conversation holds.
+    HookSpec("postToolUse", owed=True, mentions="waypost "),
+    HookSpec("postToolUseFailure", owed=True),
+    HookSpec("subagentStart"),
+    HookSpec("agentStop"),
+)
+
+_KINDS: dict[str, Kind] = {
+    "userPromptSubmitted": "prompt",
+    "preCompact": "compacted",
+    "postToolUse": "tool",
+    "postToolUseFailure": "tool",
+    "subagentStart": "subagent",
+    "agentStop": "stop",
+}
+
+
+def parse_event(event: str, payload: Payload) -> HookEvent | None:
+    if vscode.event_of(payload):
+        return vscode.parse_event(event, payload)
+    kind = start_kind(field(payload, "source")) if event == "sessionStart" else _KINDS.get(event)
+    if not kind:
+        return None
+    conversation, subagent = field(payload, "sessionId"), field(payload, "agentId")
+    if subagent and kind != "subagent":  # it has an id of its own there, and its parent's beside it
+        conversation, subagent = field(payload, "parentAgentId"), conversation
+    return HookEvent(
+        kind,
+        conversation,
+        folder=field(payload, "cwd"),
+        transcript="" if subagent else field(payload, "transcriptPath"),
+        subagent=subagent,
+        prompt=field(payload, "prompt"),
+        carries="nothing" if event == "preCompact" else "lasting",
+        again=payload.get("stop_hook_active") is True,
+    )
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    if vscode.event_of(payload):
+        return vscode.answer(event, payload, text)
+    return block(text) if event == "agentStop" else {"additionalContext": text}
+
+
+def dropped_messages(conversation: str, offset: int, *, summaries: bool = False) -> tuple[bool, int]:
+    """Whether old messages were dropped since `offset` with no brief after them, and the offset for next time.
+
+    That brings no summary and no hook. Only the transcript tells. With `summaries`, a compaction counts too.
+    """
+    from waypost.conversation.find import by_id
+
+    if not (location := by_id(conversation, "copilot")):
+        return False, offset
+    dropped = False
+    kinds = ("session.truncation", "session.compaction_complete") if summaries else ("session.truncation",)
+    with open(location.path, "rb") as file:
+        file.seek(min(offset, os.fstat(file.fileno()).st_size))
+        for line in file:
+            if b'"session.truncation"' in line or b'"session.compaction_complete"' in line:
+                record = jsonl.decode(line) or {}
+                dropped |= record.get("type") in kinds and obj(record.get("data")).get("success") is not False
+            elif b"# waypost brief" in line and b'"hook.end"' in line:
+                dropped = False
+        return dropped, file.tell()

@@ -1,0 +1,32 @@
+"""Cursor, from its documentation."""
+
+import sys
+from collections.abc import Iterator
+
+from waypost.hosts.cursor.hooks import HOOKS
+from waypost.install import shell
+from waypost.install.settings import Entries, Hooks
+from waypost.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.root / ".cursor"
+    # On Windows it puts the command after `$input |` in PowerShell, where `try` is no keyword.
+    line = shell.portable if sys.platform == "win32" else shell.posix
+    handlers = {wire.event: {"command": line("cursor", wire, user=scope.user), "timeout": SECONDS} for wire in HOOKS}
+    loaded = [scope.project / "AGENTS.md", scope.project / "CLAUDE.md"]
+    return Setup(
+        folder,
+        Hooks(folder / "hooks.json", handlers, grouped=False, header={"version": 1}),
+        scope.shared_skills,
+        [] if scope.user else [scope.files.first(*loaded), *loaded],  # a user's rules are in no file
+        Entries(folder / "permissions.json", ("terminalAllowlist",), [f"waypost {name}" for name in ROUTINE]),
+        Entries(folder / "mcp.json", ("mcpServers",), {"waypost": SERVER}),
+        "" if scope.user else "Open the project in Cursor and trust the workspace.",
+        "Cursor's permissions.json replaces the terminal allow-list in its settings. Copy your own entries into it.",
+    )
+
+
+def obstacles(scope: Scope) -> Iterator[Problem]:
+    """Its trust is kept in the editor's database, which has no published form."""
+    yield from ()

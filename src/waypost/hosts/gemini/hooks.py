@@ -1,0 +1,57 @@
+"""Gemini CLI. No event marks a compaction: it shows as a snapshot at the head of the next model request."""
+
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, field, nested_context, shell_call
+from waypost.hosts.claude import hooks as claude
+
+_SNAPSHOT = "<state_snapshot>"
+
+HOOKS = (
+    HookSpec("SessionStart"),
+    HookSpec("BeforeAgent"),
+    HookSpec("BeforeModel", mentions=_SNAPSHOT),
+    HookSpec("AfterTool", owed=True, mentions="waypost "),  # its shell has no conversation id, so holds are seen here
+    HookSpec("AfterAgent"),
+)
+
+_KINDS: dict[str, Kind] = {
+    "BeforeAgent": "prompt",
+    "BeforeModel": "compacted",
+    "AfterTool": "tool",
+    "AfterAgent": "stop",
+}
+
+
+def parse_event(event: str, payload: Payload) -> HookEvent | None:
+    happened = claude.common(event, payload, _KINDS)
+    if not happened:
+        return None
+    if event == "SessionStart":
+        # Its context is lost after /clear, and in a headless run it makes --resume drop the user's prompt.
+        return happened._replace(carries="nothing")
+    if event == "AfterTool":
+        return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
+    if event == "BeforeModel":
+        texts = [field(message, "content") for message in _messages(payload)]
+        at = next((at for at, text in enumerate(texts[:2]) if _has_snapshot(text)), None)
+        if at is None:
+            return None
+        return happened._replace(carries="once", history=(texts[at].rpartition(_SNAPSHOT)[2], *texts[at + 1 :]))
+    return happened
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    if event == "BeforeModel":
+        messages = [*_messages(payload), {"role": "user", "content": text}]
+        return {"hookSpecificOutput": {"hookEventName": event, "llm_request": {"messages": messages}}}
+    return block(text) if event == "AfterAgent" else nested_context(event, text)
+
+
+def _messages(payload: Payload) -> list[Payload]:
+    match payload:
+        case {"llm_request": {"messages": list(messages)}}:
+            return [message for message in messages if isinstance(message, dict)]
+    return []
+
+
+def _has_snapshot(text: str) -> bool:
+    return "</state_snapshot>" in text.partition(_SNAPSHOT)[2]

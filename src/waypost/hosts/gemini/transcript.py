@@ -1,0 +1,224 @@
+"""Gemini CLI's JSON Lines: a log of changes to a list of messages."""
+
+from collections.abc import Iterable, Iterator
+
+from waypost.conversation.events import Event
+from waypost.conversation.readers import tools
+from waypost.conversation.readers.jsonl import Reader, without
+from waypost.conversation.readers.shapes import (
+    Json,
+    Recent,
+    between,
+    first,
+    joined,
+    obj,
+    objects,
+    parsed,
+    string,
+    texts,
+)
+from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.typed import typed_in
+
+_ACKNOWLEDGED = "Got it. Thanks for the"
+_MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
+
+
+def events(source: Source) -> Iterator[Event]:
+    undone = _rewound(source.lines()) if source.may_hold("$rewindTo") else []
+    found = Gemini().events(source.lines())
+    return without(found, undone) if undone else found
+
+
+def _rewound(lines: Iterable[str]) -> list[range]:
+    starts: Recent[int] = Recent(50_000)
+    undone = []
+    for position, line in enumerate(lines, 1):
+        record = obj(parsed(line))
+        for message in (record, *objects(obj(record.get("$set")).get("messages"))):
+            if (id := string(message.get("id"))) and id not in starts:
+                starts.put(id, position)
+        if start := starts.get(string(record.get("$rewindTo"))):
+            undone.append(range(start, position + 1))
+    return undone
+
+
+class Gemini(Reader):
+    opening = '{"id":'
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.subagent = False
+        self.held: tuple[int, Json] | None = None  # the newest message, which may yet be written again
+        self.seen: Recent[None] = Recent(50_000)  # ids of messages and calls, and digests of what was said
+        self.finished: Event | None = None  # the end of the turn, unless the model goes on
+        self.snapshot = ""
+        self.length = 0  # of the history
+        self.displays = False  # whether this version keeps the typed prompt apart from what hooks add
+
+    def is_noise(self, line: str) -> bool:
+        if len(line) < 60:
+            return line.startswith('{"$set":{"lastUpdated"')
+        # A tool's result is also stored with its call.
+        return (
+            '"type":"user","content":[{"functionResponse":' in line[:140] and '{"text":' not in line and line[2] != "$"
+        )
+
+    def record(self, record: Json) -> Iterable[Event]:
+        if "type" not in record:
+            return self._change(record)
+        held = self.held
+        if held and (id := record.get("id")) and id == held[1].get("id"):
+            self.held = (held[0], record)
+            return ()
+        self.held = (self.position, record)
+        self.length += 1
+        return self._message(*held) if held else ()
+
+    def _change(self, record: Json) -> Iterator[Event]:
+        if "$set" in record:
+            if history := objects(obj(record["$set"]).get("messages")):
+                yield from self._replace(history)
+        elif "$patch" in record:
+            patch = obj(record["$patch"])
+            for update in (patch, *objects(patch.get("updates"))):
+                if self.held and update.get("id") == self.held[1].get("id"):
+                    self.held[1].update(update)
+        elif "$rewindTo" in record:
+            yield from self.finish()
+        elif record.get("kind") == "subagent":
+            self.subagent = True
+
+    def finish(self) -> Iterator[Event]:
+        yield from self._release()
+        yield from self._ended()
+
+    def _release(self) -> Iterable[Event]:
+        held, self.held = self.held, None
+        return self._message(*held) if held else ()
+
+    def _ended(self) -> Iterator[Event]:
+        finished, self.finished = self.finished, None
+        if finished:
+            yield finished
+
+    def _replace(self, history: list[Json]) -> Iterator[Event]:
+        """The whole history again: after a compaction, but also on every resume and when old output is masked."""
+        yield from self._release()
+        shrank, self.length = len(history) < self.length, len(history)
+        for message in history:
+            yield from self._workspace(message)
+            if snapshot := _snapshot(message):
+                # The same snapshot is a new compaction only if it is a new message, in a shorter history.
+                if self._is_new(string(message.get("id"))) and shrank:
+                    self.snapshot = ""
+                yield from self._compacted(self.position, string(message.get("timestamp")), snapshot)
+            # What a compaction keeps may be given new ids, so here the words decide what is new.
+            elif _digest(_words(message)) not in self.seen:
+                yield from self._message(self.position, message)
+
+    def _workspace(self, message: Json) -> Iterator[Event]:
+        """The folder is named only in the context that the host opens a chat with."""
+        text = joined(message.get("content"))
+        if message.get("type") == "user" and text.startswith(("<session_context>", "This is the Gemini CLI.")):
+            listed = between(text, "**Workspace Directories:**\n", "\n").removeprefix("- ")
+            yield from self.place(listed or between(text, "currently working in the directory: ", "\n"), None)
+
+    def _is_new(self, key: str) -> bool:
+        """True only the first time that a key is asked about. An empty key is always new."""
+        if key in self.seen:
+            return False
+        if key:
+            self.seen.put(key, None)
+        return True
+
+    def _message(self, position: int, message: Json) -> Iterator[Event]:
+        at = string(message.get("timestamp"))
+        if message.get("content"):
+            if self.length <= 2:
+                yield from self._workspace(message)
+            if snapshot := _snapshot(message):
+                yield from self._compacted(position, at, snapshot)
+            elif (words := _words(message)) and self._is_new(string(message.get("id"))):
+                self.seen.put(_digest(words), None)
+                yield from self._said(Event("reply", position, words, at), message)
+        for call in objects(message.get("toolCalls")):
+            yield from self._call(position, at, call)
+
+    def _compacted(self, position: int, at: str, snapshot: str) -> Iterator[Event]:
+        if snapshot != self.snapshot:
+            self.snapshot = snapshot
+            yield from self._ended()
+            yield Event("compaction", position, at=at)
+            yield Event("summary", position, between(snapshot, "<state_snapshot>", "</state_snapshot>"), at)
+
+    def _said(self, event: Event, message: Json) -> Iterator[Event]:
+        kind = message.get("type")
+        if kind == "gemini" and not event.text.startswith(_ACKNOWLEDGED):
+            self.finished = Event("end", event.position, "", event.at, ok=True)
+            yield event
+        elif kind == "user" and self._is_from_person(event.text, message):
+            yield from self._ended()
+            yield event._replace(kind="prompt")
+        elif kind == "error" or (kind == "info" and event.text.startswith("Request cancelled")):
+            self.finished = None
+            yield event._replace(
+                kind="end", text=f"failed: {event.text}" if kind == "error" else "interrupted", ok=False
+            )
+
+    def _is_from_person(self, words: str, message: Json) -> bool:
+        if "displayContent" in message:
+            self.displays = True
+        elif self.displays and "<hook_context>" in joined(message.get("content")):
+            return False  # a hook added to it, yet nothing was on the screen: this is a stop hook's reason
+        return not self.subagent and not words.startswith(_MACHINE)
+
+    def _call(self, position: int, at: str, call: Json) -> Iterator[Event]:
+        id, name, given = string(call.get("id")), string(call.get("name")), obj(call.get("args"))
+        if self._is_new(id):
+            self.finished = None
+            yield tools.call(position, at, id, name, given)
+            if name in tools.TODO_TOOLS:
+                yield from tools.todos(position, at, given)
+        if call.get("status") in ("success", "error", "cancelled") and self._is_new(id and f"{id} result"):
+            result = _result(position, at, id, call)
+            yield result
+            if name == "ask_user":
+                question = "\n".join(first(one, "question") for one in objects(given.get("questions")))
+                answers = obj(obj(parsed(result.text)).get("answers")).values()
+                yield from tools.exchange(position, at, question, joined(list(answers)))
+            elif name == "exit_plan_mode" and result.text.startswith("Plan rejected. User feedback:"):
+                yield from tools.exchange(position, at, "", between(result.text, "feedback:", "\n\nThe plan is stored"))
+
+
+def _digest(words: str) -> str:
+    return f"said {hash(words)}"
+
+
+def _snapshot(message: Json) -> str:
+    text = joined(message.get("content")).lstrip() if message.get("type") == "user" else ""
+    return text if text.startswith(("<state_snapshot>", "<scratchpad>", "```")) and "<state_snapshot>" in text else ""
+
+
+def _words(message: Json) -> str:
+    if message.get("type") != "user":
+        return joined(message.get("content")).strip()
+    parts = texts(message.get("displayContent") or message.get("content"))
+    return typed_in(parts).partition("--- Content from referenced files ---")[0].strip()
+
+
+def _result(position: int, at: str, id: str, call: Json) -> Event:
+    text = ""
+    for part in objects(call.get("result")):
+        text += first(obj(obj(part.get("functionResponse")).get("response")), "output", "error")
+    text = text or first(call, "resultDisplay")
+    if text.startswith("<untrusted_context>"):
+        text = between(text, "<untrusted_context>", "</untrusted_context>")
+    ok = call["status"] == "success"
+    if call.get("name") == "run_shell_command":
+        if text.startswith(("Command moved to background", "Command is running in background")):
+            return Event("result", position, text, at, id, running=True)
+        # Newer versions give the code only when it is not 0.
+        _, found, code = text[-300:].rpartition("\nExit Code: ")
+        ok = ok and (not found or code.startswith("0"))
+    return Event("result", position, text, at, id, ok=ok)

@@ -1,0 +1,25 @@
+"""opencode has no command hooks. plugin.js calls `waypost hook opencode EVENT` and places the answer."""
+
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field
+
+HOOKS: tuple[HookSpec, ...] = ()
+
+_KINDS: dict[str, Kind] = {kind: kind for kind in ("started", "restarted", "compacted", "prompt", "subagent")}
+
+
+def parse_event(event: str, payload: Payload) -> HookEvent | None:
+    if event not in _KINDS:
+        return None
+    own, parent = field(payload, "sessionID"), field(payload, "parentID")
+    return HookEvent(
+        _KINDS[event],
+        conversation=parent or own,
+        folder=field(payload, "cwd"),
+        subagent=own if parent else "",
+        prompt=field(payload, "prompt"),
+        again=payload.get("again") is True,
+    )
+
+
+def answer(event: str, payload: Payload, text: str) -> Payload:
+    return {"text": text}

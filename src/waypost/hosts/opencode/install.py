@@ -1,0 +1,31 @@
+"""opencode."""
+
+import os
+from collections.abc import Iterator
+from importlib.resources import files
+
+from waypost.install.edits import Whole
+from waypost.install.settings import Entries
+from waypost.install.setup import ROUTINE, Problem, Scope, Setup, user_folder
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.folder(".opencode", user_folder("XDG_CONFIG_HOME", ".config") / "opencode")
+    place = scope.folder("", folder)
+    config = scope.files.first(place / "opencode.json", place / "opencode.jsonc")
+    # It falls back on Claude Code's file, which a new AGENTS.md would hide.
+    loaded = [place / "AGENTS.md", scope.folder("", scope.root / ".claude") / "CLAUDE.md"]
+    return Setup(
+        folder,
+        Whole(folder / "plugins" / "waypost.js", files(__package__).joinpath("plugin.js").read_text("utf-8")),
+        scope.shared_skills,
+        [scope.files.first(*loaded), *loaded],
+        Entries(config, ("permission", "bash"), {f"waypost {name} *": "allow" for name in ROUTINE}),
+        Entries(config, ("mcp",), {"waypost": {"type": "local", "command": ["waypost", "mcp"]}}),
+        "",
+    )
+
+
+def obstacles(scope: Scope) -> Iterator[Problem]:
+    if os.environ.get("OPENCODE_PURE") in ("1", "true"):
+        yield Problem("disabled", "OPENCODE_PURE turns plugins off.", "Unset it.")

@@ -1,0 +1,77 @@
+"""What `opencode export` prints."""
+
+from collections.abc import Iterable, Iterator
+
+from waypost.conversation.events import Event
+from waypost.conversation.readers import tools
+from waypost.conversation.readers.document import messages
+from waypost.conversation.readers.shapes import Json, first, moment, obj, objects, string, succeeded
+from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.typed import typed_in
+
+
+def events(source: Source) -> Iterator[Event]:
+    header, found = messages(source.whole())
+    return conversation(obj(header.get("info")), found)
+
+
+def conversation(session: Json, found: Iterable[Json | None]) -> Iterator[Event]:
+    if folder := first(session, "directory"):
+        yield Event("place", 1, folder)
+    # What was undone stays in the store until the next prompt.
+    undone = first(obj(session.get("revert")), "messageID")
+    for position, message in enumerate(found, 1):
+        if message is None:
+            yield Event("unreadable", position)
+            continue
+        info, parts = obj(message.get("info")), objects(message.get("parts"))
+        if undone and info.get("id") == undone:
+            return
+        at = moment(obj(info.get("time")).get("created"))
+        if info.get("role") == "assistant":
+            yield from _assistant(position, at, info, parts)
+        elif info.get("role") == "user" and not session.get("parentID") and (words := typed_in(_texts(parts))):
+            yield Event("prompt", position, words, at)
+
+
+def _texts(parts: list[Json]) -> list[str]:
+    own = (part for part in parts if part.get("type") == "text" and not (part.get("synthetic") or part.get("ignored")))
+    return [string(part.get("text")) for part in own]
+
+
+def _assistant(position: int, at: str, info: Json, parts: list[Json]) -> Iterator[Event]:
+    error = obj(info.get("error"))
+    if info.get("summary") is True:
+        # Counted here and not where it was asked for, since a compaction that failed changed nothing.
+        if not error and (summary := "\n".join(_texts(parts)).strip()):
+            yield Event("compaction", position, at=at)
+            yield Event("summary", position, summary, at)
+        return
+    for part in parts:
+        if part.get("type") == "tool":
+            yield from _tool(position, at, part, obj(part.get("state")))
+        elif words := "".join(_texts([part])).strip():
+            yield Event("reply", position, words, at)
+    if error:
+        cause = first(obj(error.get("data")), "message") or first(error, "name")
+        how = "interrupted" if error.get("name") == "MessageAbortedError" else f"failed: {cause}"
+        yield Event("end", position, how, at, ok=False)
+    elif "stop" in (info.get("finish"), *(part.get("reason") for part in parts[-2:])):
+        yield Event("end", position, "", at, ok=True)
+
+
+def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
+    id, name, given = first(part, "callID", "id"), first(part, "tool"), obj(state.get("input"))
+    yield tools.call(position, at, id, name, given)
+    if name in tools.TODO_TOOLS:
+        yield from tools.todos(position, at, given)
+    if state.get("status") not in ("completed", "error"):
+        return
+    text = first(state, "output", "error")
+    ok = state["status"] == "completed" and succeeded(obj(state.get("metadata")).get("exit")) is not False
+    yield Event("result", position, text, at, id, ok=ok)
+    if name == "question":
+        for question, answer in tools.quoted_answers(text):
+            yield from tools.exchange(position, at, question, "" if answer == "Unanswered" else answer)
+    elif not ok and text.removeprefix("Error: ").startswith("The user rejected permission"):
+        yield from tools.exchange(position, at, "", text.partition("following feedback:")[2])

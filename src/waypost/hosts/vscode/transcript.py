@@ -1,0 +1,155 @@
+"""VS Code's chat, as "Chat: Export Chat..." writes it and as the editor keeps it."""
+
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from waypost.conversation.events import Event
+from waypost.conversation.readers import tools
+from waypost.conversation.readers.document import messages
+from waypost.conversation.readers.shapes import Json, between, first, joined, moment, obj, objects, string, succeeded
+from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.typed import typed
+
+COMPACTED = ("Summarized conversation history", "Compacted conversation")
+_BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
+_EDITORS = ("createFile", "replaceString", "multiReplaceString", "insertEdit", "applyPatch", "editFile_internal")
+_COMPLETE, _CANCELLED = 1, 2  # a response's modelState
+_DENIED, _SKIPPED = 0, 5  # a tool call's isConfirmed
+
+
+def events(source: Source) -> Iterator[Event]:
+    return conversation(messages(source.whole())[1])
+
+
+def is_button(text: str) -> bool:
+    """A button is recorded as a prompt: `@agent Try Again`, `@agent Continue: "Continue to iterate?"`."""
+    agent, _, label = text.partition(" ")
+    return agent in ("@agent", "@workspace") and label.partition(': "')[0] in _BUTTONS
+
+
+def path_of(uri: str) -> str:
+    path = unquote(uri.partition("://")[2].partition("#")[0])
+    path = path[max(path.find("/"), 0) :]
+    return path[1:] if path[2:3] == ":" else path
+
+
+def conversation(requests: Iterable[Json | None]) -> Iterator[Event]:
+    known: set[int] = set()
+    counted = 0
+    for position, request in enumerate(requests, 1):
+        if request is None:
+            yield Event("unreadable", position)
+            continue
+        here = Event("prompt", position, at=moment(request.get("timestamp")))
+        words = typed(joined(request.get("message")))
+        if words and not (request.get("confirmation") or request.get("isSystemInitiated") or is_button(words)):
+            yield here._replace(text=words)
+        for event in _response(here, objects(request.get("response"))):
+            counted += event.kind == "compaction"
+            yield event
+        # A compaction leaves a notice in the response, a summary in the result, or both.
+        for summary in _summaries(obj(obj(request.get("result")).get("metadata"))):
+            if hash(summary) not in known:
+                known.add(hash(summary))
+                if counted < len(known):
+                    counted += 1
+                    yield here._replace(kind="compaction")
+                yield here._replace(kind="summary", text=summary)
+        if (how := _ending(request)) is not None:
+            yield here._replace(kind="end", text=how, ok=not how)
+
+
+def _summaries(metadata: Json) -> Iterator[str]:
+    rounds = (first(one, "summary") for one in objects(metadata.get("toolCallRounds")))
+    listed = (first(one, "text") for one in (*objects(metadata.get("summaries")), obj(metadata.get("summary"))))
+    return filter(None, (*rounds, *listed))
+
+
+def _ending(request: Json) -> str | None:
+    """How the turn was cut short; "" if it finished; None if the transcript does not say."""
+    result, state = request.get("result"), obj(request.get("modelState")).get("value")
+    if request.get("isCanceled") or state == _CANCELLED:
+        return "interrupted"
+    if error := obj(obj(result).get("errorDetails")):
+        return f"failed: {first(error, 'message')}"
+    if obj(obj(result).get("metadata")).get("maxToolCallsExceeded"):
+        return "stopped at the limit on tool calls"
+    return "" if state == _COMPLETE or (state is None and isinstance(result, dict)) else None
+
+
+def _response(here: Event, parts: list[Json]) -> Iterator[Event]:
+    words: list[str] = []
+    edited: tuple[str, ...] = ()
+    for index, part in enumerate([*parts, {"kind": "end"}]):
+        kind = part.get("kind")
+        if kind in (None, "markdownContent", "inlineReference"):
+            words.append(_words(part))
+            continue
+        found = list(_part(here._replace(id=f"{here.position}.{index}"), part))
+        if kind == "textEditGroup" and found and found[0].paths == edited:
+            continue  # the tool's own call named this file
+        if found or kind == "end":
+            # Each edit is drawn inside a code fence of its own, which is left empty here.
+            if text := _unfenced("".join(words)):
+                yield here._replace(kind="reply", text=text)
+            words, edited = [], found[0].paths if found else ()
+        yield from found
+
+
+def _unfenced(text: str) -> str:
+    lines = text.strip().split("\n")
+    while lines and not lines[0].strip("` "):
+        del lines[0]
+    while lines and not lines[-1].strip("` ") and (not lines[-1] or sum(one.startswith("```") for one in lines) % 2):
+        del lines[-1]
+    return "\n".join(lines).strip()
+
+
+def _words(part: Json) -> str:
+    if reference := obj(part.get("inlineReference")):
+        path = first(reference, "path") or first(obj(reference.get("uri")), "path")
+        return first(part, "name") or first(reference, "name") or path.rpartition("/")[2]
+    return first(part, "value") or _markdown(part.get("content"))
+
+
+def _markdown(value: object) -> str:
+    return string(value) or first(obj(value), "value")
+
+
+def _part(here: Event, part: Json) -> Iterator[Event]:
+    kind = string(part.get("kind"))
+    if kind.startswith("toolInvocation") and not (part.get("subAgentInvocationId") or part.get("fromSubAgent")):
+        yield from _tool(here._replace(kind="call", id=first(part, "toolCallId") or here.id), part)
+    elif kind in ("textEditGroup", "notebookEditGroup") and (path := first(obj(part.get("uri")), "fsPath", "path")):
+        yield here._replace(kind="call", text=path, name="edit", action="edit", paths=(path,))
+        yield here._replace(kind="result", ok=True)
+    elif kind.startswith("progress") and _markdown(part.get("content")).startswith(COMPACTED):
+        yield here._replace(kind="compaction", id="")
+
+
+def _tool(call: Event, part: Json) -> Iterator[Event]:
+    name, detail = first(part, "toolId").removeprefix("copilot_"), obj(part.get("toolSpecificData"))
+    text = _markdown(part.get("invocationMessage"))
+    path = path_of(between(text, "](", ")"))
+    ok = None
+    if detail.get("kind") == "terminal":
+        command = first(obj(detail.get("commandLine")), "userEdited", "original") or first(detail, "command")
+        call = call._replace(action="shell", text=command)
+        ok = succeeded(obj(detail.get("terminalCommandState")).get("exitCode"))
+    elif name in _EDITORS:
+        if not path:
+            return  # the edits that follow name the file
+        call = call._replace(action="edit", text=path, paths=(path,))
+    else:
+        call = call._replace(action="agent" if name == "runSubagent" else "other", text=path or text[:200])
+    yield call._replace(name=name)
+    if detail.get("kind") == "todoList":
+        yield from tools.todos(call.position, call.at, detail)
+    confirmed = part.get("isConfirmed")
+    refused = confirmed is False or obj(confirmed).get("type") in (_DENIED, _SKIPPED)
+    if refused or obj(part.get("resultDetails")).get("isError"):
+        ok = False
+    if part.get("isComplete") is not False:
+        output = first(obj(detail.get("terminalCommandOutput")), "text")
+        running = ok is None and detail.get("isBackground") is True
+        yield Event("result", call.position, output, call.at, call.id, ok=ok, running=running)

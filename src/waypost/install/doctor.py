@@ -1,0 +1,100 @@
+"""Finds the failures that hosts keep quiet about. It changes nothing outside a scratch folder."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+from waypost.hooks import failures
+from waypost.hooks.events import HOSTS
+from waypost.install import installer, path_check, selftest
+from waypost.install.edits import Piece
+from waypost.install.files import Unusable
+from waypost.install.setup import Problem, Scope, scopes
+from waypost.system import disk
+from waypost.text import count, one_line
+
+_RECENT_SECONDS = 86400
+_SHOWN = 5
+
+
+@dataclass
+class Report:
+    host: str
+    scopes: list[str] = field(default_factory=list)
+    test: str = "not run"
+    problems: list[Problem] = field(default_factory=list)
+
+    def summary(self) -> str:
+        if self.host not in HOSTS:
+            return "needs attention."
+        if not self.scopes:
+            return "waypost is not installed for it."
+        return f"installed for the {' and the '.join(self.scopes)}. Test compaction: {self.test}."
+
+
+def examine(hosts: Sequence[str], project: Path) -> list[Report]:
+    """With no hosts named, one that is found but not set up is a problem only if none is."""
+    reports = [_examine(host, project) for host in hosts or installer.found(project)]
+    for report in reports:
+        if not report.scopes and (hosts or not any(other.scopes for other in reports)):
+            action = f"Run `waypost install {report.host}`."
+            report.problems.append(Problem("not-installed", "It has no waypost hooks.", action))
+    general = list(_logged())
+    if not reports:
+        action = f"Run `waypost install HOST`, with one of: {', '.join(HOSTS)}."
+        general.insert(0, Problem("not-installed", "No host was found.", action))
+    return [*reports, Report("waypost", problems=general)] if general else reports
+
+
+def _examine(host: str, project: Path) -> Report:
+    report = Report(host)
+    for scope in scopes(project):
+        hooks = installer.setup(host, scope).hooks
+        if installer.is_installed(host, scope):
+            report.scopes.append("user" if scope.user else "project")
+            _examine_scope(report, scope)
+        else:
+            report.problems += [problem for problem in _compare(host, hooks, scope) if problem.kind == "unreadable"]
+    if "user" in report.scopes:  # those hooks load in every folder
+        report.problems = [problem for problem in report.problems if problem.kind != "subfolder"]
+    if report.scopes:
+        report.problems += path_check.obstacles(host, project)
+    report.problems = list(dict.fromkeys(report.problems))
+    return report
+
+
+def _examine_scope(report: Report, scope: Scope) -> None:
+    hooks, *rest = installer.essentials(installer.setup(report.host, scope))
+    faults = list(_compare(report.host, hooks, scope))
+    report.problems += [*faults, *(problem for piece in rest for problem in _compare(report.host, piece, scope))]
+    with suppress(Unusable):  # already among the faults
+        report.problems += import_module(f"waypost.hosts.{report.host}.install").obstacles(scope)
+    if faults:
+        return
+    if cause := selftest.fire(report.host, hooks):
+        action = "See that `waypost --version` runs and is this version, then run `waypost doctor` again."
+        report.problems.append(Problem("no-brief", f"The test compaction brought no brief ({cause}).", action))
+    report.test = "failed" if cause or report.test == "failed" else "passed"
+
+
+def _compare(host: str, piece: Piece, scope: Scope) -> Iterator[Problem]:
+    again = f"`waypost install {host}{scope.option}`"
+    try:
+        text = scope.files.read(piece.path) or ""
+        if piece.add(text, {}) != text:
+            message = f"waypost's part of {scope.show(piece.path)} is missing, old or altered."
+            yield Problem("outdated", message, f"Run {again}.")
+    except Unusable as error:
+        yield Problem("unreadable", f"{scope.show(piece.path)}: {error}.", f"Repair it, then run {again}.")
+
+
+def _logged() -> Iterator[Problem]:
+    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - _RECENT_SECONDS))
+    lines = (disk.read(failures.path()) or b"").decode(errors="replace").splitlines()
+    if recent := [line for line in lines if line[:4].isdigit() and line >= since]:
+        shown = "".join(f"\n    {one_line(line, 400)}" for line in recent[-_SHOWN:])
+        message = f"Hooks failed {count(len(recent), 'time')} in the last day. The latest:{shown}\n "
+        yield Problem("hook-failed", message, f"Fix the cause, then delete {failures.path()}.")

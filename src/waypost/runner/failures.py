@@ -1,0 +1,78 @@
+"""Whose fault a failure is: the attempt's, the provider's (an outage) or the set-up's (fatal).
+
+An outage is retried without limit, so only plain statements count as one, and only in a process's last words.
+"""
+
+import re
+
+from waypost.masking import masked
+from waypost.runner.job import Ran, Result
+
+_TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
+_QUOTED_CHARACTERS = 2000
+_MASKED_CHARACTERS = 20_000  # more than is quoted, because half a secret may not be recognized
+_LAST_LINES = 3
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_STATUS = r"(?:\bhttp(?:/[\d.]+)?(?: ?error)?|\bstatus(?:[ _]?code)?|\berror code|\bapi ?error|\"code\")[\"':= (]+"
+_OUTAGE = re.compile(
+    rf"""{_STATUS}(?:408|429|5\d\d)\b(?![.,]\d)|\b(?:RateLimit|Overloaded|APIConnection|APITimeout)Error\b"""
+    r"|\b(?:rate_limit_(?:error|exceeded)|overloaded_error|resource_exhausted|ThrottlingException)\b"
+    r"|\brate[ -]limit(?:ed\b| (?:was |has been |is )?(?:exceeded|reached|hit|error)\b)"
+    r"|\b(?:hit|reached|exceeded) (?:[\w'-]+ ){0,3}(?:rate|usage|session|weekly|daily) limit\b|\bhit your limit\b"
+    r"|\b(?:usage|weekly|session|\d-hour) limit (?:has been )?reached|\bquota will reset|\bexhausted your (?:daily|cap)"
+    r"|\btoo many requests\b|\b(?:is|are|currently|error:|529) overloaded\b|\bexperiencing high (?:demand|load)"
+    r"|\bis at capacity\b|\bservice (?:temporarily )?unavailable\b|\bbad gateway\b|\bgateway time-?out\b"
+    r"|\binternal server error\b|\b(?:ECONNRESET|ECONNREFUSED|ETIMEDOUT|EAI_AGAIN|ENETUNREACH)\b"
+    r"|\bconnection (?:error|reset|refused|aborted)\b|\bstream disconnected\b|\bsocket hang up\b|\bfetch failed\b"
+    r"|\b(?:unable to|cannot|could not) connect to (?:the )?(?:api|[\w ]*provider)\b|\berror sending request\b"
+    r"|\btemporary failure in name resolution\b",
+    re.IGNORECASE,
+)
+# An empty account is reported with a 429 too, but waiting does not fill it.
+_UNPAID = re.compile(r"insufficient_quota|credit balance is too low|quota exceeded\. check your plan", re.IGNORECASE)
+_FATAL = re.compile(
+    rf"{_STATUS}40[123]\b|\b401 unauthorized\b|\b(?:invalid|incorrect|missing) (?:x-)?api[ _-]key|api key not valid"
+    r"|\bnot logged in\b|\bplease run /login\b|\b(?:log|sign) in again\b|\bauthentication[ _](?:error|failed)"
+    r"|\bfailed to authenticate\b|\bno authentication information\b|\bmissing environment variable\b"
+    r"|\btrusted directory\b|\bunknown (?:option|argument)s?\b|\bunexpected argument\b|\bmodel[ _]?not[ _]?found",
+    re.IGNORECASE,
+)
+
+
+def exited(ran: Ran) -> Result:
+    """The failure of a process that says nothing in a format that we know."""
+    words = _end(ran.stderr.strip() or ran.stdout)
+    last = "\n".join(words.splitlines()[-_LAST_LINES:])
+    outage = ran.code == _TEMPORARY_FAILURE or bool(_OUTAGE.search(last) and not _UNPAID.search(last))
+    return Result("", f"The process exited with code {ran.code}. {words}".strip(), outage)
+
+
+def reported(message: str, status: object = None) -> Result:
+    """A failure in a host's own words, with the provider's HTTP status if the host passes that on."""
+    evidence = f"{message}\nstatus {status}"
+    outage = bool(_OUTAGE.search(evidence) and not _UNPAID.search(evidence))
+    fatal = not outage and bool(_FATAL.search(evidence) or _UNPAID.search(evidence))
+    return Result("", _start(message) or "The host reported an error.", outage, fatal)
+
+
+def unfinished(ran: Ran, *, began: bool) -> Result:
+    """A host ended with neither a result nor an error. If it refused even to begin, it will refuse every unit."""
+    if ran.code == 0:
+        return Result("", f"The host exited before it had finished. {_end(ran.stderr)}".strip())
+    result = exited(ran)
+    killed = ran.code is None or not 0 < ran.code < 128
+    if began or killed or result.outage:
+        return result
+    # The reason comes first when a page of usage follows it.
+    lines = _COLOUR.sub("", ran.stderr).splitlines()
+    reason = next((line for line in lines if _FATAL.search(line)), None)
+    return result._replace(fatal=True, failure=_start(reason) if reason else result.failure)
+
+
+def _start(printed: str) -> str:
+    return masked(printed.strip()[:_MASKED_CHARACTERS])[:_QUOTED_CHARACTERS]
+
+
+def _end(printed: str) -> str:
+    return masked(printed.strip()[-_MASKED_CHARACTERS:])[-_QUOTED_CHARACTERS:]
