@@ -1,20 +1,17 @@
 """Makes other people's text safe to print, small enough to fit, and short enough to compare."""
 
+import json
 import re
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
+from itertools import islice
 
-try:  # hashlib loads OpenSSL, which takes a tenth of a short command. The standard `random` avoids it this way too.
-    _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
-except ImportError:
-    from hashlib import sha256 as _sha256
-
+_MOST_QUOTED = 60  # characters
 _ESCAPES = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[@-Z\\-_]"
 _CONTROLS = r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def plain(text: str) -> str:
-    """Without terminal escapes, control characters or direction overrides, and with one kind of line break."""
+    """Remove terminal escapes, control characters and direction overrides, and use one kind of line break."""
     if text.isprintable() or text.replace("\n", "").isprintable():
         return text
     return re.sub(f"{_ESCAPES}|{_CONTROLS}", "", re.sub(r"\r\n|[\r\v\f\x85\u2028\u2029]", "\n", text))
@@ -25,11 +22,13 @@ def size(text: str) -> int:
 
 
 def sha256(data: bytes) -> str:
-    return str(_sha256(data).hexdigest())
+    import hashlib  # it loads OpenSSL, which a command that hashes nothing need not wait for
+
+    return hashlib.sha256(data).hexdigest()
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` UTF-8 bytes, with a mark where it was cut."""
+    """Cut text to at most `limit` UTF-8 bytes, with an ellipsis where it was cut."""
     if size(text[: limit + 1]) <= limit:
         return text
     return text[:limit].encode(errors="replace")[: limit - 3].decode(errors="ignore").rstrip() + "…"
@@ -40,25 +39,43 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def bullet(text: str) -> str:
-    """A list item whose later lines cannot pass for a heading or another item."""
+    """Make a list item whose later lines cannot pass for a heading or another item."""
     return "- " + plain(text).replace("\n", "\n  | ")
 
 
 def quoted(text: str) -> list[str]:
-    """Running text, as lines that cannot pass for a heading or an item."""
+    """Make a block quote, whose lines cannot pass for a heading or an item."""
     return [f"| {line}".rstrip() for line in plain(text).strip("\n").split("\n")] if text else []
 
 
 def section(heading: str, lines: Iterable[str]) -> str:
-    """Empty if there is nothing to put under the heading."""
+    """Put a heading above the lines. Without lines, return nothing."""
     body = list(lines)
     return "\n".join([f"## {one_line(heading, 400)}", *body]) if body else ""
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
+    """Write a number with its noun: "1 step", "1,200 steps"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def some(names: list[str], most: int = 8) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(one_line(name, 100) for name in names[:most]) + more
+def in_quotes(text: str) -> str:
+    """Put text in double quotes for a message: cut short, with line breaks and control characters escaped."""
+    short = text if len(text) <= _MOST_QUOTED else text[:_MOST_QUOTED] + "..."
+    return json.dumps(short, ensure_ascii=not short.isprintable())
+
+
+def some(names: Collection[str], most: int = 8, show: Callable[[str], str] = lambda name: one_line(name, 100)) -> str:
+    """List the first few names, and count the rest."""
+    shown = ", ".join(map(show, islice(names, most)))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def field_names(names: Collection[str]) -> str:
+    """List a record's field names exactly, with quotes only where the list would otherwise mislead."""
+    return some(names, 12, _exact_name)
+
+
+def _exact_name(name: str) -> str:
+    is_plain = 0 < len(name) <= _MOST_QUOTED and name.isprintable() and name == name.strip() and "," not in name
+    return name if is_plain else in_quotes(name)

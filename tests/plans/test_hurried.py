@@ -3,7 +3,7 @@
 import pytest
 
 from waypost.errors import InputError
-from waypost.importing.plans.limits import MAX_COLUMNS
+from waypost.importing.plans.plan import MAX_COLUMNS
 from waypost.importing.plans.read import read_plan
 
 STEPS = "1. Dig\n2. Sow\n"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from waypost.errors import InputError
-from waypost.importing.plans.limits import (
+from waypost.importing.plans.plan import (
     MAX_HEADING_RUNS,
     MAX_KEYS,
     MAX_LINE_CHARS,

@@ -4,8 +4,8 @@ import pytest
 from records.reading import data, refusal
 
 from waypost.errors import InputError
-from waypost.importing.records.limits import MAX_RECORD
 from waypost.importing.records.read import FORMATS, read_records
+from waypost.importing.records.record import MAX_RECORD
 
 
 @pytest.mark.parametrize(

@@ -139,6 +139,15 @@ def test_the_time_limit_ends_the_whole_process_tree(lifeline):
     assert (lifeline(), lifeline()) == (b"up\n", b"")
 
 
+def test_the_time_limit_ends_a_descendant_in_a_session_of_its_own(lifeline):
+    write("away.py", "import os, time; os.setsid(); print('up', flush=True); time.sleep(100)")
+    write("check.sh", f'"{sys.executable}" -u away.py > lifeline & wait')
+    task = begin(CHECKED)
+    run("waypost trust --timeout 2")
+    assert "stopped at its time limit" in only(refusal(task.done, 1), "verify-failed").message
+    assert (lifeline(), lifeline()) == (b"up\n", b"")
+
+
 def test_ending_waypost_ends_its_check_too(lifeline):
     task = begin(CHECKED)
     run("waypost trust")

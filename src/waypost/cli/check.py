@@ -26,13 +26,13 @@ def check_command(parser: ArgumentParser) -> Run:
 
 
 def _by_hand(args: Namespace) -> Reply:
-    from waypost.standalone.check import HandKept
+    from waypost.standalone.check import StandaloneFiles
 
     if not (args.progress and args.output) or args.verify or (args.rewind and not args.repair):
         raise InputError(
             "For files kept by hand, use: waypost check --progress FILE --output FILE [--repair [--rewind]]"
         )
-    files = HandKept(args.progress, args.output, args.cursor_field, args.index_field, args.first_index)
+    files = StandaloneFiles(args.progress, args.output, args.cursor_field, args.index_field, args.first_index)
     cursor, findings = files.check(repair=args.repair, rewind=args.rewind)
     text = _report(f"{args.output} puts the cursor at {cursor}", findings, "")
     return Reply(text, {"cursor": cursor, "findings": list(map(finding_data, findings))}, _exit_code(findings))

@@ -16,8 +16,8 @@ from waypost.core.transaction import visiting
 from waypost.errors import InputError, Refused, WaypostError
 from waypost.externalize.store import Store
 from waypost.externalize.workspace import Workspace
-from waypost.importing.plans.limits import MAX_PLAN_BYTES
 from waypost.importing.plans.pipeline import is_pipeline
+from waypost.importing.plans.plan import MAX_PLAN_BYTES
 from waypost.importing.sources import opened
 from waypost.install.preamble import PREAMBLE
 from waypost.project import choose

@@ -20,11 +20,10 @@ from waypost.recognize import edits, evidence
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
-from waypost.runner.job import Executor
-from waypost.runner.local import LocalExecutor
+from waypost.runner.job import Executor, LocalExecutor
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.tally import Tally
-from waypost.system import process, trust
+from waypost.system import trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
 
@@ -62,8 +61,7 @@ def _run(args: Namespace) -> Reply:
     cluster = _cluster(args.dask) if args.dask else None
     progress, local = Progress(), LocalExecutor()
     try:
-        with process.telling(local.guard):
-            tally = coordinator.run(folder, local, cluster, options, progress.show)
+        tally = coordinator.run(folder, local, cluster, options, progress.show)
     finally:
         progress.close()
     return _outcome(folder, Task(folder).status(), tally, time.monotonic() - began)

@@ -10,8 +10,7 @@ from waypost.errors import InputError
 from waypost.externalize import inputs
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
-from waypost.importing.records.ids import NoRecords
-from waypost.importing.records.record import Record
+from waypost.importing.records.record import NoRecords, Record
 from waypost.importing.sources import RecordsSource, record_unit
 from waypost.model import Phase, Unit
 from waypost.system import jsonl

@@ -113,7 +113,7 @@ def read(project: str, path: str, section: str | None, encoding: str | None) -> 
 
 def _head(path: str) -> bytes:
     """One byte more than a plan may have, so that its reader can refuse it."""
-    from waypost.importing.plans.limits import MAX_PLAN_BYTES
+    from waypost.importing.plans.plan import MAX_PLAN_BYTES
 
     with opened(path) as file:
         return file.read(MAX_PLAN_BYTES + 1)

@@ -11,8 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from waypost.errors import InputError, WaypostError, missing_extra
-from waypost.runner.job import Job, Ran
-from waypost.runner.local import LocalExecutor
+from waypost.runner.job import Job, LocalExecutor, Ran
 
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 0.5

@@ -1,6 +1,13 @@
-"""The seam between the coordinator, which alone writes, and whatever runs the processes."""
+"""A job is one process to run. An executor runs jobs, and leaves all writing of state to the coordinator."""
 
-from typing import NamedTuple, Protocol
+import os
+import tempfile
+from typing import IO, NamedTuple, Protocol
+
+from waypost.errors import InputError
+from waypost.system import process
+
+MAX_OUTPUT_BYTES = 1 << 25
 
 
 class Job(NamedTuple):
@@ -36,3 +43,47 @@ class Executor(Protocol):
 
     def stop(self) -> None:
         """End every running process, with all that it started. Later calls of `execute` start nothing."""
+
+
+class LocalExecutor:
+    """Runs jobs on this machine."""
+
+    def __init__(self) -> None:
+        process.start_reaper()
+        self._children = process.Children()
+        self._environment = dict(os.environ)
+
+    def execute(self, job: Job) -> Ran:
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            given.write(job.stdin.encode(errors="replace"))
+            given.seek(0)
+            environment = self._environment | job.variables
+            try:
+                code = self._children.run(
+                    job.command, job.folder, environment, job.seconds, stdin=given, stdout=out, stderr=err
+                )
+            except OSError as error:
+                raise _cannot_start(job.command, error) from None
+            (printed, garbled), (errors, _) = _text(out), _text(err)
+            return Ran(code, printed, errors, garbled)
+
+    def stop(self) -> None:
+        self._children.close()
+
+
+def _cannot_start(command: tuple[str, ...], error: OSError) -> InputError:
+    quoted_whole = len(command) == 1 and " " in command[0] and not os.path.exists(command[0])
+    advice = "If that is several words, take the quotes off." if quoted_whole else "Check the command and PATH."
+    return InputError(f"Cannot start {command[0]}: {error.strerror}. {advice}")
+
+
+def _text(file: IO[bytes]) -> tuple[str, bool]:
+    """The output, and whether bytes of it were not UTF-8. Of too much it keeps the end, where hosts print a result."""
+    cut = file.seek(max(file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES, 0))
+    data = file.read(MAX_OUTPUT_BYTES)
+    if cut:
+        data = data.lstrip(bytes(range(0x80, 0xC0)))  # the rest of a character that was cut in two
+    try:
+        return data.decode("utf-8-sig"), False
+    except UnicodeDecodeError:
+        return data.decode("utf-8-sig", errors="replace"), True

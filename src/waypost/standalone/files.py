@@ -5,12 +5,13 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, TextIO
 
 from waypost.errors import InputError
 from waypost.system import disk, jsonl
+from waypost.system.encoding import open_text
 from waypost.system.jsonl import BadLine
 
 MAX_CHARS = 1 << 24  # of the progress file, and of one output line
@@ -36,7 +37,7 @@ class ProgressFile:
         if saved and self.cursor is None:
             raise InputError(f"{path} has no whole number in {field!r}; it has {_fields(saved)}. Use --cursor-field.")
 
-    def mend(self, cursor: int, timestamp: Timestamp | None) -> None:
+    def repair(self, cursor: int, timestamp: Timestamp | None) -> None:
         if self.cursor is None:
             _move_aside(self.path, disk.read(self.path) or b"")
             value: Any = cursor
@@ -54,7 +55,7 @@ class OutputFile:
     def __init__(self, path: str, field: str) -> None:
         self.path, self._field = path, field
         self.indexes: set[int] = set()
-        self.flaws: list[BadLine] = []
+        self.bad_lines: list[BadLine] = []
         last, unindexed = None, None
         for number, text in self._lines():
             line = _parsed(text)
@@ -65,18 +66,18 @@ class OutputFile:
                 unindexed = unindexed or line
                 if not (line and number == 1):  # a first line may be a header
                     kind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
-                    self.flaws.append(BadLine(kind, number, 0, text.encode(errors="replace")))
+                    self.bad_lines.append(BadLine(kind, number, 0, text.encode(errors="replace")))
         self.timestamp = _timestamp(last)
         if not self.indexes and unindexed:
             raise InputError(
                 f"No line of {path} has a whole number in {field!r}; one has {_fields(unindexed)}. Use --index-field."
             )
-        if not self.indexes and len(self.flaws) > 1:
+        if not self.indexes and len(self.bad_lines) > 1:
             raise InputError(f"{path} is not JSONL: no line of it is a JSON object. Name the file that has one a line.")
 
-    def mend(self, keep_below: int | None) -> None:
+    def repair(self, keep_below: int | None) -> None:
         """Move aside the flawed lines and, with `keep_below`, every line from that index on."""
-        flawed = {flaw.number for flaw in self.flaws}
+        flawed = {line.number for line in self.bad_lines}
         kept: list[str] = []
         aside: list[str] = []
         for number, text in self._lines():
@@ -94,25 +95,23 @@ class OutputFile:
                 yield from enumerate(_bounded(file.readline, self.path), 1)
 
 
-def _opened(path: str) -> TextIO:
+@contextmanager
+def _opened(path: str) -> Iterator[TextIO]:
     try:
-        with open(path, "rb") as file:
-            # A cut in the middle of a character is damage to one line, and its bytes must survive a repair.
-            return open(path, encoding=json.detect_encoding(file.read(4)), newline="", errors="surrogateescape")
+        # A cut in the middle of a character is damage to one line, and its bytes must survive a repair.
+        with open(path, "rb") as file, open_text(file, path, errors="surrogateescape", has_option=False) as text:
+            yield text
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def _bounded(read: Callable[[int], str], path: str) -> Iterator[str]:
-    try:
-        while text := read(MAX_CHARS):
-            if len(text) == MAX_CHARS:
-                raise InputError(
-                    f"{path} has a value of more than {MAX_CHARS:,} characters. Check that it is the right file."
-                )
-            yield text
-    except UnicodeError:
-        raise InputError(f"{path} is not whole UTF-16 text. Save it as UTF-8.") from None
+    while text := read(MAX_CHARS):
+        if len(text) == MAX_CHARS:
+            raise InputError(
+                f"{path} has a value of more than {MAX_CHARS:,} characters. Check that it is the right file."
+            )
+        yield text
 
 
 def _parsed(text: str) -> dict[str, Any] | None:

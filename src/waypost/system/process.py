@@ -1,4 +1,4 @@
-"""Runs someone else's command, and ends it with everything that it started."""
+"""Runs the user's commands, for verification and for `waypost run`, and kills each with all that it started."""
 
 import os
 import shutil
@@ -11,53 +11,146 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
-from waypost.system import shells, winjob
+from waypost.system import shells
+
+if sys.platform == "win32":
+    from waypost.system import winjob
+
+    kill_group = kill_tree = winjob.end  # a job object holds the whole tree
+else:
+    from waypost.system import reaper
+    from waypost.system.reaper import kill_group, kill_tree
 
 _TAIL_BYTES = 1500
 _LONGEST_LINE_BYTES = 6000
 _IN_CMD = f"(cmd.exe ran this. If it is written for another shell, set {shells.VARIABLE} to bash, pwsh or powershell.)"
 
-_running: set[int] = set()
-_listeners: list[Callable[[int], None]] = []
+_reaper: "subprocess.Popen[bytes] | None" = None
+_reaper_lock = threading.Lock()
 
 
-class Ended(NamedTuple):
+class CheckResult(NamedTuple):
     code: int | None  # None if it ran out of time
-    tail: str
+    tail: str  # the end of its output
 
 
-def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> Ended:
-    """A string goes to the shell; a list is run as it is."""
+class Children:
+    """Runs commands, from any thread, and keeps track of them so that they can all be killed."""
+
+    def __init__(self) -> None:
+        self._running: set[int] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(
+        self,
+        command: str | Sequence[str],
+        folder: str,
+        environment: Mapping[str, str],
+        seconds: float | None,
+        **streams: IO[bytes] | int,
+    ) -> int | None:
+        """Run a command and return its exit code, or None if the time limit or `close` stopped it.
+
+        Give it files and not pipes: they take any amount, and a process that never reads or ends cannot hold us up.
+        """
+        with self._lock:
+            if self._closed:
+                return None
+            child = _start(command, folder, environment, streams)
+            self._running.add(child.pid)
+            _tell_reaper(child.pid)
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self._kill(child.pid, kill_tree)
+
+        # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
+        timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), expire)
+        timer.daemon = True
+        try:
+            if seconds:
+                timer.start()
+            code = child.wait()
+        except BaseException:
+            self._kill(child.pid, kill_tree)
+            child.wait()
+            raise
+        finally:
+            timer.cancel()
+        # Its children have lost their parent by now, so only its group can still be found.
+        was_killed = not self._kill(child.pid, kill_group)
+        return None if was_killed and (expired.is_set() or self._closed) else code
+
+    def kill_all(self) -> None:
+        """Kill every command that is running."""
+        for pid in list(self._running):
+            self._kill(pid, kill_tree)
+
+    def close(self) -> None:
+        """Kill every command that is running, and start no more."""
+        with self._lock:
+            self._closed = True
+        self.kill_all()
+
+    def _kill(self, pid: int, kill: Callable[[int], None]) -> bool:
+        """Kill what is left of a command, and forget it. Return False if that has been done already."""
+        with self._lock:
+            if pid not in self._running:
+                return False
+            kill(pid)
+            self._running.remove(pid)
+            _tell_reaper(pid)
+        return True
+
+
+_checks = Children()
+
+
+def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> CheckResult:
+    """Run a check, such as a verify command. A string goes to the shell; a list is run as it is."""
     if isinstance(command, str) and (shell := shells.chosen()):
         command = shells.arguments(shell, command)
-    # A file and not a pipe: it takes any amount, and a child that outlives the command cannot keep us reading.
-    with tempfile.TemporaryFile() as output, unwinding_on_signals():
+    with tempfile.TemporaryFile() as out, unwinding_on_signals():
         try:
             environment = {**os.environ, **variables}
-            child = start(command, folder, environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+            code = _checks.run(command, folder, environment, seconds, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
         except (OSError, ValueError) as error:
-            return Ended(127, str(error))
-        _running.add(child.pid)
-        try:
-            _tell(child.pid)
-            code, tail = child.wait(seconds), _tail(output)
-            if code and sys.platform == "win32" and isinstance(command, str):
-                tail = f"{tail}\n{_IN_CMD}".strip()
-            return Ended(code, tail)
-        except subprocess.TimeoutExpired:
-            return Ended(None, _tail(output))
-        finally:
-            _running.discard(child.pid)
-            kill_group(child.pid)
-            _tell(child.pid)
-            child.wait()
+            return CheckResult(127, str(error))
+        tail = _tail(out)
+    if code and sys.platform == "win32" and isinstance(command, str):
+        tail = f"{tail}\n{_IN_CMD}".strip()
+    return CheckResult(code, tail)
 
 
-def start(
-    command: str | Sequence[str], folder: str, environment: Mapping[str, str], **streams: Any
+def end_checks() -> None:
+    """Kill the checks that other threads are running. A signal reaches only the main one."""
+    _checks.kill_all()
+
+
+def start_reaper() -> None:
+    """Have every command that starts from now on killed if this process dies. Windows's job objects do that anyway."""
+    global _reaper
+    with _reaper_lock:
+        if sys.platform != "win32" and _reaper is None:
+            command, quiet = [sys.executable, "-P", reaper.__file__], subprocess.DEVNULL
+            _reaper = subprocess.Popen(
+                command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+            )
+
+
+def _tell_reaper(pid: int) -> None:
+    if _reaper and _reaper.stdin:
+        with suppress(OSError):
+            _reaper.stdin.write(b"%d\n" % pid)
+
+
+def _start(
+    command: str | Sequence[str], folder: str, environment: Mapping[str, str], streams: Mapping[str, Any]
 ) -> "subprocess.Popen[bytes]":
-    """Start a command so that `kill_group` can end it with what it starts."""
-    options = {"shell": isinstance(command, str), "cwd": folder, **streams}
+    """Start a command in a session of its own or, on Windows, in a job object."""
+    options: dict[str, Any] = {"shell": isinstance(command, str), "cwd": folder, **streams}
     if sys.platform != "win32":
         return subprocess.Popen(command, env=environment, start_new_session=True, **options)
     if not isinstance(command, str):  # Windows finds npm's .cmd launchers only this way
@@ -75,29 +168,8 @@ def start(
 
 
 @contextmanager
-def telling(listener: Callable[[int], None]) -> Iterator[None]:
-    """The listener gets each command's process id, once as it starts and once as it ends."""
-    _listeners.append(listener)
-    try:
-        yield
-    finally:
-        _listeners.remove(listener)
-
-
-def _tell(pid: int) -> None:
-    for listener in list(_listeners):
-        listener(pid)
-
-
-def end_checks() -> None:
-    """End the commands that other threads are running. A signal reaches only the main one."""
-    for pid in list(_running):
-        kill_group(pid)
-
-
-@contextmanager
 def unwinding_on_signals() -> Iterator[None]:
-    """The command is in a session of its own, so a host that ends waypost would leave it running with no limit."""
+    """Turn SIGTERM and SIGHUP into an exception, so that a host that ends waypost ends its commands too."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     unhandled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
@@ -111,7 +183,7 @@ def unwinding_on_signals() -> Iterator[None]:
 
 
 def _tail(file: IO[bytes]) -> str:
-    """The last whole lines. A secret in a line that has lost its beginning could no longer be found and masked."""
+    """Read the last whole lines. A secret in a line that has lost its beginning could not be found and masked."""
     size = file.seek(0, os.SEEK_END)
     for most in (_TAIL_BYTES, _LONGEST_LINE_BYTES):
         file.seek(max(size - most - 1, 0))
@@ -129,12 +201,3 @@ def _decoded(data: bytes) -> str:
     except UnicodeDecodeError:  # Windows's own programs print in the console's code page
         text = data.decode("oem" if sys.platform == "win32" else "utf-8", errors="replace")
     return text.replace("\r\n", "\n").strip()
-
-
-def kill_group(pid: int) -> None:
-    """The process must come from `start`, and not yet have been let go of."""
-    if sys.platform == "win32":
-        winjob.end(pid)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal.SIGKILL)

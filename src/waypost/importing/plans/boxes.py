@@ -1,8 +1,8 @@
 """A plan's checkboxes, read and ticked without parsing the plan, because `done` has no time to."""
 
-import json
 import re
 
+from waypost.system.encoding import encoding_of
 from waypost.text import sha256
 
 _BOX = r"\[[ xX]\]"
@@ -14,7 +14,7 @@ def blanked(text: str) -> str:
 
 class PlanText:
     def __init__(self, data: bytes, encoding: str | None) -> None:
-        self._data, self._encoding = data, encoding or json.detect_encoding(data)
+        self._data, self._encoding = data, encoding_of(data, encoding)
         self._lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", self._decoded(data))
         self._keys = [blanked(line).strip() for line in self._lines]
 

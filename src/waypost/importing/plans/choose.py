@@ -1,58 +1,58 @@
-"""Choosing one reading, or refusing to."""
+"""Chooses the best candidate list of steps, or refuses where two are equally likely."""
 
 import shlex
 
 from waypost.errors import InputError
-from waypost.importing.plans.marks import without_box
+from waypost.importing.plans.candidates import Candidate, find_candidates
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node
-from waypost.importing.plans.readings import Reading, readings_under
-from waypost.importing.plans.unheaded import release_steps, rule_sections
-from waypost.importing.plans.words import fold
+from waypost.importing.plans.vocabulary import fold, without_box
 
 _SHAPES = 'a numbered list, bullets, checkboxes or "Step 1" headings'
 _SHOWN = 8
 
 
 class NoStepsError(InputError):
-    """No reading of the document gives any steps."""
+    """No candidate of the document gives any steps."""
 
 
-def choose_reading(root: Node, section: str | None) -> Reading:
-    """The likeliest reading of the document, or of the section that the user named."""
+def choose_candidate(root: Node, section: str | None) -> Candidate:
+    """The likeliest candidate of the document, or of the section that the user named."""
     scope = root if section is None else _find_section(root, section)
-    readings = readings_under(scope)
-    if section is None and all(reading.weak for reading in readings) and release_steps(root):
-        readings = readings_under(scope)
-    if not readings and section is None and (held := [node for node in rule_sections(root) if node.items()]):
+    candidates = find_candidates(scope)
+    if section is None and all(candidate.weak for candidate in candidates) and _split_off_implicit_steps(root):
+        candidates = find_candidates(scope)
+    if not candidates and section is None and (held := [node for node in _rule_sections(root) if node.items()]):
         raise NoStepsError(
             f'no steps were found, only rules under "{_name(held[-1])}". Put a "Steps:" line above the steps.'
         )
-    if not readings:
+    if not candidates:
         where = "" if section is None else f' under "{_name(scope)}"'
         raise NoStepsError(
             f"no steps were found{where}. Write them as {_SHAPES}, or name theirs with --section HEADING."
         )
-    top = max(reading.score for reading in readings)
-    best, *others = sorted((r for r in readings if r.score == top), key=lambda reading: -len(reading.nodes))
-    home = _home(best)
-    # Only readings in separate sections can be told apart by --section; otherwise the longer one stands.
-    rivals = [other for other in others if _are_separate(home, _home(other))]
+    top = max(candidate.score for candidate in candidates)
+    best, *others = sorted((r for r in candidates if r.score == top), key=lambda candidate: -len(candidate.nodes))
+    home = _enclosing_section(best)
+    # Only candidates in separate sections can be told apart by --section; otherwise the longer one stands.
+    rivals = [other for other in others if _are_separate(home, _enclosing_section(other))]
     if rivals:
-        raise _ambiguous(root, sorted([best, *rivals][:_SHOWN], key=lambda reading: reading.nodes[0].start))
+        raise _ambiguous(root, sorted([best, *rivals][:_SHOWN], key=lambda candidate: candidate.nodes[0].start))
     return best
 
 
-def describe(reading: Reading) -> str:
+def describe(candidate: Candidate) -> str:
     """Where the steps are and what they look like, for people."""
-    home = _home(reading)
-    return f'the {reading.what} under "{_name(home)}"' if home.kind == "section" else f"the {reading.what} in the file"
+    home = _enclosing_section(candidate)
+    return (
+        f'the {candidate.what} under "{_name(home)}"' if home.kind == "section" else f"the {candidate.what} in the file"
+    )
 
 
-def _home(reading: Reading) -> Node:
-    """The smallest section that holds the whole reading."""
-    around_last = set(reading.nodes[-1].lineage())
+def _enclosing_section(candidate: Candidate) -> Node:
+    """The smallest section that holds the whole candidate."""
+    around_last = set(candidate.nodes[-1].lineage())
     return next(
-        node for node in reading.nodes[0].ancestors() if node in around_last and node.kind in ("section", "root")
+        node for node in candidate.nodes[0].ancestors() if node in around_last and node.kind in ("section", "root")
     )
 
 
@@ -97,7 +97,55 @@ def _flag(root: Node, section: Node) -> str:
     return f"--section {shlex.quote(name if unique else f'{name}@{section.start + 1}')}"
 
 
-def _ambiguous(root: Node, readings: list[Reading]) -> InputError:
-    described = " or ".join(f"{describe(reading)} ({len(reading.nodes)})" for reading in readings)
-    flags = " or ".join(_flag(root, _home(reading)) for reading in readings)
+def _ambiguous(root: Node, candidates: list[Candidate]) -> InputError:
+    described = " or ".join(f"{describe(candidate)} ({len(candidate.nodes)})" for candidate in candidates)
+    flags = " or ".join(_flag(root, _enclosing_section(candidate)) for candidate in candidates)
     return InputError(f"the steps could equally be {described}. Choose with {flags}.")
+
+
+def _rule_sections(root: Node) -> list[Node]:
+    """The sections of rules that hold anything."""
+    return [node for node in root.walk("section") if node.role in ("rules", "bans") and node.children]
+
+
+def _split_off_implicit_steps(root: Node) -> bool:
+    """Move what follows a clear change of shape out of each section of rules. Says whether anything moved."""
+    released: dict[Node, list[Node]] = {}
+    for section in _rule_sections(root):
+        blocks = [part for block in section.children for part in _runs(block)]
+        cut = next((i for i in range(1, len(blocks)) if _starts_steps(blocks[i - 1], blocks[i])), 0)
+        _adopt(section, blocks[: cut or None])
+        if cut:
+            section.end, released[section] = blocks[cut].start, blocks[cut:]
+    for parent in {section.parent for section in released if section.parent}:
+        _adopt(parent, [node for child in parent.children for node in (child, *released.get(child, []))])
+    return bool(released)
+
+
+def _adopt(parent: Node, children: list[Node]) -> None:
+    parent.children = []
+    for child in children:
+        parent.add(child)
+
+
+def _runs(block: Node) -> list[Node]:
+    """A list, cut where its numbers start again or its checkboxes begin."""
+    if block.kind != "list":
+        return [block]
+    runs: list[Node] = []
+    for item in block.children:
+        if not runs or item.number == "1" or item.head.checkable > runs[-1].children[-1].head.checkable:
+            runs.append(Node("list", item.start, item.end))
+        runs[-1].add(item)
+        runs[-1].end = item.end
+    return runs
+
+
+def _starts_steps(before: Node, block: Node) -> bool:
+    if block.kind == "section":
+        return block.head.kind in ("task", "group")
+    if block.kind != "list" or before.kind != "list":
+        return False
+    first = block.children[0]
+    # Only a horizontal rule leaves lines between two lists.
+    return first.head.checkable or first.number == "1" or block.start > before.end

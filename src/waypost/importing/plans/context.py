@@ -1,4 +1,4 @@
-"""The goal, rules, success criteria and decisions around the steps."""
+"""Collects the goal, rules, success criteria and decisions around the steps."""
 
 import re
 import textwrap
@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from itertools import pairwise, starmap
 
 from waypost.importing.plans.fields import field_kind, split_field
-from waypost.importing.plans.hurried import ends_early
-from waypost.importing.plans.marks import without_box
-from waypost.importing.plans.orders import ORDER_ROLES, closing_rules, is_order, opens_with_order
-from waypost.importing.plans.outline import DEEPEST_HEADING, Node, holders_of
+from waypost.importing.plans.normalize import ends_early
+from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import Plan
-from waypost.importing.plans.words import RULE_ROLES, fold, role_of
+from waypost.importing.plans.vocabulary import RULE_ROLES, fold, opens_with_directive, role_of, without_box
 
 _ROLES = (*RULE_ROLES, "goal", "criteria", "checks", "decisions")
 _BECAUSE = re.compile(r"\s(?:because|[—–]|--)\s|[(（\s](?:rationale|reason|why|理由|原因)[:：]", re.I)
+
+_SENTENCE_END = re.compile(r"[.!]\s+|[。！]")
+_LONGEST_REMARK = 300
+_DIRECTIVE_ROLES = ("", "aside")  # "Note: never ..." is an aside by its label
+_PLACES = (*_DIRECTIVE_ROLES, "summary")
 
 
 class Context:
@@ -22,16 +25,16 @@ class Context:
 
     def __init__(self, root: Node, steps: list[Node], lines: list[str]) -> None:
         self._root, self._lines, self._steps = root, lines, set(steps)
-        self._holders = holders_of(steps)
+        self._holders = with_ancestors(steps)
         self._in_order = steps
-        self._parts = [*self._find(root), *closing_rules(steps)]
+        self._parts = [*self._find(root), *_closing_rules(steps)]
 
     def plan(self) -> Plan:
         """A plan that lacks only its steps."""
         return Plan(
             steps=(),
             goal=self._goal(),
-            rules=self._entries_of(*RULE_ROLES, *ORDER_ROLES),
+            rules=self._entries_of(*RULE_ROLES, *_DIRECTIVE_ROLES),
             criteria=self._entries_of("criteria") or self._entries_of("checks"),
             decisions=tuple(pair for part in self._parts if part.role == "decisions" for pair in self._decisions(part)),
         )
@@ -40,7 +43,7 @@ class Context:
         for child in node.children:
             if child in self._steps:
                 continue
-            if child.role in RULE_ROLES or is_order(child, self._in_order):
+            if child.role in RULE_ROLES or _is_directive(child, self._in_order):
                 yield child
                 if child.role in RULE_ROLES or child not in self._holders:
                     continue
@@ -62,7 +65,7 @@ class Context:
         if (
             opening in self._steps
             or opening.role
-            or opens_with_order(opening.text)
+            or opens_with_directive(opening.text)
             or (opening.level and opening.head.label)
         ):
             return ""
@@ -80,7 +83,7 @@ class Context:
         entries = _statements(value, part.role) if name and value and part.kind != "section" else []
         if part.kind == "section" and name and value and role_of(name) and part.role in ("goal", *RULE_ROLES):
             entries.append(value)
-        if part.role in ORDER_ROLES:
+        if part.role in _DIRECTIVE_ROLES:
             entries = [_unwrap(without_box(part.text)) if part in self._holders else self._item(part)]
         else:
             entries += [entry for block in self._blocks_of(part) for entry in self._flatten(block, part.role)]
@@ -179,3 +182,33 @@ def _decision_rows(table: Node) -> Iterator[tuple[str, str]]:
     for row in table.children:
         if what := ": ".join(cell for i, cell in enumerate(map(without_box, row.cells)) if cell and i not in skipped):
             yield what, "" if why is None else row.cells[why]
+
+
+def _holds_directive(text: str) -> bool:
+    sentences = _SENTENCE_END.split(text) if len(text) <= _LONGEST_REMARK else []
+    return any(map(opens_with_directive, [text, *sentences[1:]]))
+
+
+def _is_directive(node: Node, steps: list[Node]) -> bool:
+    """Is this a paragraph or bullet such as "Never push to main" that is about the whole plan, not about one step?"""
+    is_prose = node.kind in ("paragraph", "item") or node.level > DEEPEST_HEADING
+    if not is_prose or node.role not in _DIRECTIVE_ROLES or node.head.checkable:
+        return False
+    if steps[0].start <= node.start < steps[-1].end or not _holds_directive(node.text) or node.option:
+        return False
+    above = [up for up in node.ancestors() if up.kind != "list" and not up.is_title]
+    around_steps = set(steps[-1].lineage())
+    if node.kind == "item" and node.start >= steps[-1].end and (not above or above[0] in around_steps):
+        return False  # a detail of the last step
+    return all(up in around_steps or _is_general(up) for up in above)
+
+
+def _is_general(node: Node) -> bool:
+    return node.kind != "item" and node.role in _PLACES and (bool(node.role) or not node.head.label)
+
+
+def _closing_rules(steps: list[Node]) -> list[Node]:
+    """ "Rules:" under the last step's heading is the plan's, unless other steps have rules of their own."""
+    *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
+    labels = [block for block in last if not 0 < block.level <= DEEPEST_HEADING]
+    return labels if steps[-1].kind == "section" and earlier and not any(earlier) else []

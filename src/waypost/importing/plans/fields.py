@@ -2,8 +2,7 @@
 
 import re
 
-from waypost.importing.plans.marks import without_box
-from waypost.importing.plans.words import fold
+from waypost.importing.plans.vocabulary import fold, without_box
 
 _FIELD = re.compile(
     r"(?:\*\*|__|[*_])?([^:：`*\n]{1,40}+)(?:\*\*|\*)?\s?[:：](?!//)(?:\*\*|__|[*_](?=\s|$))?\s*(.*)", re.S

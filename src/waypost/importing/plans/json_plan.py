@@ -1,4 +1,4 @@
-"""Reading a JSON plan: Ralph's prd.json, Task Master's tasks.json, a to-do list, or any array of steps."""
+"""Reads a JSON plan: Ralph's prd.json, Task Master's tasks.json, a to-do list, or any array of steps."""
 
 import json
 import re
@@ -7,15 +7,19 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
-from waypost.importing.plans.ids import with_ids
-from waypost.importing.plans.json_steps import TITLE_KEYS, as_lines, json_step, pick, plain_key
-from waypost.importing.plans.limits import MAX_KEYS, MAX_NESTING, check_step_count, too_deep
-from waypost.importing.plans.plan import Plan, Step
-from waypost.importing.plans.words import RULE_ROLES, role_of
+from waypost.importing.plans.fields import join_commands
+from waypost.importing.plans.labels import parse_title_line, with_ids
+from waypost.importing.plans.plan import MAX_KEYS, MAX_NESTING, Plan, Step, check_step_count, too_deep
+from waypost.importing.plans.vocabulary import RULE_ROLES, role_of, status_of
 
 _STEP_KEYS = ("userstories", "stories", "tasks", "steps", "todos")
 _GROUP_KEYS = ("phases", "milestones", "epics", "features", "items", "plan")
 _GOAL_KEYS = ("goal", "objective", "description", "title", "name", "projectname", "project")
+
+_TITLE_KEYS = ("title", "name", "subject", "task", "step", "story", "content", "text", "summary", "description")
+_ID_KEYS = ("id", "taskid", "storyid", "key", "number")
+_DONE_KEYS = ("passes", "done", "completed", "complete", "checked")
+_STATE_KEYS = (*_DONE_KEYS, "status", "state", "updatedat", "completedat", "activeform")
 
 
 class _Array(NamedTuple):
@@ -34,13 +38,13 @@ def read_json(text: str, section: str | None) -> Plan:
     entries = list(_entries(array.values))
     check_step_count(len(entries))
     steps: list[Step] = [
-        json_step(value, place)._replace(group=group) for place, (group, value) in enumerate(entries, 1)
+        _json_step(value, place)._replace(group=group) for place, (group, value) in enumerate(entries, 1)
     ]
     return Plan(
         steps=with_ids(steps),
-        goal=next((goal for key in _GOAL_KEYS for owner in array.owners if (goal := pick(owner, key))), ""),
-        rules=tuple(line for value in _values(array, *RULE_ROLES) for line in as_lines(value)),
-        criteria=tuple(line for value in _values(array, "criteria") for line in as_lines(value)),
+        goal=next((goal for key in _GOAL_KEYS for owner in array.owners if (goal := _pick(owner, key))), ""),
+        rules=tuple(line for value in _values(array, *RULE_ROLES) for line in _as_lines(value)),
+        criteria=tuple(line for value in _values(array, "criteria") for line in _as_lines(value)),
         decisions=tuple(pair for value in _values(array, "decisions") for pair in _decisions(value)),
         reading=f'the entries of "{array.name}"' if array.path else "the entries of the JSON array",
     )
@@ -93,18 +97,18 @@ def _role(key: str) -> str:
 
 def _score(array: _Array) -> int:
     key = array.path[-1] if array.path else "steps"
-    if plain_key(key) in _STEP_KEYS:
+    if _plain_key(key) in _STEP_KEYS:
         return 4
-    if plain_key(key) in _GROUP_KEYS or _role(key) == "steps":
+    if _plain_key(key) in _GROUP_KEYS or _role(key) == "steps":
         return 3
-    titled = all(isinstance(value, dict) and pick(value, *TITLE_KEYS) for value in array.values)
+    titled = all(isinstance(value, dict) and _pick(value, *_TITLE_KEYS) for value in array.values)
     return int(titled and _role(key) in ("", "work", "progress"))
 
 
 def _choose(arrays: list[_Array], section: str | None) -> _Array:
     if section is not None:
         named = [array for array in arrays if array.name == section]
-        arrays = named or [array for array in arrays if plain_key(section) in map(plain_key, array.path)]
+        arrays = named or [array for array in arrays if _plain_key(section) in map(_plain_key, array.path)]
         if len(arrays) == 1:
             return arrays[0]
     ranks = [(_score(array), -len(array.path)) for array in arrays]
@@ -126,11 +130,11 @@ def _entries(values: list[Any]) -> Iterator[tuple[str, Any]]:
     """Each step with its group. An entry that holds tasks is a phase; one that holds mere strings is a step."""
     for value in values:
         lists = (
-            [child for key, child in value.items() if plain_key(key) in _STEP_KEYS] if isinstance(value, dict) else []
+            [child for key, child in value.items() if _plain_key(key) in _STEP_KEYS] if isinstance(value, dict) else []
         )
         inner = next((child for child in lists if isinstance(child, list) and child), [])
-        if inner and all(isinstance(child, dict) for child in inner) and pick(value, "passes") == "":
-            yield from ((group or pick(value, *TITLE_KEYS), child) for group, child in _entries(inner))
+        if inner and all(isinstance(child, dict) for child in inner) and _pick(value, "passes") == "":
+            yield from ((group or _pick(value, *_TITLE_KEYS), child) for group, child in _entries(inner))
         else:
             yield "", value
 
@@ -138,16 +142,89 @@ def _entries(values: list[Any]) -> Iterator[tuple[str, Any]]:
 def _values(array: _Array, *roles: str) -> Iterator[Any]:
     """What the objects around the steps, and their other members, hold under keys with these roles."""
     for owner in array.owners:
-        beside = [child for key, child in owner.items() if plain_key(key) in ("context", "metadata", "project")]
+        beside = [child for key, child in owner.items() if _plain_key(key) in ("context", "metadata", "project")]
         for holder in (owner, *(child for child in beside if isinstance(child, dict) and child not in array.owners)):
             for key, value in holder.items():
                 if _role(key) in roles and value is not array.values:
-                    yield [f"{key}: {line}" for line in as_lines(value)] if _role(key) == "bans" else value
+                    yield [f"{key}: {line}" for line in _as_lines(value)] if _role(key) == "bans" else value
 
 
 def _decisions(value: Any) -> Iterator[tuple[str, str]]:
     for entry in value if isinstance(value, list) else [value]:
-        if isinstance(entry, dict) and (what := pick(entry, "decision", "what", *TITLE_KEYS)):
-            yield what, pick(entry, "why", "rationale", "reason")
+        if isinstance(entry, dict) and (what := _pick(entry, "decision", "what", *_TITLE_KEYS)):
+            yield what, _pick(entry, "why", "rationale", "reason")
         else:
-            yield from ((line, "") for line in as_lines(entry))
+            yield from ((line, "") for line in _as_lines(entry))
+
+
+def _plain_key(key: str) -> str:
+    """A key without case and separators: userStories and user_stories are one key."""
+    return re.sub(r"[-_ ]", "", key).casefold()
+
+
+def _pick(entry: dict[str, Any], *keys: str) -> str:
+    """The first of these keys that holds text or a boolean, as text."""
+    values = {_plain_key(key): value for key, value in entry.items() if isinstance(value, str | bool)}
+    return next((text for key in keys if (text := str(values.get(key, "")).strip())), "")
+
+
+def _as_lines(value: Any) -> list[str]:
+    """Any value as lines of text, leaving out its progress so that they stay the same as work goes on."""
+    if isinstance(value, list):
+        return [line for child in value if (line := "; ".join(_as_lines(child)))]
+    if isinstance(value, dict):
+        parts = {key: "; ".join(_as_lines(child)) for key, child in value.items() if _plain_key(key) not in _STATE_KEYS}
+        return [f"{key}: {text}" for key, text in parts.items() if text]
+    return [] if value is None or not str(value).strip() else [str(value).strip()]
+
+
+def _json_step(value: Any, position: int) -> Step:
+    """The step that an object or a string states, without its id."""
+    if isinstance(value, str) and value.strip():
+        first, _, rest = value.strip().partition("\n")
+        head = parse_title_line(first)
+        return Step("", head.title or first, rest, head.label, head.status or "open", parallel=head.parallel)
+    entry = {_plain_key(key): child for key, child in value.items()} if isinstance(value, dict) else {}
+    # {"step": 1, "description": ...} numbers its steps under a key that elsewhere holds the title.
+    numbered = [key for key in ("step", "task") if _pick(entry, key).isdigit()]
+    key = next(
+        (key for key in _TITLE_KEYS if key not in numbered and isinstance(entry.get(key), str) and _pick(entry, key)),
+        "",
+    )
+    if not key:
+        raise InputError(f'step {position} has no title. Give it a "title", or import the file with --records.')
+    title, _, rest = _pick(entry, key).partition("\n")
+    shown = (key, *numbered, *_ID_KEYS, *_STATE_KEYS, "parallel", "writes", "verify")
+    details = [_detail(name, child) for name, child in value.items() if _plain_key(name) not in shown]
+    return Step(
+        id="",
+        title=" ".join(title.split()).removeprefix("[P] "),
+        text="\n".join(filter(None, [rest.strip(), *details])),
+        label=_pick(entry, *_ID_KEYS, *numbered),
+        status=_status(entry),
+        parallel=entry.get("parallel") is True or title.startswith("[P] "),
+        writes=tuple(_strings(entry, "writes", position)),
+        verify=join_commands(_strings(entry, "verify", position)),
+    )
+
+
+def _status(entry: dict[str, Any]) -> str:
+    if _pick(entry, *_DONE_KEYS).lower() in ("true", "yes", "1"):
+        return "done"
+    return status_of(_pick(entry, "status", "state")) or "open"
+
+
+def _detail(name: str, value: Any) -> str:
+    if not (lines := _as_lines(value)):
+        return ""
+    if isinstance(value, list | dict):
+        return "\n- ".join([f"{name}:", *lines])
+    return lines[0] if name == "description" else f"{name}: {lines[0]}"
+
+
+def _strings(entry: dict[str, Any], key: str, position: int) -> list[str]:
+    value = entry.get(key) or []
+    values = value if isinstance(value, list) else [value]
+    if not all(isinstance(one, str) for one in values):
+        raise InputError(f'"{key}" of step {position} is not text. Make it a string or an array of strings.')
+    return [one.strip() for one in values if one.strip()]

@@ -1,10 +1,12 @@
-"""A heading's or an item's first line, taken apart: box, label, tags, title and status."""
+"""Takes a step's first line apart into box, label, tags, title and status, and makes ids from the labels."""
 
 import re
 import unicodedata
+from collections import Counter
 from typing import NamedTuple
 
-from waypost.importing.plans.marks import split_box, split_leading, split_trailing, without_box
+from waypost.importing.plans.plan import Step
+from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing, without_box
 
 _TASK = (
     "step|task|story|user story|ticket|item|action|étape|etape|tâche|paso|tarea|passo|tarefa|schritt|aufgabe|stap|krok"
@@ -43,8 +45,10 @@ _DECORATION = re.compile(r"[\s\u2190-\u21ff\u2300-\u23ff\u25a0-\u2bff\ufe0f\u200
 _TAG = re.compile(r"\[(P|US\d+|P\d)\](?!\()\s*|\(\d{4}-\d\d-\d\d[^()]{0,20}\)\s*")
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![/*])|<!--[^<>]*-->")
 
+_LONGEST = 48
 
-class Head(NamedTuple):
+
+class TitleLine(NamedTuple):
     """What one line says about itself."""
 
     title: str = ""
@@ -57,7 +61,7 @@ class Head(NamedTuple):
     parallel: bool = False
 
 
-def parse_head(text: str, *, heading: bool = False, labelled: bool = True) -> Head:
+def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True) -> TitleLine:
     """Take a line apart. Headings may carry labels that would be ordinary words in a sentence."""
     ticked, box, text = split_box(text) or ("", False, text)
     text = " ".join(_CODE_OR_BOLD.sub(lambda found: found[1] or "", text).split())
@@ -67,7 +71,7 @@ def parse_head(text: str, *, heading: bool = False, labelled: bool = True) -> He
     trailing, rest = split_trailing(rest)
     struck = rest.startswith("~~") and "~~" in rest[2:]
     early_tags, rest = _split_tags(rest.replace("~~", "") if struck else rest)
-    head = _split_label(rest, heading) if labelled else Head(rest)
+    head = _split_label(rest, heading) if labelled else TitleLine(rest)
     inner, inner_box, rest = (None if ticked else split_box(head.title)) or ("", False, head.title)
     late, rest = split_leading(rest)
     tags, rest = _split_tags(rest)
@@ -96,7 +100,7 @@ def _split_tags(text: str) -> tuple[list[str], str]:
     return tags, text[position:]
 
 
-def _split_label(text: str, heading: bool) -> Head:
+def _split_label(text: str, heading: bool) -> TitleLine:
     decoration = _DECORATION.match(text)
     bare = text[decoration.end() :] if decoration else text
     if text.startswith("【"):
@@ -106,8 +110,10 @@ def _split_label(text: str, heading: bool) -> Head:
             parts = {key: value for key, value in found.groupdict().items() if value}
             kind = next((key for key in ("task", "group", "code", "word") if key in parts), "number")
             word = re.sub(r"[^A-Z].*", "", parts["code"]) if kind == "code" else parts.get(kind, "")
-            return Head(bare[found.end() :].strip(), parts.get("code") or _ascii(parts["n"]), kind, word.casefold())
-    return Head(text)
+            return TitleLine(
+                bare[found.end() :].strip(), parts.get("code") or _ascii(parts["n"]), kind, word.casefold()
+            )
+    return TitleLine(text)
 
 
 def _ascii(number: str) -> str:
@@ -118,3 +124,27 @@ def _ascii(number: str) -> str:
         value = {digit: index for index, digit in enumerate(_HAN, 1)}
         return str((value.get(tens, 1) * 10 if ten else 0) + value.get(units, 0))
     return "".join(str(unicodedata.decimal(char, char)) for char in unicodedata.normalize("NFKC", number))
+
+
+def with_ids(steps: list[Step]) -> tuple[Step, ...]:
+    """Give each step its label as its id, or else its position. A repeated id gets a suffix: "6.3-2"."""
+    labels = [_safe(step.label) for step in steps]
+    if labels.count("1") > 1:
+        # Numbering that starts again says nothing about a step's place in the whole.
+        labels = ["" if label.isdigit() else label for label in labels]
+    reserved, taken = set(labels), set[str]()
+    repeats = Counter[str]()
+    result = []
+    for position, (step, label) in enumerate(zip(steps, labels, strict=True), 1):
+        name = base = label or (f"s{position}" if str(position) in reserved else str(position))
+        while name in taken or (name != label and name in reserved):
+            repeats[base] += 1
+            name = f"{base}-{repeats[base] + 1}"
+        taken.add(name)
+        result.append(step._replace(id=name))
+    return tuple(result)
+
+
+def _safe(label: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_.]+", "-", unicodedata.normalize("NFKC", label)[:_LONGEST])
+    return re.sub(r"\.{2,}", ".", plain).strip("-.")

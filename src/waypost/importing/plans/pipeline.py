@@ -1,5 +1,6 @@
 """The pipeline file: phases that read files and write files, in TOML."""
 
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from waypost import placeholders
 from waypost.errors import InputError
 from waypost.model import Phase, TaskSpec
+from waypost.system.encoding import open_text
 
 MAX_FILE_BYTES = 1 << 20
 MAX_PHASES = 100
@@ -123,10 +125,8 @@ class _Phases:
 def _decoded(data: bytes, name: str, encoding: str | None) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES:,} bytes. Shorten it.")
-    try:
-        return re.sub(r"\r\n?", "\n", data.decode(encoding or json.detect_encoding(data)))
-    except (UnicodeError, LookupError):
-        raise InputError(f"{name} cannot be read as {encoding or 'UTF-8'}. Save it as UTF-8.") from None
+    with open_text(io.BytesIO(data), name, encoding, newline=None, has_option=False) as file:
+        return file.read()
 
 
 def _require_known(table: dict[str, Any], known: Mapping[str, Any], where: str) -> None:

@@ -13,16 +13,15 @@ from waypost.importing.plans.fields import (
     split_field,
     split_inline,
 )
-from waypost.importing.plans.marks import is_bare_status, status_of, without_box
-from waypost.importing.plans.outline import DEEPEST_HEADING, Node, holders_of
+from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import Step
 from waypost.importing.plans.tables import columns_of, row_step
-from waypost.importing.plans.words import RULE_ROLES, fold
+from waypost.importing.plans.vocabulary import RULE_ROLES, fold, is_bare_status, status_of, without_box
 
 
 def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
     """The steps, still without ids."""
-    holders = holders_of(nodes)
+    holders = with_ancestors(nodes)
     columns, group_status = cache(columns_of), cache(_stated_status)
     overview = _overview(nodes[0], holders) if nodes[0].kind == "section" else {}
     steps = []

@@ -4,11 +4,10 @@ import re
 from typing import NamedTuple
 
 from waypost.importing.plans.fields import command_in, field_kind, paths_in
-from waypost.importing.plans.labels import parse_head
-from waypost.importing.plans.marks import is_bare_status, split_box, status_of
+from waypost.importing.plans.labels import parse_title_line
 from waypost.importing.plans.outline import Node
 from waypost.importing.plans.plan import Step
-from waypost.importing.plans.words import fold, role_of
+from waypost.importing.plans.vocabulary import fold, is_bare_status, role_of, split_box, status_of
 
 _ID = re.compile(r"|id|no|nr|n|num|number|task id|番号|编号|序号|번호")
 _TITLE = re.compile(
@@ -58,7 +57,7 @@ def row_step(row: Node, columns: Columns) -> Step:
     assert row.parent
     cell = row.cells[columns.title]
     lead = re.fullmatch(r"(\*\*[^*]+\*\*)\s*[—–:：-]\s+(.+)", cell)
-    head = parse_head(lead[1] if lead else cell)
+    head = parse_title_line(lead[1] if lead else cell)
     state = "" if columns.status is None else row.cells[columns.status]
     box = split_box(state.removeprefix("- "))
     shown = {columns.title, columns.label, columns.status if box or is_bare_status(state) else None}

@@ -7,18 +7,17 @@ from pathlib import PurePath
 from typing import Any
 
 from waypost.errors import InputError
-from waypost.importing.records.limits import MAX_RECORD
-from waypost.importing.records.rows import declared_separator
-from waypost.importing.records.separator import SEPARATORS, Split, best_splits
-from waypost.importing.records.source import Source
-from waypost.importing.records.wording import quoted
+from waypost.importing.records.record import MAX_RECORD
+from waypost.importing.records.record_file import RecordFile
+from waypost.importing.records.rows import SEPARATORS, Split, best_splits, declared_separator
+from waypost.text import in_quotes
 
 # Narrow enough to leave out "[INFO] started", "[1] Smith" and "{name} was here".
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[\[{"]|(?:-?\d[\d.eE+-]*|true|false|null)?\s*(?:,|\][ \t]*(?:[\r\n]|$)))')
 _VISIBLE = re.compile(r"\S")
 
 
-def detect_format(source: Source) -> str:
+def detect_format(source: RecordFile) -> str:
     """One of `FORMATS`. Refuses where two readings are about as likely."""
     extension = PurePath(source.name).suffix.lower()
     if extension in (".txt", ".text"):
@@ -36,7 +35,7 @@ def detect_format(source: Source) -> str:
     return _table_or_lines(source, SEPARATORS)
 
 
-def _json_or_jsonl(source: Source, extension: str) -> str:
+def _json_or_jsonl(source: RecordFile, extension: str) -> str:
     named_jsonl = extension in (".jsonl", ".ndjson")
     line, second = _first_line(source)
     if not second and (line == "[]" or (not named_jsonl and (extension == ".json" or line.startswith("[")))):
@@ -53,7 +52,7 @@ def _json_or_jsonl(source: Source, extension: str) -> str:
     return "jsonl"
 
 
-def _first_line(source: Source) -> tuple[str, str]:
+def _first_line(source: RecordFile) -> tuple[str, str]:
     """The first line that is not blank, cut short past the limit, and the first visible character after it."""
     pieces: list[str] = []
     size, ended = 0, False
@@ -78,7 +77,7 @@ def _may_be_many(value: Any, named_jsonl: bool) -> bool:
     return isinstance(value, list)
 
 
-def _tsv(source: Source) -> str:
+def _tsv(source: RecordFile) -> str:
     if not best_splits(source, "\t"):
         for split in best_splits(source, SEPARATORS):
             if split.evenness == 1 and not split.above:
@@ -86,7 +85,7 @@ def _tsv(source: Source) -> str:
     return "tsv"
 
 
-def _table_or_lines(source: Source, separators: str) -> str:
+def _table_or_lines(source: RecordFile, separators: str) -> str:
     for split in best_splits(source, separators):
         is_indentation = not any(row.cells[0].strip() for row in split.rows) and split.rows[0].filled == 1
         if len(split.rows) < max(2, len(split.above)) or split.evenness <= 0.5 or is_indentation:
@@ -99,8 +98,8 @@ def _table_or_lines(source: Source, separators: str) -> str:
 
 
 def _table(split: Split) -> str:
-    return f"a table separated by {quoted(split.separator)} (--format csv)"
+    return f"a table separated by {in_quotes(split.separator)} (--format csv)"
 
 
-def _either(source: Source, readings: str) -> InputError:
+def _either(source: RecordFile, readings: str) -> InputError:
     return InputError(f"{source.name} could be {readings}. Choose with --format.")

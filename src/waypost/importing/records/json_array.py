@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from waypost.errors import InputError
-from waypost.importing.records.limits import MAX_RECORD, TOO_LONG
-from waypost.importing.records.source import Found, Source
-from waypost.importing.records.values import Unfit, decode, syntax_problem
-from waypost.importing.records.wording import quoted
+from waypost.importing.records.json_values import BadValue, decode, syntax_problem
+from waypost.importing.records.record import MAX_RECORD, TOO_LONG
+from waypost.importing.records.record_file import NumberedValues, RecordFile
+from waypost.text import in_quotes
 
 _TOKEN = re.compile(r"[^ \t\r\n]")
 # A token that the buffer's end cuts in two fails, or parses as less, within this many characters of that end.
@@ -20,12 +20,12 @@ _UNWRAP = "Save only the array of records, or use --format jsonl if each line is
 class JsonArray:
     """The items of a file's one array. `reading` says where the array was, once it is reached."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: RecordFile) -> None:
         self.reading = "a JSON array"
         self._source = source
         self._scanner = _Scanner(source)
 
-    def __iter__(self) -> Found:
+    def __iter__(self) -> NumberedValues:
         scanner = self._scanner
         if scanner.peek() == "{":
             yield from self._wrapped()
@@ -36,11 +36,11 @@ class JsonArray:
         if scanner.peek():
             raise scanner.error("more text follows the JSON. Remove it, or use --format jsonl for one record a line.")
 
-    def _items(self) -> Found:
+    def _items(self) -> NumberedValues:
         for _ in self._scanner.members("]"):
             yield self._scanner.value()
 
-    def _wrapped(self) -> Found:
+    def _wrapped(self) -> NumberedValues:
         scanner = self._scanner
         array, has_others, all_objects = None, False, True
         for _ in scanner.members("}"):
@@ -50,7 +50,7 @@ class JsonArray:
                 has_others = True
                 continue
             if array is not None:
-                raise scanner.error(f"both {quoted(array)} and {quoted(key)} are arrays. {_UNWRAP}")
+                raise scanner.error(f"both {in_quotes(array)} and {in_quotes(key)} are arrays. {_UNWRAP}")
             array = key
             for line, item in self._items():
                 all_objects = all_objects and isinstance(item, dict)
@@ -58,13 +58,13 @@ class JsonArray:
         # {"name": "Ada", "tags": ["a", "b"]} is one record, not two.
         if array is None or (has_others and not all_objects):
             raise InputError(f"{self._source.name} holds a JSON object, not an array of records. {_UNWRAP}")
-        self.reading = f"the JSON array under {quoted(array)}" + (", other keys left out" if has_others else "")
+        self.reading = f"the JSON array under {in_quotes(array)}" + (", other keys left out" if has_others else "")
 
 
 class _Scanner:
     """A window on the text that holds little more than the value being parsed."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: RecordFile) -> None:
         self._source = source
         self._chunks = source.chunks()
         self._text = ""
@@ -105,7 +105,7 @@ class _Scanner:
         line = self._line
         try:
             value, end = self._decode()
-        except Unfit as problem:
+        except BadValue as problem:
             raise self.error(str(problem)) from None
         except json.JSONDecodeError as error:
             self._advance(error.pos)
@@ -121,7 +121,7 @@ class _Scanner:
                 cut_short = error.msg.startswith("Unterminated") or error.pos + _MARGIN > len(self._text)
                 if not (cut_short and self._extend()):
                     raise
-            except Unfit:
+            except BadValue:
                 # The first digits of a long number may be inexact where the whole is not.
                 if not (self._text[-1].isdigit() or self._text[-1] in "eE+-") or not self._extend():
                     raise
@@ -132,8 +132,8 @@ class _Scanner:
     def _take(self, *expected: str) -> str:
         found = self.peek()
         if found not in expected:
-            instead = quoted(found) if found else "the end of the file"
-            wanted = " or ".join(map(quoted, expected))
+            instead = in_quotes(found) if found else "the end of the file"
+            wanted = " or ".join(map(in_quotes, expected))
             raise self.error(f"not valid JSON (expected {wanted}, found {instead}). Fix it, or export the file again.")
         self._at += 1
         return found

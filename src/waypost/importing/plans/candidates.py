@@ -1,17 +1,16 @@
-"""The ways in which a document could be read as a list of steps, each with a score."""
+"""Finds and scores each way in which a document could be read as a list of steps."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.importing.plans.checkboxes import NEVER_STEPS, boxes_under, without_parents
-from waypost.importing.plans.fields import field_kind, split_field
-from waypost.importing.plans.limits import MAX_HEADING_RUNS
-from waypost.importing.plans.marks import is_bare_status, without_box
-from waypost.importing.plans.outline import DEEPEST_HEADING, Node, holders_of
+from waypost.importing.plans.fields import field_kind, split_field, split_inline
+from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
+from waypost.importing.plans.plan import MAX_HEADING_RUNS
 from waypost.importing.plans.tables import columns_of
-from waypost.importing.plans.words import STEP_ROLES, fold, role_of
+from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_bare_status, role_of, without_box
 
 # How likely each shape is to be the steps, before the headings above it are heard.
 _NAMED_HEADINGS = 85
@@ -26,8 +25,10 @@ _BULLETS = 20
 # What a heading with each role adds to that.
 _BONUS = {"progress": 35, "steps": 32, "work": 15, "next": 3, "aside": -30, "summary": -15, "goal": -18, "warning": -18}
 
+_NEVER_STEPS = ("excluded", "criteria", "rules", "bans", "decisions")
 
-class Reading(NamedTuple):
+
+class Candidate(NamedTuple):
     """One candidate list of steps. A score of zero or less rules it out."""
 
     what: str
@@ -40,18 +41,18 @@ class Reading(NamedTuple):
         return self.score < _NUMBERED - 1
 
 
-def readings_under(scope: Node) -> list[Reading]:
-    """Every reading of a document, or of one section."""
+def find_candidates(scope: Node) -> list[Candidate]:
+    """Every candidate of a document, or of one section."""
     sections = list(_sections(scope))
-    tracked = [*_box_readings(scope), *_table_readings(sections, scope)]
-    found = [*tracked, *_heading_readings(sections, scope, tracked), *_list_readings(sections, scope)]
-    return [reading for reading in found if reading.nodes and reading.score > 0]
+    tracked = [*_box_candidates(scope), *_table_candidates(sections, scope)]
+    found = [*tracked, *_heading_candidates(sections, scope, tracked), *_list_candidates(sections, scope)]
+    return [candidate for candidate in found if candidate.nodes and candidate.score > 0]
 
 
 def _sections(node: Node) -> Iterator[Node]:
     yield node
     for child in node.of_kind("section"):
-        if child.role not in (*NEVER_STEPS, "checks") or (child.head.label and child.role == "checks"):
+        if child.role not in (*_NEVER_STEPS, "checks") or (child.head.label and child.role == "checks"):
             yield from _sections(child)
 
 
@@ -81,16 +82,16 @@ def _by_alternative(nodes: list[Node]) -> list[list[Node]]:
     return list(groups.values()) if len(groups) > 1 and None not in groups else [nodes]
 
 
-def _box_readings(scope: Node) -> Iterator[Reading]:
-    for boxes in _by_alternative(boxes_under(scope)):
+def _box_candidates(scope: Node) -> Iterator[Candidate]:
+    for boxes in _by_alternative(_boxes_under(scope)):
         bonus = _best_bonus(boxes, scope)
         # A checklist beside numbered steps is as often their review as the work itself.
         if all(any("checklist" in fold(up.text) for up in box.lineage() if up.level) for box in boxes):
             bonus = min(bonus, 0)
-        yield Reading("checkboxes", boxes, _BOXES + bonus)
+        yield Candidate("checkboxes", boxes, _BOXES + bonus)
 
 
-def _table_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
+def _table_candidates(sections: list[Node], scope: Node) -> Iterator[Candidate]:
     groups: dict[tuple[int, str], list[Node]] = defaultdict(list)
     tracks_work = False
     for section in sections:
@@ -107,10 +108,10 @@ def _table_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
     for (score, _), rows in groups.items():
         # Tasks under "Steps" outrank a status table of something else, but not one that tracks the tasks.
         most = _STATUS_TABLE - _TABLE + 1 if score == _TABLE and not tracks_work else 20
-        yield Reading("table rows", rows, score + min(_best_bonus(rows, scope), most))
+        yield Candidate("table rows", rows, score + min(_best_bonus(rows, scope), most))
 
 
-def _heading_readings(sections: list[Node], scope: Node, tracked: list[Reading]) -> Iterator[Reading]:
+def _heading_candidates(sections: list[Node], scope: Node, tracked: list[Candidate]) -> Iterator[Candidate]:
     families = defaultdict(list)
     for section in sections[1:]:
         head = section.head
@@ -124,7 +125,7 @@ def _heading_readings(sections: list[Node], scope: Node, tracked: list[Reading])
     for family in merged:
         if not any(up in named for up in family[0].ancestors()):
             for part in _by_alternative(_without_repeats(family)):
-                yield _heading_reading(part, scope, tracked)
+                yield _heading_candidate(part, scope, tracked)
 
 
 def _continued(runs: list[list[Node]]) -> list[list[Node]]:
@@ -175,7 +176,7 @@ def _restates(node: Node, detail: Node) -> bool:
     return any(parent.role == "summary" or role_of(parent.head.title, exact=True) for parent in parents)
 
 
-def _heading_reading(family: list[Node], scope: Node, tracked: list[Reading]) -> Reading:
+def _heading_candidate(family: list[Node], scope: Node, tracked: list[Candidate]) -> Candidate:
     head, bonus = family[0].head, _best_bonus(family, scope)
     if head.kind in ("task", "group"):
         score = _NAMED_HEADINGS + min(bonus, bonus // 6) + (family[0].level <= DEEPEST_HEADING)
@@ -183,15 +184,15 @@ def _heading_reading(family: list[Node], scope: Node, tracked: list[Reading]) ->
         score = (_NUMBERED_HEADINGS if head.kind == "number" else _OTHER_HEADINGS) + bonus
     chapters = sum(node.role not in ("", "checks") for node in family)
     if 3 * chapters > len(family) or family[0].option is family[0]:
-        return Reading("numbered headings", family, _BULLETS - 1)
+        return Candidate("numbered headings", family, _BULLETS - 1)
     if len(family) == 1:
         score = min(score, _NUMBERED + 2 if head.kind == "task" else _NUMBERED - 1)
     what = f'"{head.word.capitalize()} N" headings' if head.word else "numbered headings"
     if head.kind in ("task", "code"):
         # The boxes inside a task are its details, however few the tasks.
-        inside = [reading.score + 1 for reading in tracked if len(family) > 1 and _covers(family, reading.nodes)]
-        return Reading(what, family, max([score, *inside]))
-    return _opened(Reading(what, family, score), tracked)
+        inside = [candidate.score + 1 for candidate in tracked if len(family) > 1 and _covers(family, candidate.nodes)]
+        return Candidate(what, family, max([score, *inside]))
+    return _tasks_within(Candidate(what, family, score), tracked)
 
 
 def _covers(family: list[Node], nodes: list[Node]) -> bool:
@@ -199,20 +200,20 @@ def _covers(family: list[Node], nodes: list[Node]) -> bool:
     return bool(nodes) and all(not members.isdisjoint(node.lineage()) for node in nodes)
 
 
-def _opened(groups: Reading, tracked: list[Reading]) -> Reading:
+def _tasks_within(groups: Candidate, tracked: list[Candidate]) -> Candidate:
     """Where most phases hold tasks or checkboxes, those are the steps. A phase that holds none stays a step."""
     tasks = [task for group in groups.nodes for task in _tasks_in(group)]
-    inner = [reading for reading in tracked if reading.score >= _STATUS_TABLE]
+    inner = [candidate for candidate in tracked if candidate.score >= _STATUS_TABLE]
     # "1.1" headings that hold checkboxes are only smaller groups.
-    mere_groups = sum(task.head.kind == "number" and bool(boxes_under(task)) for task in tasks)
-    inner.insert(len(inner) if 2 * mere_groups > len(tasks) else 0, Reading("task headings", tasks, 0))
-    for reading in inner:
-        holders = holders_of(reading.nodes)
+    mere_groups = sum(task.head.kind == "number" and bool(_boxes_under(task)) for task in tasks)
+    inner.insert(len(inner) if 2 * mere_groups > len(tasks) else 0, Candidate("task headings", tasks, 0))
+    for candidate in inner:
+        holders = with_ancestors(candidate.nodes)
         empty = [group for group in groups.nodes if group not in holders]
         if 2 * len(empty) <= len(groups.nodes):
             kept = [group for group in empty if not group.role and groups.score >= _NUMBERED]
-            nodes = sorted([*reading.nodes, *kept], key=lambda node: node.start)
-            return Reading(reading.what, nodes, max(groups.score, reading.score) + 1)
+            nodes = sorted([*candidate.nodes, *kept], key=lambda node: node.start)
+            return Candidate(candidate.what, nodes, max(groups.score, candidate.score) + 1)
     return groups
 
 
@@ -225,7 +226,7 @@ def _tasks_in(group: Node) -> list[Node]:
     return tasks
 
 
-def _list_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
+def _list_candidates(sections: list[Node], scope: Node) -> Iterator[Candidate]:
     runs = []
     for section in sections:
         bonus = _bonus(section, scope)
@@ -233,11 +234,11 @@ def _list_readings(sections: list[Node], scope: Node) -> Iterator[Reading]:
         runs += [numbered] if numbered else []
         # Bullets that carry labels or marks are tracked like numbered items.
         marked = 2 * sum(bool(item.head.label or item.head.status) for item in bullets) > len(bullets)
-        yield Reading("bullets", without_parents(bullets), (_NUMBERED - 1 if marked else _BULLETS) + bonus)
+        yield Candidate("bullets", _without_parents(bullets), (_NUMBERED - 1 if marked else _BULLETS) + bonus)
         if section.role in (*STEP_ROLES, "work") or (section is scope and scope.kind == "section"):
             yield _divided(section, bonus)
     for run in _continued(runs):
-        yield Reading("numbered items", run, _NUMBERED + _best_bonus(run, scope))
+        yield Candidate("numbered items", run, _NUMBERED + _best_bonus(run, scope))
     yield _kanban(sections)
 
 
@@ -248,30 +249,78 @@ def _items(section: Node, *, numbered: bool) -> list[Node]:
         if item.role in STEP_ROLES and not value:
             items += _items(item, numbered=numbered)
         elif bool(item.number) == numbered and item.head.title:
-            is_field = item.role in (*NEVER_STEPS, "goal") or field_kind(name)
+            is_field = item.role in (*_NEVER_STEPS, "goal") or field_kind(name)
             items += [item] if numbered or not is_field else []
     return items
 
 
-def _divided(section: Node, bonus: int) -> Reading:
+def _divided(section: Node, bonus: int) -> Candidate:
     """A section of steps that has subheadings: either they group lists of steps, or they are the steps."""
-    parts = [part for part in section.of_kind("section") if part.role not in (*NEVER_STEPS, "goal", "summary")]
+    parts = [part for part in section.of_kind("section") if part.role not in (*_NEVER_STEPS, "goal", "summary")]
     parts = [part for part in parts if part.role != "aside" or not (section.is_title or part.level > DEEPEST_HEADING)]
     if len(parts) < 2 or any(part.head.label for part in parts):
-        return Reading("", [], 0)
+        return Candidate("", [], 0)
     if section.is_title and (section.role == "work" or any(part.role in (*STEP_ROLES, "work") for part in parts)):
-        return Reading("", [], 0)
+        return Candidate("", [], 0)
     for numbered, what, score in ((True, "numbered items", _NUMBERED), (False, "bullets", _BULLETS + 10)):
         lists = [_items(part, numbered=numbered) for part in parts]
         only_lists = section.role != "work" and all(len(part.children) == 1 for part in parts)
         if all(lists) and (numbered or only_lists or section.is_title):
             items = [*_items(section, numbered=numbered), *(item for items in lists for item in items)]
-            return Reading(what, items, score + bonus + 1)
-    return Reading("headings", [part for part in parts if part.level <= DEEPEST_HEADING], _SUBHEADINGS + bonus)
+            return Candidate(what, items, score + bonus + 1)
+    return Candidate("headings", [part for part in parts if part.level <= DEEPEST_HEADING], _SUBHEADINGS + bonus)
 
 
-def _kanban(sections: list[Node]) -> Reading:
+def _kanban(sections: list[Node]) -> Candidate:
     """Lists under "To do", "Doing" and "Done" are one list."""
     columns = [section for section in sections if is_bare_status(without_box(section.text)) and section.items()]
     items = [item for column in columns for item in column.items() if item.head.title]
-    return Reading("list items", items, _NUMBERED + _BONUS["steps"] + 1 if len(columns) > 1 else 0)
+    return Candidate("list items", items, _NUMBERED + _BONUS["steps"] + 1 if len(columns) > 1 else 0)
+
+
+def _boxes_under(node: Node) -> list[Node]:
+    """The innermost checkboxes that are work, not criteria or rules."""
+    return _without_parents(list(_leaves(node)))
+
+
+def _without_parents(items: list[Node]) -> list[Node]:
+    """Drop "3" where "3.1" follows it: some plans show nesting by number alone."""
+    parents = {one for one, other in pairwise(items) if other.head.label.startswith(f"{one.head.label}.")}
+    return [item for item in items if item not in parents]
+
+
+def _leaves(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        if child.kind == "list":
+            yield from _list_leaves(child)
+        elif child.kind == "section" and _may_hold_work(child):
+            yield from _leaves(child)
+
+
+def _may_hold_work(section: Node) -> bool:
+    if section.role == "checks":
+        in_steps = section.level <= DEEPEST_HEADING and section.parent is not None and section.parent.role in STEP_ROLES
+        return bool(section.head.label) or in_steps
+    return section.role not in _NEVER_STEPS
+
+
+def _list_leaves(block: Node) -> Iterator[Node]:
+    items = [item for item in block.children if item.role not in (*_NEVER_STEPS, "checks") and item.head.title]
+    inner = {item: [] if _is_whole(item) else list(_leaves(item)) for item in items}
+    numbered = bool(block.children[0].number)
+    if numbered and not any(item.head.checkable for item in items) and 2 * sum(map(bool, inner.values())) <= len(items):
+        return
+    for item in items:
+        if inner[item]:
+            yield from inner[item]
+        elif numbered or item.head.checkable:
+            yield item
+
+
+def _is_whole(item: Node) -> bool:
+    """Are the boxes under this item its details, rather than steps of their own?"""
+    below = item.items()
+    names = (split_field(node.text)[0] for node in (*below, *item.of_kind("paragraph")) if not node.head.checkable)
+    if split_inline(item.first_line)[1] or any(field_kind(name) in ("writes", "verify") for name in names):
+        return True
+    return item.head.kind in ("task", "code") and not any(child.head.label for child in below)

@@ -1,9 +1,0 @@
-"""How large records may be. docs/records.md states the same figures."""
-
-MAX_RECORD = 16 * 1024 * 1024  # characters in one line, row or array item
-MAX_DEPTH = 100
-MAX_ID = 200
-MAX_COLUMNS = 16_384  # as many as a spreadsheet has
-
-TOO_LONG = f"the record is longer than {MAX_RECORD:,} characters. Move large content to files and list their paths."
-TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep. Flatten it."
