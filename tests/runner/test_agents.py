@@ -5,11 +5,13 @@ import json
 import pytest
 
 from waypost.runner import agents
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 def read(name, *events, code=0, stderr=""):
-    return agents.read(name, Ran(code, "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in events), stderr))
+    return agents.read(
+        name, ProcessResult(code, "".join(json.dumps(one, ensure_ascii=False) + "\n" for one in events), stderr)
+    )
 
 
 def verdict(result):
@@ -166,7 +168,7 @@ def test_stopping_on_a_tool_call_is_no_success():
 
 
 def test_a_plain_commands_answer_is_its_stdout():
-    assert agents.read("", Ran(0, "rate limit exceeded\n", "HTTP 429")) == Result("rate limit exceeded\n")
+    assert agents.read("", ProcessResult(0, "rate limit exceeded\n", "HTTP 429")) == Result("rate limit exceeded\n")
 
 
 def test_a_plain_failure_has_the_code_and_the_end_of_stderr():
@@ -186,7 +188,7 @@ def test_a_plain_failure_has_the_code_and_the_end_of_stderr():
 )
 def test_a_plain_command_may_report_an_outage(words):
     assert read("", code=1, stderr=words).outage
-    assert agents.read("", Ran(1, words, "")).outage
+    assert agents.read("", ProcessResult(1, words, "")).outage
 
 
 def test_exit_75_is_an_outage():

@@ -15,7 +15,7 @@ from distributed import Client
 from waypost import Task
 from waypost.errors import InputError, WaypostError
 from waypost.runner.cluster import DaskExecutor
-from waypost.runner.job import Job, Ran
+from waypost.runner.job import Job, ProcessResult
 
 # Port 0 and loopback throughout, so that tests can run side by side and nothing listens on the network.
 SCHEDULER = """
@@ -117,7 +117,7 @@ def run_on(cluster):
 
 def test_a_job_runs_on_a_worker_as_it_would_here(project, cluster, executor):
     code = "import os, sys; print(input(), os.environ['WORD'], end=''); sys.stderr.write(os.getcwd()); sys.exit(4)"
-    assert executor.execute(python(code, project)) == Ran(4, "given é", str(project))
+    assert executor.execute(python(code, project)) == ProcessResult(4, "given é", str(project))
     assert executor.execute(python(code, project / "not-there")).stderr == str(cluster.folder)
 
     same = python("import uuid; print(uuid.uuid4())", project)
@@ -138,7 +138,7 @@ def test_stop_ends_remote_processes_and_starts_no_more(project, executor):
             executor.stop()
         assert [ran.code for ran in results] == [None] * 6
     ended(pid for _, *tree in running for pid in tree)
-    assert executor.execute(python("print(1)", project)) == Ran(None, "", "")
+    assert executor.execute(python("print(1)", project)) == ProcessResult(None, "", "")
 
 
 def test_a_killed_workers_units_are_done_by_the_other(project, cluster, waypost):

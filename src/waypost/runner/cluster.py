@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from waypost.errors import InputError, WaypostError, missing_extra
-from waypost.runner.job import Job, LocalExecutor, Ran
+from waypost.runner.job import Job, LocalExecutor, ProcessResult
 
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 0.5
@@ -36,16 +36,18 @@ class DaskExecutor:
                 " Give the address that `dask scheduler` printed, such as tcp://HOST:8786."
             ) from None
 
-    def execute(self, job: Job) -> Ran:
+    def execute(self, job: Job) -> ProcessResult:
         try:
             return self._execute(job)
         except self._dask.KilledWorker:
-            return Ran(_KILLED, "", "Every Dask worker that ran this job died. It may need more memory than they have.")
+            return ProcessResult(
+                _KILLED, "", "Every Dask worker that ran this job died. It may need more memory than they have."
+            )
         except ImportError as error:
             raise InputError(f"A Dask worker cannot run jobs ({error}). Install waypost on every worker.") from None
         except Exception as error:
             if self._stopped:
-                return Ran(None, "", "")
+                return ProcessResult(None, "", "")
             if isinstance(error, CancelledError | OSError) or self._client.status != "running":
                 raise WaypostError(
                     f"The Dask cluster at {self._address} failed ({error}). When it is back, run the same command."
@@ -65,17 +67,17 @@ class DaskExecutor:
                 self._client.run(_remote("_end"), self._prefix, on_error="ignore", callback_timeout=_CONNECT_SECONDS)
         self._client.close()
 
-    def _execute(self, job: Job) -> Ran:
+    def _execute(self, job: Job) -> ProcessResult:
         # A key of its own, or Dask would answer a retry with the failed attempt's result.
         key = f"{self._prefix}-{uuid.uuid4().hex}"
         with self._lock:
             if self._stopped:
-                return Ran(None, "", "")
+                return ProcessResult(None, "", "")
             # As text, because Dask looks inside tuples and dicts for tasks.
             future = self._client.submit(_remote("_work"), key + "\n" + json.dumps(job), key=key)
             self._futures.add(future)
         try:
-            return Ran(*future.result())
+            return ProcessResult(*future.result())
         finally:
             with self._lock:
                 self._futures.discard(future)

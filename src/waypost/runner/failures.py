@@ -6,7 +6,7 @@ An outage is retried without limit, so only plain statements count as one, and o
 import re
 
 from waypost.masking import masked
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 _QUOTED_CHARACTERS = 2000
@@ -40,7 +40,7 @@ _FATAL = re.compile(
 )
 
 
-def exited(ran: Ran) -> Result:
+def exited(ran: ProcessResult) -> Result:
     """The failure of a process that says nothing in a format that we know."""
     words = _end(ran.stderr.strip() or ran.stdout)
     last = "\n".join(words.splitlines()[-_LAST_LINES:])
@@ -56,7 +56,7 @@ def reported(message: str, status: object = None) -> Result:
     return Result("", _start(message) or "The host reported an error.", outage, fatal)
 
 
-def unfinished(ran: Ran, *, began: bool) -> Result:
+def unfinished(ran: ProcessResult, *, began: bool) -> Result:
     """A host ended with neither a result nor an error. If it refused even to begin, it will refuse every unit."""
     if ran.code == 0:
         return Result("", f"The host exited before it had finished. {_end(ran.stderr)}".strip())

@@ -18,7 +18,7 @@ class Job(NamedTuple):
     seconds: float | None = None
 
 
-class Ran(NamedTuple):
+class ProcessResult(NamedTuple):
     code: int | None  # None if it ran out of time, or was stopped
     stdout: str
     stderr: str
@@ -38,7 +38,7 @@ class Result(NamedTuple):
 
 
 class Executor(Protocol):
-    def execute(self, job: Job) -> Ran:
+    def execute(self, job: Job) -> ProcessResult:
         """Called from several threads at once. Raises InputError if the command cannot be started at all."""
 
     def stop(self) -> None:
@@ -53,7 +53,7 @@ class LocalExecutor:
         self._children = process.Children()
         self._environment = dict(os.environ)
 
-    def execute(self, job: Job) -> Ran:
+    def execute(self, job: Job) -> ProcessResult:
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             given.write(job.stdin.encode(errors="replace"))
             given.seek(0)
@@ -65,7 +65,7 @@ class LocalExecutor:
             except OSError as error:
                 raise _cannot_start(job.command, error) from None
             (printed, garbled), (errors, _) = _text(out), _text(err)
-            return Ran(code, printed, errors, garbled)
+            return ProcessResult(code, printed, errors, garbled)
 
     def stop(self) -> None:
         self._children.close()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from waypost.runner import failures
 from waypost.runner.agent_output import Event, events, last, text, total
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
@@ -14,14 +14,14 @@ def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("claude", "--print", "--output-format", "json", *extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     found = events(ran.stdout)
     if not (end := last(found, "result")):
         return failures.unfinished(ran, began=bool(found))
     return _outcome(end, ran)._replace(tokens=int(total(end.get("usage"), *_TOKENS)), cost=total(end, "total_cost_usd"))
 
 
-def _outcome(end: Event, ran: Ran) -> Result:
+def _outcome(end: Event, ran: ProcessResult) -> Result:
     # After an API error the subtype is still "success", and the error stands where the answer would.
     if end.get("is_error") or text(end, "subtype").startswith("error"):
         message = text(end, "result") or f"Claude Code stopped: {end.get('errors') or end.get('subtype')}"

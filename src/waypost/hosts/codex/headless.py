@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from waypost.runner import failures
 from waypost.runner.agent_output import events, last, text, total
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
@@ -12,7 +12,7 @@ def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("codex", "exec", "--json", *extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     found = events(ran.stdout)
     # Only the turn's end decides: warnings are "error" items, and retries that then succeed are "error" events.
     end = last(found, "turn.completed", "turn.failed")

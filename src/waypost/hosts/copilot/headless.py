@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from waypost.runner import failures
 from waypost.runner.agent_output import at, events, last, text
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("copilot", "--output-format", "json", "--no-ask-user", *extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     found = [event for event in events(ran.stdout) if not event.get("agentId")]  # not its subagents'
     latest = last(found, "assistant.message", "session.error")
     if latest.get("type") == "session.error":

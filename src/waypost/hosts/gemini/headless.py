@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from waypost.runner import failures
 from waypost.runner.agent_output import Event, events, last, text, total
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 # Its message may leave the provider's HTTP status out, but it exits with that status, of which a process keeps 8 bits.
 _STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}
@@ -16,12 +16,12 @@ def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("gemini", "--output-format", "stream-json", *extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     found = events(ran.stdout)
     return _outcome(found, ran)._replace(tokens=int(total(last(found, "result").get("stats"), "total_tokens")))
 
 
-def _outcome(found: list[Event], ran: Ran) -> Result:
+def _outcome(found: list[Event], ran: ProcessResult) -> Result:
     end, warning = last(found, "result"), text(last(found, "error"), "message")
     if end.get("status") == "error":
         return failures.reported(text(end, "error", "message") or warning, _STATUSES.get((ran.code or 0) % 256))

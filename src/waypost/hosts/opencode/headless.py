@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from waypost.runner import failures
 from waypost.runner.agent_output import Event, at, events, last, text, total
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
@@ -13,7 +13,7 @@ def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("opencode", "run", "--format", "json", *title, *extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     found = events(ran.stdout)
     steps = [event.get("part") for event in found if event["type"] == "step_finish"]
     tokens = sum(_tokens(at(step, "tokens")) for step in steps)
@@ -24,7 +24,7 @@ def _tokens(counts: object) -> float:
     return total(counts, "input", "output", "reasoning") + total(at(counts, "cache"), "read", "write")
 
 
-def _outcome(found: list[Event], ran: Ran) -> Result:
+def _outcome(found: list[Event], ran: ProcessResult) -> Result:
     end = last(found, "step_start", "step_finish", "error")
     if end.get("type") == "error":
         message = text(end, "error", "data", "message") or text(end, "error", "name")

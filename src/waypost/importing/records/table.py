@@ -183,6 +183,7 @@ def _is_data(row: Row, below: list[Row]) -> bool:
 def _two_headers(source: RecordFile, first: Row, second: Row) -> InputError:
     return source.error(
         first.line,
-        f"the header could be this row ({field_names(first.cells)}) or line {second.line} ({field_names(second.cells)}). "
+        f"the header could be this row ({field_names(first.cells)}) "
+        f"or line {second.line} ({field_names(second.cells)}). "
         "Keep one header row that names every column, with nothing above it and no blank line below it.",
     )

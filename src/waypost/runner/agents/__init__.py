@@ -12,13 +12,13 @@ from waypost.hosts.copilot import headless as copilot
 from waypost.hosts.gemini import headless as gemini
 from waypost.hosts.opencode import headless as opencode
 from waypost.runner.agents import plain
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 class _Agent(Protocol):
     def command(self, extra: Sequence[str]) -> tuple[str, ...]: ...
 
-    def read(self, ran: Ran) -> Result: ...
+    def read(self, ran: ProcessResult) -> Result: ...
 
 
 _HOSTS: dict[str, _Agent] = {
@@ -37,7 +37,7 @@ def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
     return _AGENTS[name].command(extra)
 
 
-def read(name: str, ran: Ran) -> Result:
+def read(name: str, ran: ProcessResult) -> Result:
     result = _AGENTS[name].read(ran)
     if ran.code is None:
         return result._replace(failure="The process ran out of time and was ended.", outage=False, fatal=False)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.job import Ran, Result
+from waypost.runner.job import ProcessResult, Result
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     return tuple(extra)
 
 
-def read(ran: Ran) -> Result:
+def read(ran: ProcessResult) -> Result:
     return Result(ran.stdout) if ran.code == 0 else failures.exited(ran)._replace(text=ran.stdout)
