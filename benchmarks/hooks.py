@@ -13,7 +13,7 @@ import rescue
 import scratch
 from timing import PYTHON, best, waypost
 
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 from waypost.install import shell
 
 PLAN = "Goal: Ship it.\n\n## Rules\n- Never push.\n\n## Steps\n" + "".join(f"{n}. Step {n}\n" for n in range(1, 8))
@@ -27,7 +27,11 @@ def hook(host: str, event: str) -> list[object]:
 def idle(rounds: int) -> dict[str, float]:
     """Milliseconds for each hook that fires on every tool or model call, when there is nothing to say."""
     payload = json.dumps({"session_id": "idle", "tool_response": "output\n" * 300}).encode()
-    wires = [(host, wire) for host in HOSTS for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS]
+    wires = [
+        (host, wire)
+        for host in registry.having("install")
+        for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS
+    ]
     gated = [(host, wire.event) for host, wire in wires if wire.owed or wire.mentions]
     costs = best([hook(*each) for each in gated], rounds, payload)
     return {" ".join(each): round(cost.seconds * 1000, 1) for each, cost in zip(gated, costs, strict=True)}

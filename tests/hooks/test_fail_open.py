@@ -10,9 +10,11 @@ import pytest
 
 from waypost import Task
 from waypost.hooks import failures
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 
-HOOKS = [(name, wire) for name in HOSTS for wire in import_module(f"waypost.hosts.{name}.hooks").HOOKS]
+HOOKS = [
+    (name, wire) for name in registry.having("install") for wire in import_module(f"waypost.hosts.{name}.hooks").HOOKS
+]
 GATED = [(name, wire.event) for name, wire in HOOKS if wire.owed or wire.mentions]
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import git
 
 from waypost.hooks import failures
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 from waypost.hosts.codex import install as codex
 
 
@@ -37,12 +37,14 @@ def approve_codex(home, project):
 
 @pytest.mark.parametrize("scope", [[], ["--user"]])
 def test_each_host_brings_a_brief_and_nothing_real_is_touched(waypost, project, started, tree, monkeypatch, scope):
-    waypost("install", *HOSTS, *scope)
+    waypost("install", *registry.having("install"), *scope)
     for name, value in {"WAYPOST_DIR": project / ".waypost", "WAYPOST_TASK": "plan", "CODEX_THREAD_ID": "c"}.items():
         monkeypatch.setenv(name, str(value))
     before = tree(project.parent)
     reply = waypost.json("doctor", code=3)
-    assert reply["hosts"] == {host: {"installed": ["user" if scope else "project"], "test": "passed"} for host in HOSTS}
+    assert reply["hosts"] == {
+        host: {"installed": ["user" if scope else "project"], "test": "passed"} for host in registry.having("install")
+    }
     assert {problem["kind"] for problem in reply["problems"]} == {"untrusted"}
     assert tree(project.parent) == before
 

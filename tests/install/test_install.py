@@ -10,7 +10,7 @@ import pytest
 from support import REPOSITORY, git
 
 from waypost.cli.commands import COMMANDS
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 from waypost.install import files, installer, shell
 from waypost.install.jsonc import Document
 from waypost.install.preamble import PREAMBLE
@@ -122,7 +122,7 @@ def test_bad_requests_change_nothing(waypost, project, home, tree):
 
 
 def test_a_dry_run_says_what_the_real_one_does(waypost, project, tree):
-    for command in (["install", *HOSTS, "--allow"], ["uninstall"]):
+    for command in (["install", *registry.having("install"), "--allow"], ["uninstall"]):
         before = tree(project.parent)
         planned = waypost.json(*command, "--dry-run")["files"]
         assert tree(project.parent) == before
@@ -132,22 +132,24 @@ def test_a_dry_run_says_what_the_real_one_does(waypost, project, tree):
 
 def test_a_second_install_touches_nothing(waypost, project, put):
     put("CLAUDE.md", "Be brief.\n")
-    waypost("install", *HOSTS, "--allow")
+    waypost("install", *registry.having("install"), "--allow")
     stamps = {path: path.stat().st_ino for path in project.parent.rglob("*")}
-    assert {file["action"] for file in waypost.json("install", *HOSTS, "--allow")["files"]} == {"unchanged"}
+    assert {file["action"] for file in waypost.json("install", *registry.having("install"), "--allow")["files"]} == {
+        "unchanged"
+    }
     assert {path: path.stat().st_ino for path in project.parent.rglob("*")} == stamps
 
 
 def test_no_machine_path_and_no_trust_is_written(waypost, project, home, tree):
-    said = waypost("install", *HOSTS, "--allow").stdout
+    said = waypost("install", *registry.having("install"), "--allow").stdout
     written = b"".join(data for _, data in tree(project).values() if data).decode()
     assert [path for path in (project.parent, REPOSITORY, sys.prefix) if str(path) in written] == []
     assert list(tree(home)) == [".profile"]
-    assert all(f"  {host}: " in said.partition("grants no trust")[2] for host in HOSTS)
+    assert all(f"  {host}: " in said.partition("grants no trust")[2] for host in registry.having("install"))
 
 
 def test_the_skill_is_valid_and_shared(waypost, project):
-    waypost("install", *HOSTS)
+    waypost("install", *registry.having("install"))
     skills = sorted(project.rglob("SKILL.md"))
     assert skills == [project / folder / "skills/waypost/SKILL.md" for folder in (".agents", ".claude")]
     start, head, body = skills[0].read_text().split("---\n", 2)
@@ -196,7 +198,7 @@ def test_links_and_modes_are_kept(waypost, project, put, tree, tmp_path):
     CLAUDE.symlink_to(put(tmp_path / "dotfiles.json", "{}"))
     CLAUDE.chmod(0o600)
     before = tree(project), tree(tmp_path)
-    waypost("install", *HOSTS)
+    waypost("install", *registry.having("install"))
     text = Path("AGENTS.md").read_bytes()
     assert (text.count(b"waypost:begin"), text.count(b"\n")) == (1, text.count(b"\r\n"))
     assert all(Path(link).is_symlink() for link in ("CLAUDE.md", "GEMINI.md", CLAUDE))
@@ -291,9 +293,9 @@ def test_a_group_shared_with_a_foreign_hook_keeps_it(waypost, put, matcher):
 
 
 def test_only_routine_commands_are_allowed(waypost):
-    waypost("install", *HOSTS)
+    waypost("install", *registry.having("install"))
     assert "permissions" not in load(CLAUDE)
-    assert "Copilot has no allow-list" in waypost("install", *HOSTS, "--allow").stdout
+    assert "Copilot has no allow-list" in waypost("install", *registry.having("install"), "--allow").stdout
     prefixes = [f"waypost {name}" for name in ROUTINE]
     assert load(CLAUDE)["permissions"] == {"allow": [f"Bash({prefix}:*)" for prefix in prefixes]}
     assert load(".gemini/settings.json")["tools"] == {"allowed": [f"run_shell_command({p})" for p in prefixes]}
@@ -322,14 +324,14 @@ def test_the_server_is_registered_and_taken_out(project, home, put, tree, user):
     root = home if user else project
     put(root / ".codex/config.toml", '# mine\r\nmodel = "m"')
     before = tree(root)
-    installer.install(HOSTS, Scope(project, user), mcp=True)
+    installer.install(registry.having("install"), Scope(project, user), mcp=True)
     server = {"command": "waypost", "args": ["mcp"]}
     own = [".claude.json", ".copilot/mcp-config.json"] if user else [".mcp.json"]
     for name in [*own, ".gemini/settings.json", ".cursor/mcp.json"]:
         assert load(root / name)["mcpServers"]["waypost"].items() >= server.items()
     assert tomllib.loads((root / ".codex/config.toml").read_text())["mcp_servers"] == {"waypost": server}
     assert load(root / (".config/opencode" * user) / "opencode.json")["mcp"]["waypost"]["command"] == ["waypost", "mcp"]
-    installer.uninstall(HOSTS, Scope(project, user))
+    installer.uninstall(registry.having("install"), Scope(project, user))
     assert tree(root) == before
 
 
@@ -384,7 +386,7 @@ def test_empty_things_that_were_there_stay(waypost, project, put, tree):
     put(".cursor/hooks.json", '{"version": 1}')
     put(".gemini/settings.json", "\n")
     before = tree(project)
-    waypost("install", *HOSTS, "--allow")
+    waypost("install", *registry.having("install"), "--allow")
     waypost("uninstall")
     assert tree(project) == before
     assert list((project.parent / "state/waypost/installs").iterdir()) == []
@@ -401,7 +403,7 @@ def test_uninstall_names_the_hooks_that_still_run_here(waypost):
 def test_a_teammate_can_uninstall(waypost, project, put, tree):
     put(CLAUDE, '{\n  "model": "m"\n}\n')
     before = tree(project)
-    waypost("install", *HOSTS, "--allow")
+    waypost("install", *registry.having("install"), "--allow")
     shutil.rmtree(project.parent / "state")
     waypost("uninstall")
     assert tree(project) == before

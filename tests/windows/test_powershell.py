@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from waypost.install import installer, selftest
+from waypost.hosts import registry
+from waypost.install import installer
 from waypost.install.setup import Scope
 
 HOSTS = ["claude", "codex", "copilot", "cursor", "gemini"]
@@ -44,10 +45,10 @@ def fire(host, line, payload, **variables):
 def test_the_lines_bring_the_brief_after_a_compaction(waypost, project, host):
     folder = project / "作業 folder"
     (folder / ".waypost").mkdir(parents=True)
-    holder = os.environ | {"WAYPOST_CONVERSATION": selftest._WHO}
+    holder = os.environ | {"WAYPOST_CONVERSATION": registry.TEST_ID}
     waypost("start", "-", "--name", "job", input="# Plan\n\n- [ ] 表示を直す\n", cwd=folder, env=holder)
     lines = windows_lines(host, project)
-    for event, payload in selftest._COMPACTIONS[host].items():
+    for event, payload in registry.get(host).sample_compaction:
         ran = fire(host, lines[event], payload | {"cwd": str(folder)})
         assert (ran.returncode, ran.stderr) == (0, b"")
     assert "表示を直す" in json.dumps(json.loads(ran.stdout), ensure_ascii=False)

@@ -10,18 +10,14 @@ from typing import TYPE_CHECKING
 from waypost.externalize import bindings
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
+from waypost.hosts import registry
 from waypost.project import choose
 from waypost.task import Task
 
 if TYPE_CHECKING:
     from waypost.conversation.layer import Conversation
 
-CONVERSATION_VARIABLES = (
-    "WAYPOST_CONVERSATION",
-    "CODEX_THREAD_ID",
-    "CLAUDE_CODE_SESSION_ID",
-    "COPILOT_AGENT_SESSION_ID",
-)
+CONVERSATION_VARIABLES = ("WAYPOST_CONVERSATION", *registry.session_variables())
 _named = ContextVar("conversation", default="")
 
 

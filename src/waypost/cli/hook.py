@@ -4,11 +4,11 @@ from argparse import ArgumentParser
 
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 
 
 def hook_command(parser: ArgumentParser) -> Run:
-    parser.add_argument("host", help=f"one of {', '.join(HOSTS)}")
+    parser.add_argument("host", help=f"one of {', '.join(registry.having('install'))}")
     parser.add_argument("event", help="the host's name for the event; its payload is on standard input")
     parser.add_argument("--user", action="store_true", help="the hook is installed for the user, not the project")
     return lambda args: Reply("", {})

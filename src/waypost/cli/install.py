@@ -6,7 +6,6 @@ from importlib.util import find_spec
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
 from waypost.errors import InputError, missing_extra
-from waypost.hooks.events import HOSTS
 from waypost.install import doctor, installer
 from waypost.install.installer import Change
 from waypost.install.setup import Scope, find_project, scopes
@@ -26,7 +25,9 @@ def uninstall_command(parser: ArgumentParser) -> Run:
 
 
 def _arguments(parser: ArgumentParser, default: str) -> None:
-    parser.add_argument("hosts", nargs="*", metavar="HOST", help=f"any of {', '.join(HOSTS)} (default: {default})")
+    parser.add_argument(
+        "hosts", nargs="*", metavar="HOST", help=f"any of {', '.join(installer.HOSTS)} (default: {default})"
+    )
     parser.add_argument("--user", action="store_true", help="for all your projects, not this one")
     parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
 
@@ -41,7 +42,8 @@ def _scope(args: Namespace) -> Scope:
 def _install(args: Namespace) -> Reply:
     scope = _scope(args)
     if not (hosts := installer.named(args.hosts) or installer.found(scope.project)):
-        raise InputError(f"No host was found. Name one, as in `waypost install claude`: {', '.join(HOSTS)}.")
+        known = installer.HOSTS
+        raise InputError(f"No host was found. Name one, as in `waypost install {known[0]}`: {', '.join(known)}.")
     if args.mcp and not find_spec("mcp"):
         raise InputError(missing_extra("mcp"))
     changes = installer.install(hosts, scope, allow=args.allow, mcp=args.mcp, dry_run=args.dry_run)
@@ -56,7 +58,7 @@ def _install(args: Namespace) -> Reply:
 
 def _uninstall(args: Namespace) -> Reply:
     scope = _scope(args)
-    hosts = installer.named(args.hosts or HOSTS)
+    hosts = installer.named(args.hosts or installer.HOSTS)
     changes = installer.uninstall(hosts, scope, dry_run=args.dry_run)
     closing = []
     for other in scopes(scope.project):
@@ -102,6 +104,8 @@ def _doctor(args: Namespace) -> Reply:
     problems = [problem._asdict() | {"host": report.host} for report in reports for problem in report.problems]
     lines.append(f"{count(len(problems), 'problem')}." if problems else "No problems found.")
     hosts = {
-        report.host: {"installed": report.scopes, "test": report.test} for report in reports if report.host in HOSTS
+        report.host: {"installed": report.scopes, "test": report.test}
+        for report in reports
+        if report.host in installer.HOSTS
     }
     return Reply(plain("\n".join([*lines, ""])), {"hosts": hosts, "problems": problems}, 3 if problems else 0)

@@ -7,16 +7,11 @@ from typing import NamedTuple
 
 from waypost.conversation import find, saved_prompts
 from waypost.conversation.events import Event, Location
-from waypost.conversation.late_prompts import merged
 from waypost.conversation.layer import Conversation
 from waypost.conversation.read import read
 from waypost.errors import InputError
+from waypost.hosts import registry
 from waypost.rehydrate.rescue import Origin
-
-# Hosts that tell their shell which host it is, but not which conversation.
-_ANONYMOUS = {"GEMINI_CLI": "gemini", "OPENCODE": "opencode"}
-# Formats that do not say, or in older versions did not say, when a turn is over.
-_UNMARKED = ("claude-code-jsonl", "claude-code-export", "vscode-copilot-copy-all", "chat-text")
 
 
 class LoadedTranscript(NamedTuple):
@@ -34,15 +29,15 @@ def load(location: Location, *, encoding: str | None = None, keep_prompts: bool 
     transcript = read(location, encoding=encoding)
     events: Iterable[Event] = transcript
     if location.id and (saved := saved_prompts.load(location.id)):
-        events = merged(transcript, saved)
-    talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.format not in _UNMARKED)
+        events = saved_prompts.merged(transcript, saved)
+    talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.marks_ends)
     return LoadedTranscript(location, transcript.format, transcript.host, talk)
 
 
 def from_saved_prompts(conversation: str) -> Conversation | None:
     """What is known of a conversation whose transcript is not there yet, or cannot be read."""
     saved = saved_prompts.load(conversation) if conversation else []
-    return Conversation(merged((), saved)) if saved else None
+    return Conversation(saved_prompts.merged((), saved)) if saved else None
 
 
 def handle(location: Location) -> str:
@@ -88,7 +83,7 @@ def others(project: str, conversation: str, *, keep_prompts: bool = False) -> It
 def _caller(candidates: list[Location], conversation: str) -> Location | None:
     if conversation:
         return next((location for location in candidates if location.id == conversation), None)
-    hosts = {host for variable, host in _ANONYMOUS.items() if os.environ.get(variable)}
+    hosts = {host for host in registry.NAMES if os.environ.get(registry.get(host).marker_variable)}
     return next((location for location in candidates if location.host in hosts), None)
 
 

@@ -1,38 +1,31 @@
 """Open a transcript in any format. Hooks come through here, so a reader is imported only when its format is met."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from importlib import import_module
+from itertools import islice
 
 from waypost.conversation.events import Event, Location
-from waypost.conversation.readers.detect import lines_format
+from waypost.conversation.readers.shapes import obj, parsed, string
 from waypost.conversation.readers.source import Source
 from waypost.errors import InputError
+from waypost.hosts import registry
+from waypost.hosts.registry import Format
 
-# Each format's host, what its positions count, and its module.
-_FORMATS = {
-    "claude-code-jsonl": ("Claude Code", "line", "hosts.claude.transcript"),
-    "codex-rollout": ("Codex", "line", "hosts.codex.transcript"),
-    "copilot-cli-events": ("Copilot CLI", "line", "hosts.copilot.transcript"),
-    "gemini-cli-jsonl": ("Gemini CLI", "line", "hosts.gemini.transcript"),
-    "gemini-cli-json": ("Gemini CLI", "message", "hosts.gemini.document"),
-    "gemini-cli-stream": ("Gemini CLI", "line", "hosts.gemini.stream"),
-    "opencode-export": ("opencode", "message", "hosts.opencode.transcript"),
-    "opencode-db": ("opencode", "message", "hosts.opencode.database"),
-    "vscode-copilot-json": ("VS Code Copilot", "message", "hosts.vscode.transcript"),
-    "vscode-copilot-jsonl": ("VS Code Copilot", "message", "hosts.vscode.log"),
-    "vscode-copilot-copy-all": ("VS Code Copilot", "line", "conversation.readers.chat"),
-    "claude-code-export": ("Claude Code", "line", "hosts.claude.export"),
-    "chat-text": ("a pasted chat", "line", "conversation.readers.chat"),
-    "plain-text": ("pasted text", "line", "conversation.readers.plain"),
-}
+_HEAD = 4_000_000
+_CHAT = Format("chat-text", "waypost.conversation.readers.chat", marks_ends=False)
+_PLAIN = Format("plain-text", "waypost.conversation.readers.pasted")
+_HOST_TITLES = {format: host.title for host in map(registry.get, registry.NAMES) for format in host.formats}
+_TITLES = _HOST_TITLES | {_CHAT: "a pasted chat", _PLAIN: "pasted text"}
 
 
 class Transcript:
     """A conversation's events, streamed. It can be gone through once."""
 
-    def __init__(self, format: str, events: Iterator[Event]) -> None:
-        self.format = format
-        self.host, self.position_noun, _ = _FORMATS[format]
+    def __init__(self, name: str, events: Iterator[Event]) -> None:
+        format = next(format for format in _TITLES if format.name == name)
+        self.format, self.host = name, _TITLES[format]
+        self.position_noun, self.marks_ends = format.position_noun, format.marks_ends
         self._events = events
 
     def __iter__(self) -> Iterator[Event]:
@@ -50,11 +43,10 @@ def _stream(location: Location, encoding: str | None) -> Iterator[Event]:
     """An event that only names the format, then the transcript's own."""
     source = None
     try:
-        source = Source(location.path, encoding)
-        format = _format(source)
-        reader = import_module(f"waypost.{_FORMATS[format][2]}")
-        events = reader.events(source, location.id) if format == "opencode-db" else reader.events(source)
-        yield Event("unlabelled", 0, name=format)
+        source = Source(location.path, encoding, location.id)
+        format = _detect(source)
+        events = getattr(import_module(format.module), format.function)(source)
+        yield Event("unlabelled", 0, name=format.name)
         yield from events
     except OSError as error:
         raise InputError(
@@ -68,12 +60,54 @@ def _stream(location: Location, encoding: str | None) -> Iterator[Event]:
             source.close()
 
 
-def _format(source: Source) -> str:
-    if source.start == b"SQLite format 3\0":
-        return "opencode-db"
-    if found := lines_format(source.lines()):
-        return found
-    from waypost.conversation.readers.document import array_format, document_format
-    from waypost.conversation.readers.pasted import text_format
+def _detect(source: Source) -> Format:
+    binary = next(
+        (format for format in _TITLES if format.signature and source.start.startswith(format.signature)), None
+    )
+    return binary or _lines_format(source.lines()) or _json_format(source) or _text_format(source)
 
-    return document_format(source) or array_format(source) or text_format(source)
+
+def _lines_format(lines: Iterable[str]) -> Format | None:
+    """Tell JSON Lines from their first records. A chat that quotes a few records is still a chat."""
+    found, records, others = None, 0, 0
+    for line in islice(filter(str.strip, lines), 2000):
+        if line.lstrip().startswith('{"'):
+            records += 1
+            found = found or _record_format(line)
+        else:
+            others += 1
+        if (found and (not others or records > 20)) or others > 20:
+            break
+    return found if records >= others else None
+
+
+def _record_format(line: str) -> Format | None:
+    record = obj(parsed(line))
+    if "messages" in record or "requests" in record:  # a whole document on one line
+        return None
+    kind = string(record.get("type"))
+    return next((format for format in _TITLES if format.is_record and format.is_record(kind, record)), None)
+
+
+def _json_format(source: Source) -> Format | None:
+    """Tell a JSON document, or JSON Lines that were saved as one array (`jq -s`), which gets its lines back."""
+    from waypost.conversation.readers.document import as_lines, messages
+
+    # A line may come first: a code fence, a comment, or what an export command says as it starts.
+    if re.match(r"\s*(?:(?:```|//|# |Exporting session)[^{\n]*\s*)?\{", source.head(400)):
+        header, items = messages(source.head(_HEAD))
+        fields = header.keys() | (next(items, None) or {}).keys()
+        keys = [key for key in ("requests", "messages") if key in header]
+        return next((one for key in keys for one in _TITLES if one.is_document and one.is_document(key, fields)), None)
+    if re.match(r"\s*\[\s*\{", source.head(400)) and (found := _lines_format(as_lines(source.head(_HEAD)))):
+        source.replace(as_lines(source.whole()))
+        return found
+    return None
+
+
+def _text_format(source: Source) -> Format:
+    from waypost.conversation.readers import pasted, speakers
+
+    text = pasted.checked_head(source)
+    turns = speakers.turns(text.split("\n"))
+    return next((one for one in _TITLES if one.is_text and one.is_text(text, turns)), _CHAT if turns else _PLAIN)

@@ -12,6 +12,7 @@ from waypost.externalize import bindings
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
 from waypost.hooks.events import HookEvent
+from waypost.hosts import registry
 from waypost.project import choose
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
@@ -20,7 +21,7 @@ _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
 def held(happened: HookEvent, conversation: str) -> TaskDir | None:
     # A host's working folder follows its shell, and most also say where the conversation began.
-    folders = [happened.folder, os.environ.get("CLAUDE_PROJECT_DIR")]
+    folders = [happened.folder, *map(os.environ.get, registry.project_variables())]
     return bindings.find(conversation, [folder for folder in folders if folder])
 
 

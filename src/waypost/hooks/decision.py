@@ -3,7 +3,7 @@
 from waypost.conversation import saved_prompts
 from waypost.hooks import binding, failures, messages, session_state
 from waypost.hooks.events import HookEvent
-from waypost.hosts.copilot import hooks as copilot
+from waypost.hosts import registry
 from waypost.rehydrate.notices import MARK
 from waypost.system import jsonl
 
@@ -28,7 +28,7 @@ def respond(host: str, happened: HookEvent) -> str:
 
 
 def _save_prompt(happened: HookEvent) -> None:
-    # opencode gives a conversation's first prompt with its start. A subagent's prompt is a model's words.
+    # A host may give a conversation's first prompt with its start. A subagent's prompt is a model's words.
     if happened.kind in ("prompt", "started", "restarted") and happened.conversation and not happened.subagent:
         with failures.logged("saving a prompt"):
             saved_prompts.save(happened.conversation, happened.prompt)
@@ -116,16 +116,16 @@ def _is_new_history(who: str, history: tuple[str, ...]) -> bool:
 
 def _new_turn(host: str, who: str) -> bool:
     """Note that a turn has begun. Returns whether the transcript shows a loss that no hook has spoken of."""
-    dropped = False
+    dropped, adapter = False, registry.load(host, "hooks")
     with failures.logged("state folder"):
         with session_state.remembered(who) as record:
             record.pop("reminded this turn", None)
-            if host == "copilot":
-                dropped, record["read to"] = copilot.dropped_messages(who, record.get("read to", 0))
+            if registry.get(host).drops_silently:
+                dropped, record["read to"] = adapter.dropped_messages(who, record.get("read to", 0))
         return dropped
     # With no state folder, a compaction may have left no other trace.
     with failures.logged(f"{host} transcript"):
-        return host == "copilot" and copilot.dropped_messages(who, 0, summaries=True)[0]
+        return registry.get(host).drops_silently and adapter.dropped_messages(who, 0, summaries=True)[0]
     return False
 
 

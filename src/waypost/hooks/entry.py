@@ -5,11 +5,11 @@ import os
 import sys
 import time
 from codecs import BOM_UTF8
-from importlib import import_module
 
 from waypost.hooks import failures, session_state
 from waypost.hooks.decision import respond
-from waypost.hooks.events import HOSTS, HookEvent
+from waypost.hooks.events import HookEvent
+from waypost.hosts import registry
 from waypost.system.jsonl import digest
 
 _SAME_EVENT_SECONDS = 10
@@ -25,12 +25,12 @@ def run(host: str, event: str, *, user: bool) -> None:
 
 
 def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
-    if host not in (*HOSTS, "vscode"):
-        raise ValueError(f"there is no host {host!r}; use one of {', '.join(HOSTS)}")
+    if host not in registry.having("hooks"):
+        raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('install'))}")
     payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
-    adapter = import_module(f"waypost.hosts.{host}.hooks")
+    adapter = registry.load(host, "hooks")
     happened: HookEvent | None = adapter.parse_event(event, payload)
     if not happened or _is_echo(happened, digest(event.encode() + raw), user):
         return ""

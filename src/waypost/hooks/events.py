@@ -1,15 +1,9 @@
-"""What every host's adapter gives and takes.
-
-An adapter is a module with `HOOKS`, the hooks that it needs; `parse_event(event, payload)`, which says
-what a payload means, or None if nothing; and `answer(event, payload, text)`, the JSON that gives the model a text.
-"""
+"""The types that a host's hooks.py uses to translate its payloads. See docs/adding-a-host.md."""
 
 from typing import Any, Literal, NamedTuple
 
 Payload = dict[str, Any]
 Kind = Literal["started", "cleared", "restarted", "compacted", "prompt", "tool", "stop", "subagent"]
-
-HOSTS = ("claude", "codex", "copilot", "gemini", "opencode", "cursor")
 
 
 class ShellCall(NamedTuple):

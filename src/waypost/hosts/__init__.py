@@ -1,1 +1,1 @@
-"""The agent programs: one adapter each, over one shared decision about what to say."""
+"""The agent programs. Each is one folder here, and one line in registry.py."""

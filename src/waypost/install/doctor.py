@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
 from waypost.hooks import failures
-from waypost.hooks.events import HOSTS
-from waypost.install import installer, path_check, selftest
+from waypost.hosts import registry
+from waypost.install import installer, selftest
 from waypost.install.edits import Piece
 from waypost.install.files import Unusable
 from waypost.install.setup import Problem, Scope, scopes
@@ -28,7 +27,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
 
     def summary(self) -> str:
-        if self.host not in HOSTS:
+        if self.host not in installer.HOSTS:
             return "needs attention."
         if not self.scopes:
             return "waypost is not installed for it."
@@ -44,7 +43,7 @@ def examine(hosts: Sequence[str], project: Path) -> list[Report]:
             report.problems.append(Problem("not-installed", "It has no waypost hooks.", action))
     general = list(_logged())
     if not reports:
-        action = f"Run `waypost install HOST`, with one of: {', '.join(HOSTS)}."
+        action = f"Run `waypost install HOST`, with one of: {', '.join(installer.HOSTS)}."
         general.insert(0, Problem("not-installed", "No host was found.", action))
     return [*reports, Report("waypost", problems=general)] if general else reports
 
@@ -61,7 +60,7 @@ def _examine(host: str, project: Path) -> Report:
     if "user" in report.scopes:  # those hooks load in every folder
         report.problems = [problem for problem in report.problems if problem.kind != "subfolder"]
     if report.scopes:
-        report.problems += path_check.obstacles(host, project)
+        report.problems += selftest.check_path(host, project)
     report.problems = list(dict.fromkeys(report.problems))
     return report
 
@@ -71,7 +70,7 @@ def _examine_scope(report: Report, scope: Scope) -> None:
     faults = list(_compare(report.host, hooks, scope))
     report.problems += [*faults, *(problem for piece in rest for problem in _compare(report.host, piece, scope))]
     with suppress(Unusable):  # already among the faults
-        report.problems += import_module(f"waypost.hosts.{report.host}.install").obstacles(scope)
+        report.problems += registry.load(report.host, "install").obstacles(scope)
     if faults:
         return
     if cause := selftest.fire(report.host, hooks):

@@ -1,25 +1,25 @@
 """Install and uninstall: draft every host's pieces, then write the files that differ."""
 
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.hooks.events import HOSTS
+from waypost.hosts import registry
 from waypost.install import files
 from waypost.install.edits import Block, Memo, Piece, Whole
 from waypost.install.files import Unusable, real
-from waypost.install.manifest import Receipt
 from waypost.install.preamble import PREAMBLE, SKILL
 from waypost.install.settings import Entries
 from waypost.install.setup import Scope, Setup, scopes
+from waypost.system import disk, jsonl
+from waypost.system.state_folder import state_folder
 
-# These have no choice of instructions file. They go first, so that the others can share what they make.
-_FIRST = ("codex", "gemini")
+HOSTS = registry.having("install")
 
 
 class Change(NamedTuple):
@@ -29,14 +29,14 @@ class Change(NamedTuple):
 
 
 def setup(host: str, scope: Scope) -> Setup:
-    made: Setup = import_module(f"waypost.hosts.{host}.install").setup(scope)
+    made: Setup = registry.load(host, "install").setup(scope)
     return made
 
 
 def named(hosts: Sequence[str]) -> list[str]:
     for host in hosts:
         if host not in HOSTS:
-            hint = " VS Code runs copilot's hooks." if host == "vscode" else ""
+            hint = f" {registry.get(host).install_hint}".rstrip() if host in registry.NAMES else ""
             raise InputError(f"There is no host {host!r}.{hint} Use one of: {', '.join(HOSTS)}.")
     return [host for host in HOSTS if host in hosts]
 
@@ -68,7 +68,7 @@ def install(
     hosts: Sequence[str], scope: Scope, *, allow: bool = False, mcp: bool = False, dry_run: bool = False
 ) -> list[Change]:
     job = _Job(scope)
-    for host in sorted(hosts, key=lambda host: host not in _FIRST):
+    for host in sorted(hosts, key=lambda host: not registry.get(host).fixed_instructions):
         made = setup(host, scope)
         if not is_installed(host, scope):
             # Before a first install, entries that look like its own are the user's, unless hosts share them.
@@ -190,3 +190,28 @@ class _Job:
             if self.scope.root.is_relative_to(folder) or self.scope.project.is_relative_to(folder):
                 return
             folder.rmdir()
+
+
+class Receipt:
+    """What uninstall cannot tell from the files: which empty things and which entries were there before install.
+
+    It is kept outside the project, and holds no copy of anyone's settings. Without it, all that is left empty goes.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._path = Path(state_folder("installs", jsonl.digest(bytes(root)) + ".json"))
+        self._memos: dict[str, Memo] = {}
+        with suppress(OSError):
+            saved = jsonl.decode(disk.read(str(self._path)) or b"") or {}
+            self._memos = {name: memo for name, memo in saved.items() if isinstance(memo, dict)}
+
+    def memo(self, path: Path) -> Memo:
+        return self._memos.setdefault(str(files.real(path)), {})
+
+    def save(self) -> None:
+        memos = {name: memo for name, memo in self._memos.items() if memo}
+        with suppress(OSError, files.Unusable):  # a sandbox may forbid it, and install still works
+            if not memos:
+                self._path.unlink(missing_ok=True)
+            elif (text := json.dumps({"format": 1, **memos}, sort_keys=True) + "\n") != files.read(self._path):
+                files.write(self._path, text)

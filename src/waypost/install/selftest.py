@@ -1,33 +1,23 @@
-"""Doctor's test event: a compaction in a scratch task, sent through the hook commands as a host would send it."""
+"""Doctor's live checks: a sample compaction sent through the hook commands, and whether they find the program."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from waypost.hooks.events import Payload
+from waypost.hosts import registry
 from waypost.install.edits import Piece
-from waypost.install.path_check import hook_path
 from waypost.install.settings import Hooks
-from waypost.install.setup import SECONDS
-from waypost.system import shells
+from waypost.install.setup import SECONDS, Problem
+from waypost.system import process, shells
 from waypost.text import one_line
 
 _GOAL = "Come through a test compaction"
-_WHO = "waypost-doctor"
-_SNAPSHOT = {"messages": [{"role": "user", "content": "<state_snapshot>A test.</state_snapshot>"}]}
-
-# The events by which each host shows a compaction. The last has to bring the brief.
-_COMPACTIONS: dict[str, dict[str, Payload]] = {
-    "claude": {"SessionStart": {"session_id": _WHO, "source": "compact"}},
-    "codex": {"SessionStart": {"session_id": _WHO, "source": "compact"}},
-    "copilot": {"preCompact": {"sessionId": _WHO}, "postToolUse": {"sessionId": _WHO}},
-    "gemini": {"BeforeModel": {"session_id": _WHO, "llm_request": _SNAPSHOT}},
-    "opencode": {"compacted": {"sessionID": _WHO}},
-    "cursor": {"preCompact": {"conversation_id": _WHO}, "postToolUse": {"conversation_id": _WHO}},
-}
+_INSTALL = "Install waypost with `pipx install` or `uv tool install`, which put it in ~/.local/bin."
 
 
 def fire(host: str, hooks: Piece) -> str:
@@ -40,7 +30,7 @@ def fire(host: str, hooks: Piece) -> str:
         try:
             start = [sys.executable, "-m", "waypost", "start", "-", "--name", "test"]
             said = _run(start, scratch, f"# Test\n\nGoal: {_GOAL}\n\n- [ ] Answer the hook\n")
-            for event, payload in _COMPACTIONS[host].items():
+            for event, payload in registry.get(host).sample_compaction:
                 said = _run(_command(host, hooks, event), scratch, json.dumps(payload | {"cwd": str(scratch)}))
         except (OSError, subprocess.SubprocessError) as error:
             return one_line(str(error))
@@ -51,22 +41,53 @@ def fire(host: str, hooks: Piece) -> str:
 
 
 def _command(host: str, hooks: Piece, event: str) -> list[str]:
-    if not isinstance(hooks, Hooks):  # what opencode's plugin runs
+    if not isinstance(hooks, Hooks):  # what a plugin runs
         return ["waypost", "hook", host, event]
     handler = hooks.handlers[event]
     if sys.platform != "win32":
         return shells.arguments("sh", handler.get("bash") or handler["command"])
-    bash = shells.git_bash() if host == "claude" else ""
+    bash = shells.git_bash() if registry.get(host).git_bash else ""
     command = handler.get("powershell") or handler.get("commandWindows") or handler["command"]
     return shells.arguments(bash or "powershell", command)
 
 
 def _run(command: list[str], scratch: Path, given: str) -> str:
     # Doctor may itself be run by an agent, in a task. Nothing of that may lead the test to the real project.
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("WAYPOST_", "CLAUDE_PROJECT"))}
+    dropped = ("WAYPOST_", *registry.project_variables())
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     own = {"XDG_STATE_HOME": str(scratch / "state"), "WAYPOST_DIR": str(scratch / ".waypost")}
-    variables = kept | own | {"WAYPOST_CONVERSATION": _WHO, "PATH": hook_path()}
+    variables = kept | own | {"WAYPOST_CONVERSATION": registry.TEST_ID, "PATH": _hook_path()}
     ran = subprocess.run(
         command, input=given.encode(), cwd=scratch, env=variables, capture_output=True, timeout=SECONDS, check=True
     )
     return ran.stdout.decode(errors="replace")
+
+
+def _hook_path() -> str:
+    """The PATH that a hook searches."""
+    return os.pathsep.join([*os.get_exec_path(), str(Path.home() / ".local" / "bin")])
+
+
+def check_path(host: str, project: Path) -> Iterator[Problem]:
+    """Check that the host, and the shell that it gives its agent, will find the waypost program."""
+    if not shutil.which("waypost", path=_hook_path()):
+        yield Problem("path", "waypost is not on PATH, so no hook can run it.", _INSTALL)
+    elif not shutil.which("waypost"):
+        yield Problem("path", "Hooks find waypost, but the agent's shell does not.", "Add ~/.local/bin to PATH.")
+    elif not shutil.which("waypost", path=_without_environments(_hook_path())):
+        message = "waypost is only in a virtual environment, so a host that is started outside it cannot run it."
+        yield Problem("path", message, _INSTALL)
+    elif registry.get(host).login_shell and sys.platform != "win32" and not _login_shell_finds(project):
+        message = f"{registry.get(host).title} runs commands in a login shell, and yours does not find waypost."
+        yield Problem("path", message, "Add waypost's folder to PATH in your login profile, such as ~/.profile.")
+
+
+def _without_environments(path: str) -> str:
+    folders = path.split(os.pathsep)
+    return os.pathsep.join(folder for folder in folders if not os.path.isfile(Path(folder).parent / "pyvenv.cfg"))
+
+
+def _login_shell_finds(project: Path) -> bool:
+    command = [os.environ.get("SHELL") or "sh", "-lc", "command -v waypost"]
+    path = _without_environments(os.pathsep.join(os.get_exec_path()))
+    return process.run(command, str(project), {"PATH": path}, SECONDS).code == 0

@@ -116,7 +116,7 @@ class Hooks:
 
     path: Path
     handlers: dict[str, dict[str, Any]]
-    grouped: bool = True  # Claude Code's layout, where handlers sit in groups that may have a matcher
+    grouped: bool = True  # handlers sit in groups that may have a matcher
     header: dict[str, Any] = field(default_factory=dict)  # what a new file has to begin with
     only: tuple[str, ...] = ()  # the top-level keys, for a host that drops a file that has any other
 
@@ -153,7 +153,7 @@ class Hooks:
         return list(self._ours(Settings(text, {})))
 
     def _place(self, settings: Settings, event: str, handler: dict[str, Any]) -> None:
-        """An older entry is upgraded where it stands: Codex keys its trust in other hooks by their position."""
+        """An older entry is upgraded where it stands: a host may key its trust in hooks by their position."""
         entry = {"hooks": [handler]} if self.grouped else handler
         while found := [keys for keys in self._ours(settings) if keys[1] == event]:
             keys = found[-1]

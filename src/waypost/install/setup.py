@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from waypost.externalize.workspace import NAME
+from waypost.hosts.registry import Folder
 from waypost.install.edits import Piece
 from waypost.install.files import Drafts, Unusable, real
 from waypost.install.settings import Settings
@@ -95,9 +96,8 @@ def scopes(project: Path) -> list[Scope]:
     return [user] if project == user.root else [Scope(project, user=False), user]
 
 
-def user_folder(variable: str, *default: str) -> Path:
-    named = os.environ.get(variable)
-    return Path(named).expanduser().absolute() if named else real(Path.home()).joinpath(*default)
+def user_folder(folder: Folder) -> Path:
+    return Path(folder.path(str(real(Path.home())))).absolute()
 
 
 def unless_strict_json(path: Path, scope: Scope) -> Iterator[Problem]:

@@ -1,6 +1,6 @@
 """The shell command that a host runs for a hook. Whatever becomes of waypost, it exits 0.
 
-Codex has the user approve a hook again whenever one byte of its command changes.
+A host may have the user approve a hook again whenever one byte of its command changes.
 """
 
 from waypost.hooks.events import HookSpec

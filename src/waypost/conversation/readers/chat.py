@@ -1,17 +1,18 @@
-"""A chat with speaker labels, of which Copilot's "Copy All" is one."""
+"""Reads a pasted chat that has speaker labels."""
 
 import re
 from collections.abc import Iterator
 
 from waypost.conversation.events import Event
-from waypost.conversation.readers.pasted import lines_of
-from waypost.conversation.readers.plain import paragraphs, with_damage
+from waypost.conversation.readers.pasted import lines_of, paragraphs, with_damage
 from waypost.conversation.readers.shapes import between
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.speakers import fences, turns
 from waypost.conversation.readers.typed import typed
-from waypost.hosts.vscode.transcript import COMPACTED, is_button, path_of
 
+# What editors draw into a chat, and so what a copy of one holds.
+COMPACTED = ("Summarized conversation history", "Compacted conversation")
+_BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
 _SHELL = ("Ran terminal command: ", "ターミナル コマンドを実行しました: ")
 _EDITS = ("Created [](", "Edited [](", "Updated [](", "Deleted [](", "Generated patch", "Replacing ")
 _LOOKS = ("Read [](", "Searched text for ", "Searched for ", "Searched codebase ", "Checked [](", "Checked background ")
@@ -88,3 +89,17 @@ def _call(call: Event, line: str) -> Event | None:
         name = between(line, '"', '"')
         return call._replace(name=name, action="edit" if name in _EDITORS else "other")
     return None
+
+
+def is_button(text: str) -> bool:
+    """A button is recorded as a prompt: `@agent Try Again`, `@agent Continue: "Continue to iterate?"`."""
+    agent, _, label = text.partition(" ")
+    return agent in ("@agent", "@workspace") and label.partition(': "')[0] in _BUTTONS
+
+
+def path_of(uri: str) -> str:
+    from urllib.parse import unquote  # slow to import
+
+    path = unquote(uri.partition("://")[2].partition("#")[0])
+    path = path[max(path.find("/"), 0) :]
+    return path[1:] if path[2:3] == ":" else path

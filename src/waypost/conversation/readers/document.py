@@ -4,38 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
-from waypost.conversation.readers.detect import lines_format
 from waypost.conversation.readers.shapes import Json, obj
-from waypost.conversation.readers.source import DAMAGED, Source
-
-_HEAD = 4_000_000
+from waypost.conversation.readers.source import DAMAGED
 
 
-def document_format(source: Source) -> str:
-    # A line may come first: a code fence, a comment, or what `opencode export` says as it starts.
-    if not re.match(r"\s*(?:(?:```|//|# |Exporting session)[^{\n]*\s*)?\{", source.head(400)):
-        return ""
-    header, found = messages(source.head(_HEAD))
-    fields = header.keys() | (next(found, None) or {}).keys()
-    if "requests" in header and fields & {"responderUsername", "initialLocation", "sessionId", "message"}:
-        return "vscode-copilot-json"
-    if "messages" not in header:
-        return ""
-    if "info" in fields:
-        return "opencode-export"
-    return "gemini-cli-json" if "projectHash" in fields or fields >= {"type", "content"} else ""
-
-
-def array_format(source: Source) -> str:
-    """A host's JSON Lines that were saved again as one array, as by `jq -s`. The source is given back its lines."""
-    if not re.match(r"\s*\[\s*\{", source.head(400)):
-        return ""
-    if found := lines_format(_as_lines(source.head(_HEAD))):
-        source.replace(_as_lines(source.whole()))
-    return found
-
-
-def _as_lines(array: str) -> Iterator[str]:
+def as_lines(array: str) -> Iterator[str]:
+    """Turn a JSON array of records into JSON Lines."""
     for record in messages('{"messages":' + array)[1]:
         yield (DAMAGED if record is None else json.dumps(record, separators=(",", ":"))) + "\n"
 

@@ -1,31 +1,20 @@
 """Text that a person copied out of a chat: whether it is text at all, and of which kind."""
 
 import re
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from itertools import groupby
 
+from waypost.conversation.events import Event
 from waypost.conversation.readers.source import DAMAGED, Source
-from waypost.conversation.readers.speakers import COPILOT, turns
 from waypost.errors import InputError
 
 _HEAD = 2_000_000
 
 
-def text_format(source: Source) -> str:
+def checked_head(source: Source) -> str:
+    """Return the start of the text. Raises InputError if it is empty, binary or in another encoding."""
     text = source.head(_HEAD)
-    _check(source, text)
-    labelled = turns(text.split("\n"))
-    exported = re.search(r"^[⏺●] ", text, re.MULTILINE)
-    marked = re.search(r"^(?:[>❯][ \xa0]\S|\s+⎿)", text, re.MULTILINE)
-    banner = re.search(r"^[╭ ▐✻│].*Claude Code(?: v\d|!)", text[:2000], re.MULTILINE)
-    # A chat may quote an export, and an export a chat. Whichever starts first is the frame.
-    signs = [found.start() for found in (banner, exported, marked) if found]
-    if len(signs) >= 2 and (not labelled or text.count("\n", 0, min(signs)) < labelled[0].line):
-        return "claude-code-export"
-    if not labelled:
-        return "plain-text"
-    return "vscode-copilot-copy-all" if any(turn.name == COPILOT for turn in labelled) else "chat-text"
-
-
-def _check(source: Source, text: str) -> None:
     if not text.strip():
         raise InputError(f"{source.name} is empty. Give a transcript, or run `waypost rescue --list`.")
     start = text.rstrip("\0")[:8000]
@@ -43,6 +32,7 @@ def _check(source: Source, text: str) -> None:
     good = sum(not line.isascii() for line in lines if DAMAGED not in line)
     if len(bad) > good or not text.strip(DAMAGED + " \n"):
         raise source.undecodable()
+    return text
 
 
 def lines_of(source: Source) -> tuple[list[str], list[int]]:
@@ -52,3 +42,20 @@ def lines_of(source: Source) -> tuple[list[str], list[int]]:
     for number in damaged:
         lines[number - 1] = lines[number - 1].replace(DAMAGED, "\ufffd")
     return lines, damaged
+
+
+def events(source: Source) -> Iterator[Event]:
+    """Read text whose speakers cannot be told."""
+    lines, damaged = lines_of(source)
+    return with_damage(paragraphs(lines), damaged)
+
+
+def paragraphs(lines: list[str]) -> Iterator[Event]:
+    for filled, group in groupby(enumerate(lines, 1), lambda numbered: bool(numbered[1].strip())):
+        if filled:
+            numbers, texts = zip(*group, strict=True)
+            yield Event("unlabelled", numbers[0], "\n".join(texts).strip())
+
+
+def with_damage(found: Iterable[Event], damaged: list[int]) -> Iterator[Event]:
+    return iter(merge(found, (Event("unreadable", number) for number in damaged), key=lambda event: event.position))

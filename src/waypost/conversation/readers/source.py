@@ -18,8 +18,10 @@ _BLOCK = 1 << 18
 
 
 class Source:
-    def __init__(self, path: str, encoding: str | None) -> None:
-        self.path = path
+    """An open transcript. `id` picks one conversation out of a file that holds several."""
+
+    def __init__(self, path: str, encoding: str | None, id: str = "") -> None:
+        self.path, self.id = path, id
         self.name = "Standard input" if path == "-" else path
         self._file = _open(path)
         self.start = self._file.read(16)

@@ -7,8 +7,7 @@ from unicodedata import east_asian_width
 
 from waypost.conversation.events import Event, Todo
 from waypost.conversation.readers import tools
-from waypost.conversation.readers.pasted import lines_of
-from waypost.conversation.readers.plain import with_damage
+from waypost.conversation.readers.pasted import lines_of, with_damage
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.agent_output import Event, events, last, text, total
+from waypost.runner.agents import Event, events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")

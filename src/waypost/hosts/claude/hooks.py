@@ -3,6 +3,7 @@
 import os
 
 from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field, nested_context, start_kind
+from waypost.hosts.claude import HOST
 
 HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
 
@@ -43,4 +44,4 @@ def _is_borrowed(payload: Payload) -> bool:
     if "cursor_version" in payload:
         return True
     # Only the others put a time in a payload. Should Claude Code begin to, its own variable still vouches for it.
-    return "timestamp" in payload and os.environ.get("CLAUDE_CODE_SESSION_ID") != payload.get("session_id")
+    return "timestamp" in payload and os.environ.get(HOST.session_variable) != payload.get("session_id")

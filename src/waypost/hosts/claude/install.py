@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from waypost.hosts.claude import HOST
 from waypost.hosts.claude.hooks import HOOKS
 from waypost.install import shell
 from waypost.install.files import Unusable
@@ -28,7 +29,7 @@ _APPROVE = "Start `claude` in the project's root and accept its question about t
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.folder(".claude", _home())
+    folder = scope.folder(".claude", user_folder(HOST.home))
     # On Windows it runs hooks in Git Bash, or without that in PowerShell, and it has a PowerShell tool.
     windows = sys.platform == "win32"
     line = shell.portable if windows and not shells.git_bash() else shell.posix
@@ -51,7 +52,7 @@ def setup(scope: Scope) -> Setup:
 
 def obstacles(scope: Scope) -> Iterator[Problem]:
     files = [scope.project / ".claude" / name for name in ("settings.local.json", "settings.json")]
-    for path in [*files, _home() / "settings.json"]:  # the nearest that says anything decides
+    for path in [*files, user_folder(HOST.home) / "settings.json"]:  # the nearest that says anything decides
         if (disabled := scope.setting(path, "disableAllHooks")) is not None:
             if disabled:
                 yield Problem("disabled", f"{scope.show(path)} turns all hooks off.", "Remove `disableAllHooks` there.")
@@ -69,12 +70,8 @@ def _is_accepted(project: object) -> bool:
     return isinstance(project, dict) and project.get("hasTrustDialogAccepted") is True
 
 
-def _home() -> Path:
-    return user_folder("CLAUDE_CONFIG_DIR", ".claude")
-
-
 def _state() -> Path:
-    return user_folder("CLAUDE_CONFIG_DIR") / ".claude.json"
+    return user_folder(HOST.home._replace(default="")) / ".claude.json"
 
 
 def _instructions(scope: Scope) -> list[Path]:

@@ -1,8 +1,10 @@
 """Claude Code's JSON Lines."""
 
+import os
 from collections.abc import Iterable, Iterator
 
-from waypost.conversation.events import Event, Todo
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location, Todo
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.shapes import (
@@ -19,7 +21,8 @@ from waypost.conversation.readers.shapes import (
     texts,
 )
 from waypost.conversation.readers.source import Source
-from waypost.conversation.readers.typed import CLAUDE_SUMMARY, typed, typed_in, unwrapped
+from waypost.conversation.readers.typed import CONTINUED_SUMMARY, typed, typed_in, unwrapped
+from waypost.hosts.claude import HOST
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
@@ -169,7 +172,7 @@ class _Claude(Reader):
         text = "\n".join(parts).strip()
         if self.queue.waiting or self.queue.taken:
             self.queue.recorded(text)
-        if record.get("isCompactSummary") or text.startswith(CLAUDE_SUMMARY):
+        if record.get("isCompactSummary") or text.startswith(CONTINUED_SUMMARY):
             if not self.boundary:
                 yield Event("compaction", self.position, at=self.at)
             self.boundary = False
@@ -279,7 +282,7 @@ class _Rewound(_Claude):
 
 def _summary(text: str) -> str:
     preamble, _, rest = text.partition("\n")
-    if preamble.startswith(CLAUDE_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
+    if preamble.startswith(CONTINUED_SUMMARY) and preamble.rstrip().endswith((" below:", " conversation.")):
         return unwrapped(rest.strip()) or text
     return text
 
@@ -340,3 +343,25 @@ class _Queue:
     def rest(self) -> list[Event]:
         self.taken += self.waiting
         return self.delivered()
+
+
+def _slug(path: str) -> str:
+    return "".join(character for character in path.lower() if character.isascii() and character.isalnum())[:100]
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    # A project's name is its path with the punctuation lost, so it only narrows the search: a/b and a-b share one.
+    slugs = (_slug(os.path.abspath(folder)), _slug(os.path.realpath(folder)))
+    for project in find.files(HOST.home.path(), "projects", "*"):
+        for path in find.files(project, "*.jsonl") if _slug(os.path.basename(project)).startswith(slugs) else ():
+            record = next((record for record in find.first_records(path) if "cwd" in record), {})
+            if not record.get("isSidechain") and wanted(first(record, "cwd")):
+                yield from find.located(path, find.stem(path), "claude")
+
+
+def with_id(id: str) -> Iterable[Location]:
+    return [
+        found
+        for path in find.files(HOST.home.path(), "projects", "*", f"{id}.jsonl")
+        for found in find.located(path, id, "claude")
+    ]

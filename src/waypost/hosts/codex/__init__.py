@@ -1,0 +1,26 @@
+"""Codex."""
+
+from typing import Any
+
+from waypost.hosts.registry import TEST_ID, Folder, Format, Host
+
+
+def _is_record(kind: str, record: dict[str, Any]) -> bool:
+    if kind in ("session_meta", "response_item", "event_msg", "turn_context", "compacted") and "payload" in record:
+        return True
+    # The first versions had no envelope.
+    is_message = kind == "message" and "role" in record and not isinstance(record.get("content", ""), str)
+    return is_message or "record_type" in record
+
+
+HOST = Host(
+    "Codex",
+    Folder("CODEX_HOME", ".codex"),
+    modules=("hooks", "install", "transcript", "headless"),
+    formats=(Format("codex-rollout", f"{__name__}.transcript", is_record=_is_record),),
+    sample_compaction=(("SessionStart", {"session_id": TEST_ID, "source": "compact"}),),
+    session_variable="CODEX_THREAD_ID",
+    session_priority=1,
+    fixed_instructions=True,
+    login_shell=True,
+)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.agent_output import events, last, text, total
+from waypost.runner.agents import events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 
 

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from waypost.hosts.codex import HOST
 from waypost.hosts.codex.hooks import HOOKS
 from waypost.install import shell
 from waypost.install.edits import SIGNATURE, Table, Whole, toml
@@ -25,7 +26,7 @@ prefix_rule(pattern = ["waypost", {json.dumps(ROUTINE)}], decision = "allow")
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.folder(".codex", _home())
+    folder = scope.folder(".codex", user_folder(HOST.home))
     override, agents = (scope.folder("", folder) / name for name in ("AGENTS.override.md", "AGENTS.md"))
     return Setup(
         folder,
@@ -42,9 +43,9 @@ def setup(scope: Scope) -> Setup:
 def obstacles(scope: Scope) -> Iterator[Problem]:
     yield from unless_strict_json(_hooks(scope).path, scope)
     try:
-        config = toml(scope.files.read(_home() / "config.toml") or "")
+        config = toml(scope.files.read(user_folder(HOST.home) / "config.toml") or "")
     except Unusable as error:
-        yield Problem("unreadable", f"{scope.show(_home() / 'config.toml')}: {error}.", "Repair it.")
+        yield Problem("unreadable", f"{scope.show(user_folder(HOST.home) / 'config.toml')}: {error}.", "Repair it.")
         return
     if any(_table(config, "features").get(name) is False for name in ("hooks", "codex_hooks")):
         yield Problem("disabled", "config.toml turns hooks off.", "Remove that line from its `[features]`.")
@@ -111,8 +112,4 @@ def _hooks(scope: Scope) -> Hooks:
         }
         for wire in HOOKS
     }
-    return Hooks(scope.folder(".codex", _home()) / "hooks.json", handlers, only=("hooks", "description"))
-
-
-def _home() -> Path:
-    return user_folder("CODEX_HOME", ".codex")
+    return Hooks(scope.folder(".codex", user_folder(HOST.home)) / "hooks.json", handlers, only=("hooks", "description"))

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from waypost.conversation.events import Event
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.shapes import (
@@ -22,7 +23,8 @@ from waypost.conversation.readers.shapes import (
     texts,
 )
 from waypost.conversation.readers.source import Source
-from waypost.conversation.readers.typed import CODEX_SUMMARY, typed, typed_in
+from waypost.conversation.readers.typed import HANDOVER_SUMMARY, typed, typed_in
+from waypost.hosts.codex import HOST
 
 _NOISE = ("token_count", "reasoning", "agent_reasoning", "additional_tools", "thread_settings", "ghost_snapshot")
 _FAILED = ("execution error", "exec command rejected", "aborted", "Script failed", "Command blocked", "failed", "error")
@@ -54,7 +56,7 @@ class _Inheritance:
 
     def __init__(self, source: Source) -> None:
         meta = obj(_header(source).get("payload"))
-        self._path, self._base = source.path, {} if is_subagent(meta) else obj(meta.get("history_base"))
+        self._path, self._base = source.path, {} if _is_subagent(meta) else obj(meta.get("history_base"))
         self.is_fork = bool(self._base)
         self._length, self._lost = 0, False  # known once the lines have been gone through
 
@@ -74,9 +76,7 @@ class _Inheritance:
     def _lines(self, base: Json, visited: set[str]) -> Iterator[str]:
         if not base:
             return
-        from waypost.conversation.find import rollout
-
-        path, end = rollout(first(base, "thread_id"), os.path.dirname(self._path)), base.get("end_ordinal_exclusive")
+        path, end = _rollout(first(base, "thread_id"), os.path.dirname(self._path)), base.get("end_ordinal_exclusive")
         if not path or path in visited or not isinstance(end, int):
             self._lost = True
             return
@@ -126,7 +126,7 @@ class _Codex(Reader):
         elif kind == "compacted":
             yield from self._compacted(string(payload.get("message")))
         elif kind in ("session_meta", "turn_context"):
-            self.subagent = self.subagent or is_subagent(payload)
+            self.subagent = self.subagent or _is_subagent(payload)
             yield from self.place(payload.get("cwd"), obj(payload.get("git")).get("branch"))
 
     def finish(self) -> Iterable[Event]:
@@ -208,7 +208,7 @@ class _Codex(Reader):
             self.held = None  # the summary, as the model gave it
         yield from self._release()
         yield Event("compaction", self.position, at=self.at)
-        if summary := (message.partition("\n")[2] if message.startswith(CODEX_SUMMARY) else message).strip():
+        if summary := (message.partition("\n")[2] if message.startswith(HANDOVER_SUMMARY) else message).strip():
             yield Event("summary", self.position, summary, self.at)
 
     def _item(self, item: Json) -> Iterator[Event]:
@@ -295,7 +295,7 @@ class _Codex(Reader):
             yield from self.job_ended(handle, first(status, "completed", "errored"), "completed" in status)
 
 
-def is_subagent(meta: Json) -> bool:
+def _is_subagent(meta: Json) -> bool:
     return bool(meta.get("parent_thread_id")) or "subagent" in obj(meta.get("source"))
 
 
@@ -323,3 +323,28 @@ def _outcome(output: str) -> tuple[str, bool | None, str]:
     if output.startswith((*_FAILED, "apply_patch verification failed")):
         return output, False, ""
     return output, output.startswith(("Success", "Script completed")) or None, ""
+
+
+def _rollouts(name: str) -> list[str]:
+    places = (("sessions", "*", "*", "*"), ("sessions",), ("archived_sessions",))
+    return [path for place in places for path in find.files(HOST.home.path(), *place, f"rollout{name}.jsonl")]
+
+
+def _rollout(id: str, beside: str) -> str:
+    """The path of a Codex rollout that another points to, in that one's folder or in the host's store."""
+    if not id.replace("-", "").isalnum():
+        return ""
+    name = f"*[-_]{id}"  # a thread's later files have its id, then "_" and their own
+    found = find.files(beside, f"rollout{name}.jsonl") or _rollouts(name)
+    return next((path for path in found if os.access(path, os.R_OK)), "")
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    for path in _rollouts("*"):
+        meta = obj(next(find.first_records(path), {}).get("payload"))
+        if not _is_subagent(meta) and wanted(first(meta, "cwd")):
+            yield from find.located(path, first(meta, "id", "session_id"), "codex")
+
+
+def with_id(id: str) -> Iterable[Location]:
+    return [found for path in _rollouts(f"*-{id}") for found in find.located(path, id, "codex")]

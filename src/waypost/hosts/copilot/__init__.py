@@ -1,0 +1,20 @@
+"""Copilot CLI."""
+
+from typing import Any
+
+from waypost.hosts.registry import TEST_ID, Folder, Format, Host
+
+
+def _is_record(kind: str, record: dict[str, Any]) -> bool:
+    return kind.startswith(("session.", "user.", "assistant.", "tool.")) and "data" in record
+
+
+HOST = Host(
+    "Copilot CLI",
+    Folder("COPILOT_HOME", ".copilot"),
+    modules=("hooks", "install", "transcript", "headless"),
+    formats=(Format("copilot-cli-events", f"{__name__}.transcript", is_record=_is_record),),
+    sample_compaction=(("preCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
+    session_variable="COPILOT_AGENT_SESSION_ID",
+    drops_silently=True,
+)

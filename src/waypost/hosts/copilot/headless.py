@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.agent_output import at, events, last, text
+from waypost.runner.agents import at, events, last, text
 from waypost.runner.job import ProcessResult, Result
 
 

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
+from waypost.hosts.copilot import HOST
 from waypost.hosts.copilot.hooks import HOOKS
 from waypost.install import shell
 from waypost.install.settings import Entries, Hooks
@@ -13,7 +13,7 @@ _APPROVE = "Start `copilot` in the project and trust the folder for future sessi
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.folder(".github", _home())
+    folder = scope.folder(".github", user_folder(HOST.home))
     handlers = {
         wire.event: {
             "type": "command",
@@ -42,7 +42,7 @@ def setup(scope: Scope) -> Setup:
 
 
 def obstacles(scope: Scope) -> Iterator[Problem]:
-    own = [_home() / "settings.json", _home() / "config.json"]
+    own = [user_folder(HOST.home) / "settings.json", user_folder(HOST.home) / "config.json"]
     shared = [scope.project / ".github" / "copilot" / name for name in ("settings.local.json", "settings.json")]
     for path in [*shared, *own, setup(scope).hooks.path]:
         if scope.setting(path, "disableAllHooks") is True:
@@ -52,7 +52,3 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
     waived = "true" in map(os.environ.get, ("COPILOT_ALLOW_ALL", "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS"))
     if not (scope.user or trusted or waived):
         yield Problem("untrusted", "This folder is not trusted, so Copilot CLI skips its hooks.", _APPROVE)
-
-
-def _home() -> Path:
-    return user_folder("COPILOT_HOME", ".copilot")

@@ -1,13 +1,16 @@
 """Copilot CLI's events."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 
-from waypost.conversation.events import Event
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.shapes import Json, Recent, between, first, obj, objects, string, succeeded
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
+from waypost.hosts.copilot import HOST
 
 _NOISE = ("hook.", "model.", "system.message", "session.usage", "session.shutdown", "assistant.reasoning")
 _TYPE = '{"type":"'
@@ -135,3 +138,25 @@ def _handle(text: str, footer: str) -> str:
     if footer.startswith("<command ") and ("background" in footer or "still running" in footer):
         return between(footer, "Id: ", ">").partition(" ")[0]
     return between(text, "agent_id: ", " ").rstrip(".") if text.startswith("Agent started in background") else ""
+
+
+def _logs(id: str) -> list[str]:
+    home = os.path.join(HOST.home.path(), "session-state")
+    return find.files(home, id, "events.jsonl") + find.files(home, f"{id}.jsonl")
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    for path in _logs("*"):
+        start, beside = obj(next(find.first_records(path), {}).get("data")), os.path.dirname(path)
+        folder = first(obj(start.get("context")), "cwd")
+        folder = folder or between("\n" + find.head_text(os.path.join(beside, "workspace.yaml")), "\ncwd:", "\n").strip(
+            "'\""
+        )
+        if wanted(folder):
+            yield from find.located(
+                path, os.path.basename(beside) if find.stem(path) == "events" else find.stem(path), "copilot"
+            )
+
+
+def with_id(id: str) -> Iterable[Location]:
+    return [found for path in _logs(id) for found in find.located(path, id, "copilot")]

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 
+from waypost.hosts.cursor import HOST
 from waypost.hosts.cursor.hooks import HOOKS
 from waypost.install import shell
 from waypost.install.settings import Entries, Hooks
@@ -10,7 +11,7 @@ from waypost.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setu
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.root / ".cursor"
+    folder = scope.root / HOST.home.default
     # On Windows it puts the command after `$input |` in PowerShell, where `try` is no keyword.
     line = shell.portable if sys.platform == "win32" else shell.posix
     handlers = {wire.event: {"command": line("cursor", wire, user=scope.user), "timeout": SECONDS} for wire in HOOKS}

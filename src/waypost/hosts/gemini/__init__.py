@@ -1,0 +1,35 @@
+"""Gemini CLI."""
+
+from typing import Any
+
+from waypost.hosts.registry import TEST_ID, Folder, Format, Host
+
+_REQUEST = {"messages": [{"role": "user", "content": "<state_snapshot>A test.</state_snapshot>"}]}
+
+
+def _is_streamed(kind: str, record: dict[str, Any]) -> bool:
+    is_message = kind == "message" and isinstance(record.get("content"), str)
+    return "timestamp" in record and (is_message or (kind == "init" and "session_id" in record))
+
+
+def _is_record(kind: str, record: dict[str, Any]) -> bool:
+    return "projectHash" in record or "$set" in record or (kind in ("user", "gemini") and "content" in record)
+
+
+def _is_document(key: str, fields: set[str]) -> bool:
+    return key == "messages" and "info" not in fields and ("projectHash" in fields or fields >= {"type", "content"})
+
+
+HOST = Host(
+    "Gemini CLI",
+    Folder("GEMINI_CLI_HOME", "", (".gemini",)),
+    modules=("hooks", "install", "transcript", "headless"),
+    formats=(
+        Format("gemini-cli-stream", f"{__name__}.stream", is_record=_is_streamed),
+        Format("gemini-cli-jsonl", f"{__name__}.transcript", is_record=_is_record),
+        Format("gemini-cli-json", f"{__name__}.transcript", "document_events", "message", is_document=_is_document),
+    ),
+    sample_compaction=(("BeforeModel", {"session_id": TEST_ID, "llm_request": _REQUEST}),),
+    marker_variable="GEMINI_CLI",
+    fixed_instructions=True,
+)

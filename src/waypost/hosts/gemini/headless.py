@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from waypost.runner import failures
-from waypost.runner.agent_output import Event, events, last, text, total
+from waypost.runner.agents import Event, events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 
 # Its message may leave the provider's HTTP status out, but it exits with that status, of which a process keeps 8 bits.

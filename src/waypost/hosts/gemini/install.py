@@ -6,26 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from waypost.hosts.gemini import HOST
 from waypost.hosts.gemini.hooks import HOOKS
 from waypost.install import shell
 from waypost.install.settings import Entries, Hooks
-from waypost.install.setup import (
-    ROUTINE,
-    SECONDS,
-    SERVER,
-    Problem,
-    Scope,
-    Setup,
-    covers,
-    from_subfolder,
-    user_folder,
-)
+from waypost.install.setup import ROUTINE, SECONDS, SERVER, Problem, Scope, Setup, covers, from_subfolder, user_folder
 
 _APPROVE = "Start `gemini` in the project's root and trust the folder. `--skip-trust` runs no project hook."
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.folder(".gemini", _home())
+    folder = scope.folder(".gemini", user_folder(HOST.home))
     settings = folder / "settings.json"
     line = shell.powershell if sys.platform == "win32" else shell.posix
     handlers = {
@@ -42,7 +33,7 @@ def setup(scope: Scope) -> Setup:
     return Setup(
         folder,
         Hooks(settings, handlers),
-        _home().parent / ".agents" / "skills" if scope.user else scope.shared_skills,
+        user_folder(HOST.home).parent / ".agents" / "skills" if scope.user else scope.shared_skills,
         [scope.files.first(*loaded), *loaded, place / "GEMINI.md"],
         Entries(settings, ("tools", "allowed"), [f"run_shell_command(waypost {name})" for name in ROUTINE]),
         Entries(settings, ("mcpServers",), {"waypost": SERVER}),
@@ -62,10 +53,12 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
 
 
 def _is_trusted(scope: Scope) -> bool:
-    asks = scope.setting(_home() / "settings.json", "security", "folderTrust", "enabled") is not False
+    asks = scope.setting(user_folder(HOST.home) / "settings.json", "security", "folderTrust", "enabled") is not False
     if not asks or os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
         return True
-    rules = scope.setting(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or _home() / "trustedFolders.json"))
+    rules = scope.setting(
+        Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or user_folder(HOST.home) / "trustedFolders.json")
+    )
     levels = {
         name: level
         for name, level in (rules or {}).items()
@@ -75,12 +68,8 @@ def _is_trusted(scope: Scope) -> bool:
     return bool(levels) and levels[max(levels, key=len)] in ("TRUST_FOLDER", "TRUST_PARENT")
 
 
-def _home() -> Path:
-    return user_folder("GEMINI_CLI_HOME") / ".gemini"
-
-
 def _files(scope: Scope) -> list[Path]:
-    return [scope.folder(".gemini", _home()) / "settings.json", _home() / "settings.json"]
+    return [scope.folder(".gemini", user_folder(HOST.home)) / "settings.json", user_folder(HOST.home) / "settings.json"]
 
 
 def _setting(scope: Scope, *keys: str) -> Any:

@@ -1,9 +1,12 @@
 """Gemini CLI's JSON Lines: a log of changes to a list of messages."""
 
+import os
 from collections.abc import Iterable, Iterator
 
-from waypost.conversation.events import Event
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
+from waypost.conversation.readers.document import messages
 from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.shapes import (
     Json,
@@ -19,6 +22,7 @@ from waypost.conversation.readers.shapes import (
 )
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed_in
+from waypost.hosts.gemini import HOST
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
 _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
@@ -222,3 +226,43 @@ def _result(position: int, at: str, id: str, call: Json) -> Event:
         _, found, code = text[-300:].rpartition("\nExit Code: ")
         ok = ok and (not found or code.startswith("0"))
     return Event("result", position, text, at, id, ok=ok)
+
+
+def document_events(source: Source) -> Iterator[Event]:
+    """Read the older form: one JSON document, with the same messages."""
+    return _document_events(source.whole())
+
+
+def _document_events(text: str) -> Iterator[Event]:
+    reader = Gemini()
+    header, found = messages(text)
+    reader.subagent = header.get("kind") == "subagent"
+    for reader.position, message in enumerate(found, 1):
+        if message is None:
+            yield from reader.finish()
+            yield Event("unreadable", reader.position)
+        else:
+            yield from reader.record(message)
+    yield from reader.finish()
+
+
+def _chats(project: str, name: str = "*") -> list[str]:
+    return find.files(HOST.home.path(), "tmp", project, "chats", f"session-{name}.json*")
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    from hashlib import sha256
+
+    # A chat names its folder only by a digest, so the folders to try come from the host's lists.
+    listed = obj(obj(parsed(find.head(os.path.join(HOST.home.path(), "projects.json")))).get("projects"))
+    marked = (find.head_text(path).strip() for path in find.files(HOST.home.path(), "tmp", "*", ".project_root"))
+    folders = filter(wanted, (os.path.abspath(folder), os.path.realpath(folder), *listed, *marked))
+    digests = {sha256(path.encode(errors="replace")).hexdigest() for path in folders}
+    for path in _chats("*"):
+        if find.head_field(path, "projectHash") in digests and find.head_field(path, "kind") != "subagent":
+            yield from find.located(path, find.head_field(path, "sessionId"), "gemini")
+
+
+def with_id(id: str) -> Iterable[Location]:
+    paths = [path for path in _chats("*", f"*{id[:8]}") if find.head_field(path, "sessionId") == id]
+    return [found for path in paths for found in find.located(path, id, "gemini")]

@@ -13,8 +13,9 @@ from waypost.errors import InputError
 from waypost.hosts.opencode.transcript import conversation
 
 
-def events(source: Source, id: str) -> Iterator[Event]:
-    """The conversation with this id, or else the newest."""
+def events(source: Source) -> Iterator[Event]:
+    """Read the conversation with the source's id, or else the newest."""
+    id = source.id
     if source.path == "-":
         raise InputError("A database cannot be read from standard input. Name its file.")
     try:

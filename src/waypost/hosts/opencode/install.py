@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from importlib.resources import files
 
+from waypost.hosts.registry import Folder
 from waypost.install.edits import Whole
 from waypost.install.settings import Entries
 from waypost.install.setup import ROUTINE, Problem, Scope, Setup, user_folder
 
 
 def setup(scope: Scope) -> Setup:
-    folder = scope.folder(".opencode", user_folder("XDG_CONFIG_HOME", ".config") / "opencode")
+    folder = scope.folder(".opencode", user_folder(Folder("XDG_CONFIG_HOME", ".config", ("opencode",))))
     place = scope.folder("", folder)
     config = scope.files.first(place / "opencode.json", place / "opencode.jsonc")
     # It falls back on Claude Code's file, which a new AGENTS.md would hide.

@@ -1,13 +1,15 @@
 """What `opencode export` prints."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from waypost.conversation.events import Event
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.document import messages
 from waypost.conversation.readers.shapes import Json, first, moment, obj, objects, string, succeeded
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed_in
+from waypost.hosts.opencode import HOST
 
 
 def events(source: Source) -> Iterator[Event]:
@@ -75,3 +77,26 @@ def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
             yield from tools.exchange(position, at, question, "" if answer == "Unanswered" else answer)
     elif not ok and text.removeprefix("Error: ").startswith("The user rejected permission"):
         yield from tools.exchange(position, at, "", text.partition("following feedback:")[2])
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    return _sessions(lambda row: not row.get("parent_id") and wanted(first(row, "directory")))
+
+
+def with_id(id: str) -> Iterable[Location]:
+    return _sessions(lambda row: row["id"] == id)
+
+
+def _sessions(wanted: Callable[[Json], bool]) -> Iterator[Location]:
+    for path in find.files(HOST.home.path(), "opencode*.db"):
+        import sqlite3
+
+        from waypost.hosts.opencode.database import sessions
+
+        try:
+            rows = sessions(path)
+        except sqlite3.Error:
+            continue
+        for row in filter(wanted, rows):
+            updated = row["time_updated"]
+            yield Location(path, str(row["id"]), "opencode", updated / 1000 if isinstance(updated, int) else 0)

@@ -1,36 +1,40 @@
 """VS Code's chat, as "Chat: Export Chat..." writes it and as the editor keeps it."""
 
+import os
 from collections.abc import Iterable, Iterator
-from urllib.parse import unquote
+from contextlib import suppress
+from typing import Any
 
-from waypost.conversation.events import Event
+from waypost.conversation import find
+from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
+from waypost.conversation.readers.chat import COMPACTED, is_button, path_of
 from waypost.conversation.readers.document import messages
-from waypost.conversation.readers.shapes import Json, between, first, joined, moment, obj, objects, string, succeeded
+from waypost.conversation.readers.shapes import (
+    Json,
+    array,
+    between,
+    first,
+    joined,
+    moment,
+    obj,
+    objects,
+    parsed,
+    string,
+    succeeded,
+)
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
+from waypost.hosts.vscode import HOST
 
-COMPACTED = ("Summarized conversation history", "Compacted conversation")
-_BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
 _EDITORS = ("createFile", "replaceString", "multiReplaceString", "insertEdit", "applyPatch", "editFile_internal")
 _COMPLETE, _CANCELLED = 1, 2  # a response's modelState
+_FIRST_STATE, _SET, _SPLICE, _DELETE = range(4)  # the kind of a line in the log
 _DENIED, _SKIPPED = 0, 5  # a tool call's isConfirmed
 
 
 def events(source: Source) -> Iterator[Event]:
     return conversation(messages(source.whole())[1])
-
-
-def is_button(text: str) -> bool:
-    """A button is recorded as a prompt: `@agent Try Again`, `@agent Continue: "Continue to iterate?"`."""
-    agent, _, label = text.partition(" ")
-    return agent in ("@agent", "@workspace") and label.partition(': "')[0] in _BUTTONS
-
-
-def path_of(uri: str) -> str:
-    path = unquote(uri.partition("://")[2].partition("#")[0])
-    path = path[max(path.find("/"), 0) :]
-    return path[1:] if path[2:3] == ":" else path
 
 
 def conversation(requests: Iterable[Json | None]) -> Iterator[Event]:
@@ -153,3 +157,54 @@ def _tool(call: Event, part: Json) -> Iterator[Event]:
         output = first(obj(detail.get("terminalCommandOutput")), "text")
         running = ok is None and detail.get("isBackground") is True
         yield Event("result", call.position, output, call.at, call.id, ok=ok, running=running)
+
+
+def log_events(source: Source) -> Iterator[Event]:
+    """Read a chat as newer versions keep it: the first state, then a line for each change to it."""
+    return _log_events(source.whole())
+
+
+def _log_events(text: str) -> Iterator[Event]:
+    state: Json = {}
+    damaged = 0
+    for line in filter(str.strip, text.split("\n")):
+        change = obj(parsed(line))
+        damaged += not change
+        if change.get("kind") == _FIRST_STATE:
+            state = obj(change.get("v"))
+        else:
+            with suppress(LookupError, TypeError):  # it changes something that a damaged line would have made
+                _apply(state, change)
+    yield from conversation([*objects(state.get("requests")), *[None] * damaged])
+
+
+def _apply(target: Any, change: Json) -> None:
+    path = array(change.get("k"))
+    for step in path[:-1]:
+        target = target[step]
+    if change["kind"] == _SET:
+        target[path[-1]] = change.get("v")
+    elif change["kind"] == _SPLICE:
+        old = array(target.get(path[-1]) if isinstance(target, dict) else target[path[-1]])
+        old[change.get("i", len(old)) :] = array(change.get("v"))
+        target[path[-1]] = old
+    elif change["kind"] == _DELETE:
+        del target[path[-1]]
+
+
+def _workspaces(*pattern: str) -> list[str]:
+    homes = (os.path.join(HOST.home.path(), name, "User", "workspaceStorage") for name in ("Code", "Code - Insiders"))
+    return [path for home in homes for path in find.files(home, "*", *pattern)]
+
+
+def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
+    for workspace in _workspaces("workspace.json"):
+        if wanted(path_of(first(obj(parsed(find.head(workspace))), "folder"))):
+            for path in find.files(os.path.dirname(workspace), "chatSessions", "*.json*"):
+                # The editor saves a chat as soon as its panel opens.
+                if b'"requestId"' in find.head(path):
+                    yield from find.located(path, find.stem(path), "vscode")
+
+
+def with_id(id: str) -> Iterable[Location]:
+    return [found for path in _workspaces("chatSessions", f"{id}.json*") for found in find.located(path, id, "vscode")]

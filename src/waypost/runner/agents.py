@@ -1,10 +1,35 @@
-"""Reading a host's JSON, whose shape changes from one release to the next."""
+"""How to call each host without a person present, and what its output means.
+
+No preset grants a permission or trusts a folder. Those flags are the user's to add.
+"""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from waypost.hosts import registry
+from waypost.runner import failures
+from waypost.runner.job import ProcessResult, Result
+
 Event = dict[str, Any]
+NAMES = registry.having("headless")
+
+
+def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
+    """The command that takes a prompt on stdin. `extra` is the user's flags, or with no name their whole command."""
+    return tuple(registry.load(name, "headless").command(extra) if name else extra)
+
+
+def read(name: str, ran: ProcessResult) -> Result:
+    """Read a finished process. With no host's name, its answer is what it printed."""
+    if name:
+        result: Result = registry.load(name, "headless").read(ran)
+    else:
+        result = Result(ran.stdout) if ran.code == 0 else failures.exited(ran)._replace(text=ran.stdout)
+    if ran.code is None:
+        return result._replace(failure="The process ran out of time and was ended.", outage=False, fatal=False)
+    return result._replace(garbled=ran.garbled and "\ufffd" in result.text)
 
 
 def events(stdout: str) -> list[Event]:
