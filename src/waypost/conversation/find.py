@@ -1,6 +1,5 @@
 """Where hosts keep their conversations. Only the head of a file is read, and a store that cannot be read is empty."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
 from glob import escape, glob
@@ -8,6 +7,7 @@ from glob import escape, glob
 from waypost.conversation.events import Location
 from waypost.conversation.readers.shapes import Json, between, obj, parsed
 from waypost.hosts import registry
+from waypost.system.encoding import encoding_of
 
 _HEAD = 1 << 20
 Wanted = Callable[[str], bool]  # whether a conversation that was started in this folder is asked for
@@ -70,7 +70,7 @@ def head(path: str, size: int = _HEAD) -> bytes:
 
 def head_text(path: str, size: int = _HEAD) -> str:
     data = head(path, size)
-    return data.decode(json.detect_encoding(data), "replace")
+    return data.decode(encoding_of(data), "replace")
 
 
 def first_records(path: str) -> Iterator[Json]:

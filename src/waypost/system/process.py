@@ -11,11 +11,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
 
-from waypost.system import shells
+from waypost.system import shells, winjob
 
 if sys.platform == "win32":
-    from waypost.system import winjob
-
     kill_group = kill_tree = winjob.end  # a job object holds the whole tree
 else:
     from waypost.system import reaper

@@ -2,13 +2,14 @@
 
 import codecs
 import io
-import json
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from typing import BinaryIO, cast
 
 from waypost.errors import InputError
+from waypost.system.encoding import open_text
 
 LINE_LIMIT = 16_000_000
 WHOLE_LIMIT = 200_000_000
@@ -23,22 +24,22 @@ class Source:
     def __init__(self, path: str, encoding: str | None, id: str = "") -> None:
         self.path, self.id = path, id
         self.name = "Standard input" if path == "-" else path
-        self._file = _open(path)
-        self.start = self._file.read(16)
-        self.encoding = encoding or json.detect_encoding(self.start)
         codecs.register_error("waypost-damaged", _mark)
-        try:
-            self._text = io.TextIOWrapper(self._file, self.encoding, "waypost-damaged")
-        except (LookupError, ValueError):
-            self._file.close()
-            raise InputError(f"{encoding!r} is not a text encoding. Give --encoding one such as cp1252.") from None
+        self._open_as_text(_open(path), encoding)
 
-    def close(self) -> None:
-        self._text.close()
+    def _open_as_text(self, file: BinaryIO, encoding: str | None) -> None:
+        with ExitStack() as stack:
+            self._file = stack.enter_context(file)
+            self.start = file.read(16)
+            self._text = stack.enter_context(
+                open_text(file, self.name, encoding, errors="waypost-damaged", newline=None)
+            )
+            self.encoding, self._beginning = self._text.encoding, self._text.tell()
+            self.close = stack.pop_all().close
 
     def lines(self) -> Iterator[str]:
         """Each line with its newline. One that is past the limit is replaced by DAMAGED."""
-        self._rewind()
+        self._text.seek(self._beginning)
         pieces = iter(partial(self._text.readline, LINE_LIMIT), "")
         for line in pieces:
             if len(line) == LINE_LIMIT:
@@ -59,11 +60,10 @@ class Source:
         file = io.BytesIO()
         file.writelines(line.encode() for line in lines)
         self.close()
-        self._file, self.encoding = file, "utf-8"
-        self._text = io.TextIOWrapper(file, self.encoding)
+        self._open_as_text(file, "utf-8")
 
     def head(self, size: int) -> str:
-        self._rewind()
+        self._text.seek(self._beginning)
         return self._text.read(size)
 
     def whole(self) -> str:
@@ -91,12 +91,6 @@ class Source:
         return InputError(
             f"{self.name} is not {self.encoding} text. Name its encoding, as in --encoding cp1252 or --encoding cp932."
         )
-
-    def _rewind(self) -> None:
-        # A byte order mark outlives an encoding that was named, as in --encoding utf-8.
-        self._text.seek(0)
-        if self._text.read(1) != "\ufeff":
-            self._text.seek(0)
 
 
 def _mark(error: UnicodeError) -> tuple[str, int]:
