@@ -23,7 +23,7 @@ def read(before):
         "Grow beans",
     ],
 )
-def test_goal(text):
+def test_the_goal_comes_from_its_label_or_the_title(text):
     assert read(text).goal == "Grow beans"
 
 
@@ -67,7 +67,7 @@ def test_a_step_about_rules_is_not_a_rule():
     assert (len(plan.steps), plan.rules) == (2, ())
 
 
-def test_criteria():
+def test_success_criteria_are_read_apart_from_the_steps():
     assert read("## Definition of done\n- [x] Green\n- [ ] Tall").criteria == ("Green", "Tall")
 
 
@@ -81,5 +81,5 @@ def test_criteria():
         "Decision: Beans\nWhy: they climb",
     ],
 )
-def test_decisions(text):
+def test_decisions_are_read_with_their_reasons(text):
     assert read(text).decisions == (("Beans", "they climb"),)

@@ -23,11 +23,11 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
-def test_unicode_needs_no_flag(encoding):
+def test_a_plan_in_unicode_needs_no_encoding_flag(encoding):
     assert read_plan("1. 掘る\n".encode(encoding), name="p").steps[0].title == "掘る"
 
 
-def test_another_encoding_needs_the_flag():
+def test_a_plan_in_a_legacy_encoding_needs_the_encoding_flag():
     data = "1. 掘る\n".encode("cp932")
     with pytest.raises(InputError, match="--encoding"):
         read_plan(data, name="p")
@@ -61,7 +61,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("message", REFUSED)
-def test_refusals(message):
+def test_a_plan_that_is_binary_or_over_a_limit_is_refused(message):
     with pytest.raises(InputError, match=message):
         read_plan(REFUSED[message], name="p")
 

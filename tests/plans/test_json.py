@@ -12,7 +12,7 @@ def read(document, section=None):
     return read_plan(json.dumps(document).encode(), name="plan.json", section=section)
 
 
-def test_stories_with_passes():
+def test_user_stories_become_steps_with_passes_as_their_status():
     stories = [
         {"id": "US-1", "title": "Dig", "description": "Deep.", "acceptanceCriteria": ["soft"], "passes": True},
         {"id": "US-2", "title": "Sow", "passes": False},
@@ -30,12 +30,12 @@ def test_a_subtasks_progress_does_not_change_its_tasks_text():
     assert text("done") == text("pending") == "subtasks:\n- title: Lift"
 
 
-def test_statuses():
+def test_json_status_fields_set_the_steps_status():
     plan = read([{"content": "a", "status": status} for status in ("completed", "in-progress", "cancelled", "blocked")])
     assert [step.status for step in plan.steps] == ["done", "open", "skipped", "blocked"]
 
 
-def test_two_tags_are_refused_and_section_picks_one():
+def test_two_task_lists_are_refused_until_section_picks_one():
     document = {"north": {"tasks": ["Dig"]}, "south": {"tasks": ["Mow"]}}
     with pytest.raises(InputError, match=r"--section north\.tasks or --section south\.tasks"):
         read(document)
@@ -63,7 +63,7 @@ def test_unsafe_ids_are_made_safe():
         (b'[{"title": "a", "verify": {"run": "x"}}]', '"verify" of step 1'),
     ],
 )
-def test_errors(data, message):
+def test_an_unusable_json_plan_is_refused_with_its_cause(data, message):
     with pytest.raises(InputError, match=message):
         read_plan(data, name="plan.json")
 

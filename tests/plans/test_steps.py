@@ -32,7 +32,7 @@ def test_a_step_has_its_label_text_group_and_line(newline):
         ("- [ ] S3 bucket\n- [ ] 404 page\n", ["1", "2"]),
     ],
 )
-def test_ids(text, ids):
+def test_step_ids_come_from_labels_and_are_unique(text, ids):
     assert [step.id for step in steps(text)] == ids
 
 
@@ -60,7 +60,7 @@ def test_ids(text, ids):
         ("|Phase|Status|\n|-|-|\n|1. Dig|done|\n## Phase 1: Dig\n## Phase 2: Sow\n", "done", False),
     ],
 )
-def test_status(text, status, box):
+def test_a_steps_status_comes_from_its_box_word_or_symbol(text, status, box):
     step = steps(text)[0]
     assert (step.title, step.status, step.box) == ("Dig", status, box)
 
@@ -96,7 +96,7 @@ def test_unindented_details_belong_to_the_step_above():
         '[{"title": "Dig", "writes": ["a.py", "b c.py"], "verify": "make ok"}]',
     ],
 )
-def test_writes_and_verify(text):
+def test_writes_and_verify_fields_are_read_from_a_step(text):
     (step,) = steps(text)
     assert (step.title.rstrip("."), step.writes, step.verify) == ("Dig", ("a.py", "b c.py"), "make ok")
 
@@ -104,19 +104,19 @@ def test_writes_and_verify(text):
 @pytest.mark.parametrize(
     "line", ["Verify: `make serve` shows the page", "Verify: make ok", "Do not verify: `make ok`", "Writes: nothing"]
 )
-def test_prose_stays_text(line):
+def test_prose_in_a_writes_or_verify_field_stays_text(line):
     (step,) = steps(f"1. Dig\n   - {line}\n")
     assert (step.verify, step.writes, step.text) == ("", (), f"- {line}")
 
 
-def test_several_commands_are_joined():
+def test_several_verify_commands_are_joined():
     assert (
         steps("1. Dig\n   - Verify: `a`\n   - Verify:\n     ```\n     b\n     c\n     ```\n")[0].verify == "a && b && c"
     )
 
 
 @pytest.mark.parametrize("block", ["true # fine\nfalse", "false\nfalse || true", "for i in 1; do\nfalse\ndone\ntrue"])
-def test_joining_never_hides_a_failure(block):
+def test_joining_verify_commands_never_hides_a_failure(block):
     command = steps(f"## Step 1: Dig\nVerify:\n```\n{block}\n```\n")[0].verify
     assert subprocess.run(["sh", "-c", command], check=False).returncode == 1
 

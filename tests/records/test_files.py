@@ -43,13 +43,13 @@ def test_a_doubtful_format_is_refused_until_it_is_named(name, text, format, expe
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_unicode_needs_no_flag(encoding):
+def test_records_in_unicode_need_no_encoding_flag(encoding):
     assert data("id\t名前\r\n1\t表\r\n".encode(encoding), "a.txt") == [{"id": "1", "名前": "表"}]
 
 
 @pytest.mark.parametrize(("encoding", "word"), [("cp932", "表計算"), ("cp1252", "café")])
 @pytest.mark.parametrize("before", [1, 20_000])
-def test_other_encodings_need_the_flag(encoding, word, before):
+def test_records_in_a_legacy_encoding_need_the_encoding_flag(encoding, word, before):
     content = ("plain\r\n" * before + f"{word}\r\n").encode(encoding)
     message = refusal(content, "a.txt")
     assert f"line {before + 1}: " in message

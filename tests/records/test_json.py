@@ -10,7 +10,7 @@ def test_content_tells_an_array_from_jsonl(text, name):
     assert data(text, name) == [{"a": 1}, {"a": 2}]
 
 
-def test_an_object_may_wrap_the_array():
+def test_an_object_may_wrap_the_array_of_records():
     records = opened('{"count": 1, "rows": [{"a": 1}], "next": null}', "a.json")
     assert [record.data for record in records] == [{"a": 1}]
     assert records.reading == 'the JSON array under "rows", other keys left out'

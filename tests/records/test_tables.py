@@ -88,7 +88,7 @@ def test_a_header_that_could_be_a_record_is_pointed_out_with_a_way_out(text):
     assert "add a row of column names above it" in reading
 
 
-def test_long_cells_do_not_push_that_warning_out_of_what_start_prints(waypost, project):
+def test_long_cells_do_not_push_the_header_warning_out_of_what_start_prints(waypost, project):
     (project / "a.csv").write_text("".join(",".join([word * 60] * 12) + "\n" for word in "あいう"), encoding="utf-8")
     assert "`waypost replan`" in waypost("start", "--records", "a.csv", "--goal", "g").stdout
 

@@ -192,7 +192,7 @@ def test_an_unreachable_scheduler_is_named():
             DaskExecutor(address)
 
 
-def test_a_missing_extra_is_named(monkeypatch):
+def test_a_missing_dask_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r'pip install "PATH\[dask\]"'):
         DaskExecutor(os.devnull)

@@ -16,9 +16,12 @@ Pairs = dict[int, int]  # new position: old position
 
 
 def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: Mapping[str, str]) -> Pairs:
-    """`recorded` are the ids that are not open. `given` maps an id to the plan's label for it, or to "" for none."""
+    """Pair the plan's steps with the task's, or refuse where a recorded result could go to the wrong one.
+
+    `recorded` are the ids that are not open. `given` maps an id to the plan's label for it, or to "" for none.
+    """
     matcher = _Matcher(old, new, recorded)
-    matcher.obey(given)
+    matcher.pair_given(given)
     # Not the digest: a step keeps that through edits, so it may describe what the step used to say.
     matcher.pair_unique(_content)
     matcher.pair_unique(_wording)
@@ -26,8 +29,8 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
     matcher.pair_unique(lambda unit: (_title(unit), _text(unit)))
     matcher.pair_unique(_title)
     matcher.pair_grown()
-    matcher.pair_twins()
-    matcher.require_sure()
+    matcher.pair_identical()
+    matcher.refuse_uncertain()
     return matcher.pairs
 
 
@@ -37,14 +40,16 @@ def only_gained(old: Unit, new: Unit) -> bool:
 
 
 class _Matcher:
+    """The pairs found so far, and the passes that add to them."""
+
     def __init__(self, old: Sequence[Unit], new: Sequence[Unit], recorded: set[str]) -> None:
         self.old, self.new, self.recorded = old, new, recorded
         self.pairs: Pairs = {}
         self.taken: set[int] = set()
         self._headings = set(map(_group, new))
-        self._doubts: Pairs = {}
+        self._uncertain: Pairs = {}
 
-    def obey(self, given: Mapping[str, str]) -> None:
+    def pair_given(self, given: Mapping[str, str]) -> None:
         olds, news = ({unit.id: at for at, unit in enumerate(units)} for units in (self.old, self.new))
         for id, label in given.items():
             if id not in olds or (label and (label not in news or news[label] in self.pairs)):
@@ -62,14 +67,14 @@ class _Matcher:
             if len(found) == len(olds.get(value, ())) == 1:
                 self._consider(found[0], olds[value][0])
 
-    def require_sure(self) -> None:
-        unsure = [(old, new) for new, old in self._doubts.items() if new not in self.pairs and old not in self.taken]
+    def refuse_uncertain(self) -> None:
+        unsure = [(old, new) for new, old in self._uncertain.items() if new not in self.pairs and old not in self.taken]
         if unsure:
             raise InputError(_renamed([(self.old[old], self.new[new]) for old, new in unsure]))
 
     def pair_grown(self) -> None:
-        """Of steps that share a title, one that has gained text is known by the text that it kept."""
-        olds, news = self._left(_name)
+        """Pair steps that share a title and have gained text, by the text that they kept."""
+        olds, news = self._unpaired(_name)
         for name in olds.keys() & news.keys():
             fitting = [(n, o) for n in news[name] for o in olds[name] if only_gained(self.old[o], self.new[n])]
             new_fits, old_fits = Counter(new for new, _ in fitting), Counter(old for _, old in fitting)
@@ -77,12 +82,12 @@ class _Matcher:
                 if new_fits[new] == old_fits[old] == 1 and _text(self.old[old]):
                     self._pair(new, old)
 
-    def pair_twins(self) -> None:
-        """Steps that read exactly alike, or did until text was added, are known by the step that they follow."""
+    def pair_identical(self) -> None:
+        """Pair steps that read exactly alike, or did until text was added, by the step that they follow."""
         old_after = _anchors(len(self.old), {at: at for at in self.pairs.values()})
         new_after = _anchors(len(self.new), self.pairs)
         for key in (_wording, _name):
-            olds, news = self._left(key)
+            olds, news = self._unpaired(key)
             for value, found in news.items():
                 for anchor in {new_after[at] for at in found}:
                     here = [at for at in found if new_after[at] == anchor]
@@ -91,19 +96,19 @@ class _Matcher:
                     if all(only_gained(self.old[old], self.new[new]) for new, old in pairs):
                         for pair in pairs:
                             self._pair(*pair)
-        olds, news = self._left(_wording)
+        olds, news = self._unpaired(_wording)
         for value, found in news.items():
             if unsure := [self.old[at] for at in olds.get(value, ()) if self.old[at].id in self.recorded]:
                 raise InputError(_ambiguous(unsure[0], [self.new[at] for at in found]))
             for pair in zip(found, olds.get(value, ()), strict=False):
                 self._pair(*pair)
-        olds, news = self._left(_name)
+        olds, news = self._unpaired(_name)
         for name, found in olds.items():
             for step in (self.old[at] for at in found if self.old[at].id in self.recorded):
                 if grown := [self.new[at] for at in news.get(name, ()) if only_gained(step, self.new[at])]:
                     raise InputError(_ambiguous(step, grown))
 
-    def _left(self, key: Callable[[Unit], Hashable]) -> tuple[dict[Hashable, list[int]], dict[Hashable, list[int]]]:
+    def _unpaired(self, key: Callable[[Unit], Hashable]) -> tuple[dict[Hashable, list[int]], dict[Hashable, list[int]]]:
         olds = _by(key, self.old, (at for at in range(len(self.old)) if at not in self.taken))
         return olds, _by(key, self.new, (at for at in range(len(self.new)) if at not in self.pairs))
 
@@ -113,7 +118,7 @@ class _Matcher:
             self.taken.add(old)
 
     def _consider(self, new_at: int, old_at: int) -> None:
-        """An open step has nothing to give away. A recorded one may gain text, but not have it rewritten."""
+        """Pair two steps if that is safe: the old one is open, or has only gained text."""
         old, new = self.old[old_at], self.new[new_at]
         if old.id not in self.recorded:
             self._pair(new_at, old_at)
@@ -123,7 +128,7 @@ class _Matcher:
             if _group(old) in self._headings or then <= now or now <= then:
                 self._pair(new_at, old_at)
             else:
-                self._doubts[new_at] = old_at
+                self._uncertain[new_at] = old_at
 
 
 def _by(key: Callable[[Unit], Hashable], units: Sequence[Unit], positions: Iterable[int]) -> dict[Hashable, list[int]]:

@@ -1,4 +1,4 @@
-"""What a search asks for, and how well one stretch of text answers it."""
+"""Parses a search into terms, and measures how well a stretch of text matches them."""
 
 import re
 import unicodedata
@@ -18,11 +18,13 @@ _UNSPACED = _HAN + _HIRAGANA + _KATAKANA + _THAI_AND_KIN
 # No dictionary says where these scripts' words end, so a run is looked for in slices about as long as a short word.
 _SLICES = {_HAN: 2, _HANGUL: 2, _HIRAGANA: 3, _KATAKANA: 4, _THAI_AND_KIN: 4}
 _PUNCTUATION = "\"'`.,;:!?()[]{}<>*-、。「」『』・“”‘’"
-_FILLER = " a an and are about did do does for how i in is it of on or that the this to was we were what which why you "
+_STOP_WORDS = (
+    " a an and are about did do does for how i in is it of on or that the this to was we were what which why you "
+)
 
 
 def fold(text: str) -> str:
-    """One spelling for every case, width and line wrapping."""
+    """Normalize case, character width and line wrapping."""
     if text.isascii():
         return " ".join(text.lower().split())
     spaced = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
@@ -30,27 +32,33 @@ def fold(text: str) -> str:
 
 
 def searchable(masked_text: str) -> str:
-    """Without the labels, whose words would match exactly when a secret had let the text through `Query.may_match`."""
+    """Fold masked text and drop the masks' labels, or a match on a label would confirm a guess at the secret."""
     return fold(re.sub(LABEL, "\0", masked_text) if "[MASKED" in masked_text else masked_text)
 
 
 class Term(NamedTuple):
+    """One word of a search, or one slice of a script that has no spaces."""
+
     text: str
     weight: float
     pattern: re.Pattern[str]
 
 
-class Fit(NamedTuple):
+class Match(NamedTuple):
+    """Which terms a text has, and how close together."""
+
     terms: frozenset[str]
     phrase: bool
     closeness: float  # 1 where the terms touch, falling towards 0
 
 
 class Query:
+    """The terms of a search, less its stop words."""
+
     def __init__(self, words: str) -> None:
         terms = [term for word in words[:1000].split() for term in _terms(fold(word))]
-        telling = [term for term in terms if not _is_filler(term.text)] or terms
-        self.terms = list(islice({term.text: term for term in telling}.values(), MOST_TERMS))
+        meaningful = [term for term in terms if not _is_stop_word(term.text)] or terms
+        self.terms = list(islice({term.text: term for term in meaningful}.values(), MOST_TERMS))
         if not self.terms:
             raise InputError("There is nothing to look for. Give some words, as in: waypost recall database port")
         self._phrase = fold(words).strip(_PUNCTUATION)
@@ -58,13 +66,13 @@ class Query:
     def may_match(self, folded: str) -> bool:
         return any(term.text in folded for term in self.terms)
 
-    def fit(self, folded: str) -> Fit | None:
+    def fit(self, folded: str) -> Match | None:
         starts = {t.text: found.start() for t in self.terms if t.text in folded and (found := t.pattern.search(folded))}
         if not starts:
             return None
         phrase = len(starts) == len(self.terms) and self._phrase in folded
         spread = max(starts.values()) - min(starts.values())
-        return Fit(frozenset(starts), phrase, 1 if phrase else 50 / (50 + spread))
+        return Match(frozenset(starts), phrase, 1 if phrase else 50 / (50 + spread))
 
 
 def _terms(word: str) -> Iterator[Term]:
@@ -83,14 +91,15 @@ def _slices(run: str, length: int) -> Iterator[Term]:
 
 
 def _pattern(word: str) -> re.Pattern[str]:
-    """A short word must not match inside another: "port" is not in "import", nor "80" in "8080"."""
+    """Match a word, but a short one not inside another: "port" is not in "import", nor "80" in "8080"."""
     text = re.escape(word)
     if word.isdigit():
         return re.compile(rf"{text}(?<!\d{text})(?!\d)")
     if len(word) > 4 or not (word.isascii() and word.isalnum()):
         return re.compile(text)
-    return re.compile(f"{text}(?<![a-z]{text})" + "(?=s?(?![a-z]))" * (len(word) < 4))
+    word_end = "(?=s?(?![a-z]))" if len(word) < 4 else ""
+    return re.compile(f"{text}(?<![a-z]{text}){word_end}")
 
 
-def _is_filler(term: str) -> bool:
-    return f" {term} " in _FILLER or bool(re.fullmatch(f"[{_HIRAGANA}]{{1,2}}", term))
+def _is_stop_word(term: str) -> bool:
+    return f" {term} " in _STOP_WORDS or bool(re.fullmatch(f"[{_HIRAGANA}]{{1,2}}", term))

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from waypost.report import clock
 from waypost.report.listing import Row
 from waypost.report.past import Past
+
+Room = Literal["", "all", "wide"]
 
 _SAMPLES = 1000
 _SLOTS = 100  # marks of one lane that fall in the same slot are drawn as one
@@ -16,14 +18,18 @@ _LEAST_SPAN = 0.05
 
 
 class Mark(NamedTuple):
+    """The events of one lane that fall at one place on the chart."""
+
     x: float
     y: float  # of the curve there
     events: int
     rows: list[Row]  # those of its events that are listed
-    room: str = ""  # "all" if its number fits on a phone, "wide" if only on a wide page
+    room: Room = ""  # "all" if its number fits on a phone, "wide" if only on a wide page
 
 
 class Chart:
+    """The progress curve, its axes, and a lane of marks for each kind of event."""
+
     def __init__(self, past: Past, total: int) -> None:
         self._past = past
         start, end = past.start or 0, past.end or 0
@@ -75,10 +81,10 @@ class Chart:
 
 
 def _numbered(marks: list[Mark]) -> Iterator[Mark]:
-    """A number stands above its mark, where it will not run into the one before."""
-    free = {"all": -100.0, "wide": -100.0}
+    """Show each mark's number only where it will not run into the one before."""
+    free: dict[Room, float] = {"all": -100.0, "wide": -100.0}
     for mark in marks:
-        room = next((room for room in free if mark.rows and mark.x >= free[room]), "")
+        room: Room = next((room for room in free if mark.rows and mark.x >= free[room]), "")
         if room:
             digits = len(str(mark.rows[0].number)) + 2
             free["wide"] = mark.x + 0.9 * digits

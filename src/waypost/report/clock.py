@@ -1,4 +1,4 @@
-"""Times: read from the files, and put into words. All are UTC, in seconds since 1970."""
+"""Parses and formats times for the report. All are UTC, in seconds since 1970."""
 
 from datetime import UTC, datetime, timedelta
 from math import ceil

@@ -31,7 +31,7 @@ _CONSTANT = re.compile(r"true|false|#[a-z/0_]+[!?]?")
 
 
 def lines(rows: Iterable[Row]) -> Iterator[str]:
-    """Reads the rows twice: first to learn the columns, before anything is written."""
+    """Return the lines of the CSV. The rows are read twice: first to learn the columns."""
     return _lines(rows, _columns(rows))
 
 
@@ -63,7 +63,7 @@ def _columns(rows: Iterable[Row]) -> dict[_Column, int]:
 
 
 def _heading(column: _Column, part: int) -> str:
-    """It starts with our word and not the user's, so no two are the same and none is a formula."""
+    """Name a column. The name starts with our key, so no two are the same and none is a formula."""
     key, field = column
     return key + (f" (part {part + 1})" if part else "") + ("" if field is None else f".{field}")
 
@@ -86,7 +86,7 @@ def _parts(value: Any) -> list[object]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Text too long for a cell goes on in the next. Each piece leaves room for an apostrophe."""
+    """Cut text into pieces that each fit a cell, with room for an apostrophe."""
     room = MAX_CELL - 1
     if len(text) <= room // 2:
         yield text

@@ -1,4 +1,4 @@
-"""A list of any length in a bounded part of the page: its first rows, its last, and a count of those between."""
+"""Fits a list of any length into a bounded part of the page: its first rows, its last, and a count of the rest."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -17,6 +17,8 @@ _CUT = "… [cut]"
 
 
 class Row(NamedTuple):
+    """One entry of a list on the page."""
+
     text: str = ""
     detail: str = ""
     tag: str = ""
@@ -28,7 +30,7 @@ class Row(NamedTuple):
 
     @property
     def weight(self) -> int:
-        """Escaping can make a text five times as long."""
+        """The bytes that the row takes on the page. Escaping can make a text five times as long."""
         return _MARKUP + size(escape(self.text + self.detail + self.tag + self.phase + self.unit))
 
 
@@ -40,11 +42,13 @@ def words(value: object, limit: int = 1000) -> str:
 
 
 def printed(value: object) -> str:
-    """As `words`, for text that may quote a command. Earlier releases stored that with its secrets."""
+    """Shorten text that may quote a command, and mask the secrets that earlier releases stored with it."""
     return words(masked(str(value)[:_MASKED_CHARACTERS])) if value else ""
 
 
 class Listing:
+    """Keeps the first and last rows that fit the budget, and counts all of them."""
+
     def __init__(self, command: str, rows: Iterable[Row] = ()) -> None:
         self.command = command  # shows every row, whole
         self.total = 0

@@ -10,10 +10,12 @@ from waypost.text import one_line, plain
 
 
 class Unreadable(Exception):
-    """Its message is for the next attempt."""
+    """An answer that cannot be used. The message is shown to the next attempt."""
 
 
 class Verdict(NamedTuple):
+    """A reviewer's decision."""
+
     approved: bool
     reason: str = ""
 
@@ -28,13 +30,14 @@ def value(text: str) -> Any:
 
 
 def single(text: str) -> Any:
+    """Read an answer that must hold exactly one JSON value."""
     if isinstance(result := value(text), _Lines):
         raise Unreadable(f"The answer has {len(result)} JSON values. Give only the result.")
     return result
 
 
 def by_id(text: str, units: Sequence[Unit]) -> dict[str, Any]:
-    """A batch's results. They are matched by id and never by order, which one omission would shift."""
+    """Read a batch's results by id, and never by order, which one omission would shift."""
     given, ids = value(text), {unit.id for unit in units}
     if isinstance(given, dict) and "id" not in given and given and given.keys() <= ids:
         return given
@@ -51,10 +54,10 @@ def by_id(text: str, units: Sequence[Unit]) -> dict[str, Any]:
 
 
 def verdict(text: str) -> Verdict | None:
-    """None unless the answer plainly says one thing."""
+    """Read a reviewer's verdict. None unless the answer plainly says one thing."""
     lines = [line for line in plain(text).split("\n") if line.strip()]
-    said = {at: found for at, line in enumerate(lines) if (found := _said(line))}
-    if stated := _stated(text):
+    said = {at: found for at, line in enumerate(lines) if (found := _line_verdict(line))}
+    if stated := _json_verdict(text):
         agreed = all(found.approved == stated.approved for found in said.values())
         # JSON in the middle of an answer may be a quotation from the work.
         last = bool(_values(text) or re.search(r"\}\s*(?:```|~~~)?\s*\Z", text))
@@ -68,12 +71,12 @@ def verdict(text: str) -> Verdict | None:
     return Verdict(False, "\n".join(filter(None, [found.reason, *lines[at + 1 :]])) or "\n".join(lines[:at]))
 
 
-def _stated(text: str) -> Verdict | None:
+def _json_verdict(text: str) -> Verdict | None:
     """A verdict in JSON."""
     try:
         match single(text):
             case {"verdict": str(word), **rest}:
-                return _said(f"{word}: {rest['reason']}" if rest.get("reason") else word, qualified=True)
+                return _line_verdict(f"{word}: {rest['reason']}" if rest.get("reason") else word, qualified=True)
             case {"approved": bool(approved), **rest}:
                 return Verdict(approved, str(rest.get("reason") or ""))
     except Unreadable:
@@ -81,7 +84,7 @@ def _stated(text: str) -> Verdict | None:
     return None
 
 
-def _said(line: str, *, qualified: bool = False) -> Verdict | None:
+def _line_verdict(line: str, *, qualified: bool = False) -> Verdict | None:
     """A verdict in a line of text. With `qualified`, an approval may have a reason."""
     found = re.fullmatch(
         r"(?is)[\s*_`#]*(?:verdict\W+)?(approved?|reject(?:ed)?)[*_`.!]*(?:\s*[:—–-]\s*(.*))?\s*", line
@@ -119,7 +122,7 @@ def _fenced(text: str) -> Iterator[str]:
 
 
 def _values(text: str) -> list[Any]:
-    """Empty unless the text is nothing but JSON values."""
+    """Parse text that is nothing but JSON values. Empty for any other text."""
     decode, values, at, text = json.JSONDecoder().raw_decode, [], 0, text.strip()
     try:
         while at < len(text):

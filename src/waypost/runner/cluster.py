@@ -21,6 +21,8 @@ _running: dict[str, LocalExecutor] = {}  # on a worker, by Dask's key
 
 
 class DaskExecutor:
+    """Sends each job to a Dask worker, which runs it with a `LocalExecutor`."""
+
     def __init__(self, address: str) -> None:
         self._address = address
         self._dask = _distributed()
@@ -115,7 +117,7 @@ def _work(order: str) -> tuple[int | None, str, str, bool]:
 
 
 def _watch(worker: Any, key: str, over: threading.Event) -> None:
-    """Dask lets a cancelled task run on. After the coordinator's `kill -9`, nothing else would end its process."""
+    """Kill a job's process once Dask cancels it, as after the coordinator's `kill -9`. Dask would let it run on."""
     while not over.wait(_WATCH_SECONDS):
         if getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
             _end(key)

@@ -11,6 +11,8 @@ MAX_OUTPUT_BYTES = 1 << 25
 
 
 class Job(NamedTuple):
+    """One process to run."""
+
     command: tuple[str, ...]
     folder: str
     variables: dict[str, str]  # added to the environment
@@ -19,6 +21,8 @@ class Job(NamedTuple):
 
 
 class ProcessResult(NamedTuple):
+    """A process's exit code and output."""
+
     code: int | None  # None if it ran out of time, or was stopped
     stdout: str
     stderr: str
@@ -38,8 +42,10 @@ class Result(NamedTuple):
 
 
 class Executor(Protocol):
+    """Runs jobs somewhere: on this machine or on a cluster."""
+
     def execute(self, job: Job) -> ProcessResult:
-        """Called from several threads at once. Raises InputError if the command cannot be started at all."""
+        """Run a job, from any thread. Raises InputError if the command cannot be started at all."""
 
     def stop(self) -> None:
         """End every running process, with all that it started. Later calls of `execute` start nothing."""
@@ -78,7 +84,7 @@ def _cannot_start(command: tuple[str, ...], error: OSError) -> InputError:
 
 
 def _text(file: IO[bytes]) -> tuple[str, bool]:
-    """The output, and whether bytes of it were not UTF-8. Of too much it keeps the end, where hosts print a result."""
+    """Decode the output, and say whether bytes were lost. Of too much it keeps the end, where the result is."""
     cut = file.seek(max(file.seek(0, os.SEEK_END) - MAX_OUTPUT_BYTES, 0))
     data = file.read(MAX_OUTPUT_BYTES)
     if cut:

@@ -8,11 +8,15 @@ MAX_WAIT_SECONDS = 6 * 3600.0  # longer than the five-hour window of a subscript
 
 
 class Agent(NamedTuple):
+    """The command that does or reviews the work."""
+
     command: tuple[str, ...]
     host: str = ""  # whose output it prints; empty for a plain command
 
 
 class Options(NamedTuple):
+    """The options of `waypost run`."""
+
     agent: Agent
     reviewer: Agent | None = None
     jobs: int = 1

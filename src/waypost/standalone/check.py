@@ -16,6 +16,8 @@ _CLOCK_SLACK_SECONDS = 2  # the coarsest file systems keep times to two seconds
 
 
 class StandaloneFiles(NamedTuple):
+    """A progress file and an output file, with the names of the fields that hold the cursor and the index."""
+
     progress: str
     output: str
     cursor_field: str = "cursor"
@@ -23,7 +25,7 @@ class StandaloneFiles(NamedTuple):
     first_index: int = 0
 
     def check(self, *, repair: bool = False, rewind: bool = False) -> tuple[int, list[Finding]]:
-        """The cursor that the output supports, and the findings. Only `rewind` repairs a gap: it costs good work."""
+        """Return the cursor that the output supports, and the findings. Only `rewind` repairs a gap."""
         if not os.path.exists(self.progress) and not os.path.exists(self.output):
             raise InputError(f"Neither {self.progress} nor {self.output} exists. Check the paths.")
         progress, output = ProgressFile(self.progress, self.cursor_field), OutputFile(self.output, self.index_field)
@@ -46,7 +48,7 @@ class StandaloneFiles(NamedTuple):
 
 
 def _expected_cursor(output: OutputFile, first: int) -> int:
-    """The cursor that the output supports. A line that fills a gap may come last, so it follows the highest index."""
+    """Return one past the highest index, which is not the last if a later line filled a gap."""
     return max(output.indexes, default=first - 1) + 1
 
 
@@ -56,7 +58,7 @@ def _gaps(output: OutputFile, first: int) -> Iterator[range]:
 
 
 def _findings(progress: ProgressFile, output: OutputFile, first: int, repair: str) -> list[Finding]:
-    """`repair` is the command that repairs these two files."""
+    """Compare the two files. `repair` is the command that repairs them."""
     found = [
         *flawed(output.path, output.bad_lines, "The bytes were moved to a .damaged file beside it."),
         *_cursor(progress, output, _expected_cursor(output, first)),

@@ -1,4 +1,4 @@
-"""A progress file and a JSONL output that an agent keeps by hand: read as they are, and repaired in their own style."""
+"""Reads a hand-kept progress file and JSONL output as they are, and repairs them in their own style."""
 
 import json
 import os
@@ -25,6 +25,8 @@ class Timestamp(NamedTuple):
 
 
 class ProgressFile:
+    """A JSON file that holds a cursor, and perhaps a timestamp."""
+
     def __init__(self, path: str, field: str) -> None:
         self.path, self._field = path, field
         self._text, self._encoding = "", "utf-8"
@@ -38,6 +40,7 @@ class ProgressFile:
             raise InputError(f"{path} has no whole number in {field!r}; it has {_fields(saved)}. Use --cursor-field.")
 
     def repair(self, cursor: int, timestamp: Timestamp | None) -> None:
+        """Set the cursor and bring the timestamp up to date. A file that cannot be read is moved aside."""
         if self.cursor is None:
             _move_aside(self.path, disk.read(self.path) or b"")
             value: Any = cursor
@@ -52,6 +55,8 @@ class ProgressFile:
 
 
 class OutputFile:
+    """A JSONL file with an index on each line: the indexes that it has, and its bad lines."""
+
     def __init__(self, path: str, field: str) -> None:
         self.path, self._field = path, field
         self.indexes: set[int] = set()

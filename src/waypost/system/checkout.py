@@ -1,16 +1,18 @@
-"""Facts about a git checkout that can be read from its files, without the cost of starting git."""
+"""Reads facts about a git checkout from its files, without the cost of starting git."""
 
 import os
 from collections.abc import Iterator
 
 
 def upward(folder: str) -> Iterator[str]:
+    """Yield a folder and then each of its parents."""
     yield folder
     while folder != (folder := os.path.dirname(folder)):
         yield folder
 
 
 def top(folder: str) -> str | None:
+    """Find the root of the checkout that holds a folder."""
     return next((place for place in upward(folder) if os.path.exists(os.path.join(place, ".git"))), None)
 
 
@@ -35,7 +37,7 @@ def resolved(project: str, path: str) -> str:
 
 
 def branch(folder: str) -> str:
-    """Empty outside git and on a detached HEAD."""
+    """Return the current branch. Empty outside git and on a detached HEAD."""
     found = top(folder)
     head = _text(os.path.join(_git_folder(found), "HEAD")) if found else ""
     name = head.removeprefix("ref: refs/heads/")

@@ -7,5 +7,6 @@ IN_SHELL = '"${XDG_STATE_HOME:-$HOME/.local/state}"/waypost'
 
 
 def state_folder(*parts: str) -> str:
+    """Return a path in waypost's state folder, without creating it."""
     base = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
     return os.path.join(base, "waypost", *parts)

@@ -1,4 +1,4 @@
-"""The working tree: where it is, and which of its files have changed since a moment."""
+"""Takes snapshots of the working tree, and tells which files changed between two."""
 
 import os
 import stat
@@ -12,6 +12,8 @@ _SETTINGS = ("-c", "core.fsmonitor=false", "-c", "safe.bareRepository=explicit")
 
 
 class Snapshot(NamedTuple):
+    """The state of a working tree at one moment."""
+
     folder: str
     branch: str
     commit: str = ""
@@ -21,10 +23,12 @@ class Snapshot(NamedTuple):
 
 
 def place(folder: str) -> Snapshot:
+    """Take a snapshot of the folder and branch only, without running git."""
     return Snapshot(folder, checkout.branch(folder))
 
 
 def snapshot(folder: str) -> Snapshot:
+    """Take a snapshot with the commit and every uncommitted file."""
     top = checkout.top(folder)
     if not top:
         return place(folder)
@@ -50,6 +54,7 @@ def snapshot(folder: str) -> Snapshot:
 
 
 def changed(then: Snapshot, now: Snapshot) -> list[str]:
+    """List the files that changed between two snapshots of the same folder and branch."""
     if then.dirty is None or now.dirty is None or then[:2] != now[:2]:
         return []
     paths = {*then.dirty, *now.dirty}
@@ -93,7 +98,7 @@ def diff(folder: str, base: str, paths: list[str]) -> str:
 
 
 def git(folder: str, *arguments: str) -> str | None:
-    """None where git is missing, slow or unwilling: there is less to say then, and nothing to fail for."""
+    """Run git and return its output, or None if it is missing, slow or fails. No caller depends on it."""
     import subprocess
 
     command = ["git", "--no-optional-locks", "--literal-pathspecs", *_SETTINGS, *arguments]

@@ -1,4 +1,4 @@
-"""Which verify commands the user has approved. Approvals are outside the repository, so no commit adds one."""
+"""Stores the user's approvals of verify commands, outside the repository so that no commit can add one."""
 
 import json
 import os
@@ -11,6 +11,7 @@ DEFAULT_SECONDS = 600.0
 
 
 def approve(project: str, command: str, seconds: float) -> None:
+    """Approve a command for one project, with a time limit."""
     path = _path(project, command)
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
@@ -21,7 +22,7 @@ def approve(project: str, command: str, seconds: float) -> None:
 
 
 def time_limit(project: str, command: str) -> float | None:
-    """None unless exactly this command is approved for this folder."""
+    """Return a command's time limit, or None unless exactly this command is approved for this folder."""
     try:
         with open(_path(project, command), encoding="utf-8") as file:
             return float(json.load(file)["seconds"])

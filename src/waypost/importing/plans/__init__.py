@@ -1,1 +1,1 @@
-"""Other people's plans in, steps out."""
+"""Reads Markdown, JSON and pipeline plans. Start at read.py."""

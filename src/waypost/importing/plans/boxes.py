@@ -1,4 +1,4 @@
-"""A plan's checkboxes, read and ticked without parsing the plan, because `done` has no time to."""
+"""Reads and ticks a plan's checkboxes without parsing the plan, so that `done` stays fast."""
 
 import re
 
@@ -9,10 +9,13 @@ _BOX = r"\[[ xX]\]"
 
 
 def blanked(text: str) -> str:
+    """Clear every checkbox in the text."""
     return re.sub(_BOX, "[ ]", text)
 
 
 class PlanText:
+    """A plan file's lines, with the means to find a checkbox again and to tick it in place."""
+
     def __init__(self, data: bytes, encoding: str | None) -> None:
         self._data, self._encoding = data, encoding_of(data, encoding)
         self._lines: list[str] = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", self._decoded(data))
@@ -20,7 +23,7 @@ class PlanText:
 
     @property
     def fingerprint(self) -> str:
-        """Unchanged by a tick, or by the line endings that git gives the file."""
+        """A hash of the plan that ignores ticks, and the line endings that git gives the file."""
         text = "\n".join(blanked(line).rstrip() for line in self._lines)
         return sha256(text.encode(errors="replace"))[:16]
 
@@ -29,11 +32,11 @@ class PlanText:
         return any("[x]" in line or "[X]" in line for line in self._lines)
 
     def key(self, line: int) -> str:
-        """What a line is known by, wherever it moves and whether or not it is ticked."""
+        """Return the text that identifies a line, wherever it moves and whether or not it is ticked."""
         return self._keys[line - 1]
 
     def locate(self, key: str, line: int, *, unchanged: bool) -> int | None:
-        """Where a box is now. In an edited plan, one of several alike cannot be told from the others."""
+        """Find the line that a box is on now. In an edited plan, one of several alike cannot be found."""
         if unchanged:
             return line if self._keys[line - 1 : line] == [key] else None
         return self._keys.index(key) + 1 if self._keys.count(key) == 1 else None

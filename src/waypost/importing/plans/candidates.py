@@ -29,7 +29,7 @@ _NEVER_STEPS = ("excluded", "criteria", "rules", "bans", "decisions")
 
 
 class Candidate(NamedTuple):
-    """One candidate list of steps. A score of zero or less rules it out."""
+    """One possible list of steps. A score of zero or less rules it out."""
 
     what: str
     nodes: list[Node]
@@ -42,7 +42,7 @@ class Candidate(NamedTuple):
 
 
 def find_candidates(scope: Node) -> list[Candidate]:
-    """Every candidate of a document, or of one section."""
+    """List every possible list of steps in a document, or in one section."""
     sections = list(_sections(scope))
     tracked = [*_box_candidates(scope), *_table_candidates(sections, scope)]
     found = [*tracked, *_heading_candidates(sections, scope, tracked), *_list_candidates(sections, scope)]
@@ -57,7 +57,7 @@ def _sections(node: Node) -> Iterator[Node]:
 
 
 def _bonus(node: Node, scope: Node) -> int:
-    """What the nearest heading with a known role says about blocks under `node`."""
+    """Score the blocks under `node` by the nearest heading with a known role."""
     for distance, section in enumerate(node.lineage()):
         if section is scope and scope.kind == "section":
             return _BONUS["steps"] if distance == 0 else 0
@@ -169,7 +169,7 @@ def _without_repeats(family: list[Node]) -> list[Node]:
 
 
 def _restates(node: Node, detail: Node) -> bool:
-    """ "Step 1: Test" under Backend and under Frontend is two steps. Under Overview and under Steps it is one."""
+    """Whether a heading only repeats `detail`, as under Overview and Steps but not under Backend and Frontend."""
     if detail.children and not node.children:
         return True
     parents = filter(None, (node.parent, detail.parent))
@@ -201,7 +201,7 @@ def _covers(family: list[Node], nodes: list[Node]) -> bool:
 
 
 def _tasks_within(groups: Candidate, tracked: list[Candidate]) -> Candidate:
-    """Where most phases hold tasks or checkboxes, those are the steps. A phase that holds none stays a step."""
+    """Take the tasks or checkboxes for the steps, if most phases hold some. A phase with none stays a step."""
     tasks = [task for group in groups.nodes for task in _tasks_in(group)]
     inner = [candidate for candidate in tracked if candidate.score >= _STATUS_TABLE]
     # "1.1" headings that hold checkboxes are only smaller groups.
@@ -255,7 +255,7 @@ def _items(section: Node, *, numbered: bool) -> list[Node]:
 
 
 def _divided(section: Node, bonus: int) -> Candidate:
-    """A section of steps that has subheadings: either they group lists of steps, or they are the steps."""
+    """Read a section of steps that has subheadings: either they group lists of steps, or they are the steps."""
     parts = [part for part in section.of_kind("section") if part.role not in (*_NEVER_STEPS, "goal", "summary")]
     parts = [part for part in parts if part.role != "aside" or not (section.is_title or part.level > DEEPEST_HEADING)]
     if len(parts) < 2 or any(part.head.label for part in parts):
@@ -272,7 +272,7 @@ def _divided(section: Node, bonus: int) -> Candidate:
 
 
 def _kanban(sections: list[Node]) -> Candidate:
-    """Lists under "To do", "Doing" and "Done" are one list."""
+    """Join the lists under "To do", "Doing" and "Done" into one."""
     columns = [section for section in sections if is_bare_status(without_box(section.text)) and section.items()]
     items = [item for column in columns for item in column.items() if item.head.title]
     return Candidate("list items", items, _NUMBERED + _BONUS["steps"] + 1 if len(columns) > 1 else 0)

@@ -16,7 +16,7 @@ class NoStepsError(InputError):
 
 
 def choose_candidate(root: Node, section: str | None) -> Candidate:
-    """The likeliest candidate of the document, or of the section that the user named."""
+    """Choose the likeliest list of steps in the document, or in the section that the user named."""
     scope = root if section is None else _find_section(root, section)
     candidates = find_candidates(scope)
     if section is None and all(candidate.weak for candidate in candidates) and _split_off_implicit_steps(root):
@@ -41,7 +41,7 @@ def choose_candidate(root: Node, section: str | None) -> Candidate:
 
 
 def describe(candidate: Candidate) -> str:
-    """Where the steps are and what they look like, for people."""
+    """Tell the user where the steps are and what they look like."""
     home = _enclosing_section(candidate)
     return (
         f'the {candidate.what} under "{_name(home)}"' if home.kind == "section" else f"the {candidate.what} in the file"
@@ -109,7 +109,7 @@ def _rule_sections(root: Node) -> list[Node]:
 
 
 def _split_off_implicit_steps(root: Node) -> bool:
-    """Move what follows a clear change of shape out of each section of rules. Says whether anything moved."""
+    """Move steps that have no heading out of the rules above them. Return whether anything moved."""
     released: dict[Node, list[Node]] = {}
     for section in _rule_sections(root):
         blocks = [part for block in section.children for part in _runs(block)]

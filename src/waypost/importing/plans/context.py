@@ -21,7 +21,7 @@ _PLACES = (*_DIRECTIVE_ROLES, "summary")
 
 
 class Context:
-    """What a document says outside its steps."""
+    """Collects what a document says outside its steps."""
 
     def __init__(self, root: Node, steps: list[Node], lines: list[str]) -> None:
         self._root, self._lines, self._steps = root, lines, set(steps)
@@ -208,7 +208,7 @@ def _is_general(node: Node) -> bool:
 
 
 def _closing_rules(steps: list[Node]) -> list[Node]:
-    """ "Rules:" under the last step's heading is the plan's, unless other steps have rules of their own."""
+    """Find rules under the last step's heading. They are the plan's, unless other steps have rules of their own."""
     *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
     labels = [block for block in last if not 0 < block.level <= DEEPEST_HEADING]
     return labels if steps[-1].kind == "section" and earlier and not any(earlier) else []

@@ -1,13 +1,16 @@
 """Lines of the form "Name: value", and the three that a step acts on: Writes, Verify and Status."""
 
 import re
+from typing import Literal
 
 from waypost.importing.plans.vocabulary import fold, without_box
+
+FieldKind = Literal["", "writes", "verify", "status", "why"]
 
 _FIELD = re.compile(
     r"(?:\*\*|__|[*_])?([^:：`*\n]{1,40}+)(?:\*\*|\*)?\s?[:：](?!//)(?:\*\*|__|[*_](?=\s|$))?\s*(.*)", re.S
 )
-_NAMES = {
+_NAMES: dict[FieldKind, str] = {
     "writes": "writes",
     "verify": "verify",
     "status": "status|state|stato|estado|statut|état|статус|стан|状態|状态|狀態|状況|ステータス|상태",
@@ -24,8 +27,8 @@ def split_field(text: str) -> tuple[str, str]:
     return (found[1].strip("_ "), found[2]) if found else ("", text)
 
 
-def field_kind(name: str) -> str:
-    """ "writes", "verify", "status" or "why" for a name that means one of them, else ""."""
+def field_kind(name: str) -> FieldKind:
+    """Tell which known field a name means, in any language. Empty for none."""
     folded = fold(name[:40])
     return next((kind for kind, names in _NAMES.items() if re.fullmatch(names, folded)), "")
 

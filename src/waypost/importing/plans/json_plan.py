@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from waypost.errors import InputError
 from waypost.importing.plans.fields import join_commands
 from waypost.importing.plans.labels import parse_title_line, with_ids
-from waypost.importing.plans.plan import MAX_KEYS, MAX_NESTING, Plan, Step, check_step_count, too_deep
+from waypost.importing.plans.plan import MAX_KEYS, MAX_NESTING, Plan, Status, Step, check_step_count, too_deep
 from waypost.importing.plans.vocabulary import RULE_ROLES, role_of, status_of
 
 _STEP_KEYS = ("userstories", "stories", "tasks", "steps", "todos")
@@ -208,7 +208,7 @@ def _json_step(value: Any, position: int) -> Step:
     )
 
 
-def _status(entry: dict[str, Any]) -> str:
+def _status(entry: dict[str, Any]) -> Status:
     if _pick(entry, *_DONE_KEYS).lower() in ("true", "yes", "1"):
         return "done"
     return status_of(_pick(entry, "status", "state")) or "open"

@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from waypost.importing.plans.plan import Step
+from waypost.importing.plans.plan import StatedStatus, Step
 from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing, without_box
+
+LabelKind = Literal["", "task", "group", "code", "word", "number"]  # "word" is an unknown word before a number
+_NAMED_KINDS: tuple[LabelKind, ...] = ("task", "group", "code", "word")
 
 _TASK = (
     "step|task|story|user story|ticket|item|action|étape|etape|tâche|paso|tarea|passo|tarefa|schritt|aufgabe|stap|krok"
@@ -45,17 +48,18 @@ _DECORATION = re.compile(r"[\s\u2190-\u21ff\u2300-\u23ff\u25a0-\u2bff\ufe0f\u200
 _TAG = re.compile(r"\[(P|US\d+|P\d)\](?!\()\s*|\(\d{4}-\d\d-\d\d[^()]{0,20}\)\s*")
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![/*])|<!--[^<>]*-->")
 
-_LONGEST = 48
+_LONGEST_ID = 48
+_NO_BOX: tuple[StatedStatus, bool] = ("", False)
 
 
 class TitleLine(NamedTuple):
-    """What one line says about itself."""
+    """The parts of a heading's or an item's first line."""
 
     title: str = ""
     label: str = ""
-    kind: str = ""  # of the label: task, group, code, number, or word for an unknown word before a number
+    kind: LabelKind = ""
     word: str = ""  # the word in the label, such as "phase"
-    status: str = ""
+    status: StatedStatus = ""
     checkable: bool = False  # it opens with a checkbox or a status in brackets
     box: bool = False
     parallel: bool = False
@@ -63,7 +67,7 @@ class TitleLine(NamedTuple):
 
 def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True) -> TitleLine:
     """Take a line apart. Headings may carry labels that would be ordinary words in a sentence."""
-    ticked, box, text = split_box(text) or ("", False, text)
+    ticked, box, text = split_box(text) or (*_NO_BOX, text)
     text = " ".join(_CODE_OR_BOLD.sub(lambda found: found[1] or "", text).split())
     checkable = bool(ticked)
     leading, rest = split_leading(text)
@@ -72,7 +76,7 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
     struck = rest.startswith("~~") and "~~" in rest[2:]
     early_tags, rest = _split_tags(rest.replace("~~", "") if struck else rest)
     head = _split_label(rest, heading) if labelled else TitleLine(rest)
-    inner, inner_box, rest = (None if ticked else split_box(head.title)) or ("", False, head.title)
+    inner, inner_box, rest = (None if ticked else split_box(head.title)) or (*_NO_BOX, head.title)
     late, rest = split_leading(rest)
     tags, rest = _split_tags(rest)
     return head._replace(
@@ -84,7 +88,7 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
     )
 
 
-def _status(box: str, mark: str, struck: bool) -> str:
+def _status(box: StatedStatus, mark: StatedStatus, struck: bool) -> StatedStatus:
     if box == "open" and mark in ("blocked", "skipped"):
         return mark
     if box == "open" and struck:
@@ -108,7 +112,7 @@ def _split_label(text: str, heading: bool) -> TitleLine:
     for pattern in _LABELS + (_HEADING_LABELS if heading else []):
         if found := pattern.match(bare):
             parts = {key: value for key, value in found.groupdict().items() if value}
-            kind = next((key for key in ("task", "group", "code", "word") if key in parts), "number")
+            kind: LabelKind = next((key for key in _NAMED_KINDS if key in parts), "number")
             word = re.sub(r"[^A-Z].*", "", parts["code"]) if kind == "code" else parts.get(kind, "")
             return TitleLine(
                 bare[found.end() :].strip(), parts.get("code") or _ascii(parts["n"]), kind, word.casefold()
@@ -146,5 +150,5 @@ def with_ids(steps: list[Step]) -> tuple[Step, ...]:
 
 
 def _safe(label: str) -> str:
-    plain = re.sub(r"[^A-Za-z0-9_.]+", "-", unicodedata.normalize("NFKC", label)[:_LONGEST])
+    plain = re.sub(r"[^A-Za-z0-9_.]+", "-", unicodedata.normalize("NFKC", label)[:_LONGEST_ID])
     return re.sub(r"\.{2,}", ".", plain).strip("-.")

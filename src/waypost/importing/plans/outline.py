@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import Literal
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -14,13 +15,22 @@ from waypost.errors import InputError
 from waypost.importing.plans.fields import field_kind, split_field, split_inline
 from waypost.importing.plans.labels import TitleLine, parse_title_line
 from waypost.importing.plans.plan import MAX_NESTING, too_deep
-from waypost.importing.plans.vocabulary import RULE_ROLES, is_alternative, opens_with_directive, role_of, without_box
+from waypost.importing.plans.vocabulary import (
+    RULE_ROLES,
+    Role,
+    is_alternative,
+    opens_with_directive,
+    role_of,
+    without_box,
+)
+
+NodeKind = Literal["root", "section", "list", "item", "paragraph", "code", "table", "row"]
 
 DEEPEST_HEADING = 6  # a section of a deeper level opens with a line that only acts as a heading, such as "Rules:"
 
 _SECOND_LABEL = re.compile(r"\d\**(?:[:：]| [—–-] )|[A-Z]-?\d{3}")
 
-_KINDS = {
+_KINDS: dict[str, NodeKind] = {
     "heading_open": "section",
     "bullet_list_open": "list",
     "ordered_list_open": "list",
@@ -43,7 +53,7 @@ _GROUP_LINE, _STEP_LINE, _BOLD, _LEAD_IN = range(DEEPEST_HEADING + 1, DEEPEST_HE
 class Node:
     """One block. A section is a heading, or a line that acts as one, with everything under it."""
 
-    kind: str  # root, section, list, item, paragraph, code, table or row
+    kind: NodeKind
     start: int  # 0-based, its first line
     end: int  # one past its last line
     text: str = ""  # a heading's words, an item's first paragraph, a block's content
@@ -61,7 +71,7 @@ class Node:
         self.children.append(child)
         return child
 
-    def walk(self, *kinds: str) -> Iterator["Node"]:
+    def walk(self, *kinds: NodeKind) -> Iterator["Node"]:
         """The nodes of these kinds, from this one down, in document order."""
         pending = [self]
         while pending:
@@ -81,7 +91,7 @@ class Node:
         """Nearest first."""
         return self.parent.lineage() if self.parent else iter(())
 
-    def of_kind(self, kind: str) -> list["Node"]:
+    def of_kind(self, kind: NodeKind) -> list["Node"]:
         """The children of one kind."""
         return [child for child in self.children if child.kind == kind]
 
@@ -124,12 +134,12 @@ class Node:
         return self.parent.option if self.parent else None
 
     @property
-    def role(self) -> str:
-        """What the node's own words say that it holds: see `words`."""
+    def role(self) -> Role:
+        """What the node's own words say that it holds: see `vocabulary`."""
         return self._stated_role if not self.is_title or self._stated_role in ("steps", "progress", "work") else ""
 
     @cached_property
-    def _stated_role(self) -> str:
+    def _stated_role(self) -> Role:
         if self.kind in ("item", "paragraph"):
             name, _ = split_field(self.text)
             return "" if self.number or self.head.checkable else role_of(name, exact=self.kind == "item")
@@ -244,7 +254,7 @@ def _nest(blocks: list[Node], root: Node) -> None:
 
 
 def _is_entry(block: Node, section: Node) -> bool:
-    """Directly under "规则：", "一、" opens a rule and not a chapter."""
+    """Whether a line such as "一、" opens a rule and not a chapter, as it does directly under "规则："."""
     if section.level != _LEAD_IN or section.role not in (*RULE_ROLES, "criteria", "decisions"):
         return False
     if section.children and block.text.startswith(("一、", "（一）", "(一)")):
@@ -253,7 +263,7 @@ def _is_entry(block: Node, section: Node) -> bool:
 
 
 def _split_at_boxes(block: Node) -> list[Node]:
-    """Bullets under "Rules:" and the checkboxes after them are one list to Markdown, but two to a reader."""
+    """Split the bullets under "Rules:" from the checkboxes after them, which Markdown takes for one list."""
     items = block.children if block.kind == "list" else []
     first = next((item for item in items if item.head.checkable), None)
     if not first or not first.index or first.number:
@@ -286,7 +296,7 @@ def _ends(section: Node, block: Node) -> bool:
     return not (first.kind == "list" and first.children[0].number and block.kind != "paragraph")
 
 
-def _named(section: Node) -> str:
+def _named(section: Node) -> Role:
     """The role of a section that has no other words in its heading."""
     return role_of(without_box(section.text), exact=True)
 

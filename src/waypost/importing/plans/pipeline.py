@@ -1,4 +1,4 @@
-"""The pipeline file: phases that read files and write files, in TOML."""
+"""Reads a pipeline file: phases that read files and write files, in TOML."""
 
 import io
 import json
@@ -38,6 +38,8 @@ _ALL_CODE = ("cmd", "powershell", "ssh", "su")  # these join their arguments int
 
 
 class Pipeline(NamedTuple):
+    """A pipeline file, as waypost understood it."""
+
     layer: TaskSpec
     phases: list[Phase]
     files: list[str]  # the prompts and schemas that were read
@@ -48,7 +50,7 @@ def is_pipeline(name: str, data: bytes) -> bool:
 
 
 def read_pipeline(data: bytes, *, name: str, folder: str, encoding: str | None = None) -> Pipeline:
-    """`folder` is where the file is: prompts and schemas are found from there."""
+    """Read and validate a pipeline. Its prompts and schemas are found from `folder`."""
     try:
         table = tomllib.loads(_decoded(data, name, encoding))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -65,6 +67,8 @@ def read_pipeline(data: bytes, *, name: str, folder: str, encoding: str | None =
 
 
 class _Phases:
+    """Builds phases from their TOML tables, and notes the files that they name."""
+
     def __init__(self, name: str, folder: str) -> None:
         self._name, self._folder = name, folder
         self.files: list[str] = []

@@ -1,8 +1,11 @@
 """A plan and its steps as the readers return them, and how large a plan may be."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from waypost.errors import InputError
+
+Status = Literal["open", "done", "skipped", "blocked"]
+StatedStatus = Status | Literal[""]  # empty where the text states none
 
 MAX_PLAN_BYTES = 2 * 1024 * 1024
 MAX_LINES = 20_000
@@ -22,7 +25,7 @@ class Step(NamedTuple):
     title: str  # one line, without its label, box or tags
     text: str = ""  # the rest of what the plan says about the step, as written
     label: str = ""  # the plan's own label ("T010", "3.1"), if any
-    status: str = "open"  # open, done, skipped or blocked
+    status: Status = "open"
     group: str = ""  # the heading or parent item that it stands under
     line: int = 0  # 1-based; 0 in a JSON plan
     box: bool = False  # that line holds the step's own checkbox

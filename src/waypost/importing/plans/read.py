@@ -59,7 +59,7 @@ def _guess_markdown(text: str, section: str | None) -> Plan:
 
 
 def _unfenced(text: str) -> str:
-    """JSON pasted from a chat comes inside a code fence."""
+    """Remove the code fence that JSON has when it is pasted from a chat."""
     fenced = re.fullmatch(r"\s*+```(?:json)?(.*)```", text.rstrip(), re.S)
     return fenced[1] if fenced and "\n```" not in fenced[1] else text
 

@@ -1,4 +1,4 @@
-"""A phase's JSON Schema. Importing jsonschema takes longer than a whole command, so only this module does."""
+"""Validates JSON Schemas and outputs. jsonschema is slower to import than a whole command, so only this does."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ from waypost.text import one_line
 
 
 def require_valid(schema: Any, where: str) -> None:
+    """Refuse a schema that is invalid, or that refers to something outside itself."""
     if not isinstance(schema, dict):
         raise InputError(f"{where}: the schema is not a JSON object. Make it one.")
     try:
@@ -33,7 +34,7 @@ def require_valid(schema: Any, where: str) -> None:
 
 
 def fault(schema: Any, output: Any) -> str:
-    """How an output fails the schema, if it does."""
+    """Describe how an output fails the schema. Empty if it fits."""
     # An empty registry, because the default one would fetch references from the network.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     try:

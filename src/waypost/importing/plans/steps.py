@@ -1,4 +1,4 @@
-"""From the chosen headings, items or rows to steps."""
+"""Makes steps from the chosen headings, items or rows."""
 
 import textwrap
 from collections.abc import Iterator
@@ -14,13 +14,13 @@ from waypost.importing.plans.fields import (
     split_inline,
 )
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
-from waypost.importing.plans.plan import Step
+from waypost.importing.plans.plan import StatedStatus, Status, Step
 from waypost.importing.plans.tables import columns_of, row_step
 from waypost.importing.plans.vocabulary import RULE_ROLES, fold, is_bare_status, status_of, without_box
 
 
 def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
-    """The steps, still without ids."""
+    """Make a step, still without an id, from each node."""
     holders = with_ancestors(nodes)
     columns, group_status = cache(columns_of), cache(_stated_status)
     overview = _overview(nodes[0], holders) if nodes[0].kind == "section" else {}
@@ -30,25 +30,27 @@ def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
         if node.kind == "row":
             layout = columns(node.parent)
             assert layout
-            step = row_step(node, layout)
+            step, stated = row_step(node, layout)
         else:
-            step = _step(node, _trailing(node, holders), lines)
-        step = step._replace(status=step.status or overview.get(fold(step.title), ""))
-        inherited = next((status for up in above if (status := group_status(up))), "open")
+            step, stated = _step(node, _trailing(node, holders), lines)
+        stated = stated or overview.get(fold(step.title), "")
+        inherited: Status = next((status for up in above if (status := group_status(up))), "open")
         group = _numbered_parent(node) or next(iter(above), None)
-        steps.append(step._replace(status=step.status or inherited, group=_group_name(group)))
+        steps.append(step._replace(status=stated or inherited, group=_group_name(group)))
     return steps
 
 
-def _overview(first: Node, holders: set[Node]) -> dict[str, str]:
+def _overview(first: Node, holders: set[Node]) -> dict[str, StatedStatus]:
     """Status by title, from a table or checklist outside the steps that repeats their headings."""
     root = list(first.lineage())[-1]
-    statuses: dict[str, str] = {}
+    statuses: dict[str, StatedStatus] = {}
     for block in (child for holder in root.walk("root", "section") for child in holder.children):
         if any(up in holders and up.head.label for up in block.lineage()):
             continue
         if block.kind == "table" and (columns := columns_of(block)) and columns.status is not None:
-            statuses |= {fold(step.title): step.status for step in (row_step(row, columns) for row in block.children)}
+            statuses |= {
+                fold(step.title): stated for step, stated in (row_step(row, columns) for row in block.children)
+            }
         elif block.kind == "list":
             statuses |= {fold(item.head.title): item.head.status for item in block.children if item.head.status}
     return statuses
@@ -96,7 +98,7 @@ def _trailing(item: Node, holders: set[Node]) -> list[Node]:
 
 
 def _attached(item: Node, blocks: list[Node]) -> list[Node]:
-    """After the last item of a list, prose is about the whole list. Code, fields and sub-bullets are the item's."""
+    """Take the code, fields and sub-bullets after a list's last item. Prose there is about the whole list."""
     count = 0
     for block in blocks:
         name = split_field(block.text)[0]
@@ -107,22 +109,22 @@ def _attached(item: Node, blocks: list[Node]) -> list[Node]:
     return blocks[:count]
 
 
-def _step(node: Node, trailing: list[Node], lines: list[str]) -> Step:
+def _step(node: Node, trailing: list[Node], lines: list[str]) -> tuple[Step, StatedStatus]:
     head = node.head
     blocks = [block for part in (node, *trailing) for block in part.walk("section", "item", "paragraph", "code")]
     fields = list(_fields(blocks))
-    return Step(
+    step = Step(
         id="",
         title=head.title,
         text=_text(node, trailing, lines),
         label=head.label,
-        status=head.status if head.checkable else _stated_status(node) or _status_of_boxes(blocks),
         line=node.start + 1,
         box=head.box and any(box in lines[node.start] for box in ("[ ]", "[x]", "[X]")),
         parallel=head.parallel,
         writes=tuple(dict.fromkeys(value for kind, value in fields if kind == "writes")),
         verify=join_commands([value for kind, value in fields if kind == "verify"]),
     )
+    return step, head.status if head.checkable else _stated_status(node) or _status_of_boxes(blocks)
 
 
 def _text(node: Node, trailing: list[Node], lines: list[str]) -> str:
@@ -141,7 +143,7 @@ def _is_state(line: str) -> bool:
     return field_kind(name) == "status" and is_bare_status(value)
 
 
-def _stated_status(node: Node) -> str:
+def _stated_status(node: Node) -> StatedStatus:
     if node.head.status:
         return node.head.status
     for block in (*node.of_kind("paragraph"), *node.items()):
@@ -151,7 +153,7 @@ def _stated_status(node: Node) -> str:
     return status_of(node.text) if node.level and is_bare_status(node.text) else ""
 
 
-def _status_of_boxes(blocks: list[Node]) -> str:
+def _status_of_boxes(blocks: list[Node]) -> StatedStatus:
     boxes = {block.head.status for block in blocks if block.kind == "item" and block.head.checkable}
     return "" if not boxes else "done" if boxes == {"done"} else "open"
 

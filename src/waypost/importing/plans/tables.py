@@ -1,4 +1,4 @@
-"""Tables whose rows are steps."""
+"""Reads tables whose rows are steps."""
 
 import re
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from waypost.importing.plans.fields import command_in, field_kind, paths_in
 from waypost.importing.plans.labels import parse_title_line
 from waypost.importing.plans.outline import Node
-from waypost.importing.plans.plan import Step
+from waypost.importing.plans.plan import StatedStatus, Step
 from waypost.importing.plans.vocabulary import fold, is_bare_status, role_of, split_box, status_of
 
 _ID = re.compile(r"|id|no|nr|n|num|number|task id|番号|编号|序号|번호")
@@ -52,8 +52,8 @@ def _status_column(names: list[str], values: list[list[str]]) -> int | None:
     return marked[0] if len(marked) == 1 else None
 
 
-def row_step(row: Node, columns: Columns) -> Step:
-    """The step that a row states, without its id and group. Its status is "" where the table states none."""
+def row_step(row: Node, columns: Columns) -> tuple[Step, StatedStatus]:
+    """Read a row as a step without id or group, and the status that it states."""
     assert row.parent
     cell = row.cells[columns.title]
     lead = re.fullmatch(r"(\*\*[^*]+\*\*)\s*[—–:：-]\s+(.+)", cell)
@@ -66,15 +66,15 @@ def row_step(row: Node, columns: Columns) -> Step:
     status = status_of(state) or head.status
     if not status and columns.status is not None:
         status = "done" if fold(state) in ("yes", "x") else "open"
-    return Step(
+    step = Step(
         id="",
         title=head.title,
         text="\n".join([*([lead[2]] if lead else []), *(f"{name}: {value}" for name, value in others if value)]),
         label=head.label if columns.label is None else row.cells[columns.label].strip("*`# "),
-        status=status,
         line=row.start + 1,
         box=head.box or bool(box and box[1]),
         parallel=head.parallel or "[P]" in row.cells,
         writes=tuple(paths_in(fields.get("writes", ""))),
         verify=command_in(fields.get("verify", "")),
     )
+    return step, status

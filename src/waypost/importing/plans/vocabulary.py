@@ -3,10 +3,32 @@
 import re
 import unicodedata
 from functools import lru_cache
+from typing import Literal
+
+from waypost.importing.plans.plan import StatedStatus, Status
+
+# What a heading says that its section holds. Empty where its words are unknown, and structure has to decide.
+Role = Literal[
+    "",
+    "excluded",
+    "criteria",
+    "checks",
+    "bans",
+    "rules",
+    "warning",
+    "decisions",
+    "goal",
+    "next",
+    "progress",
+    "steps",
+    "aside",
+    "summary",
+    "work",
+]
 
 # Per role: whole words for languages written with spaces, then endings for those written without.
 # Earlier roles win, so that "non-goals" is no goal and "verification steps" are no steps.
-_VOCABULARY = {
+_VOCABULARY: dict[Role, tuple[str, str]] = {
     "excluded": (
         r"non[- ]?goals?|out[- ]of[- ]scope|not in scope|(?:open |key |unresolved )?questions|not doing"
         r"|alternatives(?: considered)?|table of contents|contents|toc|legend|rollback(?: plan| steps| strategy)?"
@@ -94,7 +116,7 @@ _EXACT = {
     role: re.compile(f"(?:{_QUALIFIERS.get(role, '')}){{0,2}}(?:{words}|{endings})")
     for role, (words, endings) in _VOCABULARY.items()
 }
-_LOOSE = {
+_LOOSE: dict[Role, re.Pattern[str]] = {
     role: re.compile(rf"(?:[\w'’-]+ ){{0,2}}(?:{words})(?: (?:for|of|to|from) .*)?|.{{0,8}}(?:{endings})")
     for role, (words, endings) in _VOCABULARY.items()
     if role not in ("warning", "bans")
@@ -106,7 +128,7 @@ _LONGEST_NAME = 80
 STEP_ROLES = ("steps", "progress")
 RULE_ROLES = ("rules", "bans", "warning")
 
-_STATUS_WORDS = {
+_STATUS_WORDS: dict[Status, str] = {
     "open": r"open|to[-_ ]?do|pending|in[-_ ]?progress|wip|doing|not[-_ ](?:started|done)|partial(?:ly \w+)?|planned"
     r"|(?:in[-_ ])?review|deferred|incomplete|en cours|à faire|pendiente|pendente|offen|parziale|in corso"
     r"|未着手|未完了|未対応|進行中|作業中|対応中|进行中|未开始|未完成|待办|待开始|部分完成|진행 ?중|대기|в работе",
@@ -117,7 +139,7 @@ _STATUS_WORDS = {
     r"|complet[ao]d[oa]|conclu[ií]d[oa]|feito|fatto|completat[oa]|erledigt|fertig|abgeschlossen|готово|выполнено"
     r"|сделано|виконано|完了(?:済み?)?|(?:対応|実装)?済み?|已?完成|완료",
 }
-_SYMBOLS = {"done": "✅✔✓☑☒", "skipped": "⏭", "blocked": "⛔🚫", "open": "☐□⬜⏳🔄🚧❌🔲"}
+_SYMBOLS: dict[Status, str] = {"done": "✅✔✓☑☒", "skipped": "⏭", "blocked": "⛔🚫", "open": "☐□⬜⏳🔄🚧❌🔲"}
 _SYMBOL = {symbol: status for status, symbols in _SYMBOLS.items() for symbol in symbols}
 _ANY_SYMBOL = f"[{''.join(_SYMBOL)}]\ufe0f?"
 _WORD = "|".join(f"(?P<{status}>{words})" for status, words in _STATUS_WORDS.items())
@@ -156,13 +178,15 @@ def is_alternative(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def role_of(name: str, *, exact: bool = False) -> str:
+def role_of(name: str, *, exact: bool = False) -> Role:
     """The role that a heading gives its section, or "". With `exact`, "Add lint rules" does not count as rules."""
     if len(name) > _LONGEST_NAME:
         return ""
     parts = [fold(part) for part in _PARTS.split(fold(name))]
     patterns = _EXACT if exact else {role: _LOOSE.get(role, _EXACT[role]) for role in _EXACT}
-    roles = [next((role for role, pattern in patterns.items() if pattern.fullmatch(part)), "") for part in parts]
+    roles: list[Role] = [
+        next((role for role, pattern in patterns.items() if pattern.fullmatch(part)), "") for part in parts
+    ]
     if exact and not all(roles) and (roles[0] not in ("rules", "decisions") or re.search("[:：]", name)):
         return ""
     # "Goals and constraints" must not lose its rules.
@@ -171,13 +195,14 @@ def role_of(name: str, *, exact: bool = False) -> str:
     return next(filter(None, roles), "")
 
 
-def status_of(value: str) -> str:
+def status_of(value: str) -> StatedStatus:
     """The status that a cell or a "Status:" line states, or "". A word outranks a symbol: "✅ skipped" is skipped."""
     value = value.strip()[:200]
     if box := split_box(value.removeprefix("- ")):
         return box[0]
     if word := _STATUS.match(fold(value)):
-        return "open" if word.lastgroup == "done" and _RESERVATION.match(value) else word.lastgroup or ""
+        status = next(status for status in _STATUS_WORDS if word[status])
+        return "open" if status == "done" and _RESERVATION.match(value) else status
     return _SYMBOL.get(value.lstrip("*")[:1], "")
 
 
@@ -187,21 +212,21 @@ def is_bare_status(value: str) -> bool:
     return bool(status_of(value)) and (words in ("", "x") or bool(_STATUS.fullmatch(words)))
 
 
-def split_box(text: str) -> tuple[str, bool, str] | None:
+def split_box(text: str) -> tuple[Status, bool, str] | None:
     """A leading checkbox: its status, whether it is a plain `[ ]` or `[x]`, and the text after it."""
     if not (box := _BOX.match(text)):
         return None
-    status = "done" if box[1] and box[1] in "xXｘ✓✔✅" else "open"
+    status: Status = "done" if box[1] and box[1] in "xXｘ✓✔✅" else "open"
     return status, box[0].startswith(("[ ]", "[x]", "[X]")), text[box.end() :]
 
 
-def split_leading(text: str) -> tuple[str, str]:
+def split_leading(text: str) -> tuple[StatedStatus, str]:
     """The status of a mark such as "[done]" or "✅" that opens the text, and the rest."""
     mark = _LEADING.match(text)
     return (status_of(mark[0]), text[mark.end() :]) if mark else ("", text)
 
 
-def split_trailing(text: str) -> tuple[str, str]:
+def split_trailing(text: str) -> tuple[StatedStatus, str]:
     """The status of a mark such as "(done)" or "✅" that ends the text, and the rest."""
     mark = _TRAILING.search(text, max(1, len(text) - 120))
     if not mark:

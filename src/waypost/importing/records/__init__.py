@@ -1,1 +1,1 @@
-"""Other people's tables and lists in, records out: one file per format."""
+"""Reads records from CSV, TSV, JSON, JSONL and lines of text. Start at read.py."""

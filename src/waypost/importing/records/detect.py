@@ -1,10 +1,10 @@
-"""Which format a file has, from its extension and its first lines."""
+"""Detects a file's format from its extension and its first lines."""
 
 import json
 import re
 from contextlib import closing
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Literal
 
 from waypost.errors import InputError
 from waypost.importing.records.record import MAX_RECORD
@@ -12,13 +12,15 @@ from waypost.importing.records.record_file import RecordFile
 from waypost.importing.records.rows import SEPARATORS, Split, best_splits, declared_separator
 from waypost.text import in_quotes
 
+Format = Literal["csv", "tsv", "jsonl", "json", "lines"]
+
 # Narrow enough to leave out "[INFO] started", "[1] Smith" and "{name} was here".
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*(?:[\[{"]|(?:-?\d[\d.eE+-]*|true|false|null)?\s*(?:,|\][ \t]*(?:[\r\n]|$)))')
 _VISIBLE = re.compile(r"\S")
 
 
-def detect_format(source: RecordFile) -> str:
-    """One of `FORMATS`. Refuses where two readings are about as likely."""
+def detect_format(source: RecordFile) -> Format:
+    """Detect the format, or refuse where two are about as likely."""
     extension = PurePath(source.name).suffix.lower()
     if extension in (".txt", ".text"):
         return "csv" if declared_separator(source) else _table_or_lines(source, "\t")
@@ -35,7 +37,7 @@ def detect_format(source: RecordFile) -> str:
     return _table_or_lines(source, SEPARATORS)
 
 
-def _json_or_jsonl(source: RecordFile, extension: str) -> str:
+def _json_or_jsonl(source: RecordFile, extension: str) -> Format:
     named_jsonl = extension in (".jsonl", ".ndjson")
     line, second = _first_line(source)
     if not second and (line == "[]" or (not named_jsonl and (extension == ".json" or line.startswith("[")))):
@@ -77,7 +79,7 @@ def _may_be_many(value: Any, named_jsonl: bool) -> bool:
     return isinstance(value, list)
 
 
-def _tsv(source: RecordFile) -> str:
+def _tsv(source: RecordFile) -> Format:
     if not best_splits(source, "\t"):
         for split in best_splits(source, SEPARATORS):
             if split.evenness == 1 and not split.above:
@@ -85,7 +87,7 @@ def _tsv(source: RecordFile) -> str:
     return "tsv"
 
 
-def _table_or_lines(source: RecordFile, separators: str) -> str:
+def _table_or_lines(source: RecordFile, separators: str) -> Format:
     for split in best_splits(source, separators):
         is_indentation = not any(row.cells[0].strip() for row in split.rows) and split.rows[0].filled == 1
         if len(split.rows) < max(2, len(split.above)) or split.evenness <= 0.5 or is_indentation:

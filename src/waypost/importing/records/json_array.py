@@ -1,4 +1,4 @@
-"""A JSON array, bare or wrapped in an object, read one item at a time."""
+"""Reads a JSON array, bare or wrapped in an object, one item at a time."""
 
 import json
 import re
@@ -84,7 +84,7 @@ class _Scanner:
         return found[0]
 
     def members(self, closer: str) -> Iterator[None]:
-        """From an opening bracket, stops before each member for the caller to read it."""
+        """Step through the array or object that opens here, stopping before each member for the caller to read it."""
         self._at += 1
         if self.peek() == closer:
             self._at += 1

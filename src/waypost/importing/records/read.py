@@ -5,10 +5,10 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 from waypost.errors import InputError
-from waypost.importing.records.detect import detect_format
+from waypost.importing.records.detect import Format, detect_format
 from waypost.importing.records.json_array import JsonArray
 from waypost.importing.records.json_values import BadValue, as_json, read_jsonl
 from waypost.importing.records.record import MAX_ID, NoRecords, Record
@@ -17,7 +17,7 @@ from waypost.importing.records.rows import find_separator
 from waypost.importing.records.table import Table
 from waypost.text import field_names, in_quotes
 
-FORMATS = ("csv", "tsv", "jsonl", "json", "lines")
+FORMATS = get_args(Format)
 
 _INPUT = "The input"
 

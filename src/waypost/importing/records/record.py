@@ -14,7 +14,7 @@ TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep. Flatten it.
 
 
 class Record(NamedTuple):
-    """One of many alike."""
+    """One item of input, with its id."""
 
     id: str
     data: Any  # any JSON value

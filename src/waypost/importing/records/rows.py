@@ -178,7 +178,7 @@ def _cuts_decimals(split: Split) -> bool:
 
 
 def _is_one_column(source: RecordFile, split: Split) -> bool:
-    """Where Excel separates by semicolons, it leaves the commas in a lone column unquoted."""
+    """Whether the table has one column. Excel that separates by semicolons leaves its commas unquoted."""
     first = split.rows[0]
     if not split.above or any(len(row.cells) > 1 for row in split.above):
         return False

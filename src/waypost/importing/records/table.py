@@ -51,7 +51,7 @@ class Table:
             self._warn(row.line, "a total")
 
     def _warn(self, line: int, what: str) -> None:
-        """Such a row may well be a record, and an extra record does less harm than a lost one."""
+        """Point out a row that may not be a record. It is kept: an extra record does less harm than a lost one."""
         self.reading += f"; line {line} is kept as a record but may be {what}"
 
     def _uneven(self, row: Row) -> dict[str, str]:
@@ -132,7 +132,7 @@ def _usual_extent(extents: list[int]) -> int:
 
 
 def _is_title(row: Row, below: list[Row], extent: int) -> bool:
-    """For a row narrower than the data: whether it is a title, not a header that leaves columns unnamed."""
+    """Whether a row narrower than the data is a title, and not a header that leaves columns unnamed."""
     rest = below[next(index for index, other in enumerate(below) if other.extent >= extent) :]
     wide = rest[0]
     if _is_data(wide, rest[1:]):

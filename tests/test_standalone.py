@@ -64,19 +64,19 @@ def test_a_repair_changes_only_the_cursor(waypost, encoding):
     assert Path("p.json").read_bytes() == text.replace('"7", "名', '"3", "名').encode(encoding)
 
 
-def test_counting_from_one_is_pointed_out(waypost):
+def test_indexes_that_start_at_one_get_a_hint_about_first_index(waypost):
     keep(3, [1, 2])
     assert "--first-index 1" in waypost(*FILES, code=3).stdout
 
 
-def test_batching_is_seen_in_the_stamps(waypost):
+def test_batched_checkpoints_are_found_by_timestamp_fields(waypost):
     keep(2, [0], '{"index": 1, "timestamp": "2026-03-01T10:05:00Z"}\n', last_updated="2026-03-01T19:00:00+09:00")
     assert kinds(waypost.json(*FILES, code=3)) == ["batched"]
     waypost(*FILES, "--repair")
     waypost(*FILES)
 
 
-def test_batching_is_seen_in_the_files_times(waypost):
+def test_batched_checkpoints_are_found_by_modification_times(waypost):
     keep(2, [0, 1])
     os.utime("p.json", (1e9, 1e9))
     assert kinds(waypost.json(*FILES, code=3)) == ["batched"]
@@ -100,7 +100,7 @@ def test_a_cut_progress_file_is_rebuilt_and_kept(waypost, project):
         ("o.jsonl", '[\n {\n  "index": 0\n }\n]\n', "not JSONL"),
     ],
 )
-def test_a_misread_is_an_error_and_repairs_nothing(waypost, project, name, text, action):
+def test_a_wrong_field_or_file_is_an_error_and_repairs_nothing(waypost, project, name, text, action):
     keep(2, [0, 1])
     Path(name).write_text(text)
     before = contents(project)

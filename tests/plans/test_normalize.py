@@ -35,7 +35,7 @@ def titles(text):
         "## Steps\n|Task|Days|\n|-|-|\n|Dig|1|\n|Sow|2|\n## Pests\n|#|Name|Status|\n|-|-|-|\n|1|Slugs|open|\n",
     ],
 )
-def test_finds_the_steps(text):
+def test_steps_are_found_in_a_loosely_typed_plan(text):
     assert titles(text) == ["Dig", "Sow"]
 
 
@@ -61,7 +61,7 @@ def test_finds_the_steps(text):
         "# G\n**播种铁律：No salt**\n\n" + STEPS,
     ],
 )
-def test_the_rule_and_the_steps_are_told_apart(text):
+def test_a_rule_is_told_from_the_steps_beside_it(text):
     assert (titles(text), read(text).rules) == (["Dig", "Sow"], ("No salt",))
 
 
@@ -89,7 +89,7 @@ def test_the_rule_and_the_steps_are_told_apart(text):
         ("## Path conventions\n- Beds are in `plot/`\n## Steps\n" + STEPS, ()),
     ],
 )
-def test_rules(text, rules):
+def test_rules_are_found_in_a_loosely_typed_plan(text, rules):
     assert (titles(text), read(text).rules) == (["Dig", "Sow"], rules)
 
 
@@ -111,12 +111,12 @@ def test_prose_under_steps_is_no_list():
         ("■目的\n豆\n■手順\n- 掘る", "豆"),
     ],
 )
-def test_goal(text, goal):
+def test_the_goal_is_found_in_a_loosely_typed_plan(text, goal):
     assert read(text).goal == goal
 
 
 @pytest.mark.parametrize("heading", ["三、关键技术决策", "6. 设计决策与依据", "2. Key design decisions"])
-def test_decisions_under_a_numbered_heading(heading):
+def test_decisions_are_read_under_a_numbered_heading(heading):
     assert read(f"# G\n## {heading}\n- Beans\n## Steps\n{STEPS}").decisions == (("Beans", ""),)
 
 

@@ -63,7 +63,7 @@ SHAPES = {
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_finds_the_steps(shape):
+def test_the_likeliest_list_in_a_plan_becomes_its_steps(shape):
     assert titles(SHAPES[shape]) == ["Dig", "Sow"]
 
 
