@@ -12,7 +12,7 @@ from waypost.externalize.store import Store
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
 from waypost.importing import start
-from waypost.importing.plans.plan import Plan, Step
+from waypost.importing.plans.plan import Plan, Status, Step
 from waypost.importing.plans.read import read_plan
 from waypost.importing.sources import PlanSource
 from waypost.masking import masked
@@ -58,19 +58,21 @@ def _plan(talk: Conversation) -> Plan:
             plan = plan._replace(steps=tuple(step._replace(line=0) for step in plan.steps))
     if talk.todos:
         listed = enumerate(talk.todos.items, 1)
-        steps = (_step(str(number), todo.text, todo.status.replace("active", "open")) for number, todo in listed)
+        steps = (
+            _step(str(number), todo.text, "open" if todo.status == "active" else todo.status) for number, todo in listed
+        )
         plan = plan._replace(steps=tuple(steps), reading="the assistant's to-do list")
     request = talk.request
     unlisted = request and request.number > talk.listed_after and talk.turn != "finished"
     if request and (not plan.steps or (unlisted and all(step.status != "open" for step in plan.steps))):
-        status = "done" if talk.turn == "finished" else "open"
+        status: Status = "done" if talk.turn == "finished" else "open"
         plan = plan._replace(steps=(*plan.steps, _step("request" if plan.steps else "1", request.text, status)))
     if not plan.steps:
         raise InputError("The conversation has no request, to-do list or plan to make steps of. Run it without --save.")
     return plan
 
 
-def _step(id: str, text: str, status: str) -> Step:
+def _step(id: str, text: str, status: Status) -> Step:
     title, whole = inline(text, 160, head=0.9), excerpt(text, 4000)
     return Step(id, title or "(no title)", "" if whole == title else whole, status=status)
 
