@@ -1,16 +1,31 @@
 """waypost's immutable values. They are NamedTuples because importing dataclasses would double a command's start-up."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
-FINISHED = ("done", "skipped")
+Status = Literal["open", "blocked", "review", "done", "skipped"]
+UnitKind = Literal["step", "record"]
+State = Literal["ready", "waiting", "complete"]
+# docs/findings.md explains each.
+FindingKind = Literal[
+    "torn-line", "corrupt-line", "duplicate", "orphan", "gap", "conflict",
+    "cursor-ahead", "cursor-behind", "progress-lost", "batched", "read-only",
+    "skipped-ahead", "repeated", "blocked", "unknown-unit", "lease-lost", "readback-wrong", "interrupted", "stalled",
+    "evidence-missing", "schema-failed", "verify-failed", "untrusted", "phase-input",
+    "plan-changed", "task-changed", "moved", "unrecorded-work", "compacted", "cleared", "restarted",
+]  # fmt: skip
 
-# Kinds of finding that describe a risk and not a fault, so they never make a command fail.
-WARNINGS = frozenset(
+STATUSES: tuple[Status, ...] = ("open", "blocked", "review", "done", "skipped")
+FINISHED: tuple[Status, ...] = ("done", "skipped")
+# These describe a risk and not a fault, so they never make a command fail.
+WARNINGS: frozenset[FindingKind] = frozenset(
     {"interrupted", "stalled", "moved", "unrecorded-work", "compacted", "cleared", "restarted", "read-only"}
 )
+# Begins the reason of a skip that waits for approval. Readers of format 1 know such a line only by this.
+ASKED_TO_SKIP = "Asked to skip it: "
+LEASE_SECONDS = 1800.0
+MAX_OUTPUT_BYTES = 1 << 20
 
-
-_BY_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
+_TAKE_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
 
 
 class Unit(NamedTuple):
@@ -24,7 +39,7 @@ class Unit(NamedTuple):
     """What the plan says about the step, below its title."""
     key: str = ""
     """The same on every attempt at this unit: use it to make a side effect idempotent."""
-    index: int = 0  # type: ignore[assignment]
+    index: int = 0  # type: ignore[assignment]  # its place in the phase, from 0
     digest: str = ""
     label: str = ""
     group: str = ""
@@ -53,7 +68,7 @@ class Outcome(NamedTuple):
 
     id: str
     rev: int = 0
-    status: str = "open"
+    status: Status = "open"
     at: str = ""
     summary: str = ""
     output: Any = None
@@ -61,12 +76,13 @@ class Outcome(NamedTuple):
     worker: str = ""
     base: str = ""
     changed: tuple[str, ...] = ()
+    asks: Status | None = None  # in review, the status that an approval gives it
 
 
 class Finding(NamedTuple):
     """One disagreement between two records of the same fact."""
 
-    kind: str
+    kind: FindingKind
     message: str
     command: str = ""
     """The one command that clears it."""
@@ -92,7 +108,7 @@ class Counts(NamedTuple):
 
 
 class TaskSpec(NamedTuple):
-    """The task layer, as task.md shows it."""
+    """What a task is for, as task.md shows it."""
 
     goal: str
     criteria: tuple[str, ...] = ()
@@ -100,8 +116,10 @@ class TaskSpec(NamedTuple):
 
 
 class Phase(NamedTuple):
+    """The definition of one phase. A task that is no pipeline has only one, named "main"."""
+
     name: str
-    kind: str  # of its units: "step" or "record"
+    kind: UnitKind
     instructions: str = ""
     digest: str = ""  # of units.jsonl; empty until the phase opens
     each: str = ""  # the rest are a pipeline's
@@ -113,13 +131,69 @@ class Phase(NamedTuple):
     verify: str = ""
     argv: tuple[str, ...] = ()
 
-    @property
-    def spec(self) -> dict[str, Any]:
-        """As the journal stores it."""
-        stated = zip(self._fields[4:], self[4:], strict=True)
-        return dict(zip(self._fields[:4], self, strict=False)) | {
-            k: v for k, v in stated if v != self._field_defaults[k]
-        }
+
+class Decision(NamedTuple):
+    text: str
+    why: str
+
+
+class Note(NamedTuple):
+    phase: str
+    unit: str  # its id; empty if there was no unit to work on
+    text: str
+
+
+class Failure(NamedTuple):
+    """The failed attempts of `run` at a unit since its status last changed."""
+
+    attempts: int = 0
+    cause: str = ""  # of the last
+
+
+class SourceInfo(TypedDict, total=False):
+    """Where a task's first phase came from, as the journal stores it. docs/format.md explains each key."""
+
+    type: Literal["plan", "records", "pipeline"]
+    path: str
+    section: str | None
+    encoding: str | None
+    id_field: str | None
+    format: str | None
+    fingerprint: str
+    said: dict[str, Any]
+    given: str
+    files: dict[str, str]
+
+
+class Event(TypedDict, total=False):
+    """One journal entry or output line, as `log --json` shows it. It is read from a file, so check before you trust."""
+
+    event: str  # "output" for an output line
+    at: str
+    phase: str
+    unit: str
+    id: str
+    rev: int
+    status: Status
+    stands: bool  # only in a timeline: this line is why its unit counts as finished
+    text: str
+    why: str
+    reason: str
+    summary: str
+    output: Any
+    worker: str
+    kind: str
+    message: str
+    repair: str
+    evidence: str
+    findings: list[str]
+    right: bool
+    attempts: int
+    goal: str
+    criteria: list[str]
+    rules: list[str]
+    decisions: list[list[str]]
+    phases: list[Any]
 
 
 class CommandFormatter(NamedTuple):
@@ -131,7 +205,7 @@ class CommandFormatter(NamedTuple):
 
     def __call__(self, verb: str, unit_id: str = "", options: str = "") -> str:
         words = ["waypost", verb, options]
-        if self.worker and verb in _BY_A_WORKER:
+        if self.worker and verb in _TAKE_A_WORKER:
             words.append(f"--worker {shell_word(self.worker)}")
         if self.phase and unit_id and verb != "readback":
             words.append(f"--phase {self.phase}")
@@ -149,8 +223,7 @@ class Position(NamedTuple):
 
     task: str
     phase: str
-    state: str
-    """ready, waiting or complete."""
+    state: State
     cursor: int
     counts: Counts
     unit: Unit | None
@@ -158,17 +231,18 @@ class Position(NamedTuple):
     findings: tuple[Finding, ...]
     goal: str
     rules: tuple[str, ...]
-    kind: str
+    kind: UnitKind
     instructions: str
     plan: str
     commands: CommandFormatter
     awaited: Unit | None = None  # the unit that someone else has to unblock or approve
     outcome: Outcome | None = None  # the latest line of `unit` or `awaited`
-    setbacks: tuple[tuple[Unit, Outcome], ...] = ()  # the first few blocked or skipped units, once work has stopped
+    blocked_or_skipped: tuple[tuple[Unit, Outcome], ...] = ()  # the first few, once work has stopped
     earlier: tuple[str, ...] = ()  # where each earlier phase left its results
     stale: tuple[str, ...] = ()  # later phases that were built on work that has been reopened since
-    news: str = ""  # what the call that returned this position did
+    message: str = ""  # what the call that returned this position did
     decisions: tuple[str, ...] = ()  # those in force, oldest first
+    shelved: bool = False
 
 
 class Brief(NamedTuple):
@@ -185,7 +259,15 @@ class Brief(NamedTuple):
         return self.text
 
 
+def statement_id(kind: Literal["rule", "decision"], text: str) -> str:
+    """Make the id of a rule or decision. It comes from the text, so that two branches agree on it."""
+    from hashlib import sha256
+
+    return kind[0] + sha256(text.encode(errors="replace")).hexdigest()[:11]
+
+
 def shell_word(text: str) -> str:
+    """Quote text for a shell, where it needs that."""
     if text and all(c.isalnum() or c in "_-.,/:@+=" for c in text):
         return text
     import shlex

@@ -1,29 +1,31 @@
-"""Task: the whole loop. Externalize every unit, recognize a loss, rehydrate with a brief."""
+"""Task: the one way into a task. Every call takes the lock, compares the files, does one operation and answers."""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from waypost import validate
-from waypost.core import change, checkpoint, marks, position
-from waypost.core.transaction import Transaction, visiting
-from waypost.errors import InputError, Waiting
-from waypost.externalize.journal_state import entry_id
-from waypost.externalize.leases import DEFAULT_SECONDS
+from waypost.core import checkpoint, position, recovery
+from waypost.core.selection import select
+from waypost.core.transaction import Transaction
+from waypost.errors import InputError, Refused, Waiting
+from waypost.externalize.state import TaskState
 from waypost.externalize.store import Store
 from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.version import retried
 from waypost.externalize.workspace import Workspace
-from waypost.model import Brief, Finding, Outcome, Position, Unit
-from waypost.project import choose
-from waypost.recognize import agent, edits, evidence, working_tree
+from waypost.model import LEASE_SECONDS, Brief, Finding, Outcome, Position, Unit, statement_id
+from waypost.recognize import edits, evidence
+from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
+from waypost.system.disk import DiskError
+from waypost.text import some
 
 if TYPE_CHECKING:
     from waypost.importing.replan import Replanned
 
 Path = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 class Task:
@@ -34,10 +36,41 @@ class Task:
             raise InputError("Use Task.start(...) to make a task, or Task.open(name) to open one.")
         self.name = folder.name
         self._store = Store(folder)
-        self._untold: list[Finding] = []
+        self._unreported_repairs: list[Finding] = []
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
+
+    def transact(
+        self,
+        operation: Callable[[Transaction], T],
+        mode: Literal["read", "look", "write"] = "write",
+        *,
+        worker: str = "",
+        rescan: bool = False,
+        retry: bool = True,
+    ) -> T:
+        """Do one operation under the lock. This is for waypost's own modules, and no part of the library's promise.
+
+        To "read" changes nothing. To "write" first makes the safe repairs and opens phases. To "look" is to write
+        only where that is possible and not in git's way. An operation runs again if git changes a file under it.
+        """
+
+        def run(state: TaskState, unwritable: DiskError | None = None) -> T:
+            tx = Transaction(state, worker or "", self._unreported_repairs)
+            tx.unwritable = unwritable
+            if mode != "read" and not unwritable:
+                tx.repair(looking=mode == "look", now=rescan)
+                if not (mode == "look" and tx.is_deferring):
+                    tx.open_phases()
+            return operation(tx)
+
+        try:
+            return self._store.run(run, write=mode != "read", rescan=rescan, retry=retry)
+        except DiskError as error:
+            if mode != "look":
+                raise
+            return self._store.run(partial(run, unwritable=error), write=False)
 
     @classmethod
     def start(
@@ -62,42 +95,47 @@ class Task:
         """
         from waypost.importing import sources, start
 
-        home = Workspace.find() if folder is None else Workspace.at(os.fspath(folder))
-        given = _plain(records if plan is None else plan)
+        workspace = Workspace.find() if folder is None else Workspace.at(os.fspath(folder))
+        given = _path_as_text(records if plan is None else plan)
         if given is None or (plan is not None and records is not None):
             raise InputError("A task is made from a plan or from records. Pass exactly one.")
         source: sources.Source
         if isinstance(given, str) and records is None:
-            source = sources.read(home.project, given, section, encoding)
+            source = sources.read(workspace.project, given, section, encoding)
         else:
-            source = sources.RecordsSource(home.project, given, id_field, encoding, format)
-        return cls(start.start(home, name, source, start.layer(source, goal, rules), review=review, exist_ok=exist_ok))
+            source = sources.RecordsSource(workspace.project, given, id_field, encoding, format)
+        spec = start.spec_of(source, goal, rules)
+        return cls(start.start(workspace, name, source, spec, review=review, exist_ok=exist_ok))
 
     @classmethod
     def open(cls, name: str | None = None, *, folder: Path | None = None) -> "Task":
         """Open a task by name, or the only open one, looking in `folder` (default: the current one) and above it."""
-        return cls(choose(Workspace.find(None if folder is None else os.fspath(folder)), name))
+        return cls(select(Workspace.find(None if folder is None else os.fspath(folder)), name))
 
     # Externalize
 
-    @retried
-    def next(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Unit | None:
+    def next(self, worker: str = "", *, lease: float = LEASE_SECONDS) -> Unit | None:
         """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
-        with self._visit(worker) as visit:
-            visit.require_workable()
-            unit, _ = visit.due(validate.seconds(lease))
-            if not unit and not visit.books.complete:
-                raise Waiting(visit.brief(visit.position(None)))
+
+        def take(tx: Transaction) -> Unit | None:
+            tx.require_workable()
+            unit, _ = tx.hand_out(validate.seconds(lease))
+            if not unit and not tx.state.complete:
+                now = tx.position(None)
+                raise Waiting(brief(now, position.brief_context(tx.state, now)))
             return unit
 
-    @retried
-    def hand_out(self, worker: str = "", *, lease: float = DEFAULT_SECONDS) -> Position:
-        """As `next`, but gives the whole position, whatever its state."""
-        with self._visit(worker) as visit:
-            visit.require_workable()
-            return visit.answer(lease=validate.seconds(lease))
+        return self.transact(take, worker=worker)
 
-    @retried
+    def hand_out(self, worker: str = "", *, lease: float = LEASE_SECONDS) -> Position:
+        """As `next`, but gives the whole position, whatever its state."""
+
+        def take(tx: Transaction) -> Position:
+            tx.require_workable()
+            return tx.answer(lease=validate.seconds(lease))
+
+        return self.transact(take, worker=worker)
+
     def done(
         self,
         id: str | int,
@@ -106,72 +144,103 @@ class Task:
         output: Any = None,
         worker: str = "",
         early: str | None = None,
-        lease: float = DEFAULT_SECONDS,
+        lease: float = LEASE_SECONDS,
         phase: str = "",
     ) -> Position:
         """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
-        offered = Outcome(
-            validate.unit_id(id), summary=validate.optional(summary, "summary"), output=output, worker=worker
-        )
+        summary = validate.optional(summary, "summary")
         reason = "" if early is None else validate.required(early, "reason for going out of order")
-        return checkpoint.done(lambda: self._visit(worker, phase), offered, reason, validate.seconds(lease))
+        submitted = Outcome(validate.unit_id(id), summary=summary, output=output, reason=reason, worker=worker)
+        next_lease = lease if validate.seconds(lease) and worker else None
+        if ".." in submitted.id:
+            return self._done_range(submitted, phase, next_lease)
+        return self._done(submitted, phase, next_lease)
 
-    @retried
+    def _done(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
+        checked, failure = None, None
+        while True:
+            operation = partial(
+                checkpoint.done, submitted=submitted, phase=phase, lease=lease, checked=checked, failure=failure
+            )
+            answer = self.transact(operation, worker=submitted.worker)
+            if isinstance(answer, Position):
+                return answer
+            # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
+            checked, failure = answer, answer.check()
+
+    def _done_range(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
+        ids = self.transact(lambda tx: checkpoint.ids_in_range(tx.phase(phase), submitted), worker=submitted.worker)
+        for number, id in enumerate(ids):
+            before = f"Recorded: {some(ids[:number])}. " if number else ""
+            try:
+                now = self._done(submitted._replace(id=id), phase, lease)
+            except Refused as refusal:
+                if not before:
+                    raise
+                message, told = (
+                    f"{before}The range stopped at {id}; the refusal below is only about that one.",
+                    refusal.brief,
+                )
+                raise Refused(Brief(f"{message}\n\n{told.text}", told.position._replace(message=message))) from None
+        return now._replace(message=before + now.message)
+
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
-        with self._visit(phase=phase) as visit:
-            return change.skip(visit, validate.unit_id(id), validate.required(reason, "reason"))
+        id, reason = validate.unit_id(id), validate.required(reason, "reason")
+        return self.transact(lambda tx: checkpoint.skip(tx, id, reason, phase))
 
-    @retried
     def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
-        with self._visit(phase=phase) as visit:
-            return change.block(visit, validate.unit_id(id), validate.required(reason, "reason"))
+        id, reason = validate.unit_id(id), validate.required(reason, "reason")
+        return self.transact(lambda tx: checkpoint.block(tx, id, reason, phase))
 
-    @retried
     def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
         """Unblock a unit, send it back from review, or have it done again."""
-        with self._visit(phase=phase) as visit:
-            return change.reopen(visit, validate.unit_id(id), validate.optional(reason, "reason"))
+        id, reason = validate.unit_id(id), validate.optional(reason, "reason")
+        return self.transact(lambda tx: checkpoint.reopen(tx, id, reason, phase))
 
-    @retried
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
-        with self._visit(phase=phase) as visit:
-            return change.approve(visit, validate.unit_id(id))
+        return self.transact(lambda tx: checkpoint.approve(tx, validate.unit_id(id), phase))
 
-    @retried
     def note(self, text: str, *, worker: str = "") -> None:
         """Say how far the unit in hand has got."""
-        with self._visit(worker) as visit:
-            unit, phase = position.due(visit.books), visit.books.ledger.phase.name
-            visit.record("note", phase=phase, unit=unit.id if unit else "", text=validate.required(text, "note"))
+        text = validate.required(text, "note")
+
+        def record(tx: Transaction) -> None:
+            unit = tx.next_unit()
+            tx.state.record("note", phase=tx.state.current.name, unit=unit.id if unit else "", text=text)
+
+        self.transact(record, worker=worker)
 
     def decide(self, text: str, why: str = "") -> str:
         """Record what was settled. Returns its id, for `retire`."""
-        return self._state("decision", validate.required(text, "decision"), why=validate.optional(why, "reason"))
+        text, why = validate.required(text, "decision"), validate.optional(why, "reason")
+        id = statement_id("decision", text)
+        self.transact(lambda tx: tx.state.record("decision", id=id, text=text, why=why))
+        return id
 
     def rule(self, text: str) -> str:
         """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`."""
-        return self._state("rule", validate.required(text, "rule"))
+        text = validate.required(text, "rule")
+        id = statement_id("rule", text)
+        self.transact(lambda tx: tx.state.record("rule", id=id, text=text))
+        return id
 
-    @retried
     def retire(self, id: str) -> None:
         """Record that a rule or decision no longer holds."""
-        with self._visit() as visit:
-            memory = visit.books.memory
-            texts = memory.rules | {id: text for id, (text, _) in memory.decisions.items()}
-            if id not in texts:
-                raise InputError(
-                    f"No rule or decision in force has the id {id!r}. `{visit.books.commands('show')}` lists them."
-                )
-            visit.record("retire", id=id, text=texts[id])
 
-    @retried
+        def record(tx: Transaction) -> None:
+            texts = tx.state.rules | {id: decision.text for id, decision in tx.state.decisions.items()}
+            if id not in texts:
+                raise InputError(f"No rule or decision in force has the id {id!r}. `{tx.commands('show')}` lists them.")
+            tx.state.record("retire", id=id, text=texts[id])
+
+        self.transact(record)
+
     def shelve(self) -> None:
         """Set the task aside until it is resumed."""
-        with self._visit() as visit:
-            visit.record("shelve")
+        self.transact(lambda tx: tx.state.record("shelve"))
 
     def replan(
         self,
@@ -184,85 +253,60 @@ class Task:
         """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt."""
         from waypost.importing.replan import replan
 
-        with self._visit() as visit:
-            return replan(visit, _plain(plan), section, dict(same or {}), dry_run=dry_run)
+        given, pairs = _path_as_text(plan), dict(same or {})
+        # No retry, because the records may be readable only once.
+        return self.transact(
+            lambda tx: replan(tx.state, given, section, pairs, tx.recheck, dry_run=dry_run), retry=False
+        )
 
     # Recognize
 
-    @retried
     def status(self, worker: str = "") -> Position:
         """Where the task stands. Changes nothing."""
-        with self._visit(worker, write=False) as visit:
-            edited = [finding for _, finding in edits.layer_files(visit.books)] + edits.plan(visit.books).findings
-            return visit.position(position.due(visit.books), edited)
 
-    @retried
+        def read(tx: Transaction) -> Position:
+            edited = [*edits.spec_edits(tx.state).values(), *edits.plan_edits(tx.state).findings]
+            return tx.position(tx.next_unit(), edited)
+
+        return self.transact(read, "read", worker=worker)
+
     def check(self, *, repair: bool = False, verify: bool = False) -> Position:
         """Read everything; the findings are in the result. `verify` also runs the checks of finished steps."""
-        with self._visit(write=repair, rescan=True) as visit:
-            if repair:
-                visit.books.journal.write_back()
-                visit.repair_layer()
-                if working_tree.moved(visit.books):
-                    marks.rebase(visit.books)
-            unit = position.due(visit.books)
-            here = visit.position(unit, position.world(visit.books, unit, records=True))
-            claimed = (
-                [claim for claim in evidence.claims(visit.books, records=True) if claim.unit.verify] if verify else []
-            )
-        failures = (claim.failed_verify(claim.commands("reopen", claim.unit.id)) for claim in claimed)
-        return here._replace(findings=(*here.findings, *filter(None, failures)))
+
+        def read(tx: Transaction) -> tuple[Position, list[evidence.Evidence]]:
+            now = recovery.check(tx, repair=repair)
+            return now, list(evidence.of_finished(tx.state, records=True)) if verify else []
+
+        now, finished = self.transact(read, "write" if repair else "read", rescan=True)
+        failures = (one.run_verify(one.commands("reopen", one.unit.id)) for one in finished if one.unit.verify)
+        return now._replace(findings=(*now.findings, *filter(None, failures)))
 
     # Rehydrate
 
-    @retried
     def resume(self, budget: int = DEFAULT, *, worker: str = "") -> Brief:
         """Make the safe repairs, journal the loss, and give the brief, in at most `budget` bytes."""
-        with self._visit(worker, look=True) as visit:
-            return visit.resume(budget)
+        return self.transact(lambda tx: recovery.resume(tx, budget), "look", worker=worker)
 
-    @retried
     def guard(self, messages: list[Any], *, worker: str = "") -> list[Any]:
         """Call this on OpenAI- or Anthropic-style messages just before sending them, and keep what it returns.
 
-        While they hold the task layer word for word, that is the same list. Otherwise it is a new one, with the brief.
+        While they hold the goal and rules word for word, that is the same list. Otherwise it also has the brief.
         """
-        from waypost.core.guard import missing_brief
         from waypost.recognize.context import safe_place
 
         if not isinstance(messages, list | tuple):
             raise InputError(f"The messages are a {type(messages).__name__}. Pass the list that the model is sent.")
-        with self._visit(worker, look=True) as visit:
-            brief = missing_brief(visit, messages)
-        if not brief:
+        operation = partial(recovery.missing_brief, messages=messages, needs_position=False)
+        if not (text := self.transact(operation, "look", worker=worker)):
             return messages
         at = safe_place(messages)
-        return [*messages[:at], {"role": "user", "content": brief}, *messages[at:]]
+        return [*messages[:at], {"role": "user", "content": text}, *messages[at:]]
 
-    @retried
     def readback(self, id: str | int, text: str, *, worker: str = "") -> Position:
         """State which unit is next and what you understood. Refused if the id is wrong."""
-        with self._visit(worker) as visit:
-            books, unit, id = visit.books, position.due(visit.books), validate.unit_id(id)
-            named = books.ledger.find(id)
-            right = bool(unit and named) and (named == unit or agent.is_alternative(books, named))
-            text = validate.required(text, "readback")
-            visit.record("readback", phase=books.ledger.phase.name, unit=id, text=text, right=right)
-            if not right:
-                visit.refuse(agent.wrong_readback(books, id, unit))
-            return visit.answer("Your readback names the right unit.")
-
-    def _visit(
-        self, worker: str = "", phase: str = "", *, write: bool = True, rescan: bool = False, look: bool = False
-    ) -> AbstractContextManager[Transaction]:
-        return visiting(self._store, self._untold, worker=worker, phase=phase, write=write, rescan=rescan, look=look)
-
-    @retried
-    def _state(self, event: str, text: str, **fields: str) -> str:
-        with self._visit() as visit:
-            visit.record(event, id=entry_id(event, text), text=text, **fields)
-        return entry_id(event, text)
+        id, text = validate.unit_id(id), validate.required(text, "readback")
+        return self.transact(lambda tx: recovery.readback(tx, id, text), worker=worker)
 
 
-def _plain(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:
+def _path_as_text(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:
     return os.fspath(source) if isinstance(source, os.PathLike) else source

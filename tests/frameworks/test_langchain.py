@@ -55,8 +55,8 @@ def test_it_finishes_each_unit_once_and_keeps_the_rule(job):
 
 
 def test_so_does_an_async_agent_with_no_disk_work_on_the_event_loop(job, monkeypatch):
-    threads, opens = set(), Store.open
-    monkeypatch.setattr(Store, "open", lambda *a, **k: threads.add(threading.current_thread()) or opens(*a, **k))
+    threads, opens = set(), Store.run
+    monkeypatch.setattr(Store, "run", lambda *a, **k: threads.add(threading.current_thread()) or opens(*a, **k))
     agent = create_agent(Scripted(), [clerk.look], middleware=[summarization(), WaypostMiddleware(job.task)])
     asyncio.run(agent.ainvoke(ASKED, LONG))
     assert job.saved == clerk.WANTED

@@ -70,8 +70,8 @@ def test_so_does_a_streamed_async_run_with_no_disk_work_on_the_event_loop(job, m
         async for _ in events:
             pass
 
-    threads, opens = set(), Store.open
-    monkeypatch.setattr(Store, "open", lambda *a, **k: threads.add(threading.current_thread()) or opens(*a, **k))
+    threads, opens = set(), Store.run
+    monkeypatch.setattr(Store, "run", lambda *a, **k: threads.add(threading.current_thread()) or opens(*a, **k))
     agent = Agent(scripted(), tools=[clerk.look], capabilities=[Compacting(), WaypostCapability(job.task)])
     asyncio.run(agent.run(clerk.ASK, usage_limits=LONG, event_stream_handler=drain))
     assert job.saved == clerk.WANTED

@@ -5,7 +5,7 @@ import pytest
 from support import contents
 
 from waypost import Task
-from waypost.externalize.workspace import Workspace
+from waypost.api.project import Project
 from waypost.recall.search import recall
 
 SECRET = "tr0ub" + "4dor"
@@ -44,7 +44,7 @@ def chat(project):
 
 
 def search(words, source=None, **options):
-    return recall(words, Workspace.find(), source=source, **options)
+    return recall(words, Project.find(), source=source, **options)
 
 
 def texts(words, source=None, **options):

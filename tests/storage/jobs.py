@@ -41,18 +41,21 @@ def wipe():
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def opened():
-    return Store(TaskDir(Workspace.find(), "job")).open(write=False)
+def read(operation):
+    return Store(TaskDir(Workspace.find(), "job")).run(operation, write=False)
 
 
 def state():
     """Everything that was recorded, without times. None if there is no task."""
     if not Workspace.find().names():
         return None
-    with opened() as books:
-        ledger = books.ledger
-        units = [(u.id, u.title, ledger.index.status(u.index), ledger.outcome(u).output) for u in ledger.units()]
-        return books.memory.layer, tuple(books.memory.rules.values()), units
+
+    def recorded(task):
+        log = task.current
+        units = [(u.id, u.title, log.status_of(u), log.outcome_of(u).output) for u in log.units()]
+        return task.spec, tuple(task.rules.values()), units
+
+    return read(recorded)
 
 
 def statuses():

@@ -37,7 +37,7 @@ def at_point(number, act):
 def is_free(path):
     lock = FileLock(path)
     free = lock.try_acquire()
-    lock.release()
+    lock.close()
     return free
 
 
@@ -61,8 +61,8 @@ def test_ctrl_c_at_any_point_of_a_checkpoint_leaves_the_task_usable(then):
         elif then == "other thread":
             with ThreadPoolExecutor() as pool:
                 pool.submit(task.status).result()
-        del kept
         assert is_free(LOCK), number
+        del kept
         if not reached:
             break
     assert number > 50

@@ -23,7 +23,7 @@ RIVALS = st.none() | st.tuples(st.integers(0, 60), GIT)
 MOVES = {"open": ["done", "done", "skipped", "blocked"], "blocked": ["open", "skipped"]}
 
 
-class Books(RuleBasedStateMachine):
+class CrashesAndDamage(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         jobs.wipe()
@@ -181,7 +181,7 @@ def run_git(command):
     subprocess.run(["git", *command.split()], capture_output=True)  # a pop or a reset may have nothing to work on
 
 
-@pytest.mark.parametrize("machine", [Books, BesideGit])
+@pytest.mark.parametrize("machine", [CrashesAndDamage, BesideGit])
 def test_the_files_agree_with_the_model(machine):
     quick = settings(
         max_examples=15, stateful_step_count=25, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -64,7 +64,7 @@ def as_first_release_left_it(folder):
     shutil.rmtree(Path.home() / ".local", ignore_errors=True)
     (LOCAL / "inputs.json").unlink(missing_ok=True)
     (LOCAL / "baseline.json").write_bytes(
-        cache.sealed({"folder": str(folder), "branch": "", "commit": "", "dirty": {}})
+        cache.with_checksum({"folder": str(folder), "branch": "", "commit": "", "dirty": {}})
     )
 
 
@@ -132,7 +132,7 @@ def test_a_strangers_plan_outside_the_project_is_neither_ticked_nor_read(how, ou
     write(path, plan := PLAN + f"- [ ] 8. {SECRET}")
     task = Task.open()
     assert "Refused to use" in only(task.resume(), "plan-changed").message
-    assert "Its box was left as it is" in task.done(1).news
+    assert "Its box was left as it is" in task.done(1).message
     with pytest.raises(InputError, match="Refused to use"):
         task.replan()
     assert (Path(path).read_text(), copied_in()) == (plan, [])
@@ -201,7 +201,7 @@ def test_replan_takes_in_no_outside_prompt_that_a_strangers_pipeline_names(outsi
 def test_a_committed_baseline_gives_git_no_option(outside, clone, project):
     begin()
     forged = {"folder": str(project.parent / "clone"), "branch": "main", "dirty": {}}
-    (LOCAL / "baseline.json").write_bytes(cache.sealed(forged | {"commit": f"--output={outside}/private.txt"}))
+    (LOCAL / "baseline.json").write_bytes(cache.with_checksum(forged | {"commit": f"--output={outside}/private.txt"}))
     clone(LOCAL / "baseline.json")
     Task.open().check()
     Task.open().done(1)

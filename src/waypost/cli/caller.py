@@ -7,11 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from waypost.externalize import bindings
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import Workspace
 from waypost.hosts import registry
-from waypost.project import choose
+from waypost.api.project import Project
 from waypost.task import Task
 
 if TYPE_CHECKING:
@@ -54,19 +51,11 @@ def talk() -> "Conversation | None":
     return own(conversation())
 
 
-def folder(args: Namespace) -> TaskDir:
-    return choose(Workspace.find(), args.task, conversation())
-
-
 def task(args: Namespace) -> Task:
-    return Task(folder(args))
+    return Project.find().select(args.task, conversation())
 
 
 def held_task(args: Namespace) -> Task:
     """As `task`, and from now on this conversation holds it."""
-    return hold(folder(args))
-
-
-def hold(chosen: TaskDir) -> Task:
-    bindings.hold(chosen.home, conversation(), chosen.name)
-    return Task(chosen)
+    project = Project.find()
+    return project.hold(conversation(), project.select(args.task, conversation()))

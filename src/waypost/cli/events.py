@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from waypost.externalize.history import Event
+from waypost.model import Event
 from waypost.text import clip, one_line, plain, size
 
 _MOST_OUTPUT = 400

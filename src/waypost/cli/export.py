@@ -5,18 +5,32 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from typing import Any
 
+from waypost.api.inspector import Inspector, PhaseResults
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, emit, finding_data
 from waypost.errors import InputError
 from waypost.report import export_csv, export_file
-from waypost.report.export import Export
 from waypost.text import plain
 
 _FORMATS = {"": "jsonl", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers, though not to JSON
+
+
+class _Rows:
+    """The rows of an export. They can be iterated more than once, as CSV needs for its header."""
+
+    def __init__(self, results: PhaseResults) -> None:
+        self._results = results
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for unit, outcome in self._results.rows:
+            given = unit.data if self._results.phase.kind == "record" else {"title": unit.title, "text": unit.text}
+            row = {"id": unit.id, "status": outcome.status, "input": given, "output": outcome.output}
+            yield row | {"summary": outcome.summary, "reason": outcome.reason}
 
 
 def export_command(parser: ArgumentParser) -> Run:
@@ -31,14 +45,14 @@ def _run(args: Namespace) -> Reply:
     format = args.format or _format_of(out)
     if args.json and format == "csv" and not out:
         raise InputError("Standard output cannot be both JSON and CSV. Add --out FILE, or leave out --json.")
-    folder = caller.folder(args)
-    with closing(Export(folder, args.phase)) as export:
+    inspector = Inspector(task := caller.task(args))
+    with inspector.results(args.phase) as export:
         code = 3 if export.findings else 0
-        facts = {"task": export.task, "phase": export.phase, "findings": list(map(finding_data, export.findings))}
+        facts = {"task": task.name, "phase": export.phase.name, "findings": list(map(finding_data, export.findings))}
         if out:
-            export_file.require_free(out, folder, export.memory)
+            export_file.require_free(out, Project.find(), inspector.details())
             export_file.save(out, _lines(export, format))
-            text = f"Wrote phase {export.phase} to {out}. Units: {export.total:,}.\n"
+            text = f"Wrote phase {export.phase.name} to {out}. Units: {export.total:,}.\n"
             answer = Reply(text, facts | {"path": out, "format": format, "count": export.total}, code)
         else:
             # Written here, so that a failure half-way is reported as any other is.
@@ -56,25 +70,25 @@ def _format_of(path: str) -> str:
     return _FORMATS[extension]
 
 
-def _lines(export: Export, format: str) -> Iterable[str]:
+def _lines(export: PhaseResults, format: str) -> Iterable[str]:
     if format == "csv":
-        return export_csv.lines(export)
-    return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in export)
+        return export_csv.lines(_Rows(export))
+    return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in _Rows(export))
 
 
-def _json(facts: Mapping[str, object], export: Export) -> Iterator[str]:
+def _json(facts: Mapping[str, object], export: PhaseResults) -> Iterator[str]:
     """One object, written a piece at a time, because a million units would not fit in memory."""
     yield json.dumps(facts)[:-1] + ', "units": ['
-    for number, row in enumerate(export):
+    for number, row in enumerate(_Rows(export)):
         yield (", " if number else "") + json.dumps(row)
     yield "]}\n"
 
 
-def _warnings(export: Export, format: str) -> Iterator[str]:
+def _warnings(export: PhaseResults, format: str) -> Iterator[str]:
     for finding in export.findings:
         remedy = f" Run `{finding.command}`." if finding.command else ""
         yield f"Results may be missing. {finding.message}{remedy}"
     if export.stale:
-        yield f"Phase {export.phase} is stale, because earlier work was reopened. Finish the task, and export again."
+        yield f"Phase {export.phase.name} is stale, because earlier work was reopened. Finish the task, and export again."
     if format == "csv" and export.total >= export_csv.MAX_ROWS:
         yield f"The file is whole, but Excel shows only its first {export_csv.MAX_ROWS:,} rows."

@@ -4,12 +4,11 @@ import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 
+from waypost.api.inspector import EVENT_KINDS, Inspector
 from waypost.cli import caller, events, terminal
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.externalize import history
-from waypost.externalize.history import Event
-from waypost.externalize.store import Store
+from waypost.model import Event
 
 _DEFAULT_LIMIT = 50
 
@@ -18,24 +17,22 @@ def log_command(parser: ArgumentParser) -> Run:
     extent = parser.add_mutually_exclusive_group()
     extent.add_argument("--limit", type=_limit, default=_DEFAULT_LIMIT, metavar="N", help="the last N (%(default)s)")
     extent.add_argument("--all", action="store_true", help="everything")
-    explained = f"only these, with commas between: {', '.join(history.KINDS)}"
+    explained = f"only these, with commas between: {', '.join(EVENT_KINDS)}"
     parser.add_argument("--only", type=_kinds, default=(), metavar="KINDS", help=explained)
     return _run
 
 
 def _run(args: Namespace) -> Reply:
-    folder = caller.folder(args)
-    with Store(folder).open(write=False) as books:
-        files = history.files(books)
+    inspector = Inspector(task := caller.task(args))
     found: Iterable[Event]
     if args.all:
-        found, more = history.everything(files, args.only), False
+        found, more = inspector.events(args.only), False
     else:
-        latest = history.latest(files, args.limit + 1, args.only)
+        latest = inspector.latest_events(args.limit + 1, args.only)
         found, more = latest[-args.limit :], len(latest) > args.limit
     if args.json:
-        return Reply("", {}, stream=_json(folder.name, found, more))
-    heading = f"Task {folder.name}, oldest first. Times are UTC."
+        return Reply("", {}, stream=_json(task.name, found, more))
+    heading = f"Task {task.name}, oldest first. Times are UTC."
     heading += f" These are the last {args.limit:,}: for more, add --limit N or --all." * more
     told = map(events.tell, found)
     if terminal.is_colourful():
@@ -61,6 +58,6 @@ def _limit(text: str) -> int:
 
 def _kinds(text: str) -> list[str]:
     kinds = text.split(",")
-    if unknown := [kind for kind in kinds if kind not in history.KINDS]:
-        raise ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(history.KINDS)}")
+    if unknown := [kind for kind in kinds if kind not in EVENT_KINDS]:
+        raise ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(EVENT_KINDS)}")
     return kinds

@@ -6,18 +6,12 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from typing import Any
 
-from waypost import validate
+from waypost.api.session import Session
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, of_brief, of_position, position_data
-from waypost.core import change
-from waypost.core.transaction import visiting
 from waypost.errors import InputError
-from waypost.externalize.leases import DEFAULT_SECONDS
-from waypost.externalize.outputs import MAX_LINE_BYTES
-from waypost.externalize.store import Store
-from waypost.externalize.version import retried
-from waypost.model import Position
+from waypost.model import LEASE_SECONDS, MAX_OUTPUT_BYTES, Position
 from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task
 
@@ -28,12 +22,8 @@ def resume_command(parser: ArgumentParser) -> Run:
     )
     add_worker(parser)
 
-    @retried
     def run(args: Namespace) -> Reply:
-        folder, talk = caller.folder(args), caller.talk()
-        caller.hold(folder)
-        with visiting(Store(folder), worker=args.worker, look=True) as visit:
-            brief = visit.resume(args.budget, talk=talk)
+        brief = Session(caller.held_task(args), args.worker).resume(args.budget, conversation=caller.talk())
         return of_brief(brief, 3 if any(finding.stops for finding in brief.findings) else 0)
 
     return run
@@ -85,8 +75,7 @@ def reopen_command(parser: ArgumentParser) -> Run:
             raise InputError("Say what to reopen: `waypost reopen ID`, or `waypost reopen --blocked`.")
         if not args.blocked:
             return of_position(caller.task(args).reopen(args.id, args.reason, phase=args.phase))
-        with visiting(Store(caller.folder(args)), phase=args.phase) as visit:
-            return of_position(change.reopen_blocked(visit, validate.optional(args.reason, "reason")))
+        return of_position(Session(caller.task(args)).reopen_blocked(args.reason, args.phase))
 
     return run
 
@@ -109,7 +98,7 @@ def add_worker(parser: ArgumentParser, *, lease: bool = False) -> None:
     parser.add_argument("--worker", default=caller.worker(), metavar="NAME", help=explained)
     if lease:
         explained = "how long the worker keeps the unit it is handed (%(default)g)"
-        parser.add_argument("--lease", type=seconds, default=DEFAULT_SECONDS, metavar="SECONDS", help=explained)
+        parser.add_argument("--lease", type=seconds, default=LEASE_SECONDS, metavar="SECONDS", help=explained)
 
 
 def add_phase(parser: ArgumentParser) -> None:
@@ -134,7 +123,9 @@ def _set_aside(how: Callable[..., Position], args: Namespace) -> Reply:
     position = how(task, args.id, args.reason, phase=args.phase)
     if args.worker and not caller.given_units():  # as after `done`, a worker gets a unit of its own
         own = task.hand_out(args.worker)
-        position = own._replace(news=position.news, findings=tuple(dict.fromkeys(position.findings + own.findings)))
+        position = own._replace(
+            message=position.message, findings=tuple(dict.fromkeys(position.findings + own.findings))
+        )
     return _onward(position)
 
 
@@ -144,7 +135,7 @@ def _onward(position: Position) -> Reply:
         return of_position(position)
     # `run` hands out the work, so this process must not be told to take the next unit.
     others = "Go on with the others that you were given, if any are left, and then stop."
-    text = f"{position.news} {others if len(given) > 1 else 'Stop now.'}\n"
+    text = f"{position.message} {others if len(given) > 1 else 'Stop now.'}\n"
     return Reply(text, position_data(position) | {"unit": None, "command": None})
 
 
@@ -154,10 +145,10 @@ def _output(args: Namespace) -> Any:
         from waypost.importing.sources import opened
 
         with opened(args.output_file) as file:
-            given = file.read(4 * MAX_LINE_BYTES + 1)  # indentation and UTF-16 make a file larger than its line
-        if len(given) > 4 * MAX_LINE_BYTES:
+            given = file.read(4 * MAX_OUTPUT_BYTES + 1)  # indentation and UTF-16 make a file larger than its line
+        if len(given) > 4 * MAX_OUTPUT_BYTES:
             raise InputError(
-                f"{args.output_file} is over the limit of {MAX_LINE_BYTES:,} bytes. Record its path instead."
+                f"{args.output_file} is over the limit of {MAX_OUTPUT_BYTES:,} bytes. Record its path instead."
             )
     try:
         return None if given is None else json.loads(given)

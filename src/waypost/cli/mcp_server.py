@@ -9,18 +9,15 @@ from mcp.server.mcpserver.exceptions import ResourceError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
 from waypost._version import __version__
+from waypost.api.inspector import Inspector
+from waypost.api.project import Project
 from waypost.cli import caller, commands
 from waypost.cli.reply import Reply, of_brief
-from waypost.core import position
-from waypost.core.transaction import visiting
 from waypost.errors import InputError, Refused, WaypostError
-from waypost.externalize.store import Store
-from waypost.externalize.workspace import Workspace
 from waypost.importing.plans.pipeline import is_pipeline
 from waypost.importing.plans.plan import MAX_PLAN_BYTES
 from waypost.importing.sources import opened
 from waypost.install.preamble import PREAMBLE
-from waypost.project import choose
 from waypost.rehydrate.budget import DEFAULT
 
 INSTRUCTIONS = (
@@ -167,9 +164,7 @@ def open_brief() -> str:
 def brief(task: str) -> str:
     """A task's brief. Unlike the resume tool, reading it changes nothing."""
     try:
-        with visiting(Store(choose(Workspace.find(), task)), write=False) as visit:
-            unit = position.due(visit.books)
-            return visit.brief(visit.position(unit, position.world(visit.books, unit))).text
+        return Inspector(Project.find().select(task)).brief().text
     except WaypostError as error:
         raise ResourceError(str(error)) from None
 
@@ -211,7 +206,7 @@ def _failed(error: WaypostError) -> CallToolResult:
 def _in_project(path: str) -> str:
     if not path:
         return ""
-    project = Workspace.find().project
+    project = Project.find().root
     real = os.path.realpath(os.path.join(project, path)) if "\0" not in path else ""
     if not (real.startswith(os.path.join(project, "")) and os.path.isfile(real)):
         raise InputError(f"{path!r} is not a file in the project, {project}. Copy it there, and give its path.")

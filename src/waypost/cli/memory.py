@@ -16,7 +16,7 @@ def note_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
         task = caller.task(args)
         task.note(args.text, worker=args.worker)
-        return of_position(task.status(args.worker)._replace(news="Recorded the note."))
+        return of_position(task.status(args.worker)._replace(message="Recorded the note."))
 
     return run
 
@@ -29,7 +29,7 @@ def decide_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
         task = caller.task(args)
         id = task.decide(args.text, args.why)
-        return of_position(task.status(args.worker)._replace(news=f"Recorded decision {id}."), id=id)
+        return of_position(task.status(args.worker)._replace(message=f"Recorded decision {id}."), id=id)
 
     return run
 
@@ -44,7 +44,7 @@ def rule_command(parser: ArgumentParser) -> Run:
         position = task.status(args.worker)
         warning = rules_warning(position)
         news = f"Recorded rule {id}. {warning}".strip()
-        return of_position(position._replace(news=news), id=id, warning=warning or None)
+        return of_position(position._replace(message=news), id=id, warning=warning or None)
 
     return run
 
@@ -55,7 +55,7 @@ def retire_command(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> Reply:
         task = caller.task(args)
         task.retire(args.id)
-        return of_position(task.status()._replace(news=f"Retired {args.id}."), id=args.id)
+        return of_position(task.status()._replace(message=f"Retired {args.id}."), id=args.id)
 
     return run
 

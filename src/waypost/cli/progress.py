@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from waypost.cli import terminal
-from waypost.runner.tally import Tally
+from waypost.runner.tally import RunState
 from waypost.text import count, one_line
 
 _PLAIN_EVERY_SECONDS = 30
@@ -17,7 +17,7 @@ class Progress:
         self._began = self._printed = time.monotonic()
         self._bar: Any = _bar() if terminal.is_colourful(sys.stderr) else None
 
-    def show(self, tally: Tally) -> None:
+    def show(self, tally: RunState) -> None:
         while tally.messages:
             say(one_line(tally.messages.popleft(), 400))
         if not (here := tally.position):
@@ -33,7 +33,7 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
-    def _figures(self, tally: Tally) -> str:
+    def _figures(self, tally: RunState) -> str:
         if not (tally.finished and tally.position):
             return spent(tally)
         rate = tally.finished / (time.monotonic() - self._began)
@@ -41,7 +41,7 @@ class Progress:
         return f"{60 * rate:,.1f}/min, {left // 3600}:{left // 60 % 60:02}:{left % 60:02} left, {spent(tally)}"
 
 
-def spent(tally: Tally) -> str:
+def spent(tally: RunState) -> str:
     figures = [count(tally.failures, "failed attempt")]
     if tally.tokens:
         figures.append(count(tally.tokens, "token"))

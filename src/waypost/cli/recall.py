@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply
-from waypost.externalize.workspace import Workspace
 from waypost.recall.search import DEFAULT_LIMIT, recall
 
 
@@ -21,7 +21,7 @@ def recall_command(parser: ArgumentParser) -> Run:
 def _run(args: Namespace) -> Reply:
     found = recall(
         " ".join(args.words),
-        Workspace.find(),
+        Project.find(),
         task=args.task,
         conversation=caller.conversation(),
         source=args.source,

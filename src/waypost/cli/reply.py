@@ -47,7 +47,7 @@ def position_data(position: Position) -> dict[str, Any]:
         "goal": position.goal,
         "rules": position.rules,
         "stale": position.stale,
-        "message": position.news,
+        "message": position.message,
         "command": done_command(position, unit) if unit else None,
     }
 

@@ -3,6 +3,7 @@
 import os
 from argparse import ArgumentParser, Namespace
 
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, emit, finding_data
@@ -21,18 +22,18 @@ def report_command(parser: ArgumentParser) -> Run:
 def _run(args: Namespace) -> Reply:
     if args.json and args.out == "-":
         raise InputError("Standard output cannot be both JSON and HTML. Give --out a file, or leave out --json.")
-    folder = caller.folder(args)
-    audit = Audit(folder)
+    task = caller.task(args)
+    audit = Audit(task)
     if args.out == "-":
         # Written here, so that a failure half-way is reported as any other is.
         emit(Reply("", {}, stream=render(audit)), as_json=False)
         return Reply("", {})
-    out = args.out or f"waypost-report-{folder.name}.html"
+    out = args.out or f"waypost-report-{task.name}.html"
     if not args.out and os.path.islink(out):
         raise InputError(f"Refused to write {out}: it is a link. Delete it, or give --out another name.")
-    export_file.require_free(out, folder, audit.memory)
+    export_file.require_free(out, Project.find(), audit.details)
     if os.path.isfile(out) and os.path.getsize(out) and not is_report(out):
         raise InputError(f"{out} is not a waypost report, so it was left as it is. Give --out another name.")
     export_file.save(out, render(audit))
-    facts = {"task": folder.name, "path": out, "findings": list(map(finding_data, audit.position.findings))}
-    return Reply(f"Wrote the report of task {folder.name} to {out}.\n", facts)
+    facts = {"task": task.name, "path": out, "findings": list(map(finding_data, audit.position.findings))}
+    return Reply(f"Wrote the report of task {task.name} to {out}.\n", facts)

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 from typing import Any
 
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
@@ -12,7 +13,6 @@ from waypost.conversation import loading
 from waypost.conversation.loading import LoadedTranscript
 from waypost.conversation.read import read
 from waypost.errors import InputError
-from waypost.externalize.workspace import Workspace
 from waypost.masking import masked
 from waypost.rehydrate import rescue
 from waypost.rehydrate.budget import DEFAULT
@@ -49,9 +49,10 @@ def _brief(args: Namespace) -> Reply:
     data = _data(heard) | {"brief": text, "prompts": list(map(masked, talk.prompts or ()))}
     if args.save is None:
         return Reply(text, data)
-    from waypost.conversation.to_task import save
+    from waypost.api.rescued import save
 
-    position = caller.hold(save(Workspace.find(), args.save, talk)).status()
+    project = Project.find()
+    position = project.hold(caller.conversation(), save(project, args.save, talk)).status()
     counts = (
         f"{count(position.counts.total, 'step')}, {position.counts.done} done, {count(len(position.rules), 'rule')}"
     )
@@ -68,7 +69,7 @@ def _full(args: Namespace) -> Reply:
 
 
 def _list() -> Reply:
-    project = Workspace.find().project
+    project = Project.find().root
     found = list(islice(loading.others(project, caller.conversation()), _LISTED))
     lines = [f"Conversations in {project}, newest first:" if found else f"No conversation was found for {project}."]
     for heard in found:
@@ -83,7 +84,7 @@ def _list() -> Reply:
 def _chosen(args: Namespace) -> LoadedTranscript:
     if args.file:
         return loading.load(loading.named(args.file), encoding=args.encoding, keep_prompts=args.json)
-    project = Workspace.find().project
+    project = Project.find().root
     for heard in loading.others(project, caller.conversation(), keep_prompts=args.json):
         return heard
     raise InputError(

@@ -6,24 +6,23 @@ import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import datetime, timedelta
 
+from waypost.api.inspector import Inspector
+from waypost.api.worker import attempts_path
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
 from waypost.cli.progress import Progress, say, spent
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
-from waypost.externalize.store import Store
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.worker_locks import attempts_path
 from waypost.model import Position
-from waypost.recognize import edits, evidence
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
 from waypost.runner.job import Executor, LocalExecutor
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
-from waypost.runner.tally import Tally
 from waypost.system import trust
+from waypost.runner.tally import RunState
+from waypost.system import process, trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
 
@@ -56,30 +55,30 @@ def _run(args: Namespace) -> Reply:
     agent = Agent(agents.command(args.agent, args.command), args.agent) if args.agent else Agent(tuple(args.command))
     reviewer = None if args.review is None else _reviewer(args.review)
     options = Options(agent, reviewer, args.jobs, args.timeout, args.limit, args.until, args.max_wait)
-    folder, began = caller.folder(args), time.monotonic()
-    _warn(folder)
+    task, began = caller.task(args), time.monotonic()
+    _warn(Inspector(task))
     cluster = _cluster(args.dask) if args.dask else None
     progress, local = Progress(), LocalExecutor()
     try:
-        tally = coordinator.run(folder, local, cluster, options, progress.show)
+        tally = coordinator.run(task, local, cluster, options, progress.show)
     finally:
         progress.close()
-    return _outcome(folder, Task(folder).status(), tally, time.monotonic() - began)
+    return _outcome(task, task.status(), tally, time.monotonic() - began)
 
 
-def _warn(folder: TaskDir) -> None:
-    """Of what the user would otherwise learn only in the morning."""
-    with Store(folder).open(write=False) as books:
-        if books.complete:
-            return
-        edited, checks, commands = edits.plan(books).findings, evidence.verify_commands(books), books.commands
-    if edited:
+def _warn(inspector: Inspector) -> None:
+    """Say now what the user would otherwise learn only in the morning."""
+    task = inspector.details()
+    if task.position.state == "complete":
+        return
+    checks, commands = inspector.verify_commands(), task.position.commands
+    if inspector.has_plan_edits():
         say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
-    if any(trust.time_limit(folder.home.project, check) is None for check in checks):
+    if any(trust.time_limit(task.project, check) is None for check in checks):
         say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
 
 
-def _outcome(folder: TaskDir, here: Position, tally: Tally, elapsed: float) -> Reply:
+def _outcome(task: Task, here: Position, tally: RunState, elapsed: float) -> Reply:
     if tally.obstacle:  # only a call that writes tries to open a phase, so the status lacks it
         here = here._replace(findings=(tally.obstacle, *here.findings))
     counts, complete = here.counts, here.state == "complete"
@@ -91,10 +90,10 @@ def _outcome(folder: TaskDir, here: Position, tally: Tally, elapsed: float) -> R
         why = "The limit was reached." if tally.limited and not tally.cause else one_line(tally.cause, 800)
         left = f"{counts.open:,} open, {counts.blocked:,} blocked, {counts.review:,} in review"
         lines.append(f"Task {here.task} is not complete. Phase {here.phase} has {left}. {why}".rstrip())
-    lines += [bullet(outcome_line(here.kind, *pair)) for pair in here.setbacks]
+    lines += [bullet(outcome_line(here.kind, *pair)) for pair in here.blocked_or_skipped]
     lines += [bullet(finding_line(finding)) for finding in here.findings]
     if tally.failures or tally.cause:
-        lines.append(f"Every attempt's output is in {folder.shown(attempts_path(folder))}.")
+        lines.append(f"Every attempt's output is in {attempts_path(task)}.")
     if counts.blocked:
         lines.append(
             f"To try the blocked ones again, run `{here.commands('reopen --blocked')}`, then the same command."

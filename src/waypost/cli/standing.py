@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
+from waypost.api.inspector import Inspector
 from waypost.errors import WaypostError
-from waypost.externalize.store import Store
-from waypost.externalize.task_dir import TaskDir
 from waypost.model import Counts, Finding, Position
 from waypost.rehydrate.position import place
 from waypost.task import Task
@@ -44,31 +43,25 @@ class Summary(NamedTuple):
         return self.task, "shelved" if self.shelved else self.state, finished, one_line(self.goal)
 
 
-def read(folder: TaskDir) -> Standing:
-    position = Task(folder).status()
-    subject = position.unit or position.awaited
-    with Store(folder).open(write=False) as books:
-        ledger, total = books.ledger, books.ledger.index.total
-        first = max(0, min((subject.index if subject else position.cursor) - _BEFORE, total - _SHOWN))
-        rows = [
-            Row(
-                one_line(unit.id, 60),
-                "next" if unit == position.unit else ledger.index.status(unit.index),
-                one_line(unit.title),
-            )
-            for unit in map(ledger.unit, range(first, min(total, first + _SHOWN)))
-        ]
-        return Standing(position, books.memory.shelved, rows, first, total - first - len(rows))
+def read(task: Task) -> Standing:
+    position = task.status()
+    subject, total = position.unit or position.awaited, position.counts.total
+    first = max(0, min((subject.index if subject else position.cursor) - _BEFORE, total - _SHOWN))
+    rows = [
+        Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
+        for unit, status in Inspector(task).units(range(first, first + _SHOWN), position.phase)
+    ]
+    return Standing(position, position.shelved, rows, first, total - first - len(rows))
 
 
-def summary(folder: TaskDir) -> Summary:
+def summary(task: Task) -> Summary:
     """One task that cannot be read must not hide the others."""
     try:
-        position, shelved, *_ = read(folder)
+        position = task.status()
     except WaypostError as error:
-        return Summary(folder.name, "damaged", False, Counts(), str(error))
+        return Summary(task.name, "damaged", False, Counts(), str(error))
     state = "damaged" if any(finding.stops for finding in position.findings) else position.state
-    return Summary(folder.name, state, shelved, position.counts, position.goal)
+    return Summary(task.name, state, position.shelved, position.counts, position.goal)
 
 
 def tally(position: Position) -> str:

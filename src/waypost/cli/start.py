@@ -6,17 +6,16 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from waypost.api.inspector import Inspector
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.errors import InputError
-from waypost.externalize import units
-from waypost.externalize.store import Store
-from waypost.externalize.workspace import Workspace
 from waypost.importing import sources, start
 from waypost.importing.records.read import FORMATS
-from waypost.importing.sources import PlanSource, RecordsSource, Source
-from waypost.model import TaskSpec, Unit
+from waypost.importing.sources import PlanSource, RecordsSource, Source, titled
+from waypost.model import Counts, TaskSpec, Unit
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, count, one_line
 
@@ -41,22 +40,22 @@ def start_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    home = Workspace.find()
-    source = _source(home, args)
-    layer = start.layer(source, args.goal, args.rule)
+    project = Project.find()
+    source = _source(project, args)
+    spec = start.spec_of(source, args.goal, args.rule)
     if args.dry_run:
-        return _dry_run(source, layer)
-    folder = start.start(home, args.name or args.task, source, layer, review=args.review)
-    with Store(folder).open(write=False) as books:
-        ledger, total = books.ledgers[0], books.ledgers[0].index.total
-        understood = list(_understood(source, layer, total, [ledger.unit(at) for at in (0, total - 1) if total]))
-    position = caller.hold(folder).status()
+        return _dry_run(source, spec)
+    task = project.hold(caller.conversation(), project.start(args.name or args.task, source, spec, review=args.review))
+    inspector, position = Inspector(task), task.status()
+    total = (inspector.details().phases[0].counts or Counts()).total
+    ends = [unit for unit, _ in inspector.units((0, total - 1), source.phases[0].name)]
+    understood = _understood(source, spec, total, ends)
     warning = rules_warning(position)
-    text = "\n".join(filter(None, [f"Started task {folder.name}.", *understood, warning])) + "\n\n" + reply(position)
+    text = "\n".join(filter(None, [f"Started task {task.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
 
 
-def _source(home: Workspace, args: Namespace) -> Source:
+def _source(project: Project, args: Namespace) -> Source:
     if (args.plan is None) == (args.records is None):
         raise InputError(
             "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
@@ -64,39 +63,39 @@ def _source(home: Workspace, args: Namespace) -> Source:
     if args.records is not None and args.section:
         raise InputError("--section is for plans, and records have no sections. Leave it out.")
     if args.records is not None:
-        return RecordsSource(home.project, args.records, args.id_field, args.encoding, args.format)
+        return RecordsSource(project.root, args.records, args.id_field, args.encoding, args.format)
     if args.id_field or args.format:
         raise InputError(
             f"--id-field and --format are for records. Did you mean `waypost start --records {args.plan}`?"
         )
-    return sources.read(home.project, args.plan, args.section, args.encoding)
+    return sources.read(project.root, args.plan, args.section, args.encoding)
 
 
-def _dry_run(source: Source, layer: TaskSpec) -> Reply:
+def _dry_run(source: Source, spec: TaskSpec) -> Reply:
     stream, statuses = iter(source.units), start.statuses(source)
     plan = source.plan if isinstance(source, PlanSource) else None
-    listed = [units.titled(unit) for unit in islice(stream, None if plan else _MOST_LISTED)]
+    listed = [titled(unit) for unit in islice(stream, None if plan else _MOST_LISTED)]
     total, last = len(listed), listed[-1:]
     for unit in stream:
         total, last = total + 1, [unit]
     rows = [{"id": unit.id, "title": unit.title, "status": statuses.get(unit.id, "open")} for unit in listed]
     decisions = plan.decisions if plan else ()
-    lines = ["Dry run: no task was made.", *_understood(source, layer, total, [*listed[:1], *map(units.titled, last)])]
-    lines += [f"Goal: {one_line(layer.goal, 1000)}"]
+    lines = ["Dry run: no task was made.", *_understood(source, spec, total, [*listed[:1], *map(titled, last)])]
+    lines += [f"Goal: {one_line(spec.goal, 1000)}"]
     for heading, texts in (
-        ("Rules", layer.rules),
-        ("Success criteria", layer.criteria),
+        ("Rules", spec.rules),
+        ("Success criteria", spec.criteria),
         ("Decisions", [text for text, _ in decisions]),
     ):
         lines += [f"{heading}:", *map(bullet, texts)] if texts else []
     if plan:
         lines += ["Steps:", *(f"  {row['id']:<6} {row['status']:<8}{one_line(row['title'])}" for row in rows)]
-    data: dict[str, Any] = {**layer._asdict(), "units": rows, "total": total, "reading": source.reading}
+    data: dict[str, Any] = {**spec._asdict(), "units": rows, "total": total, "reading": source.reading}
     data["phases"] = [phase.name for phase in source.phases]
     return Reply("\n".join(lines) + "\n", data | {"decisions": [{"text": text, "why": why} for text, why in decisions]})
 
 
-def _understood(source: Source, layer: TaskSpec, total: int, ends: list[Unit]) -> Iterator[str]:
+def _understood(source: Source, spec: TaskSpec, total: int, ends: list[Unit]) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
     tally = Counter(start.statuses(source).values())
     stated = "".join(f", {number} already {status}" for status, number in tally.items())
@@ -106,7 +105,7 @@ def _understood(source: Source, layer: TaskSpec, total: int, ends: list[Unit]) -
     if any(phase.verify for phase in source.phases):
         yield "Some phases have a verify command. Ask the user to run `waypost trust`, which allows them."
     if plan:
-        yield f"Rules: {len(layer.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(layer.criteria)}."
+        yield f"Rules: {len(spec.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(spec.criteria)}."
         yield "Wrong steps? `waypost start PLAN --section HEADING --dry-run` reads another part of the plan."
         if checked := sum(bool(step.verify) for step in plan.steps):
             yield f"Steps with a verify command: {checked}. Ask the user to run `waypost trust`, which allows them."

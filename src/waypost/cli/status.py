@@ -2,12 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
+from waypost.api.project import Project
 from waypost.cli import caller, standing, terminal
 from waypost.cli.commands import Run
 from waypost.cli.reply import Reply, position_data
 from waypost.cli.standing import Standing
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import Workspace
 from waypost.text import one_line
 
 
@@ -17,7 +16,7 @@ def status_command(parser: ArgumentParser) -> Run:
 
 
 def _one_task(args: Namespace) -> Reply:
-    here = standing.read(caller.folder(args))
+    here = standing.read(caller.task(args))
     data = position_data(here.position) | {"shelved": here.shelved}
     if terminal.is_colourful() and not args.json:
         from waypost.cli.drawing import draw_status
@@ -27,8 +26,8 @@ def _one_task(args: Namespace) -> Reply:
 
 
 def _every_task(args: Namespace) -> Reply:
-    home = Workspace.find()
-    tasks = [standing.summary(TaskDir(home, name)) for name in home.names()]
+    project = Project.find()
+    tasks = [standing.summary(project.task(name)) for name in project.task_names()]
     data = {"tasks": [task._asdict() | {"counts": task.counts._asdict()} for task in tasks]}
     if not tasks:
         return Reply("There is no task here. `waypost start PLAN` begins one.\n", data)

@@ -2,12 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
+from waypost.api.inspector import Inspector
+from waypost.api.project import Project
 from waypost.cli import caller
 from waypost.cli.commands import Run
 from waypost.cli.loop import seconds
 from waypost.cli.reply import Reply
-from waypost.externalize.store import Store
-from waypost.recognize.evidence import verify_commands
 from waypost.system import trust
 
 
@@ -19,15 +19,14 @@ def trust_command(parser: ArgumentParser) -> Run:
 
 
 def _run(args: Namespace) -> Reply:
-    folder = caller.folder(args)
-    with Store(folder).open(write=False) as books:
-        commands = verify_commands(books)
+    task, root = caller.task(args), Project.find().root
+    commands = Inspector(task).verify_commands()
     if not args.dry_run:
         for command in commands:
-            trust.approve(folder.home.project, command, args.timeout)
+            trust.approve(root, command, args.timeout)
     verb = "Would allow" if args.dry_run else "Allowed"
-    lines = [f"{verb} these to run in {folder.home.project}, for up to {args.timeout:g} seconds each:"]
+    lines = [f"{verb} these to run in {root}, for up to {args.timeout:g} seconds each:"]
     # Anything that a terminal would act on is spelt out, so that what is read is what is approved.
     lines += ["  " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in command) for command in commands]
-    text = "\n".join(lines) if commands else f"Task {folder.name} has no verify commands, so there is nothing to allow."
-    return Reply(text + "\n", {"task": folder.name, "commands": commands, "trusted": not args.dry_run})
+    text = "\n".join(lines) if commands else f"Task {task.name} has no verify commands, so there is nothing to allow."
+    return Reply(text + "\n", {"task": task.name, "commands": commands, "trusted": not args.dry_run})

@@ -1,122 +1,131 @@
-"""Reads off the books where a task stands, and what a brief should tell of its past."""
+"""Which unit is next, where the task stands, and what a brief should tell of its past."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
 
-from waypost.externalize.leases import Leases
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
-from waypost.model import FINISHED, Finding, Outcome, Position, Unit
+from waypost.model import FINISHED, Finding, Outcome, Position, State, Unit
 from waypost.recognize import edits, evidence, working_tree
-from waypost.rehydrate.brief import Past
+from waypost.rehydrate.brief import BriefContext
 
-if TYPE_CHECKING:
-    from waypost.conversation.layer import Conversation
-
-_SETBACKS = 10
+_MOST_BLOCKED_OR_SKIPPED = 10
 _EARLIER_NOTES = 5
 
 
-def due(books: TaskState, leases: Leases | None = None) -> Unit | None:
-    """The unit that the caller should be working on."""
-    ledger = books.ledger
-    if books.due_phase:
-        return None
-    index = next((leases or Leases(ledger)).free_for(books.commands.worker), None)
-    return None if index is None else ledger.unit(index)
+def next_unit(state: TaskState, worker: str) -> Unit | None:
+    """The unit that this caller should work on now."""
+    return None if state.phase_to_open else next(ready_units(state.current, worker), None)
 
 
-def position(books: TaskState, unit: Unit | None, findings: Iterable[Finding] = (), news: str = "") -> Position:
-    ledger, memory = books.ledger, books.memory
-    awaited = None if unit else _awaited(ledger)
-    subject, before = unit or awaited, books.ledgers[: books.ledgers.index(ledger)]
+def ready_units(log: PhaseLog, worker: str) -> Iterator[Unit]:
+    """The units that a worker may be handed now, in order, but those that it already has first."""
+    own = log.leased_to(worker) if worker else []
+    if log.kind == "record":
+        free = log.open_to(worker)
+    else:
+        steps = ready_steps(log)
+        own = [step for step in steps if step in own]
+        free = (step for step in steps if not ((lease := log.lease_of(step)) and lease.bars(worker)))
+    return chain(own, (unit for unit in free if unit not in own))
+
+
+def ready_steps(log: PhaseLog) -> list[Unit]:
+    """The step at the cursor and the [P] steps beside it, whoever has them. None while one is blocked or in review."""
+    first = next(rest := log.from_cursor(), None)
+    if not first or log.counts.review or log.status_of(first) != "open":
+        return []
+    beside = takewhile(lambda step: step.parallel and step.group == first.group, rest) if first.parallel else ()
+    return [first, *(step for step in beside if log.status_of(step) == "open")]
+
+
+def describe(
+    state: TaskState, worker: str, unit: Unit | None, findings: tuple[Finding, ...] = (), message: str = ""
+) -> Position:
+    """Build the position in which `unit` is the next one."""
+    log, spec = state.current, state.spec
+    awaited = None if unit else _awaited(log)
+    subject = unit or awaited
+    standing: State = "ready"
+    if not unit:
+        standing = "complete" if state.complete else "waiting"
     return Position(
-        task=books.folder.name,
-        phase=ledger.phase.name,
-        state="ready" if unit else "complete" if books.complete else "waiting",
-        cursor=ledger.index.cursor,
-        counts=ledger.index.counts,
+        task=state.name,
+        phase=log.name,
+        state=standing,
+        cursor=log.cursor,
+        counts=log.counts,
         unit=unit,
-        findings=tuple(findings),
-        goal=memory.head["goal"],
-        rules=tuple(memory.rules.values()),
-        kind=ledger.phase.kind,
-        instructions=ledger.phase.instructions,
-        plan=memory.source.get("path", ""),
-        commands=books.commands,
+        findings=findings,
+        goal=spec.goal,
+        rules=tuple(state.rules.values()),
+        kind=log.kind,
+        instructions=log.phase.instructions,
+        plan=state.source.get("path", ""),
+        commands=state.commands(worker),
         awaited=awaited,
-        outcome=ledger.outcome(subject) if subject else None,
-        setbacks=() if unit else _setbacks(ledger),
-        earlier=tuple(_left_by(books, other) for other in before) if before else (),
-        stale=tuple(memory.stale),
-        news=news,
-        decisions=tuple(text for text, _ in memory.decisions.values()),
+        outcome=log.outcome_of(subject) if subject else None,
+        blocked_or_skipped=() if unit else _blocked_or_skipped(log),
+        earlier=tuple([_results_of(state, other) for other in state.logs[: state.logs.index(log)]]),
+        stale=tuple(state.stale_phases),
+        message=message,
+        decisions=tuple([decision.text for decision in state.decisions.values()]),
+        shelved=state.is_shelved,
     )
 
 
-def world(books: TaskState, unit: Unit | None, *, records: bool = False) -> list[Finding]:
-    """Everything in which the world disagrees with the books, short of running a verify command."""
-    plan = edits.plan(books)
+def outside_findings(state: TaskState, worker: str, unit: Unit | None, *, records: bool = False) -> list[Finding]:
+    """Compare the task with the plan, the working tree and the evidence, short of running a verify command."""
+    plan = edits.plan_edits(state)
     return [
-        *(finding for _, finding in edits.layer_files(books)),
+        *edits.spec_edits(state).values(),
         *plan.findings,
-        *working_tree.moved(books),
-        *evidence.lost_evidence(books, records=records),
-        *working_tree.unrecorded(books, unit, plan.ticked),
+        *working_tree.moved(state, worker),
+        *evidence.lost_evidence(state, records=records),
+        *working_tree.unrecorded(state, worker, unit, plan.ticked),
     ]
 
 
-def failed(books: TaskState, unit: Unit, *, since_review: bool = False) -> tuple[int, str]:
-    """How many attempts of `run` have failed at a unit since it last changed, and why the last one did."""
-    known = books.memory.failures.get(f"{unit.phase}/{unit.id}")
-    # Handing a unit in for review is one more rev, and no fresh start.
-    return (known[1], known[2]) if known and known[0] == books.ledger.outcome(unit).rev - since_review else (0, "")
-
-
-def past(books: TaskState, here: Position, talk: "Conversation | None" = None, budget: int = 0) -> Past:
-    ledger, memory = books.ledger, books.memory
-    subject = here.unit or here.awaited
-    on = [here.phase, subject.id if subject else None]
-    notes = [note[2] for note in memory.notes if note[:2] == on]
-    others = [f"(during {id}) " * bool(id) + text for phase, id, text in memory.notes if [phase, id] != on]
-    earlier = others[-_EARLIER_NOTES:]
-    outputs = list(ledger.recent())
-    failure = failed(books, here.unit) if here.unit else (0, "")
-    last = next((unit for unit, _ in outputs if ledger.index.status(unit.index) in FINISHED), None)
-    told = Past(
-        last=last or (ledger.unit(here.cursor - 1) if here.cursor else None),
-        notes=notes,
+def brief_context(state: TaskState, position: Position) -> BriefContext:
+    """Gather what a brief tells and a reply does not."""
+    log, subject = state.current, position.unit or position.awaited
+    own: list[str] = []
+    others: list[str] = []
+    for note in state.notes:
+        if subject and (note.phase, note.unit) == (log.name, subject.id):
+            own.append(note.text)
+        else:
+            others.append(f"(during {note.unit}) {note.text}" if note.unit else note.text)
+    earlier, recent = others[-_EARLIER_NOTES:], list(log.recent())
+    last = next((unit for unit, _ in recent if log.status_of(unit) in FINISHED), None)
+    unit = position.unit
+    return BriefContext(
+        last=last or (log.unit_at(log.cursor - 1) if log.cursor else None),
+        notes=own,
         earlier_notes=earlier,
-        notes_beyond=memory.note_count - len(notes) - len(earlier),
-        decisions=[(text, why) for text, why in memory.decisions.values()],
-        criteria=memory.layer.criteria,
-        outputs=outputs[::-1],
-        failure=failure[1],
+        notes_beyond=state.note_count - len(own) - len(earlier),
+        decisions=list(state.decisions.values()),
+        criteria=state.spec.criteria,
+        outputs=recent[::-1],
+        failure=state.failure_of(unit, log.outcome_of(unit).rev).cause if unit else "",
     )
-    if not talk:
-        return told
-    from waypost.rehydrate.conversation import Sections
-
-    # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
-    said, rest = Sections(talk, budget * 2 // 3, "waypost recall WORDS").for_task(outputs[0][1].at if outputs else "")
-    return told._replace(said=said, talk=rest, latest=talk.turn if talk.latest else "")
 
 
-def _left_by(books: TaskState, ledger: PhaseLog) -> str:
-    phase = ledger.phase
-    wrote = f" wrote {', '.join(phase.writes)}, and" * bool(phase.writes)
-    return f"{phase.name}{wrote} has its outputs in {books.folder.shown(ledger.output_path)}"
+def _results_of(state: TaskState, log: PhaseLog) -> str:
+    wrote = f" wrote {', '.join(log.phase.writes)}, and" if log.phase.writes else ""
+    return f"{log.name}{wrote} has its outputs in {state.directory.shown(log.output_file.path)}"
 
 
-def _awaited(ledger: PhaseLog) -> Unit | None:
-    index = ledger.index
-    if index.counts.review and (ledger.phase.kind == "step" or not index.counts.open):
-        return ledger.unit(next(index.having("review")))
-    stuck = index.cursor < index.total and index.status(index.cursor) == "blocked"
-    return ledger.unit(index.cursor) if stuck and (ledger.phase.kind == "step" or not index.counts.open) else None
+def _awaited(log: PhaseLog) -> Unit | None:
+    """The unit that someone has to approve or unblock before work can go on."""
+    if log.kind == "record" and log.counts.open:
+        return None
+    if log.counts.review:
+        return next(log.with_status("review"))
+    first = next(log.from_cursor(), None)
+    return first if first and log.status_of(first) == "blocked" else None
 
 
-def _setbacks(ledger: PhaseLog) -> tuple[tuple[Unit, Outcome], ...]:
-    indexes = (index for status in ("blocked", "skipped") for index in ledger.index.having(status))
-    return tuple((unit, ledger.outcome(unit)) for unit in map(ledger.unit, islice(indexes, _SETBACKS)))
+def _blocked_or_skipped(log: PhaseLog) -> tuple[tuple[Unit, Outcome], ...]:
+    units = chain(log.with_status("blocked"), log.with_status("skipped"))
+    return tuple((unit, log.outcome_of(unit)) for unit in islice(units, _MOST_BLOCKED_OR_SKIPPED))

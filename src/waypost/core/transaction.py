@@ -1,267 +1,188 @@
-"""One call's stay in a task's books: it puts them in order on the way in, and answers or refuses on the way out."""
+"""Transaction: one call's use of a task. It compares the files and repairs them, and then answers or refuses."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
 
-from waypost.core import marks, position
+from waypost.core import position
 from waypost.errors import InputError, Refused
-from waypost.externalize import baseline, journal, outputs
-from waypost.externalize.leases import DEFAULT_SECONDS, Leases
+from waypost.externalize import outputs
+from waypost.externalize.leases import Lease
+from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
-from waypost.externalize.store import Store
-from waypost.model import Brief, Finding, Outcome, Position, Unit
-from waypost.recognize import agent, edits, storage
+from waypost.model import Finding, FindingKind, Outcome, Position, Unit
+from waypost.recognize import agent, storage
 from waypost.rehydrate.brief import brief
-from waypost.rehydrate.budget import DEFAULT
-from waypost.system import checkout, disk
+from waypost.system import checkout
+from waypost.system.disk import DiskError
 
-if TYPE_CHECKING:
-    from waypost.conversation.layer import Conversation
-
-_OF_PROGRESS = ("cursor-ahead", "cursor-behind", "progress-lost")
+_ABOUT_PROGRESS: tuple[FindingKind, ...] = ("cursor-ahead", "cursor-behind", "progress-lost")
+_ABOUT_EVIDENCE: tuple[FindingKind, ...] = ("schema-failed", "evidence-missing", "verify-failed", "untrusted")
 _MAY_RETURN = " If a stash or another branch has that work, it counts again when git brings it back."
 _SERVED = "All of it still holds. It is served from .waypost/local, and the next call that records writes it back."
 
 
-@contextmanager
-def visiting(
-    store: Store,
-    untold: list[Finding] | None = None,
-    *,
-    worker: str = "",
-    phase: str = "",
-    write: bool = True,
-    rescan: bool = False,
-    look: bool = False,
-) -> Iterator["Transaction"]:
-    """With `look`, the caller only wants the brief, so it gets that even where nothing can be written."""
-    untold = [] if untold is None else untold
-    with ExitStack() as stack:
-        try:
-            with ExitStack() as attempt:
-                visit = Transaction(
-                    attempt.enter_context(store.open(write=write, rescan=rescan, worker=worker or "")), untold
-                )
-                if write:
-                    visit.repair(look=look, now=rescan)
-                    if not (look and visit.books.journal.deferring):
-                        visit.advance()
-                stack.push(attempt.pop_all())
-        except disk.DiskError as error:
-            if not look or not isinstance(error.__cause__, OSError):
-                raise
-            visit = Transaction(stack.enter_context(store.open(write=False, worker=worker or "")), untold)
-            visit.unwritable = error.__cause__
-        if phase:
-            visit.focus(phase)
-        yield visit
-
-
 class Transaction:
-    def __init__(self, books: TaskState, untold: list[Finding]) -> None:
-        """`untold` outlives the visit. It holds the repairs that no reply has mentioned yet."""
-        self.books, self._untold = books, untold
-        self.unwritable: OSError | None = None
-        self._findings = [] if books.is_in_order() else storage.findings(books)
+    """What an operation works with while it has the task's lock. `Task.transact` makes one."""
 
-    def repair(self, *, look: bool = False, now: bool = False) -> None:
+    def __init__(self, state: TaskState, worker: str, unreported_repairs: list[Finding]) -> None:
+        """`unreported_repairs` outlives the transaction, until a call answers with a position."""
+        self.state, self.worker, self._unreported_repairs = state, worker, unreported_repairs
+        self.commands = state.commands(worker)._replace(phase="")  # for commands that name no unit
+        self.unwritable: DiskError | None = None  # why a call that only looks can record nothing
+        self._findings = [] if state.is_as_last_checkpointed() else storage.findings(state)
+        self._served: Finding | None = None  # of the entries that only the backup has
+
+    # On the way in
+
+    def repair(self, *, looking: bool = False, now: bool = False) -> None:
         """Make the safe repairs. If git has taken lines away, those of tracked files wait, unless wanted `now`."""
-        books = self.books
+        state = self.state
         # Work cannot be recorded in a phase that needs repair, so there only a call that looks can wait.
-        can_wait = not now and (look or all(ledger.whole for ledger in books.ledgers))
-        books.journal.deferring = can_wait and self._git_took_lines()
-        if books.journal.deferring:
-            self._defer_repairs()
-        elif mendable := [finding for finding in self._findings if finding.repair]:
+        state.journal.deferring = not now and (looking or state.intact) and self._git_took_lines()
+        if state.journal.deferring:
+            self._repair_only_progress()
+        elif repairable := [finding for finding in self._findings if finding.repair]:
             from waypost.externalize.repair import repair
 
-            repair(books, mendable)
-            self._untold += [finding._replace(repaired=True) for finding in mendable]
-            self._findings = storage.findings(books)
+            repair(state, repairable)
+            self.report_repairs(repairable)
+            self._findings = storage.findings(state)
 
-    def _git_took_lines(self) -> bool:
-        journal, kinds = self.books.journal, {finding.kind for finding in self._findings}
-        if not (journal.is_behind or kinds & {"cursor-ahead", "progress-lost"}):
-            return False
-        damaged = not journal.whole or kinds & {"torn-line", "corrupt-line"}  # which git never leaves
-        return not damaged and checkout.top(os.path.realpath(self.books.folder.path)) is not None
-
-    def _defer_repairs(self) -> None:
-        """Repair only progress.json, which git ignores, and note each finding once in the backup."""
-        from waypost.externalize.repair import finding_entry, repair_progress
-
-        books, standing = self.books, []
-        noted = {entry.get("message") for entry in books.journal.pending}
-        entries = []
-        for finding in self._findings:
-            if finding.kind in _OF_PROGRESS:
-                hint = _MAY_RETURN if finding.kind == "cursor-ahead" else ""
-                self._untold.append(finding := finding._replace(repaired=True, repair=finding.repair + hint))
-                entries.append(finding_entry(finding))
-                continue
-            if finding.repair == storage.WRITTEN_BACK:
-                finding = finding._replace(repaired=True, repair=_SERVED)
-            if finding.message not in noted:
-                entries.append(finding_entry(finding if finding.repaired else finding._replace(repair="")))
-            standing.append(finding)
-        if entries:
-            books.journal.append(*entries)
-        if len(standing) < len(self._findings):
-            repair_progress(books)
-        self._findings = standing
-
-    def advance(self) -> None:
-        """Open phases until one has work to do."""
-        if outdated := self.books.outdated:
-            self.record("stale", phases=outdated)
-        while self.books.due_phase and not any(finding.stops for finding in self._findings):
-            from waypost.core.phases import advance
-
-            if obstacle := advance(self.books):
-                self._findings.append(obstacle)
-            else:
-                self.look_again()
-
-    def focus(self, phase: str) -> None:
-        opened = [ledger.phase.name for ledger in self.books.ledgers]
-        if phase in opened:
-            self.books.focus = phase
-        elif phase in (later.name for later in self.books.memory.phases):
-            message = f"Phase {phase} has not opened: phase {self.books.ledger.phase.name} comes first."
-            self.refuse(Finding("skipped-ahead", message, self.books.commands("next")))
-        else:
-            raise InputError(f"There is no phase {phase!r}. Choose from: {', '.join(opened)}.")
-
-    def look_again(self) -> None:
-        """After a replan, which makes orphans of the lines of a record whose data has changed."""
-        self._findings = storage.findings(self.books)
+    def recheck(self) -> None:
+        """Compare and repair again, as after a replan, which makes orphans of the lines of changed records."""
+        self._findings = storage.findings(self.state)
         self.repair(now=True)
 
-    def repair_layer(self) -> None:
-        if unreadable := {name: finding for name, finding in edits.layer_files(self.books) if finding.repair}:
-            from waypost.externalize.repair import restore_layer
+    def open_phases(self) -> None:
+        """Open phases until one has work to do."""
+        if len(self.state.phases) == 1:
+            return
+        self._findings = [finding for finding in self._findings if finding.kind != "phase-input"]
+        if stale := self.state.newly_stale_phases:
+            self.state.record("stale", phases=stale)
+        while (phase := self.state.phase_to_open) and not self.is_stopped:
+            from waypost.importing.phases import open_or_refresh
 
-            restore_layer(self.books, unreadable)
-            self._untold += [finding._replace(repaired=True) for finding in unreadable.values()]
+            if obstacle := open_or_refresh(self.state, phase):
+                self._findings.append(obstacle._replace(command=self.commands("next")))
+            else:
+                self.recheck()
 
-    def require_workable(self, offered: Outcome | None = None, *, of_unit: bool = False) -> None:
-        if self.books.memory.shelved:
-            name = self.books.folder.name
+    # For operations
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether a finding stands in the way of all work."""
+        return any(finding.stops for finding in self._findings)
+
+    @property
+    def is_deferring(self) -> bool:
+        """Whether tracked files must be left alone, because git has taken lines from them."""
+        return self.state.journal.deferring
+
+    def phase(self, name: str) -> PhaseLog:
+        """The phase that the caller has named, or with no name the current one."""
+        if log := self.state.log(name) if name else self.state.current:
+            return log
+        if name in (phase.name for phase in self.state.phases):
+            message = f"Phase {name} has not opened: phase {self.state.current.name} comes first."
+            self.refuse(Finding("skipped-ahead", message, self.commands("next")))
+        raise InputError(f"There is no phase {name!r}. Choose from: {', '.join(log.name for log in self.state.logs)}.")
+
+    def unit(self, log: PhaseLog, id: str, submitted: Outcome | None = None) -> Unit:
+        """The unit that the caller has named. Refuses if there is none, or if it cannot be worked on."""
+        self.require_workable(submitted, on_a_unit=True)
+        return log.find(id) or self.refuse(agent.unknown_unit(self.state, log, id, self.worker), submitted, log)
+
+    def require_workable(self, submitted: Outcome | None = None, *, on_a_unit: bool = False) -> None:
+        if self.state.is_shelved:
+            name = self.state.name
             raise InputError(
                 f"Task {name} is shelved. If you were asked to take it up, run `waypost resume --task {name}`."
             )
         for finding in self._findings:
             # A phase that cannot open is mended by redoing the one before it, so that has to stay possible.
-            if finding.stops and not (finding.kind == "phase-input" and of_unit):
-                self.refuse(finding, offered)
+            if finding.stops and not (finding.kind == "phase-input" and on_a_unit):
+                self.refuse(finding, submitted)
 
-    def unit(self, id: str, offered: Outcome | None = None) -> Unit:
-        self.require_workable(offered, of_unit=True)
-        ledger = self.books.ledger
-        return ledger.find(id) or self.refuse(agent.unknown(self.books, ledger, id), offered)
+    def next_unit(self) -> Unit | None:
+        return position.next_unit(self.state, self.worker)
 
-    def record(self, event: str, **fields: object) -> None:
-        self.books.journal.append(journal.entry(event, **fields))
+    def hand_out(self, seconds: float) -> tuple[Unit | None, list[Finding]]:
+        """Lease the next unit to the caller. Returns it, and what its new holder should be told."""
+        if not (unit := self.next_unit()):
+            return None, []
+        taken_over = agent.taken_over(self.state, unit, self.worker)
+        self.lease([unit], seconds)
+        return unit, taken_over
 
-    def position(self, unit: Unit | None, findings: list[Finding] | None = None, news: str = "") -> Position:
-        if not self.books.journal.deferring:
-            self._findings = [
-                f._replace(repair=storage.WRITTEN_BACK) if f.repair == _SERVED else f for f in self._findings
-            ]
-        found = [*self._findings, *self._untold, *(findings or ())]
-        self._untold.clear()
-        return position.position(self.books, unit, found, news)
+    def lease(self, units: Sequence[Unit], seconds: float, *, review: bool = False) -> None:
+        log = self.state.current
+        # An agent that asks for its own unit again does not thereby escape the review.
+        review = review or any(old.review for old in map(log.lease_of, units) if old and old.worker == self.worker)
+        lease = Lease.starting(self.worker, seconds, review=review)
+        log.set_leases([(unit, lease) for unit in units])
 
-    def answer(self, news: str = "", *, lease: float | None = None) -> Position:
-        """The position. With `lease`, its unit is handed out for that many seconds."""
-        return self.position(*self.due(lease), news)
+    def report_repairs(self, findings: Iterable[Finding]) -> None:
+        self._unreported_repairs += [finding._replace(repaired=True) for finding in findings]
 
-    def due(self, lease: float | None) -> tuple[Unit | None, list[Finding]]:
-        """The unit to work on, handed out if there is a `lease`, and what its new holder should be told."""
-        books = self.books
-        books.focus = ""
-        if self._findings and not books.due_phase:
-            self._findings = [finding for finding in self._findings if finding.kind != "phase-input"]
-        self.advance()
-        leases = Leases(books.ledger)
-        unit = position.due(books, leases)
-        if not unit or lease is None:
-            return unit, []
-        inherited = agent.taken_over(books, unit, leases)
-        leases.grant([unit.index], books.commands.worker, lease)
-        return unit, inherited
+    # On the way out
 
-    def brief(self, here: Position, budget: int = DEFAULT) -> Brief:
-        return brief(here, position.past(self.books, here), budget)
+    def position(self, unit: Unit | None, findings: Iterable[Finding] = (), message: str = "") -> Position:
+        """Where the task stands, with this as its next unit and with all that was found."""
+        served = [self._served] if self._served else []
+        if served and self.is_deferring:
+            served = [served[0]._replace(repair=_SERVED)]
+        found = (*served, *self._findings, *self._unreported_repairs, *findings)
+        self._unreported_repairs.clear()
+        return position.describe(self.state, self.worker, unit, found, message)
 
-    def resume(
-        self,
-        budget: int = DEFAULT,
-        *,
-        losses: Sequence[Finding] = (),
-        talk: "Conversation | None" = None,
-        journal: bool = True,
-    ) -> Brief:
-        """`losses` is what the host has told us. Without `journal`, this is the same loss being told again."""
-        books = self.books
-        if not (self.unwritable or books.journal.deferring):
-            with suppress(OSError):  # the finding then stands, with its command
-                self.repair_layer()
-        leases = Leases(books.ledger)
-        unit = position.due(books, leases)
-        found = [*losses, *position.world(books, unit), *agent.after_loss(books, unit, new=journal)]
-        if books.due_phase and not any(finding.stops for finding in self._findings):
-            found.append(Finding("phase-input", f"Phase {books.due_phase.name} has not read its input yet."))
-        here = self.position(unit, found)
-        past = position.past(books, here, talk, budget)
-        told = brief(here, past, budget)  # first, so that a budget which is too small records nothing
-        if journal and not self.unwritable:
-            before = books.journal.file.stamp, len(books.journal.pending)
-            try:
-                self._record_loss(here, leases)
-            except FileNotFoundError:
-                raise
-            except OSError as error:
-                if (books.journal.file.stamp, len(books.journal.pending)) == before:  # or only a cache has failed
-                    self.unwritable = error
-        if not self.unwritable:
-            return told
-        message = f"Nothing was recorded, and no work can be until this is mended: {disk.cause(self.unwritable)}."
-        warning = Finding("read-only", f"{message} {disk.cure(self.unwritable)}")
-        return brief(here._replace(findings=(warning, *here.findings)), past, budget)
+    def answer(self, message: str = "", *, lease: float | None = None) -> Position:
+        """The position after an operation. With `lease`, its unit is handed out for that many seconds."""
+        self.open_phases()
+        unit, findings = (self.next_unit(), []) if lease is None else self.hand_out(lease)
+        return self.position(unit, findings, message)
 
-    def _record_loss(self, here: Position, leases: Leases) -> None:
-        books, unit = self.books, here.unit
-        if unit and books.commands.worker:
-            leases.grant([unit.index], books.commands.worker, DEFAULT_SECONDS)
-        if not baseline.load(books.folder):
-            marks.rebase(books)
-        self.record(
-            "resume",
-            phase=here.phase,
-            cursor=here.cursor,
-            unit=unit.id if unit else "",
-            mark=agent.loss_mark(books),
-            findings=sorted({finding.kind for finding in here.findings}),
-        )
+    def refuse(self, reason: Finding, submitted: Outcome | None = None, log: PhaseLog | None = None) -> NoReturn:
+        """Journal a refusal and raise it. Whoever needs one has probably lost their memory, so it is a whole brief."""
+        kept: dict[str, object] = {}
+        if submitted:
+            outputs.encode(submitted, "", None)  # what is too large for the output is too large for the journal
+            kept = {"unit": submitted.id, "summary": submitted.summary, "output": submitted.output}
+        if reason.evidence:
+            kept["evidence"] = reason.evidence
+        phase = (log or self.state.current).name
+        self.state.record("refusal", kind=reason.kind, message=reason.message, phase=phase, **kept)
+        unit = self.next_unit()
+        others = position.outside_findings(self.state, self.worker, unit)
+        if reason.kind in _ABOUT_EVIDENCE:  # the agent is at work on it, so of course files have changed
+            others = [finding for finding in others if finding.kind != "unrecorded-work"]
+        now = self.position(unit, others)
+        now = now._replace(findings=(reason, *(finding for finding in now.findings if finding != reason)))
+        raise Refused(brief(now, position.brief_context(self.state, now), refused=True))
 
-    def refuse(self, reason: Finding, offered: Outcome | None = None) -> NoReturn:
-        """Whoever needs refusing has probably lost their memory, so the refusal is a whole brief."""
-        if offered:
-            outputs.encode(offered, "", None)  # what is too large for the output is too large for the journal
-        kept = {"unit": offered.id, "summary": offered.summary, "output": offered.output} if offered else {}
-        evidence = {"evidence": reason.evidence} if reason.evidence else {}
-        self.record(
-            "refusal", kind=reason.kind, message=reason.message, phase=self.books.ledger.phase.name, **kept, **evidence
-        )
-        self.books.focus = ""
-        unit = position.due(self.books)
-        # Of an agent whose check has just failed, it is no news that files have changed.
-        unfinished = reason.command.startswith(("waypost done", "waypost trust"))
-        here = self.position(
-            unit, [f for f in position.world(self.books, unit) if not (unfinished and f.kind == "unrecorded-work")]
-        )
-        here = here._replace(findings=(reason, *(finding for finding in here.findings if finding != reason)))
-        raise Refused(brief(here, position.past(self.books, here), refused=True))
+    def _git_took_lines(self) -> bool:
+        journal, kinds = self.state.journal, {finding.kind for finding in self._findings}
+        if not (journal.is_behind or kinds & {"cursor-ahead", "progress-lost"}):
+            return False
+        damaged = not journal.intact or kinds & {"torn-line", "corrupt-line"}  # which git never leaves
+        return not damaged and checkout.top(os.path.realpath(self.state.directory.path)) is not None
+
+    def _repair_only_progress(self) -> None:
+        """Repair progress.json, which git ignores. The other findings stand, and all are noted in the backup."""
+        from waypost.externalize.repair import log_once, repair_progress
+
+        lost = storage.lost_statements(self.state)
+        repairs = [
+            finding._replace(repair=finding.repair + _MAY_RETURN) if finding.kind == "cursor-ahead" else finding
+            for finding in self._findings
+            if finding.kind in _ABOUT_PROGRESS
+        ]
+        self._findings = [one for one in self._findings if one.kind not in _ABOUT_PROGRESS and one != lost]
+        self._served = lost._replace(repaired=True) if lost else None
+        served = [lost._replace(repair=_SERVED)] if lost else []
+        log_once(self.state, [*served, *(finding._replace(repair="") for finding in self._findings), *repairs])
+        if repairs:
+            repair_progress(self.state)
+            self.report_repairs(repairs)

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Hashable, Sequence
+from zlib import crc32
 
 from waypost.externalize import cache
 from waypost.externalize.journal_state import Entry
 from waypost.externalize.task_dir import TaskDir
-from waypost.system import disk, jsonl
+from waypost.system import disk
 
 # What the user or the agent said. Each is copied here, and comes back from here if the journal loses it.
 STATEMENTS = ("rule", "decision", "note", "retire")
@@ -22,16 +23,16 @@ def identity(entry: Entry) -> Hashable:
 class Backup:
     """An append-only file of entries, each with a checksum. It is never synced, since it is only a second copy."""
 
-    def __init__(self, folder: TaskDir, created: str) -> None:
+    def __init__(self, directory: TaskDir, created: str) -> None:
         # Two branches may each have a task of this name, and the rules of one are not the other's.
-        self.path = folder.local(f"backup-{jsonl.digest(created.encode(errors='replace'))}.jsonl")
+        self.path = directory.local(f"backup-{crc32(created.encode(errors='replace')):08x}.jsonl")
         self.stamp = disk.stamp(self.path)
 
     def is_current(self) -> bool:
         return disk.stamp(self.path) == self.stamp
 
     def entries(self) -> list[Entry]:
-        saved = map(cache.unsealed, (disk.read(self.path) or b"").split(b"\n"))
+        saved = map(cache.verified, (disk.read(self.path) or b"").split(b"\n"))
         return [entry for entry in saved if entry.get("event") in STATEMENTS + OBSERVATIONS]
 
     def append(self, entries: Sequence[Entry]) -> None:
@@ -41,7 +42,7 @@ class Backup:
         fd = os.open(self.path, disk.APPEND | os.O_CREAT, 0o666)
         try:
             # Each line brings its own start, so that one cut short by a kill costs only itself.
-            disk.write_all(fd, b"".join(b"\n" + cache.sealed(entry) for entry in entries))
+            disk.write_all(fd, b"".join(b"\n" + cache.with_checksum(entry) for entry in entries))
             self.stamp = disk.stamp(fd)
         finally:
             os.close(fd)

@@ -12,22 +12,22 @@ _NAME = "baseline.json"
 _FIRST_FIELDS = {"folder", "branch", "commit", "dirty"}
 
 
-def load(folder: TaskDir) -> Snapshot | None:
-    saved = cache.load(folder.local(_NAME))
+def load(directory: TaskDir) -> Snapshot | None:
+    saved = cache.load(directory.local(_NAME))
     if not _FIRST_FIELDS <= saved.keys() <= set(Snapshot._fields):
         return None
     snapshot = Snapshot(**saved)
     return snapshot if _is_sound(*snapshot) else None
 
 
-def save(folder: TaskDir, snapshot: Snapshot) -> None:
-    disk.replace(folder.local(_NAME), [cache.sealed(snapshot._asdict())], durable=False)
+def save(directory: TaskDir, snapshot: Snapshot) -> None:
+    disk.replace(directory.local(_NAME), [cache.with_checksum(snapshot._asdict())], durable=False)
 
 
-def of_first_release(folder: TaskDir) -> str:
+def of_first_release(directory: TaskDir) -> str:
     """The baseline's path, if the first release of waypost wrote it in this project."""
-    saved = cache.load(path := folder.local(_NAME))
-    return path if saved.keys() == _FIRST_FIELDS and saved["folder"] == folder.home.project else ""
+    saved = cache.load(path := directory.local(_NAME))
+    return path if saved.keys() == _FIRST_FIELDS and saved["folder"] == directory.workspace.project else ""
 
 
 def _is_sound(folder: Any, branch: Any, commit: Any, dirty: Any, nested: Any, unseen: Any) -> bool:

@@ -7,25 +7,23 @@ from zlib import crc32
 from waypost.system import disk, jsonl
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode  # ASCII, because a folder's name need not be valid Unicode
+_PREFIX = len('{"crc":"00000000","value":')
 
 
-def sealed(value: dict[str, Any]) -> bytes:
-    return seal(_encode(value).encode())
+def with_checksum(value: dict[str, Any]) -> bytes:
+    return _wrapped(_encode(value).encode())
+
+
+def verified(content: bytes) -> dict[str, Any]:
+    """The value in this content, or nothing if its checksum is wrong."""
+    saved = content.rstrip()
+    text = saved[_PREFIX:-1]
+    return (jsonl.decode(text) or {}) if saved == _wrapped(text) else {}
 
 
 def load(path: str) -> dict[str, Any]:
-    """What was saved, or nothing."""
-    return unsealed(disk.read(path) or b"")
+    return verified(disk.read(path) or b"")
 
 
-def unsealed(content: bytes) -> dict[str, Any]:
-    saved = content.rstrip()
-    text = saved[_PREFIX:-1]
-    return (jsonl.decode(text) or {}) if saved == seal(text) else {}
-
-
-def seal(text: bytes) -> bytes:
+def _wrapped(text: bytes) -> bytes:
     return b'{"crc":"%08x","value":%b}' % (crc32(text), text)
-
-
-_PREFIX = len('{"crc":"00000000","value":')

@@ -2,74 +2,78 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 from waypost.errors import InputError
 from waypost.externalize import journal, outputs, taskfile, units
-from waypost.externalize.lock import Lock
+from waypost.externalize.journal_state import stored_phase
 from waypost.externalize.state import TaskState
+from waypost.externalize.store import lock
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
-from waypost.model import FINISHED, Outcome, Phase, TaskSpec, Unit
+from waypost.model import FINISHED, Outcome, Phase, SourceInfo, Status, TaskSpec, Unit
 from waypost.system import disk, jsonl
 
 _TICKED = "Already done when the plan was imported."
 
 
 def create(
-    folder: TaskDir,
-    layer: TaskSpec,
+    directory: TaskDir,
+    spec: TaskSpec,
     phases: list[Phase],
     first: Iterable[Unit],
-    statuses: Mapping[str, str],
-    **facts: Any,
+    statuses: Mapping[str, Status],
+    *,
+    review: bool,
+    source: SourceInfo,
+    decisions: Sequence[tuple[str, str]],
 ) -> bool:
-    """`first` is the first phase's units and `statuses` those that are not open. False if the name is taken."""
-    folder.require_safe()
-    with Lock(folder, write=True):
-        folder.home.make()
-        if _taken(folder):
+    """Make a task, unless the name is taken. `first` is its first phase's units, and `statuses` those not open."""
+    facts = {"review": review, "source": source, "decisions": decisions}
+    directory.require_safe()
+    with lock(directory, write=True):
+        directory.workspace.make()
+        if _taken(directory):
             return False
-        _forget(folder)
-        draft = folder.local("draft")
+        _forget(directory)
+        draft = directory.local("draft")
         try:
             for phase in phases:
                 os.makedirs(f"{draft}/phases/{phase.name}")
-            for name, content in taskfile.rendered(folder.name, layer, phases).items():
+            for name, content in taskfile.rendered(directory.name, spec, phases).items():
                 disk.write(f"{draft}/{name}", [content])
             opened = phases[0]._replace(digest=_write_phase(f"{draft}/phases/{phases[0].name}", first, statuses))
-            specs = [phase.spec for phase in (opened, *phases[1:])]
+            specs = [stored_phase(phase) for phase in (opened, *phases[1:])]
             disk.write(
-                f"{draft}/journal.jsonl", [jsonl.encode(journal.first_entry(**layer._asdict(), phases=specs, **facts))]
+                f"{draft}/journal.jsonl", [jsonl.encode(journal.first_entry(**spec._asdict(), phases=specs, **facts))]
             )
             cursor = _cursor(f"{draft}/phases/{opened.name}", statuses)
             disk.write(f"{draft}/progress.json", [jsonl.encode({"phase": opened.name, "cursor": cursor})])
             for made, _, _ in os.walk(draft):
                 disk.sync_folder(made)
-            os.rename(draft, folder.path)
-            disk.sync_folder(os.path.dirname(folder.path))
+            os.rename(draft, directory.path)
+            disk.sync_folder(os.path.dirname(directory.path))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     return True
 
 
-def open_phase(books: TaskState, phase: Phase, members: Iterable[Unit]) -> None:
-    """Its files are written first, and a journal line commits them."""
-    books.folder.require_safe()  # a checkout can bring a link to a place that no call has needed yet
-    path = books.folder.file(f"phases/{phase.name}")
+def open_phase(state: TaskState, phase: Phase, members: Iterable[Unit]) -> None:
+    """Open a later phase. Its files are written first, and a journal line commits them."""
+    state.directory.require_safe()  # a checkout can bring a link to a place that no call has needed yet
+    path = state.directory.file(f"phases/{phase.name}")
     os.makedirs(path, exist_ok=True)
     digest = units.write(f"{path}/units.jsonl", members)
-    # Lines that are already there belong to an opening that the journal has lost. Their digests vouch for them.
+    # Lines that are already there belong to an opening that the journal has lost. Their digests say if they fit.
     if not os.path.exists(f"{path}/output.jsonl"):
         disk.write(f"{path}/output.jsonl", [])
     disk.sync_folder(path)
-    books.journal.append(journal.entry("phase", phase=phase.name, digest=digest))
-    books.open_ledgers()
-    books.save_progress()
+    state.record("phase", phase=phase.name, digest=digest)
+    state.open_logs()
+    state.save_progress()
 
 
-def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]) -> str:
+def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, Status]) -> str:
     """Write a phase's units and first output lines. Returns the digest of its units."""
     digest = units.write(f"{path}/units.jsonl", members)
     stated, after = [], None
@@ -83,7 +87,7 @@ def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, str]
     return digest
 
 
-def _cursor(path: str, statuses: Mapping[str, str]) -> int:
+def _cursor(path: str, statuses: Mapping[str, Status]) -> int:
     unfinished = (
         unit.index
         for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "")
@@ -92,21 +96,21 @@ def _cursor(path: str, statuses: Mapping[str, str]) -> int:
     return next(unfinished, len(statuses))
 
 
-def _taken(folder: TaskDir) -> bool:
-    if folder.home.has(folder.name):
+def _taken(directory: TaskDir) -> bool:
+    if directory.workspace.has(directory.name):
         return True
-    for other in os.listdir(os.path.dirname(folder.path)):
-        if other.casefold() == folder.name.casefold():  # one folder on macOS and Windows
+    for other in os.listdir(os.path.dirname(directory.path)):
+        if other.casefold() == directory.name.casefold():  # one folder on macOS and Windows
             raise InputError(
-                f"The name {folder.name} is taken by {folder.shown(folder.home.task(other))}, whose files may be on"
+                f"The name {directory.name} is taken by {directory.shown(directory.workspace.task(other))}, whose files may be on"
                 " another branch or in a stash. Choose another with --name."
             )
     return False
 
 
-def _forget(folder: TaskDir) -> None:
+def _forget(directory: TaskDir) -> None:
     """Drop what an earlier task of this name, or a start that was killed, left on this machine."""
-    shutil.rmtree(folder.local("draft"), ignore_errors=True)
-    for name in os.listdir(folder.local()):
-        if name != "lock" and os.path.isfile(folder.local(name)):
-            os.remove(folder.local(name))
+    shutil.rmtree(directory.local("draft"), ignore_errors=True)
+    for name in os.listdir(directory.local()):
+        if name != "lock" and os.path.isfile(directory.local(name)):
+            os.remove(directory.local(name))

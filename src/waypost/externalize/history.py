@@ -10,13 +10,13 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from waypost.externalize.outputs import STATUSES
+from waypost.externalize import outputs
+from waypost.externalize.journal_state import Entry
 from waypost.externalize.state import TaskState
+from waypost.model import STATUSES, Event, Outcome
 from waypost.system import jsonl
-
-Event = dict[str, Any]
 
 _ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early")
 KINDS = (*_ENTRIES, "replan", "phase", "stale", "failure", "repair", "shelve", "output", *STATUSES)
@@ -26,12 +26,12 @@ _BLOCK = 1 << 16
 class File(NamedTuple):
     path: str
     phase: str = ""  # empty for the journal
-    pending: Sequence[Event] = ()  # entries that are on their way to the journal
+    pending: Sequence[Entry] = ()  # entries that are on their way to the journal
 
 
-def files(books: TaskState) -> list[File]:
-    journal = File(books.journal.file.path, "", tuple(books.journal.pending))
-    return [journal, *(File(ledger.output_path, ledger.phase.name) for ledger in books.ledgers)]
+def files(state: TaskState) -> list[File]:
+    journal = File(state.journal.file.path, "", tuple(state.journal.pending))
+    return [journal, *(File(log.output_file.path, log.name) for log in state.logs)]
 
 
 def everything(sources: list[File], kinds: Collection[str] = ()) -> Iterator[Event]:
@@ -39,7 +39,7 @@ def everything(sources: list[File], kinds: Collection[str] = ()) -> Iterator[Eve
 
 
 def latest(sources: list[File], most: int, kinds: Collection[str] = ()) -> list[Event]:
-    """Oldest first. Only the ends of the files are read."""
+    """The last events, oldest first. Only the ends of the files are read."""
     ends = (list(islice(_of_kinds(file, _backwards, kinds), most))[::-1] for file in sources)
     return list(heapq.merge(*ends, key=_time))[-most:]
 
@@ -50,32 +50,36 @@ def of_unit(sources: list[File], phase: str, id: str) -> list[Event]:
     return [event for event in heapq.merge(*found, key=_time) if (event.get("phase"), event.get("unit")) == (phase, id)]
 
 
+def outcomes(file: File) -> Iterator[Outcome]:
+    return filter(None, map(outputs.parse, _forwards(file)))
+
+
 def _of_kinds(file: File, read: Callable[[File], Iterator[bytes]], kinds: Collection[str]) -> Iterator[Event]:
     if not kinds or (file.phase and "output" in kinds):
         return _events(file, read(file))
     if file.phase and not set(kinds) & set(STATUSES):
         return iter(())
     likely = _holding(read(file), [f'"{kind}"'.encode() for kind in kinds])
-    return (event for event in _events(file, likely) if event["status" if file.phase else "event"] in kinds)
+    return (event for event in _events(file, likely) if (event["status"] if file.phase else event["event"]) in kinds)
 
 
 def _holding(raws: Iterable[bytes], words: list[bytes]) -> Iterator[bytes]:
-    """Searching bytes is ten times as fast as parsing them."""
+    """Keep the lines that have one of these words. Searching bytes is ten times as fast as parsing them."""
     return filter(re.compile(b"|".join(map(re.escape, dict.fromkeys(words)))).search, raws)
 
 
 def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
-    """Damaged lines are passed over: reporting them is the job of `check`."""
+    """Parse lines as events. Damaged ones are passed over: reporting them is the job of `check`."""
     seen = set()  # an entry that was written back may be in the journal twice
     for line in filter(None, map(jsonl.decode, raws)):
         if not file.phase and isinstance(line.get("event"), str):
             uid = str(line.pop("uid", ""))
             if uid not in seen and line["event"] != "undone":  # that only repeats an output line
-                yield line
+                yield cast(Event, line)
             if uid:
                 seen.add(uid)
         elif file.phase and isinstance(line.get("id"), str) and line.get("status") in STATUSES:
-            yield line | {"event": "output", "phase": file.phase, "unit": line["id"]}
+            yield cast(Event, line | {"event": "output", "phase": file.phase, "unit": line["id"]})
 
 
 def _time(event: Event) -> str:

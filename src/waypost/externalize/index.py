@@ -4,22 +4,26 @@ After the header come four arrays: each unit's status, the offset of its winning
 line, and a hash table from id to index, which is left out where the ids are 1, 2, 3...
 """
 
+import io
 import os
 import struct
 import time
+from array import array
 from collections.abc import Iterator
+from typing import BinaryIO
 from zlib import crc32
 
 from waypost.externalize import unit_table
-from waypost.externalize.columns import Column, File
-from waypost.externalize.outputs import CODES, STATUSES
+from waypost.externalize.outputs import CODES
 from waypost.externalize.scan import Scan
 from waypost.externalize.unit_table import UnitTable
-from waypost.model import Counts
+from waypost.externalize.version import FileChanged
+from waypost.model import STATUSES, Counts, Status
 from waypost.system import disk
 
 _VERSION = 1
 _RECENT = 5
+_PAGE = 512
 _HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + _RECENT}q")
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
@@ -29,11 +33,78 @@ _UNFINISHED = bytes(CODES[status] for status in ("open", "blocked", "review"))
 
 
 def _boot() -> float:
+    """When this machine started."""
     return time.time() - time.monotonic()
 
 
+class _IndexFile:
+    """The index's file, opened when it is needed and closed after each call: Windows cannot replace an open one."""
+
+    def __init__(self, path: str, *, write: bool = False, content: bytes | None = None) -> None:
+        """With `content`, it is only in memory."""
+        self.path, self.content, self._mode = path, content, "r+b" if write else "rb"
+        self._opened: BinaryIO | None = None
+        self.stamp: disk.Stamp | None = None  # what it must be when it is opened again
+
+    def opened(self) -> BinaryIO:
+        if not self._opened:
+            self._opened = io.FileIO(self.path, self._mode)
+            if self.stamp and disk.stamp(self._opened.fileno()) != self.stamp:
+                raise FileChanged(self.path)
+        return self._opened
+
+    def close(self) -> None:
+        if self._opened:
+            self._opened.close()
+            self._opened = None
+
+    def read(self, at: int, size: int) -> bytes:
+        if self.content is not None:
+            return self.content[at : at + size]
+        file = self.opened()
+        file.seek(at)
+        return file.read(size)
+
+    def write(self, at: int, data: bytes) -> None:
+        assert self.content is None, "the file on disk is an older one"
+        disk.write_at(self.opened().fileno(), data, at)
+
+
+class _Column:
+    """An array of numbers in the file. It keeps the page that it read last: work mostly goes from a unit to the next."""
+
+    def __init__(self, file: _IndexFile, start: int, form: str, length: int) -> None:
+        self._file, self._start, self._form, self._length = file, start, form, length
+        self._first, self._page = 0, array(form)
+        self._width = self._page.itemsize
+        self.end = start + self._width * length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: int) -> int:
+        if not 0 <= index - self._first < len(self._page):
+            first = index - index % _PAGE
+            self._first, self._page = first, array(self._form, self.raw(first, _PAGE))
+        number: int = self._page[index - self._first]
+        return number
+
+    def __setitem__(self, index: int, number: int) -> None:
+        self._file.write(self.place(index), array(self._form, (number,)).tobytes())
+        if 0 <= index - self._first < len(self._page):
+            self._page[index - self._first] = number
+
+    def place(self, index: int) -> int:
+        return self._start + self._width * index
+
+    def raw(self, first: int, most: int) -> bytes:
+        return self._file.read(self.place(first), self._width * min(most, self._length - first))
+
+
 class Index:
-    def __init__(self, file: File, header: bytes) -> None:
+    """Each unit's status, and where its lines are."""
+
+    def __init__(self, file: _IndexFile, header: bytes) -> None:
         self._file = file
         version, self._boot, self.digest, *numbers = _HEADER.unpack(header)
         self._current = version == _VERSION
@@ -44,20 +115,20 @@ class Index:
         self._first_open: int = numbers[12]
         self._counts: list[int] = numbers[13:-_RECENT]
         self.recent: list[int] = [index for index in numbers[-_RECENT:] if index >= 0]  # newest first
-        self._statuses = Column(file, _START, "B", self.total)
-        self._outputs = Column(file, self._statuses.end, "Q", self.total)
-        self._units = Column(file, self._outputs.end, "Q", self.total)
-        self._slots = Column(file, self._units.end, "I", numbers[9])
+        self._statuses = _Column(file, _START, "B", self.total)
+        self._outputs = _Column(file, self._statuses.end, "Q", self.total)
+        self._units = _Column(file, self._outputs.end, "Q", self.total)
+        self._slots = _Column(file, self._units.end, "I", numbers[9])
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
         """The saved index, if it was made from exactly these files."""
-        file = File(path, write=write)
+        file = _IndexFile(path, write=write)
         try:
             head = file.read(0, _START)
         except FileNotFoundError:
             return None
-        if len(head) == _START and head == _sealed(head[:-4]):
+        if len(head) == _START and head == _with_checksum(head[:-4]):
             index = cls(file, head[:-4])
             file.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
@@ -68,25 +139,25 @@ class Index:
         return None
 
     @classmethod
-    def build(cls, path: str, digest: str, stamps: tuple[int, ...], scan: Scan, members: UnitTable) -> "Index":
-        """An index in memory."""
+    def build(cls, path: str, digest: str, stamps: tuple[int, ...], scan: Scan, table: UnitTable) -> "Index":
+        """Make an index in memory."""
         import heapq
 
-        total, slots = members.total, members.slots
+        total, slots = table.total, table.slots
         cursor, first_open = (_first(scan.statuses, codes) for codes in (_UNFINISHED, _OPEN))
         counts = [scan.statuses.count(code) for code in range(len(STATUSES))]
         # From the end, where the newest lines usually are, so that the heap seldom changes.
         newest = heapq.nlargest(_RECENT, filter(None, reversed(scan.offsets)))
         recent = [scan.offsets.index(offset) for offset in newest]
         header = _header(digest.encode(), stamps, total, len(slots), scan.count, cursor, first_open, counts, recent)
-        content = b"".join([_sealed(header), scan.statuses, scan.offsets, members.offsets, slots])
-        return cls(File(path, write=True, content=content), header)
+        content = b"".join([_with_checksum(header), scan.statuses, scan.offsets, table.offsets, slots])
+        return cls(_IndexFile(path, write=True, content=content), header)
 
     def save(self) -> None:
         if self._file.content is not None:
             disk.replace(self._file.path, [self._file.content], durable=False)
             self._file.content = None
-            self._vouch()
+            self._mark_valid()
 
     def close(self) -> None:
         self._file.close()
@@ -99,7 +170,7 @@ class Index:
     def counts(self) -> Counts:
         return _counts(self._counts, self.total)
 
-    def status(self, index: int) -> str:
+    def status(self, index: int) -> Status:
         return STATUSES[self._statuses[index]]
 
     def output_offset(self, index: int) -> int | None:
@@ -113,7 +184,7 @@ class Index:
         """Indexes whose unit may have this id."""
         return unit_table.candidates(id, self.total, self._slots)
 
-    def having(self, status: str) -> Iterator[int]:
+    def having(self, status: Status) -> Iterator[int]:
         """The indexes of the units with a status, in order."""
         code = CODES[status]
         at = self._first_open if status == "open" else 0 if status in ("done", "skipped") else self.cursor
@@ -122,7 +193,7 @@ class Index:
             yield at
             at += 1
 
-    def record(self, index: int, status: str, offset: int, stamps: tuple[int, ...]) -> None:
+    def record(self, index: int, status: Status, offset: int, stamps: tuple[int, ...]) -> None:
         """Take in one new output line. The header goes last: until then its stamps are stale, which means a rescan."""
         self._counts[self._statuses[index]] -= 1
         self._counts[CODES[status]] += 1
@@ -134,10 +205,10 @@ class Index:
         self.recent = [index, *[other for other in self.recent if other != index]][:_RECENT]
         self.stamps, self.count = stamps, self.count + 1
         numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open)
-        self._file.write(0, _sealed(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
-        self._vouch()
+        self._file.write(0, _with_checksum(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
+        self._mark_valid()
 
-    def _vouch(self) -> None:
+    def _mark_valid(self) -> None:
         fd = self._file.opened().fileno()
         try:
             os.utime(fd if os.utime in os.supports_fd else self._file.path, (_UNTOUCHED, _UNTOUCHED))
@@ -185,5 +256,5 @@ def _header(
     )
 
 
-def _sealed(header: bytes) -> bytes:
+def _with_checksum(header: bytes) -> bytes:
     return header + crc32(header).to_bytes(4)

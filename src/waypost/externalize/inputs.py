@@ -10,9 +10,9 @@ from contextlib import suppress
 
 from waypost.errors import InputError
 from waypost.externalize import baseline, cache
-from waypost.externalize.journal_state import Entry, JournalState
+from waypost.externalize.state import TaskState
 from waypost.externalize.task_dir import TaskDir
-from waypost.model import Phase, shell_word
+from waypost.model import Phase, SourceInfo, shell_word
 from waypost.system import checkout, disk, tree
 from waypost.system.state_folder import state_folder
 from waypost.text import one_line, sha256
@@ -20,29 +20,29 @@ from waypost.text import one_line, sha256
 _NAME = "inputs.json"
 
 
-def may_read(folder: TaskDir, memory: JournalState, path: str) -> bool:
-    return not os.path.isabs(checkout.resolved(folder.home.project, path)) or was_named(folder, memory, path)
+def may_read(state: TaskState, path: str) -> bool:
+    return not os.path.isabs(checkout.resolved(state.project, path)) or was_named(state, path)
 
 
-def was_named(folder: TaskDir, memory: JournalState, path: str) -> bool:
+def was_named(state: TaskState, path: str) -> bool:
     """Whether the user gave this path to `start` or `replan` here, or gave a pipeline that names it."""
-    return checkout.resolved(folder.home.project, path) in named_here(folder, memory)
+    return checkout.resolved(state.project, path) in named_here(state)
 
 
-def named_here(folder: TaskDir, memory: JournalState) -> set[str]:
+def named_here(state: TaskState) -> set[str]:
     """Empty for a task that came from elsewhere, and for one that reads only one file, in the project."""
-    return _saved(folder) or _from_first_release(folder, memory)
+    return _saved(state.directory) or _from_first_release(state)
 
 
-def require(folder: TaskDir, memory: JournalState, path: str) -> None:
-    if not may_read(folder, memory, path):
-        command = f"waypost replan {source_word(memory)} --task {folder.name}"
+def require(state: TaskState, path: str) -> None:
+    if not may_read(state, path):
+        command = f"waypost replan {source_word(state)} --task {state.name}"
         raise InputError(f"{refused(path)} If the user wants it read, ask them to run `{command}`.")
 
 
-def source_word(memory: JournalState) -> str:
+def source_word(state: TaskState) -> str:
     """The task's source, as the argument of the `replan` that would allow its files."""
-    path = one_line(memory.source.get("path") or "FILE", 1000)
+    path = one_line(state.source.get("path") or "FILE", 1000)
     return shell_word(f"./{path}" if path.startswith("-") else path)
 
 
@@ -53,58 +53,64 @@ def refused(path: str) -> str:
     )
 
 
-def allow(folder: TaskDir, source: Entry, phases: Iterable[Phase]) -> None:
+def allow(directory: TaskDir, source: SourceInfo, phases: Iterable[Phase]) -> None:
     """Record the files of a source that the user has just named. The caller holds the lock."""
-    named = _resolved(folder, _paths(source, phases))
+    named = _resolved(directory, _paths(source, phases))
     if source.get("type") == "pipeline" or any(map(os.path.isabs, named)):
-        _save(folder, named | _saved(folder))  # another branch may still follow the earlier ones
+        _save(directory, named | _saved(directory))  # another branch may still follow the earlier ones
 
 
-def upgrade(folder: TaskDir, memory: JournalState) -> None:
-    """Record what the first release's baseline vouches for, before that baseline is replaced."""
-    if (named := _from_first_release(folder, memory)) and not _saved(folder):
-        _save(folder, named)
+def accept_working_tree(state: TaskState) -> None:
+    """Take the folder, the branch and, for steps, the files as they are now for the baseline."""
+    save_baseline(state, tree.snapshot(state.project) if state.current.kind == "step" else tree.place(state.project))
 
 
-def _from_first_release(folder: TaskDir, memory: JournalState) -> set[str]:
+def save_baseline(state: TaskState, snapshot: tree.Snapshot) -> None:
+    """Replace the baseline, after recording what one from the first release says of the inputs."""
+    if (named := _from_first_release(state)) and not _saved(state.directory):
+        _save(state.directory, named)
+    baseline.save(state.directory, snapshot)
+
+
+def _from_first_release(state: TaskState) -> set[str]:
     """That release recorded no names, so its having worked on the task in this very folder has to do."""
-    path = baseline.of_first_release(folder)
+    path = baseline.of_first_release(state.directory)
     # It never stored a source that climbs out with "..", so someone else wrote that.
-    if not path or ".." in memory.source.get("path", "").split("/") or not tree.made_here(path):
+    if not path or ".." in state.source.get("path", "").split("/") or not tree.made_here(path):
         return set()
-    return _resolved(folder, _paths(memory.source, memory.phases))
+    return _resolved(state.directory, _paths(state.source, state.phases))
 
 
-def _paths(source: Entry, phases: Iterable[Phase]) -> list[str]:
+def _paths(source: SourceInfo, phases: Iterable[Phase]) -> list[str]:
     return [source.get("path", ""), *source.get("files", ()), *(phase.each for phase in phases)]
 
 
-def _resolved(folder: TaskDir, paths: list[str]) -> set[str]:
-    return {checkout.resolved(folder.home.project, path) for path in paths if path}
+def _resolved(directory: TaskDir, paths: list[str]) -> set[str]:
+    return {checkout.resolved(directory.workspace.project, path) for path in paths if path}
 
 
-def _saved(folder: TaskDir) -> set[str]:
+def _saved(directory: TaskDir) -> set[str]:
     named: set[str] = set()
     with suppress(OSError):
-        named.update(cache.load(_in_state_folder(folder)).get("paths", ()))
-    local = cache.load(folder.local(_NAME))
-    if local.get("inode") == _inode(folder):
+        named.update(cache.load(_in_state_folder(directory)).get("paths", ()))
+    local = cache.load(directory.local(_NAME))
+    if local.get("inode") == _inode(directory):
         named.update(local["paths"])
     return named
 
 
-def _save(folder: TaskDir, named: set[str]) -> None:
-    content = cache.sealed({"inode": _inode(folder), "paths": sorted(named)})
-    disk.replace(folder.local(_NAME), [content])
+def _save(directory: TaskDir, named: set[str]) -> None:
+    content = cache.with_checksum({"inode": _inode(directory), "paths": sorted(named)})
+    disk.replace(directory.local(_NAME), [content])
     with suppress(OSError):
         os.makedirs(state_folder("inputs"), exist_ok=True)
-        disk.replace(_in_state_folder(folder), [content], durable=False)
+        disk.replace(_in_state_folder(directory), [content], durable=False)
 
 
-def _inode(folder: TaskDir) -> int:
+def _inode(directory: TaskDir) -> int:
     """A number that whoever commits a local/ cannot know."""
-    return os.stat(folder.home.path).st_ino
+    return os.stat(directory.workspace.path).st_ino
 
 
-def _in_state_folder(folder: TaskDir) -> str:
-    return state_folder("inputs", f"{sha256(os.fsencode(folder.path))}.json")
+def _in_state_folder(directory: TaskDir) -> str:
+    return state_folder("inputs", f"{sha256(os.fsencode(directory.path))}.json")

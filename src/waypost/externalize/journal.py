@@ -33,39 +33,40 @@ def first_entry(**fields: Any) -> Entry:
 
 
 class Journal:
-    """One version of the journal, and in `memory` what it adds up to, with the `pending` entries on top."""
+    """One version of the journal, and in `state` what it adds up to, with the `pending` entries on top."""
 
-    def __init__(self, folder: TaskDir, *, rescan: bool = False) -> None:
-        self._folder, self.file = folder, FileVersion(folder.file("journal.jsonl"))
-        self.memory = JournalState()
-        self.flaws: list[BadLine] = []
+    def __init__(self, directory: TaskDir, *, rescan: bool = False) -> None:
+        self._directory, self.file = directory, FileVersion(directory.file("journal.jsonl"))
+        self.state = JournalState()
+        self.bad_lines: list[BadLine] = []
         self.pending: list[Entry] = []  # in the backup and not in the file
+        self.appended = 0  # how many entries this object has recorded
         self.deferring = False  # observations go only to the backup
         self._not_backed_up: list[Entry] = []
         self._appends, self._cache_size = 0, 0  # since the cache was saved, and its size then
-        saved = cache.load(folder.local("memory.json"))
+        saved = cache.load(directory.local("memory.json"))
         self.created = str(saved.get("created", ""))  # the time of the start entry
-        self._backup = Backup(folder, self.created)
+        self._backup = Backup(directory, self.created)
         self._last_line = saved.get("last line")  # its checksum
         self._cut = bool(saved.get("cut"))  # the file has lost that line
         self.known_head = _head_of(saved)  # as this machine last saw it
-        self._cached = saved.get("stamps") == self._stamps() and saved["memory"].keys() == vars(self.memory).keys()
+        self._cached = saved.get("stamps") == self._stamps() and saved["memory"].keys() == vars(self.state).keys()
         self.scanned = rescan or not self._cached
         if self.scanned:
             self._scan()
         else:
-            vars(self.memory).update(saved["memory"])
+            vars(self.state).update(saved["memory"])
             self.pending = saved["pending"]
-        self.headless = not self.memory.started
+        self.missing_start = not self.state.started
 
     @property
-    def whole(self) -> bool:
-        return not (self.flaws or self.headless)
+    def intact(self) -> bool:
+        return not (self.bad_lines or self.missing_start)
 
     @property
-    def lost(self) -> list[Entry]:
-        """The rules, decisions, notes and retirements that only the backup has."""
-        return [one for one in self.pending if one["event"] in STATEMENTS]
+    def lost(self) -> list[str]:
+        """The kind of each rule, decision, note and retirement that only the backup has."""
+        return [one["event"] for one in self.pending if one["event"] in STATEMENTS]
 
     @property
     def is_behind(self) -> bool:
@@ -98,7 +99,8 @@ class Journal:
             self._write(encoded)
             self._backup.append([one for one in entries if one["event"] in STATEMENTS])
         for one in entries:
-            self.memory.apply(one)
+            self.state.apply(one)
+        self.appended += len(entries)
         self._cached, self._appends = False, self._appends + 1
         frequent = all(one["event"] in _FREQUENT for one in entries)
         if not frequent or self._appends * _CACHE_BYTES_PER_APPEND >= self._cache_size:
@@ -117,11 +119,11 @@ class Journal:
             return
         if self.file.exists:
             disk.sync_file(self.file.path)
-            disk.sync_folder(self._folder.path)
-            disk.sync_folder(os.path.dirname(self._folder.path))
+            disk.sync_folder(self._directory.path)
+            disk.sync_folder(os.path.dirname(self._directory.path))
         self._backup.append(self._not_backed_up)
         self._not_backed_up = []
-        if self.whole:
+        if self.intact:
             self._save_cache()
 
     def _write(self, encoded: list[bytes]) -> None:
@@ -135,10 +137,10 @@ class Journal:
         return [*self.file.stamp, *self._backup.stamp]
 
     def _save_cache(self) -> None:
-        state = {"stamps": self._stamps(), "memory": vars(self.memory), "pending": self.pending}
-        content = cache.sealed(state | {"created": self.created, "last line": self._last_line, "cut": self._cut})
+        state = {"stamps": self._stamps(), "memory": vars(self.state), "pending": self.pending}
+        content = cache.with_checksum(state | {"created": self.created, "last line": self._last_line, "cut": self._cut})
         with suppress(FileNotFoundError):  # `git clean -x` has removed local/, and the entry is recorded all the same
-            disk.replace(self._folder.local("memory.json"), [content], durable=False)
+            disk.replace(self._directory.local("memory.json"), [content], durable=False)
         self._cached, self._appends, self._cache_size = True, 0, len(content)
 
     def _scan(self) -> None:
@@ -154,9 +156,9 @@ class Journal:
             # An entry that was written back is there twice once the stash or branch that had it returns.
             if not ("uid" in found and identity(found) in present):
                 try:
-                    self.memory.apply(found)
+                    self.state.apply(found)
                 except (ValueError, TypeError, AttributeError):
-                    self.flaws.append(jsonl.unreadable(number, start, raw))
+                    self.bad_lines.append(jsonl.unreadable(number, start, raw))
                     continue
             if (last_line := _checksum(raw)) == known_line:
                 self._cut = False
@@ -166,8 +168,8 @@ class Journal:
                 self.created = str(found.get("at"))
             elif event == "replan":
                 replanned = str(found.get("at"))
-        if "goal" not in self.memory.head:
-            self.memory.head = {}
+        if "goal" not in self.state.head:
+            self.state.head = {}
         same_task = known_start in ("", self.created)
         if not (self._cut and same_task):
             self._cut, self._last_line = False, last_line
@@ -176,7 +178,7 @@ class Journal:
             self._compare_with_progress()
 
     def _compare_with_backup(self, present: dict[Hashable, Entry | None], replanned: str) -> None:
-        self._backup = Backup(self._folder, self.created)
+        self._backup = Backup(self._directory, self.created)
         saved = {identity(one): one for one in self._backup.entries()}
         self._not_backed_up = [one for key, one in present.items() if one and key not in saved]
         # A lost entry has no say about a rule or decision that a later entry, which is still there, speaks of.
@@ -194,21 +196,21 @@ class Journal:
 
     def _compare_with_progress(self) -> None:
         """progress.json has the rules too, for when local/ is gone."""
-        for id, text in progress.rules(self._folder.file("progress.json")).items():
-            if id not in self.memory.added and id not in self.memory.retired:
+        for id, text in progress.rules(self._directory.file("progress.json")).items():
+            if id not in self.state.added and id not in self.state.retired:
                 self._not_backed_up.append(rule := entry("rule", id=id, text=text))
                 self._add_pending(rule)
 
     def _add_pending(self, one: Entry) -> None:
         with suppress(ValueError, TypeError, InputError):  # local/ may have come with a clone
             jsonl.encode(one)
-            self.memory.apply(one)
+            self.state.apply(one)
             self.pending.append(one)
 
     def _require_known(self, version: Any) -> None:
         if isinstance(version, int) and version > FORMAT:
             raise InputError(
-                f"Task {self._folder.name} is stored in format {version}, and this waypost reads up to format {FORMAT}."
+                f"Task {self._directory.name} is stored in format {version}, and this waypost reads up to format {FORMAT}."
                 " Nothing was changed. Upgrade waypost."
             )
 

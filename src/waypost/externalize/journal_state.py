@@ -1,11 +1,9 @@
-"""What the journal adds up to: the accepted task layer, the rules and decisions in force, the latest notes."""
+"""What the journal adds up to: the accepted spec, the rules and decisions in force, the latest notes."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
-from waypost.model import Phase, TaskSpec
-from waypost.system.jsonl import digest
+from waypost.model import Phase, TaskSpec, statement_id
 
 Entry = dict[str, Any]
 
@@ -14,24 +12,14 @@ NOTES_KEPT = 50
 FAILURES_KEPT = 1000
 
 
-def entry_id(event: str, text: str) -> str:
-    """Made from the text and not from a count, so that two branches never give one id to different rules."""
-    return event[0] + digest(text.encode(errors="replace"))[:11]
-
-
-@lru_cache(maxsize=256)
-def _rule_id(text: str) -> str:
-    """Every reply restates the rules."""
-    return entry_id("rule", text)
-
-
 class JournalState:
-    """Holds only JSON values, so that it can be cached as it is."""
+    """The journal's entries, applied in order. It holds only JSON values, so that it can be cached as it is."""
 
     def __init__(self) -> None:
         self.head: Entry = {}  # the start entry, with every replan and opened phase applied
         self.started = False  # the start entry itself was seen
         self.added: dict[str, str] = {}  # rules given by command
+        self.rule_ids: dict[str, str] = {}  # of the spec's rules, by text, so that a reply need not load hashlib
         self.retired: list[str] = []
         self.decisions: dict[str, list[str]] = {}  # id: what, why
         self.notes: list[list[str]] = []  # phase, unit id, text
@@ -41,13 +29,13 @@ class JournalState:
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
         self.stale: list[str] = []  # phases whose input is to be read again
         self.failures: dict[str, list[Any]] = {}  # phase/id: the unit's rev, attempts failed at it, and the last cause
-        self.restated = False  # the task layer has changed since the last brief
+        self.restated = False  # the spec has changed since the last brief
         self.shelved = False
         self.losses = 0  # in a row, at `mark`
         self.mark: Any = None
 
     @property
-    def layer(self) -> TaskSpec:
+    def spec(self) -> TaskSpec:
         return TaskSpec(self.head["goal"], tuple(self.head["criteria"]), tuple(self.head["rules"]))
 
     @property
@@ -55,13 +43,8 @@ class JournalState:
         return list(map(_phase, self.head["phases"]))
 
     @property
-    def source(self) -> Entry:
-        source: Entry = self.head.get("source", {})
-        return source
-
-    @property
     def rules(self) -> dict[str, str]:
-        stated = {_rule_id(text): text for text in self.head.get("rules", ())}
+        stated = {self.rule_ids.get(text) or statement_id("rule", text): text for text in self.head.get("rules", ())}
         return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
 
     @property
@@ -70,7 +53,7 @@ class JournalState:
         return {id: text for id, text in self.added.items() if id not in self.retired} if self.added else {}
 
     def apply(self, entry: Entry) -> None:
-        """Raises ValueError, with nothing changed, if the entry lacks what its event needs."""
+        """Take in one entry. Raises ValueError, with nothing changed, if it lacks what its event needs."""
         if entry.get("event") in ("rule", "retire", "replan", "resume"):
             self.restated = entry["event"] != "resume"
         match entry:
@@ -80,7 +63,7 @@ class JournalState:
             case {"event": "phase", "phase": str(name), "digest": str(units)}:
                 phases = self.head.get("phases", [])
                 self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
-            case {"event": "rule", "id": str(id), "text": str(text)} if id == entry_id("rule", text):
+            case {"event": "rule", "id": str(id), "text": str(text)} if id == statement_id("rule", text):
                 self.added[id] = text
                 self._revive(id)
             case {"event": "decision", "id": str(id), "text": str(text)}:
@@ -111,9 +94,10 @@ class JournalState:
 
     def _restate(self, entry: Entry) -> None:
         for text in set(entry["rules"]) - set(self.head.get("rules", ())):
-            self._revive(entry_id("rule", text))
+            self._revive(statement_id("rule", text))
+        self.rule_ids = {text: statement_id("rule", text) for text in entry["rules"]}
         for text, why in entry.get("decisions", ()):
-            self._decide(entry_id("decision", text), text, why)
+            self._decide(statement_id("decision", text), text, why)
         for phase, ids in entry.get("removed", {}).items():
             self.removed.setdefault(phase, []).extend(ids)
         self.stale = [name for name in self.stale if name != entry.get("refreshed")]
@@ -131,6 +115,12 @@ class JournalState:
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
+
+
+def stored_phase(phase: Phase) -> Entry:
+    """Give a phase as the journal stores it, without the pipeline's fields that have their defaults."""
+    optional = Phase._fields[4:]
+    return {k: v for k, v in phase._asdict().items() if k not in optional or v != Phase._field_defaults[k]}
 
 
 def _phase(spec: Entry) -> Phase:

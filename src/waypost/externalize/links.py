@@ -18,16 +18,20 @@ def require_none(path: str, *, below: bool = True, skip: str = "") -> None:
         _require_none_below(path, skip)
 
 
-def require_users_own(home: str, project: str) -> None:
+def require_users_own(workspace: str, project: str) -> None:
     """Refuse a .waypost that is a link out of the project, unless the user made it."""
-    if not os.path.islink(home) or not os.path.isabs(checkout.resolved(project, home)) or _has_served(home, project):
+    if (
+        not os.path.islink(workspace)
+        or not os.path.isabs(checkout.resolved(project, workspace))
+        or _has_served(workspace, project)
+    ):
         return
     from waypost.system import tree
 
-    if not tree.made_here(home):
-        target = one_line(os.path.realpath(home), 1000)
+    if not tree.made_here(workspace):
+        target = one_line(os.path.realpath(workspace), 1000)
         raise InputError(
-            f"Refused to use {home}: it is a link to {target}, and may have come with the repository. Nothing was"
+            f"Refused to use {workspace}: it is a link to {target}, and may have come with the repository. Nothing was"
             f" changed. Ask the user to delete the link or, if it is theirs, to set WAYPOST_DIR={shell_word(target)}"
         )
 
@@ -42,12 +46,12 @@ def _require_none_below(path: str, skip: str = "") -> None:
                 _require_none_below(entry.path)
 
 
-def _has_served(home: str, project: str) -> bool:
+def _has_served(workspace: str, project: str) -> bool:
     """Whether the link's target holds a task that was worked on in this project. A clone cannot put one there."""
     top = checkout.top(project) or project
-    if os.path.realpath(home).startswith(os.path.join(checkout.main(top) or top, "")):
+    if os.path.realpath(workspace).startswith(os.path.join(checkout.main(top) or top, "")):
         return False
-    tasks = os.path.join(home, "local", "tasks")
+    tasks = os.path.join(workspace, "local", "tasks")
     with suppress(OSError):
         for name in os.listdir(tasks):
             if cache.load(os.path.join(tasks, name, "baseline.json")).get("folder") == project:

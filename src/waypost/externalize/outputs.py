@@ -4,15 +4,13 @@ from typing import Any
 
 from waypost.errors import InputError, WaypostError
 from waypost.externalize.version import FileVersion
-from waypost.model import Outcome
+from waypost.model import ASKED_TO_SKIP, MAX_OUTPUT_BYTES, STATUSES, Outcome, Status
 from waypost.system import jsonl
 
-MAX_LINE_BYTES = 1 << 20
 MAX_REV = 2**32 - 1
-STATUSES = ("open", "blocked", "review", "done", "skipped")
-CODES = {status: code for code, status in enumerate(STATUSES)}
+CODES: dict[str, int] = {status: code for code, status in enumerate(STATUSES)}
 
-_OPTIONAL = ("reason", "worker", "base", "changed")
+_OPTIONAL = ("reason", "worker", "base", "changed", "asks")
 
 
 def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> bytes:
@@ -21,13 +19,10 @@ def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> byte
     line["digest"], line["after"] = digest, after
     if any(optional):
         line.update((name, value) for name, value in zip(_OPTIONAL, optional, strict=True) if value)
-    return _within_limits(jsonl.encode(line), output)
-
-
-def _within_limits(raw: bytes, output: Any) -> bytes:
-    if len(raw) > MAX_LINE_BYTES:
+    raw = jsonl.encode(line)
+    if len(raw) > MAX_OUTPUT_BYTES:
         raise InputError(
-            f"The output is {len(raw):,} bytes, and the limit is {MAX_LINE_BYTES:,}."
+            f"The output is {len(raw):,} bytes, and the limit is {MAX_OUTPUT_BYTES:,}."
             " Save it in a file, and give that file's path as the output."
         )
     if raw.count(b"[") + raw.count(b"{") > jsonl.MAX_DEPTH:
@@ -38,8 +33,12 @@ def _within_limits(raw: bytes, output: Any) -> bytes:
 def decode(line: dict[str, Any]) -> Outcome:
     at, summary, reason, worker, base = (str(line.get(k) or "") for k in ("at", "summary", "reason", "worker", "base"))
     changed = tuple(map(str, line["changed"])) if isinstance(line.get("changed"), list) else ()
+    asks: Status | None = None
+    if line["status"] == "review":
+        is_skip = line["asks"] == "skipped" if "asks" in line else reason.startswith(ASKED_TO_SKIP)
+        asks = "skipped" if is_skip else "done"
     return Outcome(
-        line["id"], line["rev"], line["status"], at, summary, line.get("output"), reason, worker, base, changed
+        line["id"], line["rev"], line["status"], at, summary, line.get("output"), reason, worker, base, changed, asks
     )
 
 

@@ -1,60 +1,175 @@
-"""One phase's units and outputs, read and appended through its index."""
+"""PhaseLog: one phase's units, and the output lines that give each its status."""
 
 import marshal
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from waypost.errors import WaypostError
 from waypost.externalize import outputs, units
 from waypost.externalize.index import Index
 from waypost.externalize.journal import Journal
-from waypost.externalize.scan import Gap, Scan, needs_reopening
+from waypost.externalize.leases import Lease, LeaseFile
+from waypost.externalize.scan import Scan, needs_reopening
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.unit_table import UnitTable
 from waypost.externalize.version import FileVersion
-from waypost.model import Outcome, Phase, Unit
+from waypost.model import Counts, Outcome, Phase, Status, Unit
 from waypost.placeholders import filled
 from waypost.system import disk
+from waypost.system.jsonl import BadLine
 
 _UNITS_KEPT = 64
 
 
+class LostLine(NamedTuple):
+    """An output line that is gone, known because a later line or the journal names it."""
+
+    unit: Unit
+    rev: int
+    highest_rev: int  # that the unit still has; 0 if it has no line
+    named_on_line: int  # 0 for the journal
+
+
 class PhaseLog:
-    def __init__(self, folder: TaskDir, phase: Phase, journal: Journal, *, write: bool, rescan: bool) -> None:
-        self.phase, memory = phase, journal.memory
-        self.units_path = folder.current(f"phases/{phase.name}/units.jsonl", memory)
-        self.output_path = folder.file(f"phases/{phase.name}/output.jsonl")
-        self.leases_path = folder.local(f"{phase.name}.leases")
-        self.index_path = folder.local(f"{phase.name}.index")
-        self._scope = f"{folder.name}:{phase.name}"
+    """One phase. Looking a unit up and appending a line cost the same however many units there are."""
+
+    def __init__(self, directory: TaskDir, phase: Phase, journal: Journal, *, write: bool, rescan: bool) -> None:
+        self.phase, self.name, self.kind = phase, phase.name, phase.kind
+        self.units_file = FileVersion(directory.current(f"phases/{phase.name}/units.jsonl", journal.state.staged))
+        self.output_file = FileVersion(directory.file(f"phases/{phase.name}/output.jsonl"))
+        self.units_digest = phase.digest  # of the file as it is; empty if that cannot be read
+        self.appended: tuple[str, int] | None = None  # the id and rev of the last line, if this object wrote it
+        self.damage: Scan | None = None
+        self._key_prefix = f"{directory.name}:{phase.name}"
         self._units: dict[int, Unit] = {}  # those that this call has seen
         self._kept: dict[int, bytes] = {}  # for later calls, which get copies: a caller may change a unit's data
-        self.appended: tuple[str, int] | None = None  # the id and rev of the last line, if this object wrote it
-        self.leases_seen: tuple[bytes, list[Any]] = (b"", [])  # that file's content, and the leases in it
-        self.scan: Scan | None = None  # kept only if it found something wrong
-        self.units_digest = phase.digest
-        self.units_file, self.output = FileVersion(self.units_path), FileVersion(self.output_path)
-        self.missing = not self.output.exists
-        saved = None if rescan else Index.open(self.index_path, phase.digest, self._stamps, write=write)
-        self.index, self.scanned = saved or self._rescan(journal), not saved
-        if write and not saved and self.whole:
+        self._lease_file = LeaseFile(directory.local(f"{phase.name}.leases"), phase.digest)
+        self._leases: dict[int, Lease] | None = None  # read once in each call
+        index_path = directory.local(f"{phase.name}.index")
+        saved = None if rescan else Index.open(index_path, phase.digest, self._stamps, write=write)
+        self._index, self.scanned = saved or self._scan(index_path, journal), not saved
+        if write and self.scanned and self.intact:
             # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
-            disk.sync_file(self.output_path)
-            disk.sync_folder(os.path.dirname(self.output_path))
-            self.index.save()
+            self.sync()
+            disk.sync_folder(os.path.dirname(self.output_file.path))
+            self._index.save()
 
-    def is_as_left(self) -> bool:
-        """Whether it can serve another call: none of its files has changed since the last."""
-        return self.units_file.is_current() and self.output.is_current() and self.index.is_current()
+    # Units and their statuses
 
     @property
-    def _stamps(self) -> tuple[int, ...]:
-        return self.units_file.stamp + self.output.stamp
+    def counts(self) -> Counts:
+        return self._index.counts
 
-    def close(self) -> None:
-        self.index.close()
-        self._units.clear()
+    @property
+    def total(self) -> int:
+        return self._index.total
+
+    @property
+    def cursor(self) -> int:
+        """How many units come before the first unfinished one."""
+        return self._index.cursor
+
+    @property
+    def complete(self) -> bool:
+        return self.readable and self._index.cursor == self._index.total
+
+    @property
+    def line_count(self) -> int:
+        return self._index.count
+
+    def unit_at(self, place: int) -> Unit:
+        if place not in self._units:
+            kept = self._kept.get(place)
+            self._units[place] = self._with_evidence(Unit._make(marshal.loads(kept)) if kept else self._read(place))
+        return self._units[place]
+
+    def find(self, id: str) -> Unit | None:
+        for place in self._index.candidates(id):
+            if (unit := self.unit_at(place)).id == id:
+                return unit
+        return None
+
+    def units(self) -> Iterator[Unit]:
+        return map(self._with_evidence, units.read_all(self.units_file, self._key_prefix, self.name))
+
+    def from_cursor(self) -> Iterator[Unit]:
+        """The first unfinished unit, and all that follow it."""
+        return map(self.unit_at, range(self.cursor, self.total))
+
+    def with_status(self, status: Status) -> Iterator[Unit]:
+        return map(self.unit_at, self._index.having(status))
+
+    def status_of(self, unit: Unit) -> Status:
+        return self._index.status(unit.index)
+
+    def outcome_of(self, unit: Unit) -> Outcome:
+        offset = self._index.output_offset(unit.index)
+        return Outcome(unit.id) if offset is None else outputs.read_at(self.output_file, offset)
+
+    def outcome_by_digest(self, unit: Unit) -> Outcome | None:
+        """The latest line of a unit that shares its id with another, as after a merge of two replans."""
+        scan = Scan(self.output_file, 1)
+        scan.read(self.name, UnitTable.of(unit), set(), {})
+        return (
+            outputs.read_at(self.output_file, scan.offsets[0] - 1) if scan.offsets[0] and not scan.conflicts else None
+        )
+
+    def recent(self) -> Iterator[tuple[Unit, Outcome]]:
+        """The few units that changed last, newest first."""
+        return ((unit, self.outcome_of(unit)) for unit in map(self.unit_at, self._index.recent))
+
+    def history(self) -> Iterator[Outcome]:
+        """Every readable output line, in the file's order."""
+        return filter(None, map(outputs.parse, self.output_file.lines()))
+
+    def last_line(self) -> tuple[str, int] | None:
+        """The id and rev of the newest line."""
+        return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
+
+    def append(self, unit: Unit, outcome: Outcome) -> None:
+        offset = self.output_file.append(outputs.encode(outcome, unit.digest, self.last_line()))
+        self._index.record(unit.index, outcome.status, offset, self._stamps)
+        self.appended = (unit.id, outcome.rev)
+        if self._leases and outcome.status != "open":
+            self._leases.pop(unit.index, None)
+
+    def sync(self) -> None:
+        disk.sync_file(self.output_file.path)
+
+    # Leases. One ends when its unit is no longer open, so a checkpoint has nothing to write for it.
+
+    def leases(self) -> list[tuple[Unit, Lease]]:
+        return [(self.unit_at(place), lease) for place, lease in self._held().items()]
+
+    def has_lease_for_review(self) -> bool:
+        return any(lease.review and lease.bars("") for lease in self._held().values())
+
+    def lease_of(self, unit: Unit) -> Lease | None:
+        return self._held().get(unit.index)
+
+    def leased_to(self, worker: str) -> list[Unit]:
+        return [self.unit_at(place) for place, lease in sorted(self._held().items()) if lease.worker == worker]
+
+    def open_to(self, worker: str) -> Iterator[Unit]:
+        """The open units, in order, that no other worker has."""
+        barred = {place for place, lease in self._held().items() if lease.bars(worker)}
+        return (self.unit_at(place) for place in self._index.having("open") if place not in barred)
+
+    def set_leases(self, changes: list[tuple[Unit, Lease | None]]) -> None:
+        """Give each of these units a lease, or with None take it away."""
+        held = self._held() | {unit.index: lease for unit, lease in changes}
+        self._leases = {place: lease for place, lease in held.items() if lease}
+        self._lease_file.save(self._leases)
+
+    def _held(self) -> dict[int, Lease]:
+        if self._leases is None:
+            saved = self._lease_file.load().items()
+            status, total = self._index.status, self.total
+            self._leases = {place: lease for place, lease in saved if place < total and status(place) == "open"}
+        return self._leases
+
+    # Damage
 
     @property
     def readable(self) -> bool:
@@ -62,86 +177,75 @@ class PhaseLog:
         return self.units_digest == self.phase.digest
 
     @property
-    def whole(self) -> bool:
-        return self.readable and not self.missing and not self.scan
+    def intact(self) -> bool:
+        return self.readable and self.output_file.exists and not self.damage
 
     @property
-    def complete(self) -> bool:
-        return self.readable and self.index.cursor == self.index.total
+    def bad_lines(self) -> list[BadLine]:
+        return self.damage.bad_lines if self.damage else []
 
     @property
-    def written_ns(self) -> int:
-        """When the output last changed."""
-        return self.output.stamp.modified_ns
+    def lost_lines(self) -> list[LostLine]:
+        if not (scan := self.damage):
+            return []
+        return [LostLine(self.unit_at(gap.index), gap.rev, scan.revs[gap.index], gap.number) for gap in scan.gaps]
 
-    def unit(self, index: int) -> Unit:
-        if index not in self._units:
-            kept = self._kept.get(index)
-            self._units[index] = self._with_evidence(Unit._make(marshal.loads(kept)) if kept else self._read(index))
-        return self._units[index]
+    @property
+    def conflicts(self) -> list[tuple[Outcome, Outcome]]:
+        """Pairs of different lines at a unit's highest rev."""
+        return [(first, second) for _, first, second in self.damage.conflicts] if self.damage else []
 
-    def find(self, id: str) -> Unit | None:
-        for index in self.index.candidates(id):
-            if (unit := self.unit(index)).id == id:
-                return unit
-        return None
+    # For the rest of the store
 
-    def units(self) -> Iterator[Unit]:
-        return map(self._with_evidence, units.read_all(self.units_file, self._scope, self.phase.name))
+    def offsets(self) -> Iterator[int | None]:
+        """For each unit, where the line that gives it its status begins."""
+        # After a conflict, or the loss of its latest line, a unit is open whatever its other lines say.
+        void = {lost.unit.index for lost in self.lost_lines if lost.highest_rev < lost.rev}
+        void.update(conflict.index for conflict in (self.damage.conflicts if self.damage else ()))
+        return (None if place in void else self._index.output_offset(place) for place in range(self.total))
 
-    def outcome(self, unit: Unit) -> Outcome:
-        offset = self.index.output_offset(unit.index)
-        return Outcome(unit.id) if offset is None else outputs.read_at(self.output, offset)
+    def is_current(self) -> bool:
+        return self.units_file.is_current() and self.output_file.is_current() and self._index.is_current()
 
-    def recent(self) -> Iterator[tuple[Unit, Outcome]]:
-        """The units that changed last, newest first."""
-        return ((unit, self.outcome(unit)) for unit in map(self.unit, self.index.recent))
+    def close(self) -> None:
+        self._index.close()
+        self._units.clear()
+        self._leases = None
 
-    def history(self) -> Iterator[Outcome]:
-        """Every readable output line, in the file's order."""
-        return filter(None, map(outputs.parse, self.output.lines()))
+    @property
+    def _stamps(self) -> tuple[int, ...]:
+        return self.units_file.stamp + self.output_file.stamp
 
-    def last(self) -> tuple[str, int] | None:
-        return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
-
-    def append(self, unit: Unit, outcome: Outcome) -> None:
-        offset = self.output.append(outputs.encode(outcome, unit.digest, self.last()))
-        self.index.record(unit.index, outcome.status, offset, self._stamps)
-        self.appended = (unit.id, outcome.rev)
-
-    def _read(self, index: int) -> Unit:
-        raw = self.units_file.line_at(self.index.unit_offset(index))
-        if not (unit := units.decode(raw, index, self._scope, self.phase.name)):
-            raise WaypostError(f"{self.index_path} does not match the units. Run `waypost check --repair`.")
+    def _read(self, place: int) -> Unit:
+        raw = self.units_file.line_at(self._index.unit_offset(place))
+        if not (unit := units.decode(raw, place, self._key_prefix, self.name)):
+            raise WaypostError(f"{self.units_file.path} does not match its index. Run `waypost check --repair`.")
         if len(self._kept) >= _UNITS_KEPT:
             self._kept.clear()
-        self._kept[index] = marshal.dumps(tuple(unit))
+        self._kept[place] = marshal.dumps(tuple(unit))
         return unit
 
     def _with_evidence(self, unit: Unit) -> Unit:
-        """A pipeline states its evidence once, for all the units of a phase."""
+        """Add the evidence that a pipeline states once, for all the units of a phase."""
         phase = self.phase
         if not (phase.writes or phase.verify) and phase.schema is None:
             return unit
         writes = tuple(filled(path, unit) for path in phase.writes)
         return unit._replace(writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
 
-    def _rescan(self, journal: Journal) -> Index:
-        memory, stamps = journal.memory, self._stamps
-        reader, undone = units.Reader(self.units_file), journal.undone(self.phase.name)
-        members = UnitTable(reader, named=bool(self.output.stamp.size or undone))
+    def _scan(self, index_path: str, journal: Journal) -> Index:
+        reader, undone = units.Reader(self.units_file), journal.undone(self.name)
+        table = UnitTable(reader, named=bool(self.output_file.stamp.size or undone))
         self.units_file.require_current()
         self.units_digest = reader.digest
         if not self.readable:
-            return Index.build(self.index_path, "", stamps, Scan(self.output, 0), UnitTable((), named=False))
-        scan = Scan(self.output, members.total)
-        scan.read(self.phase.name, members, set(memory.removed.get(self.phase.name, ())), undone)
-        repaired = set(memory.gaps)
-        scan.gaps = [gap for gap in scan.gaps if _stands(gap, scan, repaired)]
-        if scan.flaws or scan.gaps or scan.conflicts:
-            self.scan = scan
-        return Index.build(self.index_path, self.phase.digest, stamps, scan, members)
-
-
-def _stands(gap: Gap, scan: Scan, repaired: set[str]) -> bool:
-    return gap.witness not in repaired or needs_reopening(scan.revs[gap.index], gap.rev)
+            return Index.build(index_path, "", self._stamps, Scan(self.output_file, 0), UnitTable((), named=False))
+        scan = Scan(self.output_file, table.total)
+        scan.read(self.name, table, set(journal.state.removed.get(self.name, ())), undone)
+        reported = set(journal.state.gaps)
+        scan.gaps = [
+            gap for gap in scan.gaps if gap.named_by not in reported or needs_reopening(scan.revs[gap.index], gap.rev)
+        ]
+        if scan.bad_lines or scan.gaps or scan.conflicts:
+            self.damage = scan
+        return Index.build(index_path, self.phase.digest, self._stamps, scan, table)

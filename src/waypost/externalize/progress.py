@@ -1,10 +1,10 @@
-"""progress.json: the second entry in the books. It is only ever a witness, so anything odd in it means "lost"."""
+"""progress.json: a second record of the cursor, to check the output against. Anything odd in it means "lost"."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from waypost.externalize.journal_state import entry_id
 from waypost.externalize.outputs import MAX_REV
+from waypost.model import statement_id
 from waypost.system import disk, jsonl
 
 
@@ -27,11 +27,13 @@ def rules(path: str) -> dict[str, str]:
     """The rules given by command that were in force when it was written."""
     match jsonl.decode(disk.read(path) or b""):
         case {"rules": dict(saved)}:
-            return {id: text for id, text in saved.items() if isinstance(text, str) and id == entry_id("rule", text)}
+            return {
+                id: text for id, text in saved.items() if isinstance(text, str) and id == statement_id("rule", text)
+            }
     return {}
 
 
 def save(path: str, progress: Progress, rules: Mapping[str, str]) -> bytes:
-    """Returns what the file holds now."""
+    """Write the file, and return what it holds now."""
     stated = {"phase": progress.phase, "cursor": progress.cursor, "last": progress.last}
     return disk.overwrite(path, jsonl.encode(stated | {"rules": rules} if rules else stated)[:-1])

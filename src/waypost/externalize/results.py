@@ -1,54 +1,68 @@
-"""A phase's units joined to their winning output lines, as they stood at one moment."""
+"""A phase's results as they stood at one moment.
+
+Each object is made under the task's lock and read after it. That is safe because lines are only ever appended, and a
+repair or a replan renames a new file into place: a file that was opened under the lock goes on saying what it said.
+"""
 
 from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import BinaryIO
+from typing import Self
 
 from waypost.errors import WaypostError
 from waypost.externalize import outputs, units
 from waypost.externalize.phase_log import PhaseLog
-from waypost.model import Outcome, Unit
+from waypost.model import FINISHED, Event, Outcome, Unit
 
 
 class Results:
-    """Made under the lock. After that it needs none, and can be iterated more than once.
+    """Each unit of a phase with its latest outcome. It can be iterated more than once, inside a `with` statement."""
 
-    Lines are only ever appended, and a repair or a replan renames a new file into place. So the files that were opened
-    under the lock still say afterwards what they said then.
-    """
-
-    def __init__(self, ledger: PhaseLog) -> None:
+    def __init__(self, log: PhaseLog) -> None:
+        self._phase, self._size = log.name, log.output_file.stamp.size
+        self._offsets = array("q", (-1 if offset is None else offset for offset in log.offsets()))
         with ExitStack() as files:
-            self._offsets = _winning_offsets(ledger)
-            self._units = files.enter_context(ledger.units_file.open())
-            self._output = files.enter_context(ledger.output.open())
-            self.close = files.pop_all().close
+            self._units = files.enter_context(log.units_file.open())
+            self._output = files.enter_context(log.output_file.open())
+            self._files = files.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._files.close()
 
     def __iter__(self) -> Iterator[tuple[Unit, Outcome]]:
         self._units.seek(0)
-        for index, (raw, offset) in enumerate(zip(filter(bytes.strip, self._units), self._offsets, strict=False)):
-            unit = units.decode(raw, index, "")
-            outcome = unit and (Outcome(unit.id) if offset < 0 else _outcome_at(self._output, offset))
+        for place, (raw, offset) in enumerate(zip(filter(bytes.strip, self._units), self._offsets, strict=False)):
+            unit = units.decode(raw, place, "")
+            outcome = unit and (Outcome(unit.id) if offset < 0 else self._outcome_at(offset))
             if not unit or not outcome or outcome.id != unit.id:
                 raise WaypostError("The task's files were rewritten during the export. Run it again.")
             yield unit, outcome
 
+    def lines(self) -> Iterator[Event]:
+        """Every output line, each saying whether it is why its unit counts as finished."""
+        latest = iter(array("q", sorted(offset for offset in self._offsets if offset >= 0)))
+        end, awaited = self._output.seek(0), next(latest, self._size)
+        for raw in self._output:
+            if end >= self._size:
+                return
+            end += len(raw)
+            if is_latest := awaited < end:
+                awaited = next(latest, self._size)
+            if line := outputs.parse(raw):
+                yield Event(
+                    event="output",
+                    phase=self._phase,
+                    unit=line.id,
+                    rev=line.rev,
+                    status=line.status,
+                    at=line.at,
+                    reason=line.reason,
+                    stands=is_latest and line.status in FINISHED,
+                )
 
-def _winning_offsets(ledger: PhaseLog) -> "array[int]":
-    """-1 for a unit with no line."""
-    found = map(ledger.index.output_offset, range(ledger.index.total))
-    offsets = array("q", (-1 if offset is None else offset for offset in found))
-    if scan := ledger.scan:
-        # After a conflict, or the loss of its latest line, a unit is open whatever its other lines say.
-        for conflict in scan.conflicts:
-            offsets[conflict.index] = -1
-        for gap in scan.gaps:
-            if scan.revs[gap.index] < gap.rev:
-                offsets[gap.index] = -1
-    return offsets
-
-
-def _outcome_at(file: BinaryIO, offset: int) -> Outcome | None:
-    file.seek(offset)
-    return outputs.parse(file.readline())
+    def _outcome_at(self, offset: int) -> Outcome | None:
+        self._output.seek(offset)
+        return outputs.parse(self._output.readline())

@@ -18,7 +18,7 @@ class Gap(NamedTuple):
     index: int  # type: ignore[assignment]
     rev: int
     number: int  # of the line that names it; 0 for the journal
-    witness: str  # that line's phase, id and rev
+    named_by: str  # that line's phase, id and rev
 
 
 class Conflict(NamedTuple):
@@ -28,13 +28,15 @@ class Conflict(NamedTuple):
 
 
 class Scan:
+    """What one reading of an output file found."""
+
     def __init__(self, file: FileVersion, total: int) -> None:
         self.file = file
         self.statuses = bytearray(total)
         self.revs = array("I", bytes(4 * total))
         self.offsets = array("Q", bytes(8 * total))  # of the winning line, plus one; 0 means none
         self.count = 0
-        self.flaws: list[BadLine] = []
+        self.bad_lines: list[BadLine] = []
         self.gaps: list[Gap] = []
         self.conflicts: list[Conflict] = []
         self._history: dict[int, dict[int, list[int]]] = {}  # where revs do not just rise: index, rev, offsets
@@ -42,23 +44,23 @@ class Scan:
         self._earlier = array("Q", [0])  # rev, offset, and where the line before that is
         self._latest = array("Q", bytes(8 * total))  # where each unit's list begins; 0 means none
 
-    def read(self, phase: str, members: UnitTable, removed: set[str], undone: dict[str, int]) -> None:
+    def read(self, phase: str, table: UnitTable, removed: set[str], undone: dict[str, int]) -> None:
         # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
-        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, members.total
-        ids, id_ends = members.ids.joined, members.ids.ends
-        digests, digest_ends = members.digests.joined, members.digests.ends
-        parse = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
-        doubts: list[tuple[Any, int, str]] = []
+        statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, table.total
+        ids, id_ends = table.ids.joined, table.ids.ends
+        digests, digest_ends = table.digests.joined, table.digests.ends
+        parse = json.JSONDecoder().raw_decode
+        suspect_refs: list[tuple[Any, int, str]] = []
         index, end, previous, number = -1, 0, None, 0
         with self.file.open() as file:
             for number, raw in enumerate(file, 1):
                 offset, end = end, end + len(raw)
                 try:
                     text = raw.decode()
-                    line, stop = parse(text, 0)
+                    line, stop = parse(text)
                     if text[stop:] != "\n":
                         line = jsonl.decode(raw)
-                except (ValueError, StopIteration, RecursionError):
+                except (ValueError, RecursionError):
                     line = jsonl.decode(raw)
                 try:
                     id, rev, code = line["id"], line["rev"], codes[line["status"]]
@@ -67,36 +69,36 @@ class Scan:
                     valid = False
                 if not valid:
                     if raw.strip():
-                        self.flaws.append(jsonl.unreadable(number, offset, raw))
+                        self.bad_lines.append(jsonl.unreadable(number, offset, raw))
                     continue
                 index += 1
                 if index >= total or ids[id_ends[index] : id_ends[index + 1]] != id:
-                    index = members.find(id)
+                    index = table.find(id)
                 if index < 0:
                     if id not in removed:
-                        self.flaws.append(BadLine("orphan", number, offset, raw, f"id {id}, which no unit has"))
+                        self.bad_lines.append(BadLine("orphan", number, offset, raw, f"id {id}, which no unit has"))
                     continue
                 digest = digests[digest_ends[index] : digest_ends[index + 1]]
                 if line.get("digest", digest) != digest:
                     detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
-                    self.flaws.append(BadLine("orphan", number, offset, raw, detail))
+                    self.bad_lines.append(BadLine("orphan", number, offset, raw, detail))
                     continue
                 if line.get("after") != previous:
-                    doubts.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
+                    suspect_refs.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
                 previous = [id, rev]
                 if revs[index]:
-                    self._another(index, line, number, offset, raw)
+                    self._add_later_line(index, line, number, offset, raw)
                 if rev > revs[index]:
                     statuses[index], revs[index], offsets[index] = code, rev, offset + 1
         self.file.require_current()
         self.count = number
         self._find_conflicts()
-        doubts = [doubt for doubt in doubts if _is_reference(doubt[0])]
-        told = {tuple(after) for after, _, _ in doubts}
-        doubts += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in told)
-        self._find_gaps(doubts, members)
+        suspect_refs = [ref for ref in suspect_refs if _is_reference(ref[0])]
+        named = {tuple(after) for after, _, _ in suspect_refs}
+        suspect_refs += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in named)
+        self._find_gaps(suspect_refs, table)
 
-    def _another(self, index: int, line: dict[str, Any], number: int, offset: int, raw: bytes) -> None:
+    def _add_later_line(self, index: int, line: dict[str, Any], number: int, offset: int, raw: bytes) -> None:
         if line["rev"] > self.revs[index] and index not in self._history:
             self._earlier.extend((self.revs[index], self.offsets[index] - 1, self._latest[index]))
             self._latest[index] = len(self._earlier) - 3
@@ -104,7 +106,7 @@ class Scan:
         self._history[index] = self._lines_of(index)
         rivals = self._history[index].setdefault(line["rev"], [])
         if any(read_at(self.file, rival) == decode(line) for rival in rivals):
-            self.flaws.append(BadLine("duplicate", number, offset, raw, line["id"]))
+            self.bad_lines.append(BadLine("duplicate", number, offset, raw, line["id"]))
         else:
             rivals.append(offset)
 
@@ -125,10 +127,10 @@ class Scan:
                 self.conflicts.append(Conflict(index, read_at(self.file, rivals[0]), read_at(self.file, rivals[1])))
                 self.statuses[index] = CODES["open"]
 
-    def _find_gaps(self, doubts: list[tuple[Any, int, str]], members: UnitTable) -> None:
-        for (id, rev), number, witness in doubts:
-            if (index := members.find(id)) >= 0 and 0 < rev < MAX_REV - 2:
-                self._look_for(Gap(index, rev, number, witness))
+    def _find_gaps(self, suspect_refs: list[tuple[Any, int, str]], table: UnitTable) -> None:
+        for (id, rev), number, named_by in suspect_refs:
+            if (index := table.find(id)) >= 0 and 0 < rev < MAX_REV - 2:
+                self._look_for(Gap(index, rev, number, named_by))
 
     def _look_for(self, gap: Gap) -> None:
         if self.revs[gap.index] < gap.rev:

@@ -1,52 +1,76 @@
-"""Changes a task's layer and units together. The new files are staged, and one journal line commits them all."""
+"""Changes a task's spec and units together. The new files are staged, and one journal line commits them all."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Self
 
-from waypost.externalize import journal, taskfile, units
+from waypost.externalize import taskfile, units
+from waypost.externalize.journal_state import stored_phase
 from waypost.externalize.repair import move_aside
 from waypost.externalize.state import TaskState
-from waypost.model import Phase, TaskSpec, Unit
+from waypost.model import Phase, SourceInfo, TaskSpec, Unit
 from waypost.system import disk
 
 
 class StagedUpdate:
-    def __init__(self, books: TaskState) -> None:
-        self._books, self._tag = books, os.urandom(4).hex()
+    """One replan. Use it in a `with` statement, which removes the staged files unless they were committed."""
+
+    def __init__(self, state: TaskState) -> None:
+        self._state, self._tag = state, os.urandom(4).hex()
         self._staged: list[str] = []
-        books.folder.require_safe()  # a checkout can bring a link to a place that no call has needed yet
-        self.discard()
+        self._committing = False
+
+    def __enter__(self) -> Self:
+        self._discard()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if not self._committing:  # after that, even a failure may have left the line that names them
+            self._discard()
 
     def units(self, phase: Phase, members: Iterable[Unit]) -> Phase:
-        name = f"phases/{phase.name}/units.jsonl"
-        return phase._replace(digest=units.write(self._stage(name), members))
+        """Stage a phase's units. Returns the phase with their digest."""
+        return phase._replace(digest=units.write(self._stage(f"phases/{phase.name}/units.jsonl"), members))
 
-    def commit(self, layer: TaskSpec, phases: list[Phase], **facts: Any) -> None:
-        books, folder = self._books, self._books.folder
-        for ledger in books.ledgers:
-            if not ledger.readable and (damaged := disk.read(ledger.units_path)):
-                move_aside(folder, "units.jsonl", damaged)
-        if "refreshed" not in facts:  # that is no call of the user's, so their edits stay as they are, unaccepted
-            for name, content in taskfile.rendered(folder.name, layer, phases).items():
-                disk.write(self._stage(name), [content])
-        for place in {os.path.dirname(folder.file(name)) for name in self._staged} | {folder.file("phases")}:
+    def commit_replan(
+        self,
+        spec: TaskSpec,
+        phases: list[Phase],
+        source: SourceInfo,
+        removed: Mapping[str, list[str]],
+        decisions: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        for name, content in taskfile.rendered(self._state.name, spec, phases).items():
+            disk.write(self._stage(name), [content])
+        self._commit(spec, phases, source=source, removed=removed, decisions=decisions)
+
+    def commit_refresh(self, fresh: Phase, removed: list[str]) -> None:
+        """Commit one phase's new input. The user did not ask for that, so their edits stay as they are, unaccepted."""
+        phases = [fresh if other.name == fresh.name else other for other in self._state.phases]
+        self._commit(self._state.spec, phases, removed={fresh.name: removed}, refreshed=fresh.name)
+
+    def _commit(self, spec: TaskSpec, phases: list[Phase], **fields: object) -> None:
+        state, directory = self._state, self._state.directory
+        for log in state.logs:
+            if not log.readable and (damaged := disk.read(log.units_file.path)):
+                move_aside(directory, "units.jsonl", damaged)
+        for place in {os.path.dirname(directory.file(name)) for name in self._staged} | {directory.file("phases")}:
             disk.sync_folder(place)
-        specs, staged = [phase.spec for phase in phases], dict.fromkeys(self._staged, self._tag)
-        books.journal.append(journal.entry("replan", **layer._asdict(), phases=specs, staged=staged, **facts))
-        folder.settle(books.memory)
-        books.open_ledgers()
-        books.save_progress()
+        staged, self._committing = dict.fromkeys(self._staged, self._tag), True
+        state.record("replan", **spec._asdict(), phases=list(map(stored_phase, phases)), staged=staged, **fields)
+        directory.finish_renames(staged)
+        state.open_logs()
+        state.save_progress()
 
-    def discard(self) -> None:
-        """Remove staged files that were never committed. Committed ones are renamed whenever the books are opened."""
-        for place, _, names in os.walk(self._books.folder.path):
+    def _discard(self) -> None:
+        """Remove staged files that were never committed. Committed ones are renamed whenever the task is opened."""
+        for place, _, names in os.walk(self._state.directory.path):
             for name in names:
                 if name.endswith(".staged"):
                     os.remove(os.path.join(place, name))
 
     def _stage(self, name: str) -> str:
         self._staged.append(name)
-        path = self._books.folder.staging(name, self._tag)
+        path = self._state.directory.staging(name, self._tag)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         return path

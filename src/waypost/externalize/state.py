@@ -1,147 +1,234 @@
-"""One task's files, opened under its lock: the journal, a ledger for each open phase, and the progress file."""
+"""TaskState: all that is recorded of one task, as an operation sees it."""
 
+from collections.abc import Iterator
 from itertools import takewhile
+from typing import cast
 
 from waypost.externalize import progress
 from waypost.externalize.journal import Journal, entry
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.progress import Progress
 from waypost.externalize.task_dir import TaskDir
-from waypost.model import FINISHED, CommandFormatter, Outcome, Phase, Unit
+from waypost.model import (
+    FINISHED,
+    CommandFormatter,
+    Decision,
+    Event,
+    Failure,
+    Note,
+    Outcome,
+    Phase,
+    SourceInfo,
+    TaskSpec,
+    Unit,
+)
 from waypost.system import disk, jsonl
 
 
 class TaskState:
-    def __init__(
-        self, folder: TaskDir, journal: Journal, commands: CommandFormatter, *, write: bool, rescan: bool
-    ) -> None:
-        self.folder, self.journal, self._commands = folder, journal, commands
-        self.focus = ""  # a phase that the caller has named
-        self.memory = journal.memory
-        self._write = write
-        self.progress_path = folder.file("progress.json")
-        self.progress_seen: tuple[bytes, Progress | None] = (b"", None)  # its content when last seen, parsed
-        if journal.headless:
-            from waypost.externalize import salvage
+    """A task's journal, the log of each open phase, and its progress file. Use it only under the task's lock."""
 
-            self.memory.head = salvage.head(folder, self.memory, journal.known_head)
+    def __init__(
+        self, directory: TaskDir, journal: Journal, *, write: bool, rescan: bool, has_neighbours: bool
+    ) -> None:
+        self.directory, self.journal, self._write = directory, journal, write
+        self.name, self.project = directory.name, directory.workspace.project
+        self._task_option = self.name if has_neighbours else ""
+        self._progress_path = directory.file("progress.json")
+        self._progress_seen: tuple[bytes, Progress | None] = (b"", None)  # its content when last seen, parsed
+        if journal.missing_start:
+            from waypost.externalize.repair import salvaged_start
+
+            journal.state.head = salvaged_start(directory, journal)
         if write:
             journal.secure()
-            folder.settle(self.memory)
-        self.ledgers: list[PhaseLog] = []
-        self.open_ledgers(rescan=rescan)
+            directory.finish_renames(journal.state.staged)
+        self.logs: list[PhaseLog] = []
+        self.open_logs(rescan=rescan)
 
-    def open_ledgers(self, *, rescan: bool = False) -> None:
+    # What the journal says
+
+    @property
+    def spec(self) -> TaskSpec:
+        return self.journal.state.spec
+
+    @property
+    def source(self) -> SourceInfo:
+        return cast(SourceInfo, self.journal.state.head.get("source", {}))
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.journal.state.head.get("review"))
+
+    @property
+    def is_shelved(self) -> bool:
+        return self.journal.state.shelved
+
+    @property
+    def rules(self) -> dict[str, str]:
+        """The rules in force, by id."""
+        return self.journal.state.rules
+
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        """The decisions in force, by id, oldest first."""
+        return {id: Decision(*fields) for id, fields in self.journal.state.decisions.items()}
+
+    @property
+    def notes(self) -> list[Note]:
+        """The latest notes, oldest first."""
+        return [Note(*fields) for fields in self.journal.state.notes]
+
+    @property
+    def note_count(self) -> int:
+        return self.journal.state.note_count
+
+    @property
+    def stale_phases(self) -> list[str]:
+        """The phases that must read their input again, because earlier work was reopened."""
+        return self.journal.state.stale
+
+    @property
+    def was_resumed(self) -> bool:
+        return self.journal.state.mark is not None
+
+    @property
+    def spec_changed_since_resume(self) -> bool:
+        return self.journal.state.restated
+
+    def is_retired(self, id: str) -> bool:
+        return id in self.journal.state.retired
+
+    def removed_ids(self, phase: str) -> list[str]:
+        """The ids that replans have taken out of a phase."""
+        return self.journal.state.removed.get(phase, [])
+
+    def failure_of(self, unit: Unit, rev: int) -> Failure:
+        """The failed attempts at a unit while it was at this rev."""
+        at, attempts, cause = self.journal.state.failures.get(f"{unit.phase}/{unit.id}", (None, 0, ""))
+        return Failure(attempts, cause) if at == rev else Failure()
+
+    def progress_mark(self, worker: str) -> int | str:
+        """A value that every checkpoint changes. Each worker has its own: three that resume once have not stalled."""
+        lines = sum(log.line_count for log in self.logs)
+        return f"{lines} {worker}" if worker else lines
+
+    def losses_without_progress(self, worker: str) -> int:
+        """How often context was lost since the last checkpoint or note."""
+        return self.journal.state.losses if self.journal.state.mark == self.progress_mark(worker) else 0
+
+    def events(self) -> Iterator[Event]:
+        """Every entry of the journal, oldest first."""
+        return cast(Iterator[Event], self.journal.entries())
+
+    def file_content(self, name: str) -> bytes:
+        """task.md or an instructions.md as it is now, edits and all. Empty if it is gone."""
+        return disk.read(self.directory.current(name, self.journal.state.staged)) or b""
+
+    # Phases
+
+    def log(self, phase: str) -> PhaseLog | None:
+        """The log of a phase, if that has opened."""
+        return next((log for log in self.logs if log.name == phase), None)
+
+    @property
+    def current(self) -> PhaseLog:
+        """The first phase that is stale or not complete, or else the last that has opened."""
+        for log in self.logs[:-1]:
+            if not log.complete or log.name in self.stale_phases:
+                return log
+        return self.logs[-1]
+
+    @property
+    def phase_to_open(self) -> Phase | None:
+        """The phase whose input has to be read before work can go on."""
+        if len(self.phases) == 1 or not (log := self.current).readable:
+            return None
+        if log.name in self.stale_phases:
+            return log.phase
+        return next((phase for phase in self.phases if not phase.digest), None) if log.complete else None
+
+    @property
+    def newly_stale_phases(self) -> list[str]:
+        """The phases after an unfinished one that are not yet recorded as stale, as after a repair or a merge."""
+        if len(self.logs) == 1 or not (log := self.current).readable or log.complete:
+            return []
+        return [later.name for later in self.logs[self.logs.index(log) + 1 :] if later.name not in self.stale_phases]
+
+    @property
+    def complete(self) -> bool:
+        return self.current.complete and not self.phase_to_open
+
+    def commands(self, worker: str = "", phase: str = "") -> CommandFormatter:
+        """A formatter for commands about this task, and about units of `phase` (default: the current one)."""
+        return CommandFormatter(self._task_option, worker, (phase or self.current.name) if len(self.phases) > 1 else "")
+
+    # Writing
+
+    def record(self, event: str, **fields: object) -> None:
+        """Append one entry to the journal, durably."""
+        self.journal.append(entry(event, **fields))
+        # progress.json keeps a copy of the rules. Its cursor stays as it is, to be judged by the next call.
+        if event in ("rule", "retire", "replan") and (stated := self.progress()):
+            progress.save(self._progress_path, stated, self.journal.state.given)
+
+    def checkpoint(self, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
+        """Record a unit's new status: the output first, the cursor second. The line gets its rev and time here."""
+        outcome = outcome._replace(rev=log.outcome_of(unit).rev + 1, at=jsonl.now())
+        undone = outcome.status not in FINISHED and log.status_of(unit) in FINISHED
+        self.journal.write_back()
+        log.append(unit, outcome)
+        self.save_progress((log.name, unit.id, outcome.rev))
+        if undone:
+            # Of all lines, only the loss of this one would leave unfinished work reading as finished.
+            self.record("undone", phase=log.name, unit=unit.id, rev=outcome.rev)
+
+    def progress(self) -> Progress | None:
+        """What progress.json says, if it can be read."""
+        if (content := disk.read(self._progress_path) or b"") != self._progress_seen[0]:
+            self._progress_seen = content, progress.parse(content)
+        return self._progress_seen[1]
+
+    def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
+        log = self.current
+        if not last and (line := log.last_line()):
+            last = (log.name, *line)
+        now = Progress(log.name, log.cursor, last)
+        self._progress_seen = progress.save(self._progress_path, now, self.journal.state.given), now
+
+    # The files themselves
+
+    @property
+    def intact(self) -> bool:
+        return self.journal.intact and all(log.intact for log in self.logs)
+
+    def is_as_last_checkpointed(self) -> bool:
+        """Whether nothing has happened since this object's last checkpoint, so that there is nothing to compare."""
+        log = self.current
+        if self.journal.is_behind or not self.intact or not log.appended:
+            return False
+        return self.progress() == (log.name, log.cursor, (log.name, *log.appended))
+
+    def open_logs(self, *, rescan: bool = False) -> None:
+        """Read the phases again, after the journal or their files have been changed."""
         self.close()
+        self.phases = self.journal.state.phases
         # If the journal has lost the opening of one phase, those after it wait until it has opened again.
-        opened = takewhile(lambda phase: phase.digest, self.memory.phases)
-        self.ledgers = [
-            PhaseLog(self.folder, phase, self.journal, write=self._write, rescan=rescan) for phase in opened
-        ]
+        opened = takewhile(lambda phase: phase.digest, self.phases)
+        self.logs = [PhaseLog(self.directory, one, self.journal, write=self._write, rescan=rescan) for one in opened]
 
-    def reopen(self, commands: CommandFormatter) -> bool:
-        """Get ready for another call. False if the files have changed since the last, so that it takes new books."""
-        self._commands, self.focus = commands, ""
-        self.folder.settle(self.memory)
-        return all(map(PhaseLog.is_as_left, self.ledgers))
+    def revalidate(self) -> bool:
+        """Whether it can serve another call, because none of the phases' files has changed since the last."""
+        self.directory.finish_renames(self.journal.state.staged)
+        return all(map(PhaseLog.is_current, self.logs))
 
     def require_current(self) -> None:
         """Raise FileChanged unless every file is still the version that was read."""
         self.journal.file.require_current()
-        for ledger in self.ledgers:
-            ledger.units_file.require_current()
-            ledger.output.require_current()
+        for log in self.logs:
+            log.units_file.require_current()
+            log.output_file.require_current()
 
     def close(self) -> None:
-        for ledger in self.ledgers:
-            ledger.close()
-
-    @property
-    def ledger(self) -> PhaseLog:
-        """The phase in focus, or else the current one."""
-        if self.focus:
-            return next(ledger for ledger in self.ledgers if ledger.phase.name == self.focus)
-        return self.ledgers[0] if len(self.ledgers) == 1 else self.current
-
-    @property
-    def current(self) -> PhaseLog:
-        """The first phase that is not complete."""
-        for ledger in self.ledgers:
-            if not ledger.complete or ledger.phase.name in self.memory.stale:
-                break
-        return ledger
-
-    @property
-    def due_phase(self) -> Phase | None:
-        """The phase whose input has to be read before work can go on."""
-        if len(self.memory.head["phases"]) == 1 or not (ledger := self.current).readable:
-            return None
-        if ledger.phase.name in self.memory.stale:
-            return ledger.phase
-        return next((phase for phase in self.memory.phases if not phase.digest), None) if ledger.complete else None
-
-    @property
-    def outdated(self) -> list[str]:
-        """The phases after an unfinished one that are not yet known as stale, as after a repair or a merge."""
-        if len(self.ledgers) == 1 or not (ledger := self.current).readable or ledger.complete:
-            return []
-        later = (other.phase.name for other in self.ledgers[self.ledgers.index(ledger) + 1 :])
-        return [name for name in later if name not in self.memory.stale]
-
-    @property
-    def commands(self) -> CommandFormatter:
-        return self.commands_in(self.ledger)
-
-    def commands_in(self, ledger: PhaseLog) -> CommandFormatter:
-        return (
-            self._commands._replace(phase=ledger.phase.name) if len(self.memory.head["phases"]) > 1 else self._commands
-        )
-
-    @property
-    def complete(self) -> bool:
-        return self.current.complete and not self.due_phase
-
-    @property
-    def mark(self) -> int:
-        """A number that every checkpoint changes."""
-        return sum(ledger.index.count for ledger in self.ledgers)
-
-    def written(self, name: str) -> bytes:
-        """A file of the task layer as it is now, edits and all. Empty if it is gone."""
-        return disk.read(self.folder.current(name, self.memory)) or b""
-
-    def progress(self) -> Progress | None:
-        if (content := disk.read(self.progress_path) or b"") != self.progress_seen[0]:
-            self.progress_seen = content, progress.parse(content)
-        return self.progress_seen[1]
-
-    def is_in_order(self) -> bool:
-        """A short cut for the usual case: nothing is damaged, and progress.json is as the last checkpoint left it."""
-        ledger = self.current
-        whole = self.journal.whole and all(one.whole for one in self.ledgers)
-        if self.journal.is_behind or not whole or not ledger.appended:
-            return False
-        return self.progress() == (ledger.phase.name, ledger.index.cursor, (ledger.phase.name, *ledger.appended))
-
-    def save_progress(self, last: tuple[str, str, int] | None = None) -> None:
-        ledger = self.current
-        if not last and (line := ledger.last()):
-            last = (ledger.phase.name, *line)
-        here = Progress(ledger.phase.name, ledger.index.cursor, last)
-        self.progress_seen = progress.save(self.progress_path, here, self.memory.given), here
-
-    def witness_rules(self) -> None:
-        """Bring the rules in progress.json up to date, and leave its cursor to be judged."""
-        if stated := self.progress():
-            progress.save(self.progress_path, stated, self.memory.given)
-
-    def checkpoint(self, ledger: PhaseLog, unit: Unit, outcome: Outcome) -> None:
-        """Output first, cursor second. The line gets its rev and time here."""
-        outcome = Outcome(outcome.id, ledger.outcome(unit).rev + 1, outcome.status, jsonl.now(), *outcome[4:])
-        undone = outcome.status not in FINISHED and ledger.index.status(unit.index) in FINISHED
-        self.journal.write_back()
-        ledger.append(unit, outcome)
-        self.save_progress((ledger.phase.name, unit.id, outcome.rev))
-        if undone:
-            # Of all lines, only the loss of this one would leave unfinished work reading as finished.
-            self.journal.append(entry("undone", phase=ledger.phase.name, unit=unit.id, rev=outcome.rev))
+        for log in self.logs:
+            log.close()

@@ -1,79 +1,101 @@
-"""Opens a task's books under its lock, again and again, and keeps what it has read in between."""
+"""Runs operations on a task's files under its lock, and keeps what it has read from one to the next."""
 
+import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import TypeVar
 
 from waypost.errors import InputError
 from waypost.externalize.journal import Journal
-from waypost.externalize.lock import Lock
 from waypost.externalize.state import TaskState
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileChanged
-from waypost.model import CommandFormatter
-from waypost.system import checkout
+from waypost.system import checkout, disk
+from waypost.system.filelock import FileLock
 
+_ATTEMPTS = 20
 _GIT_SECONDS = 1.0
+
+T = TypeVar("T")
 
 
 class Store:
-    def __init__(self, folder: TaskDir) -> None:
-        self.folder = folder
+    """The way to one task's files."""
+
+    def __init__(self, directory: TaskDir) -> None:
+        self.directory = directory
         self._journal: Journal | None = None
-        self._books: TaskState | None = None
-        self._task_option = folder.name if len(folder.home.names()) > 1 else ""
+        self._state: TaskState | None = None
+        self._has_neighbours = len(directory.workspace.names()) > 1
 
-    @contextmanager
-    def open(self, *, write: bool, rescan: bool = False, worker: str = "") -> Iterator[TaskState]:
+    def run(self, operation: Callable[[TaskState], T], *, write: bool, rescan: bool = False, retry: bool = True) -> T:
+        """Take the lock, read the files and do the operation. With `retry`, start again if git changes a file."""
         if not self._journal:
-            self.folder.require_safe()  # taking the lock makes a file
-        with Lock(self.folder, write=write):
+            self.directory.require_safe()  # taking the lock makes a file
+        attempts_left = _ATTEMPTS if retry else 1
+        while True:
             try:
-                books = self._current_books(CommandFormatter(self._task_option, worker), write=write, rescan=rescan)
-                given = books.memory.given
-                try:
-                    yield books
-                    if write and books.memory.given != given:
-                        books.witness_rules()
-                finally:
-                    books.close()
-            except FileNotFoundError as error:
-                raise FileChanged(error.filename or self.folder.path) from error
-            if books.journal.whole:
-                self._journal = books.journal
-                self._books = books if write and all(ledger.whole for ledger in books.ledgers) else None
+                with lock(self.directory, write=write):
+                    return self._run(operation, write=write, rescan=rescan)
+            except (FileChanged, FileNotFoundError) as error:
+                if not (attempts_left := attempts_left - 1):
+                    raise FileChanged(error.filename or self.directory.path) from None
+            except OSError as error:
+                raise disk.DiskError(error) from error
 
-    def _current_books(self, commands: CommandFormatter, *, write: bool, rescan: bool) -> TaskState:
+    def _run(self, operation: Callable[[TaskState], T], *, write: bool, rescan: bool) -> T:
         # Taken, and put back only by a call that ends well: one that fails may leave them half changed.
-        journal, books, self._journal, self._books = self._journal, self._books, None, None
+        journal, state, self._journal, self._state = self._journal, self._state, None, None
         if rescan or not journal or not journal.is_current():
             journal = None
-        elif write and books and books.reopen(commands):
-            return books
-        self.folder.require_safe()
-        if not journal and not self.folder.home.has(self.folder.name):
-            self._wait_for_git()
-            if not self.folder.home.has(self.folder.name):
-                raise InputError(f"The files of task {self.folder.name} are gone. Restore {self.folder.path}.")
-        return self._read(journal, commands, write=write, rescan=rescan)
-
-    def _read(self, kept: Journal | None, commands: CommandFormatter, *, write: bool, rescan: bool) -> TaskState:
-        """Read the files. If that took a scan, git may be half way through them, and what it left is no damage."""
-        journal = kept or Journal(self.folder, rescan=rescan)
+        if not (journal and write and state and state.revalidate()):
+            state = self._read(journal, write=write, rescan=rescan)
         try:
-            books = TaskState(self.folder, journal, commands, write=write, rescan=rescan)
+            result = operation(state)
+        finally:
+            state.close()
+        if state.journal.intact:
+            self._journal = state.journal
+            self._state = state if write and state.intact else None
+        return result
+
+    def _read(self, kept: Journal | None, *, write: bool, rescan: bool) -> TaskState:
+        """Read the files. If that took a scan, git may be half way through them, and what it left is no damage."""
+        directory = self.directory
+        directory.require_safe()
+        if not kept and not directory.exists():
+            self._wait_for_git()
+            if not directory.exists():
+                raise InputError(f"The files of task {directory.name} are gone. Restore {directory.path}.")
+        journal = kept or Journal(directory, rescan=rescan)
+        try:
+            state = TaskState(directory, journal, write=write, rescan=rescan, has_neighbours=self._has_neighbours)
         except InputError:
             self._wait_for_git()
             journal.file.require_current()
             raise
-        if (journal.scanned and not kept) or any(ledger.scanned for ledger in books.ledgers):
-            books.close()
+        if (journal.scanned and not kept) or any(log.scanned for log in state.logs):
+            state.close()
             self._wait_for_git()
-            books.require_current()
-        return books
+            state.require_current()
+        return state
 
     def _wait_for_git(self) -> None:
-        """Only briefly: git also keeps its lock while the user writes a commit message, and leaves it in a crash."""
+        """Wait, but only briefly: git also keeps its lock while the user writes a message, and leaves it in a crash."""
         deadline = time.monotonic() + _GIT_SECONDS
-        while checkout.is_locked(self.folder.path) and time.monotonic() < deadline:
+        while checkout.is_locked(self.directory.path) and time.monotonic() < deadline:
             time.sleep(0.005)
+
+
+def lock(directory: TaskDir, *, write: bool) -> AbstractContextManager[object]:
+    """Open a task's lock. A reader makes no file, and goes without where it cannot have one, as on a read-only disk."""
+    try:
+        return FileLock(directory.local("lock"), create=write)
+    except OSError as error:
+        if not write:
+            return nullcontext()
+        if not isinstance(error, FileNotFoundError):
+            raise
+    os.makedirs(directory.local(), exist_ok=True)
+    return FileLock(directory.local("lock"))

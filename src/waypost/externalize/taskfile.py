@@ -1,4 +1,4 @@
-"""task.md and instructions.md: the task layer in a form that people can read and edit."""
+"""task.md and instructions.md: a task's spec in a form that people can read and edit."""
 
 import re
 from collections.abc import Iterable
@@ -15,21 +15,21 @@ _INSTRUCTIONS_HINT = "<!-- What this phase is for. Edit the text below, then run
 _SECTIONS = ("goal", "success criteria", "rules")
 
 
-def rendered(task: str, layer: TaskSpec, phases: Iterable[Phase]) -> dict[str, bytes]:
-    """Every file of the task layer, by its name in the task's folder."""
+def rendered(task: str, spec: TaskSpec, phases: Iterable[Phase]) -> dict[str, bytes]:
+    """Render each of these files, by its name in the task's folder."""
     instructions = {instructions_name(p.name): f"{_INSTRUCTIONS_HINT}\n\n{p.instructions}\n".encode() for p in phases}
-    return {NAME: _render(task, layer), **instructions}
+    return {NAME: _render(task, spec), **instructions}
 
 
 def instructions_name(phase: str) -> str:
     return f"phases/{phase}/instructions.md"
 
 
-def _render(name: str, layer: TaskSpec) -> bytes:
+def _render(name: str, spec: TaskSpec) -> bytes:
     # A backslash keeps a line of the goal from reading as a heading of this file.
-    goal = re.sub(r"(?m)^(?=[#\\])", r"\\", layer.goal)
+    goal = re.sub(r"(?m)^(?=[#\\])", r"\\", spec.goal)
     parts = [f"# Task: {name}", _HINT, "## Goal", goal]
-    for heading, items in (("## Success criteria", layer.criteria), ("## Rules", layer.rules)):
+    for heading, items in (("## Success criteria", spec.criteria), ("## Rules", spec.rules)):
         parts += [heading, "\n".join("- " + item.replace("\n", "\n  ") for item in items)]
     return ("\n\n".join(filter(None, parts)) + "\n").encode()
 

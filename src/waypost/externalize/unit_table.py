@@ -1,13 +1,18 @@
-"""Who is in a phase, for a rescan: every unit's id, digest and place, packed so that a million take little memory."""
+"""For a scan: every unit's id, digest and place, packed so that a million take little memory."""
 
 from array import array
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, islice
+from typing import Protocol
 from zlib import crc32
 
-from waypost.externalize.columns import Column
 from waypost.externalize.units import Table
 from waypost.model import Unit
+
+
+class Numbers(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> int: ...
 
 
 class Texts:
@@ -21,7 +26,7 @@ class Texts:
         self._parts.append("".join(texts))
         self.ends.extend(islice(accumulate(map(len, texts), initial=self.ends[-1]), 1, None))
 
-    def seal(self) -> None:
+    def join(self) -> None:
         self.joined, self._parts = "".join(self._parts), []
 
     def __getitem__(self, index: int) -> str:
@@ -29,6 +34,8 @@ class Texts:
 
 
 class UnitTable:
+    """The units of one phase."""
+
     def __init__(self, tables: Iterable[Table], *, named: bool) -> None:
         """Ids and digests are kept only if `named`: they are of no use without output lines to match them with."""
         self.offsets, self.ids, self.digests = array("Q"), Texts(), Texts()
@@ -42,8 +49,8 @@ class UnitTable:
             if named:
                 self.ids.extend(table.ids)
                 self.digests.extend(table.digests)
-        self.ids.seal()
-        self.digests.seal()
+        self.ids.join()
+        self.digests.join()
         self.total = len(self.offsets)
         self.slots = _hash_table(hashes)  # empty where the ids are 1, 2, 3...
 
@@ -59,7 +66,7 @@ class UnitTable:
         return -1
 
 
-def candidates(id: str, total: int, slots: "array[int] | Column") -> Iterator[int]:
+def candidates(id: str, total: int, slots: Numbers) -> Iterator[int]:
     """Indexes whose unit may have this id."""
     if not (size := len(slots)):
         if id.isascii() and id.isdigit() and len(id) < 19 and 0 < int(id) <= total:

@@ -37,15 +37,15 @@ def encode(unit: Unit) -> bytes:
     return jsonl.encode(line)
 
 
-def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
-    """`scope` is what makes the unit's key unique among tasks and phases."""
+def decode(raw: bytes, index: int, key_prefix: str, phase: str = "") -> Unit | None:
+    """`key_prefix` is what makes the unit's key unique among tasks and phases."""
     stored = jsonl.decode(raw)
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
     id, digest = stored["id"], stored["digest"]
-    key = f"{scope}:{id}:{digest}"
+    key = f"{key_prefix}:{id}:{digest}"
     if len(stored) == 3 and "data" in stored:  # a record, of which there may be a million
-        return Unit(id, _title(stored["data"]), stored["data"], "", key, index, digest, phase=phase)
+        return Unit(id, title_of(stored["data"]), stored["data"], "", key, index, digest, phase=phase)
     fields = {name: value for name, value in stored.items() if name in _STORED}
     for name, value in fields.items():
         if not isinstance(value, _TYPES.get(name, str)):
@@ -53,13 +53,8 @@ def decode(raw: bytes, index: int, scope: str, phase: str = "") -> Unit | None:
     if "writes" in fields:
         fields["writes"] = tuple(fields["writes"])
     if not fields.get("title"):
-        fields["title"] = _title(fields.get("data"))
+        fields["title"] = title_of(fields.get("data"))
     return Unit(id, index=index, digest=digest, key=key, phase=phase, **fields)
-
-
-def titled(unit: Unit) -> Unit:
-    """A record's title is not stored: it is the start of its values."""
-    return unit if unit.title else unit._replace(title=_title(unit.data))
 
 
 class Digest:
@@ -86,10 +81,10 @@ def write(path: str, units: Iterable[Unit]) -> str:
     return digest.text
 
 
-def read_all(file: FileVersion, scope: str, phase: str = "") -> Iterator[Unit]:
+def read_all(file: FileVersion, key_prefix: str, phase: str = "") -> Iterator[Unit]:
     """Every unit that can still be read."""
     rows = enumerate(filter(bytes.strip, file.lines()))
-    return filter(None, (decode(raw, index, scope, phase) for index, raw in rows))
+    return filter(None, (decode(raw, index, key_prefix, phase) for index, raw in rows))
 
 
 class Reader:
@@ -135,7 +130,8 @@ def _unescaped(id: str) -> str:
     return str((jsonl.decode(f'{{"id":"{id}"}}'.encode()) or {}).get("id"))
 
 
-def _title(data: Any) -> str:
+def title_of(data: Any) -> str:
+    """Make a record's title, which is not stored: it is the start of its values."""
     values = data.values() if isinstance(data, dict) else [data]
     parts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
     title = " ".join(", ".join([part[: _TITLE_CHARS + 1] for part in parts if part])[: 2 * _TITLE_CHARS].split())

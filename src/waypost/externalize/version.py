@@ -2,42 +2,25 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
-from functools import wraps
-from typing import BinaryIO, ParamSpec, TypeVar
+from collections.abc import Iterator
+from typing import BinaryIO
 
 from waypost.errors import WaypostError
 from waypost.system import disk
-
-_ATTEMPTS = 20
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class FileChanged(WaypostError):
     """Another program replaced, cut or removed a file while a call was using it."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(
-            f"{path} was changed by another program, such as git, during this call. Do not count the call as recorded."
-            " When that program has finished, run the same command again."
+    def __init__(self, filename: str) -> None:
+        super().__init__(filename)
+        self.filename = filename
+
+    def __str__(self) -> str:
+        return (
+            f"{self.filename} was changed by another program, such as git, during this call. Do not count the call as"
+            " recorded. When that program has finished, run the same command again."
         )
-
-
-def retried(call: Callable[P, T]) -> Callable[P, T]:
-    """Make a call start again from the files if one changes under it. The call must be safe to repeat."""
-
-    @wraps(call)
-    def retrying(*args: P.args, **options: P.kwargs) -> T:
-        for _ in range(_ATTEMPTS - 1):
-            try:
-                return call(*args, **options)
-            except FileChanged:
-                continue
-        return call(*args, **options)
-
-    return retrying
 
 
 class FileVersion:

@@ -1,10 +1,8 @@
 """The workers of `waypost run` on this machine. Each holds a lock, which the system frees the moment that it dies."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count
-from typing import Any
 
 from waypost.externalize import cache
 from waypost.externalize.task_dir import TaskDir
@@ -12,70 +10,79 @@ from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
 
 _PREFIX = "run-"
-_HAND = ".hand"
+_ASSIGNED = ".hand"
 
 
-@contextmanager
-def slot(folder: TaskDir) -> Iterator[str]:
-    """The first worker's name that no live run has."""
-    for number in count(1):
-        if lock := _try(folder, name := f"{_PREFIX}{number}"):
-            try:
-                _empty_hand(folder, name)
-                yield name
-            finally:
-                _empty_hand(folder, name)
-                lock.release()
-            return
+class WorkerLock:
+    """The first worker's name that no live run has, kept until `close`."""
+
+    def __init__(self, directory: TaskDir) -> None:
+        self._directory = directory
+        self._take()
+
+    def renew(self) -> None:
+        """Take a name again if the lock's file is gone, as after `git clean -x`, or others would think it dead."""
+        if disk.stamp(self._lock.path).inode != disk.stamp(self._lock.fileno()).inode:
+            self._lock.close()
+            self._take()
+
+    def announce_review(self, keys: list[str]) -> None:
+        """Say which units this worker of `run --review` has. A lease cannot, since it ends before the review."""
+        disk.overwrite(self._lock.path + _ASSIGNED, cache.with_checksum({"keys": keys}))
+
+    def close(self) -> None:
+        self._forget_review()
+        self._lock.close()
+
+    def _take(self) -> None:
+        for number in count(1):
+            self.name = f"{_PREFIX}{number}"
+            if lock := _try_lock(self._directory, self.name):
+                self._lock = lock
+                self._forget_review()
+                return
+
+    def _forget_review(self) -> None:
+        with suppress(OSError):
+            os.remove(self._lock.path + _ASSIGNED)
 
 
-def is_slot(worker: str) -> bool:
+def is_run_worker(worker: str) -> bool:
     return worker.startswith(_PREFIX) and worker.removeprefix(_PREFIX).isdecimal()
 
 
-def hold(folder: TaskDir, worker: str, keys: list[str]) -> None:
-    """Under the task's lock, say which units a worker of `run --review` has. A lease ends before the review begins."""
-    os.makedirs(folder.local("slots"), exist_ok=True)
-    disk.overwrite(folder.local(f"slots/{worker}{_HAND}"), cache.sealed({"keys": keys}))
-
-
-def reviewing(folder: TaskDir) -> dict[str, list[str]]:
-    """The live workers of `run --review`, each with the keys of the units that it has."""
-    if not os.access(path := folder.local("slots"), os.F_OK):  # every checkpoint asks, and an exception is slower
-        return {}
-    names = [name.removesuffix(_HAND) for name in os.listdir(path) if name.endswith(_HAND)]
-    live = (name for name in names if not is_dead(folder, name))
-    return {name: cache.load(folder.local(f"slots/{name}{_HAND}")).get("keys", []) for name in live}
-
-
-def is_dead(folder: TaskDir, worker: str) -> bool:
-    if not is_slot(worker):
-        return False
-    if lock := _try(folder, worker):
-        lock.release()
+def is_dead(directory: TaskDir, worker: str) -> bool:
+    if lock := is_run_worker(worker) and _try_lock(directory, worker):
+        lock.close()
     return bool(lock)
 
 
-def keep_attempt(folder: TaskDir, **fields: Any) -> None:
-    """One write for each, so that runs side by side do not mix their lines."""
-    os.makedirs(folder.local(), exist_ok=True)  # `git clean -x` may have removed it
-    fd = os.open(attempts_path(folder), os.O_WRONLY | os.O_APPEND | os.O_CREAT | disk.BINARY, 0o666)
-    try:
-        disk.write_all(fd, jsonl.encode({"at": jsonl.now(), **fields}))
-    finally:
-        os.close(fd)
+def reviewing(directory: TaskDir) -> dict[str, list[str]]:
+    """The live workers of `run --review`, each with the keys of the units that it has."""
+    if not os.access(path := directory.local("slots"), os.F_OK):  # every checkpoint asks, and an exception is slower
+        return {}
+    names = [name.removesuffix(_ASSIGNED) for name in os.listdir(path) if name.endswith(_ASSIGNED)]
+    live = (name for name in names if not is_dead(directory, name))
+    return {name: cache.load(f"{path}/{name}{_ASSIGNED}").get("keys", []) for name in live}
 
 
-def attempts_path(folder: TaskDir) -> str:
-    return folder.local("attempts.jsonl")
+def log_attempt(directory: TaskDir, **fields: object) -> None:
+    """Append to attempts.jsonl, in one write, so that runs side by side do not mix their lines."""
+    with suppress(FileNotFoundError):  # `git clean -x` has just removed local/, and would have taken this line too
+        fd = os.open(attempts_path(directory), disk.WRITE | os.O_APPEND, 0o666)
+        try:
+            disk.write_all(fd, jsonl.encode({"at": jsonl.now(), **fields}))
+        finally:
+            os.close(fd)
 
 
-def _empty_hand(folder: TaskDir, worker: str) -> None:
-    with suppress(OSError):
-        os.remove(folder.local(f"slots/{worker}{_HAND}"))
+def attempts_path(directory: TaskDir) -> str:
+    return directory.local("attempts.jsonl")
 
 
-def _try(folder: TaskDir, worker: str) -> FileLock | None:
-    os.makedirs(folder.local("slots"), exist_ok=True)
-    lock = FileLock(folder.local(f"slots/{worker}"))
-    return lock if lock.try_acquire() else None
+def _try_lock(directory: TaskDir, worker: str) -> FileLock | None:
+    os.makedirs(directory.local("slots"), exist_ok=True)
+    if (lock := FileLock(directory.local(f"slots/{worker}"))).try_acquire():
+        return lock
+    lock.close()
+    return None

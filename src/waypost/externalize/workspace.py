@@ -17,12 +17,14 @@ _RESERVED_ON_WINDOWS = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?"
 
 
 class Workspace(NamedTuple):
+    """A .waypost folder, and the project that it serves."""
+
     path: str
     project: str  # the folder that the work happens in: a linked worktree's own, where the caller is in one
 
     @classmethod
     def find(cls, folder: str | None = None, *, overridden: bool = False) -> "Workspace":
-        """The home that serves a folder (default: the current one), or the place where it would be made."""
+        """The workspace that serves a folder (default: the current one), or the place where it would be made."""
         start = os.path.realpath(folder or os.getcwd())
         top = checkout.top(start)
         # A repository of dotfiles in the user's home is nobody's project.
@@ -39,7 +41,7 @@ class Workspace(NamedTuple):
 
     @classmethod
     def serving(cls, folder: str) -> "Workspace":
-        """As `find` would give to a command that is run in this folder."""
+        """Find the workspace of a command that is run in this folder."""
         return cls.find(folder, overridden=True)
 
     @classmethod
@@ -75,7 +77,7 @@ class Workspace(NamedTuple):
         for name, text in _GIT_FILES.items():
             links.require_none(path := os.path.join(self.path, name))
             if not disk.read(path):
-                # No lock covers the home, so each starter has a draft of its own.
+                # No lock covers the workspace, so each starter has a draft of its own.
                 disk.write(draft := self.local(f"{os.urandom(4).hex()}.tmp"), [text])
                 disk.rename(draft, path)
         # Also when nothing was missing: whoever made it may have been killed before this point.
@@ -84,7 +86,7 @@ class Workspace(NamedTuple):
 
 
 def require_name(name: str, of: str = "task") -> str:
-    """A name is also a folder on every platform and a word in a shell."""
+    """Refuse a name that would not do as a folder on every platform and as a word in a shell."""
     if not re.fullmatch(r"\w([\w.-]{0,58}[\w-])?", name) or re.fullmatch(_RESERVED_ON_WINDOWS, name):
         raise InputError(f"{name!r} cannot name a {of}. Use up to 60 letters, digits, '-', '_' or '.'.")
     return name

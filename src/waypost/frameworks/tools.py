@@ -4,9 +4,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from waypost.core.guard import missing_brief
+from waypost.api.session import Session
 from waypost.errors import InputError, Refused
-from waypost.externalize.version import retried
 from waypost.model import Position
 from waypost.rehydrate.brief import reply
 from waypost.task import Task
@@ -27,10 +26,8 @@ class Tools:
     def all(self) -> list[Callable[..., str]]:
         return [self.next, self.done, self.skip, self.block, self.note, self.decide, self.rule, self.resume]
 
-    @retried
     def missing_brief(self, messages: Sequence[Any], *, journal: bool = True) -> str:
-        with self._task._visit(self._worker, look=True) as visit:
-            return missing_brief(visit, messages, follows=True, journal=journal)
+        return Session(self._task, self._worker).missing_brief(messages, is_new=journal)
 
     def next(self) -> str:
         """Get the unit to work on. Asking twice gives the same one."""
@@ -67,7 +64,7 @@ class Tools:
     def _recorded(self, record: Callable[[], object]) -> str:
         def position() -> Position:
             record()
-            return self._task.hand_out(self._worker)._replace(news="Recorded.")
+            return self._task.hand_out(self._worker)._replace(message="Recorded.")
 
         return _told(position)
 

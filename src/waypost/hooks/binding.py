@@ -5,24 +5,22 @@ import re
 from contextlib import suppress
 from itertools import product
 
+from waypost.api.project import Project
 from waypost.conversation.commands import takes_hold
 from waypost.conversation.layer import Conversation
 from waypost.errors import InputError
-from waypost.externalize import bindings
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import Workspace
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
-from waypost.project import choose
+from waypost.task import Task
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
 _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
 
-def held(happened: HookEvent, conversation: str) -> TaskDir | None:
+def held(happened: HookEvent, conversation: str) -> tuple[Project, Task] | None:
     # A host's working folder follows its shell, and most also say where the conversation began.
     folders = [happened.folder, *map(os.environ.get, registry.project_variables())]
-    return bindings.find(conversation, [folder for folder in folders if folder])
+    return Project.of_conversation(conversation, [folder for folder in folders if folder])
 
 
 def worker(talk: Conversation | None) -> str:
@@ -58,6 +56,6 @@ def _take(happened: HookEvent, names: list[str], folders: list[str]) -> None:
     """Hold the first that is a task. The others may be a plan's own words, as in "Task: write the tests"."""
     for folder, name in product(folders, names):
         with suppress(InputError):
-            chosen = choose(Workspace.serving(folder), name)
-            bindings.hold(chosen.home, happened.who, chosen.name)
+            project = Project.find(folder)
+            project.hold(happened.who, project.select(name))
             return

@@ -67,13 +67,13 @@ def _owe(happened: HookEvent, loss: str) -> None:
         session_state.owe(happened.who, loss)
         return
     if folder := binding.held(happened, happened.conversation):
-        session_state.owe(happened.who, loss, folder.home)
+        session_state.owe(happened.who, loss, folder[0])
 
 
 def _collect(happened: HookEvent) -> str:
     """The loss that this conversation has not been told of, if there is one."""
     folder = binding.held(happened, happened.conversation)
-    for home in (None, folder.home) if folder else (None,):
+    for home in (None, folder[0]) if folder else (None,):
         if loss := session_state.owed(happened.who, home):
             with failures.logged("state folder"):
                 return loss if session_state.settle(happened.who, home) else ""

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from waypost.api.project import Project
 from waypost.conversation import saved_prompts
 from waypost.errors import WaypostError
-from waypost.externalize.workspace import Workspace
 from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
 from waypost.system.state_folder import state_folder
@@ -30,12 +30,12 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
             disk.overwrite(path, jsonl.encode(record)[:-1])
 
 
-def owe(conversation: str, loss: str, home: Workspace | None = None) -> None:
-    """Keep a loss for the next hook that can speak of it: in the state folder, or in this home.
+def owe(conversation: str, loss: str, project: Project | None = None) -> None:
+    """Keep a loss for the next hook that can speak of it: in the state folder, or in this project.
 
     The file is named for the conversation, so that a hook's shell can look for that name in the payload.
     """
-    path = _owed_file(conversation, home)
+    path = _owed_file(conversation, project)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     # A compaction is an empty file, which a full disk can still make.
     try:
@@ -46,28 +46,27 @@ def owe(conversation: str, loss: str, home: Workspace | None = None) -> None:
         raise
 
 
-def owed(conversation: str, home: Workspace | None = None) -> str:
+def owed(conversation: str, project: Project | None = None) -> str:
     try:
-        content = disk.read(_owed_file(conversation, home))
+        content = disk.read(_owed_file(conversation, project))
     except (OSError, WaypostError):
         return ""
     return "" if content is None else content.decode(errors="replace").strip() or "compacted"
 
 
-def settle(conversation: str, home: Workspace | None = None) -> bool:
+def settle(conversation: str, project: Project | None = None) -> bool:
     """Forget what is owed. True for one caller only: tool calls made side by side fire their hooks side by side."""
     try:
-        os.remove(_owed_file(conversation, home))
+        os.remove(_owed_file(conversation, project))
     except FileNotFoundError:
         return False
     return True
 
 
-def _owed_file(conversation: str, home: Workspace | None) -> str:
-    if not home:
+def _owed_file(conversation: str, project: Project | None) -> str:
+    if not project:
         return state_folder("owed", _file(conversation))
-    home.require_safe()
-    return home.local("owed", _file(conversation))
+    return project.local_path("owed", _file(conversation))
 
 
 def forget_old() -> None:

@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from waypost.externalize import outputs, units
+from waypost.externalize import units
 from waypost.externalize.phase_log import PhaseLog
-from waypost.externalize.scan import Scan
-from waypost.externalize.unit_table import UnitTable
 from waypost.importing.matching import match, only_gained
-from waypost.model import Outcome, Unit
+from waypost.model import Outcome, Status, Unit
 
 _MOST_ROWS = 1000
 
@@ -17,19 +15,21 @@ _MOST_ROWS = 1000
 class Row(NamedTuple):
     """What a replan does with one unit."""
 
-    change: str  # kept, added or removed
+    change: Literal["kept", "added", "removed"]
     id: str
     label: str  # in the new plan
-    status: str
+    status: Status
     title: str
 
 
 class Mapping:
     """Gives each new unit its old id, or one that has never been used."""
 
-    def __init__(self, ledger: PhaseLog, removed_before: list[str]) -> None:
-        self._ledger = ledger
-        self._status = {outcome.id: outcome.status for outcome in sorted(ledger.history(), key=lambda o: o.rev)}
+    def __init__(self, log: PhaseLog, removed_before: list[str]) -> None:
+        self._log = log
+        self._status: dict[str, Status] = {
+            outcome.id: outcome.status for outcome in sorted(log.history(), key=lambda o: o.rev)
+        }
         self._used = set(removed_before)
         self._fresh = 0
         self.rows: list[Row] = []
@@ -39,7 +39,7 @@ class Mapping:
 
     def steps(self, new: Sequence[Unit], same: dict[str, str]) -> list[Unit]:
         # A merge of two replans lists a step once for each branch that moved it.
-        old = list({(unit.id, unit.digest): unit for unit in self._ledger.units()}.values())
+        old = list({(unit.id, unit.digest): unit for unit in self._log.units()}.values())
         pairs = match(old, new, {id for id, status in self._status.items() if status != "open"}, same)
         self._used.update(unit.id for unit in old)
         result: dict[str, Unit] = {}
@@ -51,15 +51,15 @@ class Mapping:
             digest = kept.digest if kept and (id in self._status or only_gained(kept, step)) else step.digest
             result[id] = step._replace(id=id, digest=digest, label=step.id if id != step.id else "")
             status = self._status.get(id, "open") if kept else "open"
-            if at in pairs and not kept:
-                self._carry(old[pairs[at]], id)
+            if at in pairs and not kept and (outcome := self._log.outcome_by_digest(old[pairs[at]])):
+                self.carried.append(outcome._replace(id=id))
             self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))
         self._remove({unit.id: unit.title for unit in old if unit.id not in result})
         return list(result.values())
 
     def records(self, new: Iterable[Unit], *, own_ids: bool) -> Iterator[Unit]:
         by_digest: dict[str, list[str]] = defaultdict(list)
-        for unit in self._ledger.units():
+        for unit in self._log.units():
             by_digest[unit.digest].insert(0, unit.id)
             self._used.add(unit.id)
         left = {id: "" for ids in by_digest.values() for id in ids}
@@ -76,13 +76,6 @@ class Mapping:
                 self.rows.append(Row("added", id, record.id, "open", ""))
             yield record._replace(id=id)
         self._remove(left)
-
-    def _carry(self, unit: Unit, id: str) -> None:
-        ledger, scan = self._ledger, Scan(self._ledger.output, 1)
-        if not ledger.missing:
-            scan.read(ledger.phase.name, UnitTable.of(unit), set(), {})  # only the digest tells the two apart
-        if scan.offsets[0] and not scan.conflicts:
-            self.carried.append(outputs.read_at(ledger.output, scan.offsets[0] - 1)._replace(id=id))
 
     def _remove(self, titles: dict[str, str]) -> None:
         self.removed = list(titles)

@@ -23,23 +23,23 @@ _IN_PLACE_OF = {
 }
 
 
-def stored_units(books: TaskState, phase: Phase) -> Iterator[Unit]:
+def stored_units(state: TaskState, phase: Phase) -> Iterator[Unit]:
     """The units of a phase as the journal has it, which may be a stranger's."""
-    folder, memory, project = books.folder, books.memory, books.folder.home.project
-    if phase.each and not _named(phase, books.ledgers):
-        inputs.require(folder, memory, phase.each)
-        if _is_glob(project, phase) and not inputs.was_named(folder, memory, phase.each):
+    project = state.project
+    if phase.each and not _named(phase, state.logs):
+        inputs.require(state, phase.each)
+        if _is_glob(project, phase) and not inputs.was_named(state, phase.each):
             for path in _files(project, phase):
-                inputs.require(folder, memory, path)
-    return units(project, phase, books.ledgers)
+                inputs.require(state, path)
+    return units(project, phase, state.logs)
 
 
 def units(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:
     path = os.path.join(project, phase.each)
     if not phase.each:
         yield only_unit(phase)
-    elif ledger := _named(phase, earlier):
-        yield from _results(project, phase, ledger)
+    elif log := _named(phase, earlier):
+        yield from _results(project, phase, log)
     elif _is_glob(project, phase):
         yield from RecordsSource(project, _files(project, phase), None, None, None).units
     else:
@@ -54,8 +54,8 @@ def only_unit(phase: Phase) -> Unit:
 
 def has_own_ids(phase: Phase, earlier: Sequence[PhaseLog]) -> bool:
     """Whether ids come from the input, and not from counting."""
-    ledger = _named(phase, earlier)
-    return bool(phase.id_field or not phase.each or (ledger and ledger.phase.kind == "record"))
+    log = _named(phase, earlier)
+    return bool(phase.id_field or not phase.each or (log and log.kind == "record"))
 
 
 def _is_glob(project: str, phase: Phase) -> bool:
@@ -63,14 +63,14 @@ def _is_glob(project: str, phase: Phase) -> bool:
 
 
 def _named(phase: Phase, earlier: Sequence[PhaseLog]) -> PhaseLog | None:
-    return next((ledger for ledger in earlier if ledger.phase.name == phase.each), None)
+    return next((log for log in earlier if log.name == phase.each), None)
 
 
-def _results(project: str, phase: Phase, ledger: PhaseLog) -> Iterator[Unit]:
-    for unit in ledger.units():
-        if (outcome := ledger.outcome(unit)).status != "done":
+def _results(project: str, phase: Phase, log: PhaseLog) -> Iterator[Unit]:
+    for unit in log.units():
+        if (outcome := log.outcome_of(unit)).status != "done":
             continue
-        if ledger.phase.kind == "step" and isinstance(outcome.output, list):
+        if log.kind == "step" and isinstance(outcome.output, list):
             if outcome.output:
                 yield from RecordsSource(project, outcome.output, phase.id_field or None, None, None).units
             continue

@@ -4,9 +4,12 @@ import errno
 import os
 from typing import Any
 
-from waypost.importing.plans.boxes import PlanText
-from waypost.model import Unit
-from waypost.system import checkout
+from waypost.externalize import inputs
+from waypost.externalize.state import TaskState
+from waypost.importing.plans.boxes import PlanText, blanked
+from waypost.importing.plans.plan import Plan
+from waypost.model import SourceInfo, TaskSpec, Unit
+from waypost.system import checkout, jsonl
 
 _MOST_BYTES = 1 << 24  # more than any plan may have, so a larger file is seen as changed and refused by the reader
 
@@ -18,7 +21,9 @@ def locate(project: str, path: str) -> str | None:
 
 
 class PlanFile:
-    def __init__(self, project: str, source: dict[str, Any]) -> None:
+    """A plan's file, whose boxes can be read and ticked."""
+
+    def __init__(self, project: str, source: SourceInfo) -> None:
         """Raises OSError if the file cannot be read."""
         if not (path := locate(project, source["path"])):
             raise FileNotFoundError(errno.ENOENT, "the file is gone")
@@ -46,3 +51,22 @@ class PlanFile:
 
     def _line(self, unit: Unit) -> int | None:
         return self._text.locate(unit.box, unit.line, unchanged=self.unchanged) if unit.box else None
+
+
+def is_refused(state: TaskState) -> bool:
+    """Whether the file that the task follows is there, but must be left alone."""
+    found = locate(state.project, state.source["path"])
+    return bool(found and not inputs.may_read(state, found))
+
+
+def fingerprint(project: str, path: str) -> str:
+    """Digest a file. Empty for one that is gone: the journal has all that it said."""
+    if not os.path.isfile(path := os.path.join(project, path)):
+        return ""
+    with open(path, "rb") as file:
+        return jsonl.digest(file.read().replace(b"\r\n", b"\n"))
+
+
+def spec_as_said(plan: Plan | TaskSpec) -> dict[str, Any]:
+    """What a plan says of the spec, as the journal stores it for the next replan."""
+    return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}

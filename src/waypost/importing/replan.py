@@ -1,159 +1,152 @@
 """Takes in an edited plan, records file or task.md, and keeps the work that is finished."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from waypost.core.phases import refresh
-from waypost.core.transaction import Transaction
 from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile, units
-from waypost.externalize.journal_state import entry_id
-from waypost.externalize.leases import Leases
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
-from waypost.importing import planfile, replan_pipeline
+from waypost.importing import phase_input, planfile
 from waypost.importing.mapping import Mapping, Row
+from waypost.importing.phases import refresh
 from waypost.importing.plans.boxes import blanked
 from waypost.importing.sources import FALLBACK_GOAL, STDIN, PipelineSource, PlanSource, RecordsSource, Source
-from waypost.model import TaskSpec
+from waypost.model import Phase, SourceInfo, TaskSpec, statement_id
+
+_FIXED_ONCE_OPEN = ("name", "each", "id_field")
 
 
 class Replanned(NamedTuple):
+    """What a replan did, or would do."""
+
     rows: list[Row]
     changes: list[str]  # to everything but the units, as sentences
 
 
 def replan(
-    visit: Transaction, given: str | Iterable[Any] | None, section: str | None, same: dict[str, str], *, dry_run: bool
+    state: TaskState,
+    given: str | Iterable[Any] | None,
+    section: str | None,
+    same: dict[str, str],
+    recheck: Callable[[], None],
+    *,
+    dry_run: bool,
 ) -> Replanned:
-    books = visit.books
-    memory, ledger = books.memory, books.ledgers[0]
-    layer = taskfile.parse(books.written(taskfile.NAME))
-    phases = [p._replace(instructions=_instructions(books, p.name)) for p in memory.phases]
-    changes = []
-    source, facts = _source(books, given, section), {}
-    restatement, mapping = StagedUpdate(books), Mapping(ledger, memory.removed.get(ledger.phase.name, []))
-    try:
+    """Replan from the `given` source, or else the one that the task follows. `recheck` repairs what that orphans."""
+    log, said = state.logs[0], state.source.get("said", {})
+    spec = taskfile.parse(state.file_content(taskfile.NAME))
+    phases = [phase._replace(instructions=_instructions(state, phase.name)) for phase in state.phases]
+    source, mapping = _source(state, given, section), Mapping(log, state.removed_ids(log.name))
+    changes: list[str] = []
+    decisions: list[tuple[str, str]] = []
+    with StagedUpdate(state) as update:
         if isinstance(source, PipelineSource):
-            layer = _merged(layer, memory.source.get("said", {}), source)
-            phases = replan_pipeline.merged(memory.phases, phases, source.phases)
-            phases = [replan_pipeline.retitled(restatement, phase) for phase in phases]
-        elif source and not ledger.readable and _restores(books, given, section):
-            phases[0] = restatement.units(phases[0], source.units)
+            spec = _merged(spec, said, source)
+            phases = [_retitled(update, phase) for phase in _merged_phases(state.phases, phases, source.phases)]
+        elif source and not log.readable and _restores(state, given, section):
+            phases[0] = update.units(phases[0], source.units)
             changes.append("The units were written again, exactly as they were before the damage.")
         elif isinstance(source, PlanSource):
-            layer = _merged(layer, memory.source.get("said", {}), source)
-            phases[0] = restatement.units(phases[0], mapping.steps(source.units, same))
-            known = {*memory.decisions, *memory.retired}
-            facts["decisions"] = [said for said in source.plan.decisions if entry_id("decision", said[0]) not in known]
+            spec = _merged(spec, said, source)
+            phases[0] = update.units(phases[0], mapping.steps(source.units, same))
+            decisions = [decision for decision in source.plan.decisions if _is_new(state, decision[0])]
         elif source:
-            phases[0] = restatement.units(
-                phases[0], mapping.records(source.units, own_ids=bool(source.facts["id_field"]))
-            )
-            source.facts["given"] = mapping.as_given.text
-        elif memory.source.get("path"):
-            changes.append(
-                f"{memory.source['path']} is gone, so the task no longer follows it. To follow a file, name it."
-            )
-    except BaseException:
-        restatement.discard()
-        raise
-    changes += [*replan_pipeline.differences(memory.phases, phases), *_differences(memory.layer, layer)]
-    if dry_run:
-        restatement.discard()
-        return Replanned(mapping.rows, changes)
-    followed = source.facts if source else {**memory.source, "path": ""}
-    if source and given is None:
-        followed["path"] = memory.source["path"]  # still relative, even if it was found in the main checkout
-    if source and (given is not None or inputs.was_named(books.folder, memory, memory.source["path"])):
-        inputs.allow(books.folder, source.facts, source.phases)
-    with _keeping_leases(books):
-        restatement.commit(layer, phases, source=followed, removed={ledger.phase.name: mapping.removed}, **facts)
-    for name in [other.phase.name for other in books.ledgers if not other.readable]:  # only in a pipeline, by now
-        refresh(books, next(other for other in books.ledgers if other.phase.name == name))
-    visit.look_again()
+            phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=bool(source.info["id_field"])))
+            source.info["given"] = mapping.as_given.text
+        elif path := state.source.get("path"):
+            changes.append(f"{path} is gone, so the task no longer follows it. To follow a file, name it.")
+        changes += [*_phase_differences(state.phases, phases), *_differences(state.spec, spec)]
+        if dry_run:
+            return Replanned(mapping.rows, changes)
+        followed: SourceInfo = source.info if source else {**state.source, "path": ""}
+        if source and given is None:
+            followed["path"] = state.source["path"]  # still relative, even if it was found in the main checkout
+        if source and (given is not None or inputs.was_named(state, state.source["path"])):
+            inputs.allow(state.directory, source.info, source.phases)
+        leases = log.leases()
+        update.commit_replan(spec, phases, followed, {log.name: mapping.removed}, decisions)
+    # Leases go by place, which a replan changes. Without them, two workers could be handed one unit.
+    state.logs[0].set_leases([(now, lease) for unit, lease in leases if (now := state.logs[0].find(unit.id))])
+    for place in range(len(state.logs)):
+        if not state.logs[place].readable:  # only in a pipeline, by now
+            refresh(state, state.logs[place])
+    recheck()
     for outcome in mapping.carried:
-        if unit := books.ledgers[0].find(outcome.id):
-            books.checkpoint(books.ledgers[0], unit, outcome)
-    return Replanned([_as_recorded(books.ledgers[0], row) for row in mapping.rows], changes)
+        if unit := state.logs[0].find(outcome.id):
+            state.checkpoint(state.logs[0], unit, outcome)
+    return Replanned([_as_recorded(state.logs[0], row) for row in mapping.rows], changes)
 
 
-@contextmanager
-def _keeping_leases(books: TaskState) -> Iterator[None]:
-    """Leases go by position, which a replan changes. Without them, two workers could be handed one unit."""
-    held = [(books.ledgers[0].unit(at), lease) for at, lease in Leases(books.ledgers[0]).held.items()]
-    yield
-    leases = Leases(books.ledgers[0])
-    leases.held = {now.index: lease for unit, lease in held if (now := books.ledgers[0].find(unit.id))}
-    if held:
-        leases.save()
+def _is_new(state: TaskState, decision: str) -> bool:
+    id = statement_id("decision", decision)
+    return id not in state.decisions and not state.is_retired(id)
 
 
-def _restores(books: TaskState, given: str | Iterable[Any] | None, section: str | None) -> bool:
+def _restores(state: TaskState, given: str | Iterable[Any] | None, section: str | None) -> bool:
     """Whether the source still gives the very units that were damaged, so that nothing has to be matched."""
     if given == STDIN or isinstance(given, Iterator):  # these can be read only once
         return False
-    source = _source(books, given, section)
-    return bool(source and units.Digest(source.units).text == books.memory.phases[0].digest)
+    source = _source(state, given, section)
+    return bool(source and units.Digest(source.units).text == state.phases[0].digest)
 
 
-def _as_recorded(ledger: PhaseLog, row: Row) -> Row:
-    """After a merge, the line that an id seemed to have may turn out to be another step's."""
-    unit = ledger.find(row.id) if row.change != "removed" else None
-    return row._replace(status=ledger.index.status(unit.index)) if unit else row
+def _as_recorded(log: PhaseLog, row: Row) -> Row:
+    """Correct a row's status. After a merge, the line that an id seemed to have may be another step's."""
+    unit = log.find(row.id) if row.change != "removed" else None
+    return row._replace(status=log.status_of(unit)) if unit else row
 
 
-def _instructions(books: TaskState, phase: str) -> str:
-    return taskfile.parse_instructions(books.written(taskfile.instructions_name(phase)))
+def _instructions(state: TaskState, phase: str) -> str:
+    return taskfile.parse_instructions(state.file_content(taskfile.instructions_name(phase)))
 
 
-def _source(books: TaskState, given: str | Iterable[Any] | None, section: str | None) -> Source | None:
-    known, project, ledger = books.memory.source, books.folder.home.project, books.ledgers[0]
+def _source(state: TaskState, given: str | Iterable[Any] | None, section: str | None) -> Source | None:
+    known, project, log = state.source, state.project, state.logs[0]
     if given is None and known.get("path"):
         given = planfile.locate(project, known["path"])
         if given:
-            inputs.require(books.folder, books.memory, given)
+            inputs.require(state, given)
             if known.get("type") == "pipeline":
-                return _followed_pipeline(books, given)
+                return _followed_pipeline(state, given)
     if given is None:
-        if not ledger.readable:
+        if not log.readable:
             raise InputError(
                 "The units have to be rebuilt from the plan or records. Name that file: waypost replan FILE"
             )
         return None
     if known.get("type") == "pipeline" and isinstance(given, str):
         return PipelineSource.read(project, given, known.get("encoding"))
-    if ledger.phase.kind == "record":
+    if log.kind == "record":
         return RecordsSource(project, given, known.get("id_field"), known.get("encoding"), known.get("format"))
     if not isinstance(given, str):
         raise InputError("This task has steps, not records. Pass the path of its plan.")
     return PlanSource.read(project, given, section or known.get("section"), known.get("encoding"))
 
 
-def _followed_pipeline(books: TaskState, path: str) -> PipelineSource:
-    """One that only the journal names may be a stranger's, and so may the prompts and schemas that it takes in."""
-    source = PipelineSource.read(books.folder.home.project, path, books.memory.source.get("encoding"))
-    if not inputs.was_named(books.folder, books.memory, path):
+def _followed_pipeline(state: TaskState, path: str) -> PipelineSource:
+    """Read the task's pipeline. One that only the journal names may be a stranger's, as may its prompts and schemas."""
+    source = PipelineSource.read(state.project, path, state.source.get("encoding"))
+    if not inputs.was_named(state, path):
         for opened in source.opened:
-            inputs.require(books.folder, books.memory, opened)
+            inputs.require(state, opened)
     return source
 
 
-def _merged(layer: TaskSpec, before: dict[str, Any], source: PlanSource | PipelineSource) -> TaskSpec:
-    """task.md's layer, with what the plan has changed since it was last read."""
+def _merged(spec: TaskSpec, before: dict[str, Any], source: PlanSource | PipelineSource) -> TaskSpec:
+    """Combine task.md's spec with what the plan has changed since it was last read."""
 
     def merge(ours: Sequence[str], then: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
         gone = {blanked(text) for text in then} - {blanked(text) for text in now}
         added = [text for text in now if blanked(text) not in map(blanked, then)]
         return tuple(dict.fromkeys([text for text in ours if blanked(text) not in gone] + added))
 
-    plan = source.layer
-    from_plan = layer.goal == before.get("goal") or (not before.get("goal") and layer.goal.startswith(FALLBACK_GOAL))
-    goal = plan.goal if plan.goal and from_plan else layer.goal
-    criteria = merge(layer.criteria, before.get("criteria", ()), plan.criteria)
-    return TaskSpec(goal, criteria, merge(layer.rules, before.get("rules", ()), plan.rules))
+    plan = source.spec
+    from_plan = spec.goal == before.get("goal") or (not before.get("goal") and spec.goal.startswith(FALLBACK_GOAL))
+    goal = plan.goal if plan.goal and from_plan else spec.goal
+    criteria = merge(spec.criteria, before.get("criteria", ()), plan.criteria)
+    return TaskSpec(goal, criteria, merge(spec.rules, before.get("rules", ()), plan.rules))
 
 
 def _differences(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
@@ -162,3 +155,33 @@ def _differences(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
     for noun, then, now in (("Rule", old.rules, new.rules), ("Success criterion", old.criteria, new.criteria)):
         yield from (f"{noun} removed: {text}" for text in then if text not in now)
         yield from (f"{noun} added: {text}" for text in now if text not in then)
+
+
+def _merged_phases(accepted: list[Phase], edited: list[Phase], new: list[Phase]) -> list[Phase]:
+    """Take in a pipeline's phases. `edited` has each instructions.md as it is now, which wins where it was changed."""
+    for at, old in enumerate(phase for phase in accepted if phase.digest):
+        if at >= len(new) or any(getattr(old, key) != getattr(new[at], key) for key in _FIXED_ONCE_OPEN):
+            raise InputError(
+                f"Phase {old.name} has opened, so it has to stay phase {at + 1}, with the same name, each and id_field."
+                " Nothing was changed. Put it back, or start a new task."
+            )
+    by_hand = {mine.name: mine.instructions for mine, old in zip(edited, accepted, strict=True) if mine != old}
+    digests = {phase.name: phase.digest for phase in accepted}
+    return [p._replace(digest=digests.get(p.name, ""), instructions=by_hand.get(p.name, p.instructions)) for p in new]
+
+
+def _retitled(update: StagedUpdate, phase: Phase) -> Phase:
+    """Give the step of a one-step phase its prompt's first line as its title, since briefs give that as the order."""
+    return update.units(phase, [phase_input.only_unit(phase)]) if phase.digest and not phase.each else phase
+
+
+def _phase_differences(old: list[Phase], new: list[Phase]) -> Iterator[str]:
+    before = {phase.name: phase for phase in old}
+    for phase in new:
+        if not (was := before.pop(phase.name, None)):
+            yield f"Phase {phase.name} was added."
+        elif keys := [
+            key for key in Phase._fields if key not in ("digest", "argv") and getattr(was, key) != getattr(phase, key)
+        ]:
+            yield f"Phase {phase.name} has new {' and '.join(keys)}."
+    yield from (f"Phase {name} was removed." for name in before)

@@ -10,12 +10,13 @@ from typing import Any, BinaryIO, cast
 
 from waypost import validate
 from waypost.errors import InputError
+from waypost.externalize.units import title_of
 from waypost.externalize.workspace import require_name
+from waypost.importing.planfile import fingerprint, spec_as_said
 from waypost.importing.plans.boxes import PlanText, blanked
 from waypost.importing.plans.plan import Plan, Step
 from waypost.importing.records.record import Record
-from waypost.model import Phase, TaskSpec, Unit
-from waypost.recognize.edits import fingerprint, layer_of
+from waypost.model import Phase, SourceInfo, TaskSpec, Unit
 from waypost.system import jsonl
 
 STDIN = "-"
@@ -23,12 +24,14 @@ FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states
 
 
 class PlanSource:
-    def __init__(self, plan: Plan, text: PlanText | None = None, **facts: Any) -> None:
+    """The steps of a plan."""
+
+    def __init__(self, plan: Plan, text: PlanText | None = None, info: SourceInfo | None = None) -> None:
         """Without `text`, the plan has no file for the task to follow."""
         self.plan, self.reading = plan, plan.reading
-        self.layer, self.phases = TaskSpec(plan.goal, plan.criteria, plan.rules), [Phase("main", "step")]
+        self.spec, self.phases = TaskSpec(plan.goal, plan.criteria, plan.rules), [Phase("main", "step")]
         self.units = [_step_unit(step, text) for step in plan.steps]
-        self.facts = {"type": "plan", "path": "", **facts, "said": layer_of(plan)}
+        self.info: SourceInfo = {"type": "plan", "path": "", **(info or {}), "said": spec_as_said(plan)}
 
     @classmethod
     def read(
@@ -39,20 +42,22 @@ class PlanSource:
         data = data or _head(path)
         plan, text = read_plan(data, name=shown(path), section=section, encoding=encoding), PlanText(data, encoding)
         stored = stored_path(project, path)
-        return cls(plan, text, path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
+        return cls(
+            plan, text, SourceInfo(path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
+        )
 
 
 class RecordsSource:
-    """Streams: `units` can be read once, and `reading` is known after that."""
+    """The records of a file or an iterable. `units` can be read once, and `reading` is known after that."""
 
     def __init__(
         self, project: str, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
     ) -> None:
         self.reading = "the values given"
-        self.layer, self.phases = TaskSpec(""), [Phase("main", "record")]
+        self.spec, self.phases = TaskSpec(""), [Phase("main", "record")]
         self.units = map(record_unit, self._records(records, id_field, encoding, format))
         path = stored_path(project, records) if isinstance(records, str) else ""
-        self.facts = {"type": "records", "path": path, "id_field": id_field, "encoding": encoding, "format": format}
+        self.info = SourceInfo(type="records", path=path, id_field=id_field, encoding=encoding, format=format)
 
     def _records(
         self, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
@@ -69,18 +74,20 @@ class RecordsSource:
 
 
 class PipelineSource:
+    """The phases of a pipeline."""
+
     def __init__(self, project: str, path: str, encoding: str | None, data: bytes) -> None:
         from waypost.importing.plans.pipeline import read_pipeline
 
         folder = os.path.dirname(path) if path != STDIN else ""
-        self.layer, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
+        self.spec, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
         for phase in self.phases:
             require_name(phase.name, "phase")
         self._project, self.opened = project, files
         self.reading = f"phase {self.phases[0].name}, the first of: {', '.join(phase.name for phase in self.phases)}"
         read = filter(None, (stored_path(project, one) for one in (path, *files)))
-        self.facts: dict[str, Any] = {"type": "pipeline", "path": stored_path(project, path), "encoding": encoding}
-        self.facts |= {"files": {one: fingerprint(project, one) for one in read}, "said": layer_of(self.layer)}
+        self.info = SourceInfo(type="pipeline", path=stored_path(project, path), encoding=encoding)
+        self.info |= {"files": {one: fingerprint(project, one) for one in read}, "said": spec_as_said(self.spec)}
 
     @classmethod
     def read(cls, project: str, path: str, encoding: str | None) -> "PipelineSource":
@@ -88,7 +95,7 @@ class PipelineSource:
 
     @property
     def units(self) -> Iterator[Unit]:
-        """Of its first phase."""
+        """The units of its first phase."""
         from waypost.importing import phase_input
 
         return phase_input.units(self._project, self.phases[0], ())
@@ -112,7 +119,7 @@ def read(project: str, path: str, section: str | None, encoding: str | None) -> 
 
 
 def _head(path: str) -> bytes:
-    """One byte more than a plan may have, so that its reader can refuse it."""
+    """Read one byte more than a plan may have, so that its reader can refuse it."""
     from waypost.importing.plans.plan import MAX_PLAN_BYTES
 
     with opened(path) as file:
@@ -121,7 +128,7 @@ def _head(path: str) -> bytes:
 
 @contextmanager
 def opened(path: str) -> Iterator[BinaryIO]:
-    """A file that can be read twice, even if it is a pipe."""
+    """Open a file so that it can be read twice, even if it is a pipe."""
     if path == STDIN and sys.stdin.isatty():
         raise InputError("'-' means standard input, but nothing is piped in. Pipe the text in, or name a file.")
     try:
@@ -143,7 +150,7 @@ def shown(path: str) -> str:
 
 
 def stored_path(project: str, path: str) -> str:
-    """Relative where it can be, so that it holds in every clone. Empty for what cannot be read again."""
+    """Give a path as the journal stores it: relative where it can be, and empty if it cannot be read again."""
     if path == STDIN or not os.path.isfile(path):
         return ""
     real = os.path.join(os.path.realpath(os.path.dirname(os.path.abspath(path))), os.path.basename(path))
@@ -168,3 +175,7 @@ def _step_unit(step: Step, text: PlanText | None) -> Unit:
 
 def record_unit(record: Record) -> Unit:
     return Unit(record.id, data=record.data, digest=jsonl.digest(jsonl.encode(record.data)))
+
+
+def titled(unit: Unit) -> Unit:
+    return unit if unit.title else unit._replace(title=title_of(unit.data))

@@ -5,93 +5,93 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from waypost import validate
-from waypost.core import marks
-from waypost.core.transaction import visiting
-from waypost.errors import InputError, WaypostError
+from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile, units
 from waypost.externalize.create import create
-from waypost.externalize.lock import Lock
 from waypost.externalize.state import TaskState
-from waypost.externalize.store import Store
+from waypost.externalize.store import Store, lock
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace, name_from, require_name
+from waypost.importing.phases import open_or_refresh
 from waypost.importing.sources import FALLBACK_GOAL, PlanSource, RecordsSource, Source
-from waypost.model import TaskSpec
+from waypost.model import Status, TaskSpec
 from waypost.text import one_line
 
 
-def layer(source: Source, goal: str | None, rules: Iterable[str]) -> TaskSpec:
+def spec_of(source: Source, goal: str | None, rules: Iterable[str]) -> TaskSpec:
+    """Combine what the source says with the caller's goal and rules."""
     given = [validate.required(rule, "rule") for rule in ([rules] if isinstance(rules, str) else rules)]
     goal = validate.optional(goal, "goal")
-    said = source.layer
-    fallback = f"{FALLBACK_GOAL} {source.facts['path'] or 'the plan'}." if isinstance(source, PlanSource) else ""
+    said = source.spec
+    fallback = f"{FALLBACK_GOAL} {source.info['path'] or 'the plan'}." if isinstance(source, PlanSource) else ""
     if not (goal := goal or said.goal or fallback):
         raise InputError("The task needs a goal, which tells the agent what the work is for. Give one with --goal.")
     return TaskSpec(goal, said.criteria, tuple(dict.fromkeys([*said.rules, *given])))
 
 
-def statuses(source: Source) -> dict[str, str]:
+def statuses(source: Source) -> dict[str, Status]:
+    """The steps that a plan does not have as open, by id."""
     steps = source.plan.steps if isinstance(source, PlanSource) else ()
     return {step.id: step.status for step in steps if step.status != "open"}
 
 
 def start(
-    home: Workspace, name: str | None, source: Source, stated: TaskSpec, *, review: bool, exist_ok: bool = False
+    workspace: Workspace, name: str | None, source: Source, spec: TaskSpec, *, review: bool, exist_ok: bool = False
 ) -> TaskDir:
-    stem = os.path.splitext(os.path.basename(str(source.facts["path"])))[0]
-    folder = TaskDir(home, name_from(stem or stated.goal) if name is None else require_name(name))
-    plan = source.plan if isinstance(source, PlanSource) else None
-    facts = {"review": review, "source": source.facts, "decisions": plan.decisions if plan else ()}
-    if create(folder, stated, source.phases, source.units, statuses(source), **facts):
-        _allow(folder, source)
-        with visiting(Store(folder)) as visit:
-            visit.books.save_progress()
-            marks.rebase(visit.books)
+    """Make the task, or with `exist_ok` make sure that the one of this name is the same."""
+    stem = os.path.splitext(os.path.basename(str(source.info["path"])))[0]
+    directory = TaskDir(workspace, name_from(stem or spec.goal) if name is None else require_name(name))
+    decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
+    first, initial = source.units, statuses(source)
+    if create(directory, spec, source.phases, first, initial, review=review, source=source.info, decisions=decisions):
+        Store(directory).run(lambda state: _begin(state, source), write=True)
     elif exist_ok:
-        _require_same(folder, source, stated)
-        with suppress(WaypostError):  # on a read-only disk the task still opens
-            _allow(folder, source)
+        Store(directory).run(lambda state: _require_same(state, source, spec), write=False, retry=False)
+        with suppress(OSError), lock(directory, write=True):  # on a read-only disk the task still opens
+            inputs.allow(directory, source.info, source.phases)
     else:
         raise InputError(
-            f"Task {folder.name} already exists, and nothing was changed. To carry on with it, run"
-            f" `waypost resume --task {folder.name}`. To start another beside it, add --name NAME."
+            f"Task {directory.name} already exists, and nothing was changed. To carry on with it, run"
+            f" `waypost resume --task {directory.name}`. To start another beside it, add --name NAME."
             " In Python, pass exist_ok=True or another name."
         )
-    return folder
+    return directory
 
 
-def _allow(folder: TaskDir, source: Source) -> None:
-    with Lock(folder, write=True):
-        inputs.allow(folder, source.facts, source.phases)
+def _begin(state: TaskState, source: Source) -> None:
+    inputs.allow(state.directory, source.info, source.phases)
+    # A pipeline's first phase may have no units.
+    while (phase := state.phase_to_open) and not open_or_refresh(state, phase):
+        pass
+    state.save_progress()
+    inputs.accept_working_tree(state)
 
 
-def _require_same(folder: TaskDir, source: Source, stated: TaskSpec) -> None:
-    """A script that is run again with other input must not be told that the work is done."""
-    with Store(folder).open(write=False) as books:
-        known, first = books.memory.source, books.memory.phases[0]
-        if not isinstance(source, RecordsSource):
-            same = not known or known.get("path") == source.facts["path"]  # an edited plan is a finding
-        else:
-            same = known.get("given", first.digest) == units.Digest(source.units).text
-        news = _not_taken_in(books, source, stated)
+def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
+    """Refuse other input: a script that is run again with it must not be told that the work is done."""
+    known, directory = state.source, state.directory
+    if isinstance(source, RecordsSource):
+        same = known.get("given", state.phases[0].digest) == units.Digest(source.units).text
+    else:
+        same = not known or known.get("path") == source.info["path"]  # an edited plan is a finding
     if not same:
         raise InputError(
-            f"Task {folder.name} exists, but was made from other input. Pass another name, or take it in with"
-            f" Task.open({folder.name!r}).replan(...)."
+            f"Task {directory.name} exists, but was made from other input. Pass another name, or take it in with"
+            f" Task.open({directory.name!r}).replan(...)."
         )
-    if news:
-        raise InputError(f"Task {folder.name} exists, but {news}")
+    if difference := _not_taken_in(state, source, spec):
+        raise InputError(f"Task {directory.name} exists, but {difference}")
 
 
-def _not_taken_in(books: TaskState, source: Source, stated: TaskSpec) -> str:
-    """A goal or rule that the caller gives and the task has never had. What the user has changed since is no news."""
-    layers = [entry for entry in books.journal.entries() if entry.get("event") in ("start", "replan")]
-    had = [text for entry in layers for text in entry.get("rules", ())]
-    for rule in stated.rules:
-        if rule not in (*had, *books.memory.added.values(), *source.layer.rules):
-            return f"has no rule {one_line(rule)!r}. Add it once with Task.open({books.folder.name!r}).rule(...)."
-    own_goal = stated.goal != source.layer.goal and not stated.goal.startswith(FALLBACK_GOAL)
-    if own_goal and stated.goal not in (books.memory.layer.goal, *(entry.get("goal") for entry in layers)):
-        shown = books.folder.shown(books.folder.file(taskfile.NAME))
+def _not_taken_in(state: TaskState, source: Source, spec: TaskSpec) -> str:
+    """Name a goal or rule that the caller gives and the task has never had, not even before a later change."""
+    entries = [entry for entry in state.events() if entry.get("event") in ("start", "replan", "rule")]
+    had = [text for entry in entries for text in entry.get("rules", [entry.get("text")])]
+    for rule in spec.rules:
+        if rule not in (*had, *source.spec.rules):
+            return f"has no rule {one_line(rule)!r}. Add it once with Task.open({state.name!r}).rule(...)."
+    own_goal = spec.goal != source.spec.goal and not spec.goal.startswith(FALLBACK_GOAL)
+    if own_goal and spec.goal not in (state.spec.goal, *(entry.get("goal") for entry in entries)):
+        shown = state.directory.shown(state.directory.file(taskfile.NAME))
         return f"has another goal. Pass another name, or put the new goal in {shown} and run `waypost replan`."
     return ""

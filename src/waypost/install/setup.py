@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from waypost.externalize.workspace import NAME
 from waypost.hosts.registry import Folder
+from waypost.api.project import FOLDER_NAME
 from waypost.install.edits import Piece
 from waypost.install.files import Drafts, Unusable, real
 from waypost.install.settings import Settings
@@ -85,7 +85,7 @@ def find_project() -> Path:
     """
     here, home = real(Path.cwd()), real(Path.home())
     for folder in (here, *here.parents):
-        if folder != home and ((folder / ".git").exists() or (folder / NAME).is_dir()):
+        if folder != home and ((folder / ".git").exists() or (folder / FOLDER_NAME).is_dir()):
             return folder
     return here
 

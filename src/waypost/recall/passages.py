@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from waypost import model
+from waypost.api.inspector import Inspector, TaskDetails
 from waypost.conversation.events import Event
-from waypost.externalize.journal_state import Entry, JournalState, entry_id
-from waypost.externalize.state import TaskState
-from waypost.model import Outcome
+from waypost.model import Outcome, statement_id
 
 
 class Passage(NamedTuple):
@@ -63,15 +63,15 @@ def _is_own(call: Event) -> bool:
     return bool(runs_it) or "waypost" in call.name.lower()
 
 
-def of_task(books: TaskState) -> Iterator[Passage]:
-    """The files only grow or are replaced whole, so this may run after the lock is released."""
-    for number, entry in enumerate(books.journal.entries(), 1):
-        for speaker, text, about, status in _statements(entry, books.memory):
+def of_task(inspector: Inspector) -> Iterator[Passage]:
+    task = inspector.details()
+    for number, entry in enumerate(inspector.journal(), 1):
+        for speaker, text, about, status in _statements(entry, task):
             yield Passage(text, speaker, "journal", number, at=str(entry.get("at", "")), about=about, status=status)
-    for ledger in books.ledgers:
-        for number, outcome in enumerate(ledger.history(), 1):
+    for phase, outcomes in inspector.output_lines().items():
+        for number, outcome in enumerate(outcomes, 1):
             if text := _joined(outcome.summary, outcome.output, outcome.reason):
-                yield _output(text, number, ledger.phase.name, outcome)
+                yield _output(text, number, phase, outcome)
 
 
 def _output(text: str, number: int, phase: str, outcome: Outcome) -> Passage:
@@ -79,30 +79,27 @@ def _output(text: str, number: int, phase: str, outcome: Outcome) -> Passage:
     return Passage(text, "output", "outputs", number, at=outcome.at, about=about, line=(phase, outcome.id, outcome.rev))
 
 
-def with_standing(passage: Passage, books: TaskState) -> Passage:
-    """Marks an output that is no longer its unit's last word. Done for the few that are shown, as it needs the lock."""
+def marked(passage: Passage, inspector: Inspector) -> Passage:
+    """Mark an output that is no longer its unit's last word. It is done only for those shown, as it needs the lock."""
     if not passage.line:
         return passage
     phase, id, rev = passage.line
-    for ledger in books.ledgers:
-        if ledger.phase.name == phase and ledger.readable:
-            unit = ledger.find(id)
-            return passage if unit and ledger.outcome(unit).rev == rev else passage._replace(status="superseded")
-    return passage
+    now = inspector.unit_states([(phase, id)]).get((phase, id))
+    return passage if now and now.rev == rev else passage._replace(status="superseded")
 
 
 Statement = tuple[str, str, str, str]  # speaker, text, about, status
 
 
-def _statements(entry: Entry, memory: JournalState) -> Iterator[Statement]:
+def _statements(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
     unit = f"unit {entry['unit']}" if entry.get("unit") else ""
     match entry:
         case {"event": "start" | "replan"}:
-            yield from _layer(entry, memory)
+            yield from _spec(entry, task)
         case {"event": "rule", "text": str(text)}:
-            yield _rule(text, memory)
+            yield _rule(text, task)
         case {"event": "decision", "text": str(text)}:
-            yield _decision(text, str(entry.get("why", "")), memory)
+            yield _decision(text, str(entry.get("why", "")), task)
         case {"event": "note" | "readback" as event, "text": str(text)}:
             yield event, text, unit, "refused" * (entry.get("right") is False)
         case {"event": "early", "reason": str(text)}:
@@ -112,27 +109,27 @@ def _statements(entry: Entry, memory: JournalState) -> Iterator[Statement]:
             yield "finding", _joined(entry.get("message"), entry.get("evidence")), unit, ""
 
 
-def _layer(entry: Entry, memory: JournalState) -> Iterator[Statement]:
+def _spec(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
     match entry:
         case {"goal": str(goal), "criteria": [*criteria], "rules": [*rules]}:
-            yield "goal", goal, "", "superseded" * (goal != memory.head.get("goal"))
+            yield "goal", goal, "", "superseded" * (goal != task.spec.goal)
             for text in map(str, criteria):
-                yield "success criterion", text, "", "superseded" * (text not in memory.head.get("criteria", ()))
-            yield from (_rule(str(text), memory) for text in rules)
+                yield "success criterion", text, "", "superseded" * (text not in task.spec.criteria)
+            yield from (_rule(str(text), task) for text in rules)
     for pair in entry["decisions"] if isinstance(entry.get("decisions"), list) else ():
         match pair:
             case [str(text), str(why)]:
-                yield _decision(text, why, memory)
+                yield _decision(text, why, task)
 
 
-def _rule(text: str, memory: JournalState) -> Statement:
-    id = entry_id("rule", text)
-    return "rule", text, id, "retired" * (id not in memory.rules)
+def _rule(text: str, task: TaskDetails) -> Statement:
+    id = statement_id("rule", text)
+    return "rule", text, id, "retired" * (id not in task.rules)
 
 
-def _decision(text: str, why: str, memory: JournalState) -> Statement:
-    id = entry_id("decision", text)
-    return "decision", _joined(text, why and f"Why: {why}"), id, "retired" * (id not in memory.decisions)
+def _decision(text: str, why: str, task: TaskDetails) -> Statement:
+    id = statement_id("decision", text)
+    return "decision", _joined(text, why and f"Why: {why}"), id, "retired" * (id not in task.decisions)
 
 
 def _joined(*values: Any) -> str:

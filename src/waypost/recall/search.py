@@ -3,15 +3,13 @@
 from itertools import islice
 from typing import Any, NamedTuple
 
+from waypost.api.inspector import Inspector
+from waypost.api.project import Project
 from waypost.conversation import loading
 from waypost.conversation.events import Location
 from waypost.conversation.read import read
 from waypost.errors import InputError
-from waypost.externalize.store import Store
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import Workspace
 from waypost.masking import masked
-from waypost.project import choose
 from waypost.recall import passages
 from waypost.recall.passages import Passage
 from waypost.recall.query import Query
@@ -47,7 +45,7 @@ class Recalled(NamedTuple):
 
 def recall(
     words: str,
-    home: Workspace,
+    project: Project,
     *,
     task: str | None = None,
     conversation: str = "",
@@ -59,11 +57,11 @@ def recall(
     if limit < 1:
         raise InputError(f"The limit is {limit}. Give a number of passages, 1 or more.")
     search = _Search(Ranking(Query(words)))
-    search.task(home, task, conversation)
+    search.task(project, task, conversation)
     if source is not None:
         search.transcript(loading.named(source), encoding)
     else:
-        search.current_transcript(home, conversation, encoding)
+        search.current_transcript(project, conversation, encoding)
     if not search.searched:
         causes = "".join(f" {why}" for why in search.skipped)
         raise InputError(f"There is nothing to search.{causes} To name a transcript: waypost recall WORDS --from FILE")
@@ -75,28 +73,26 @@ class _Search:
         self.searched: list[str] = []
         self.skipped: list[str] = []
         self._ranking = ranking
-        self._folder: TaskDir | None = None
+        self._inspector: Inspector | None = None
 
-    def task(self, home: Workspace, name: str | None, conversation: str) -> None:
-        if not name and not home.names():
+    def task(self, project: Project, name: str | None, conversation: str) -> None:
+        if not name and not project.task_names():
             return
         try:
-            folder = choose(home, name, conversation)
-            with Store(folder).open(write=False) as books:
-                recorded = passages.of_task(books)
+            inspector = Inspector(project.select(name, conversation))
+            for passage in passages.of_task(inspector):
+                self._ranking.add(passage)
         except InputError as error:
             if name:
                 raise
             self.skipped.append(_shown(str(error), 400))
             return
-        for passage in recorded:
-            self._ranking.add(passage)
-        self._folder = folder
-        self.searched.append(f"the journal and outputs of task {_shown(folder.name)}")
+        self._inspector = inspector
+        self.searched.append(f"the journal and outputs of task {_shown(inspector.task.name)}")
 
-    def current_transcript(self, home: Workspace, conversation: str, encoding: str | None) -> None:
+    def current_transcript(self, project: Project, conversation: str, encoding: str | None) -> None:
         try:
-            if location := loading.current(home.project, conversation):
+            if location := loading.current(project.root, conversation):
                 self.transcript(location, encoding)
             else:
                 self.skipped.append("No conversation was found for this folder.")
@@ -112,9 +108,8 @@ class _Search:
 
     def result(self, limit: int) -> Recalled:
         best = list(islice(self._ranking.best(), min(limit, BUDGET // 40) + 1))  # no passage takes under 40 bytes
-        if self._folder and any(passage.line for passage in best):
-            with Store(self._folder).open(write=False) as books:
-                best = [passages.with_standing(passage, books) for passage in best]
+        if self._inspector:
+            best = [passages.marked(passage, self._inspector) for passage in best]
         best = [passage._replace(at=_shown(passage.at, 40), about=_shown(passage.about)) for passage in best]
         found = Recalled(best[:limit], self.searched, self.skipped, len(best) > limit)
         while size(found.text) > BUDGET:

@@ -1,1 +1,1 @@
-"""The witnesses to a loss. Each takes state and gives findings, and changes nothing."""
+"""The checks: a task's state in, findings out. They change nothing."""

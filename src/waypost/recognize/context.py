@@ -1,4 +1,4 @@
-"""A witness: in an agent's own process, waypost can look at the very messages that the model will be sent."""
+"""In an agent's own process, looks for the brief in the very messages that the model will be sent."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -14,13 +14,13 @@ def texts(message: Any) -> Iterator[str]:
             yield from (part,) if isinstance(part, str) else texts(part)
 
 
-def has_layer(messages: Sequence[Any], heading: str, reply: str, layer: list[str]) -> bool:
-    """Whether a brief is there, whole from its `heading` on, and every block of the layer in it or in a later reply.
+def has_spec(messages: Sequence[Any], heading: str, reply: str, spec: list[str]) -> bool:
+    """Whether a brief is there, whole from its `heading` on, and every block of the spec in it or in a later reply.
 
     Messages are lost oldest first, so what was recorded after a brief that is still there is still there too. A summary
     that mentions the brief, or even quotes it, does not begin as it does.
     """
-    missing, briefed = layer, False
+    missing, briefed = spec, False
     for message in messages[_first_plain_brief(messages, heading) :]:
         content = message.get("content") if type(message) is dict else None
         for text in (content,) if type(content) is str else _block_texts(content, message):

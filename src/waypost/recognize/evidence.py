@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
 from typing import Any, NamedTuple
 
 from waypost.externalize import inputs
 from waypost.externalize.state import TaskState
-from waypost.model import CommandFormatter, Finding, Unit
+from waypost.model import CommandFormatter, Finding, Unit, UnitKind
 from waypost.placeholders import filled
-from waypost.recognize import files
 from waypost.recognize.storage import MOST_OF_A_KIND
 from waypost.system import jsonl, trust
 from waypost.text import one_line, some
@@ -18,12 +17,12 @@ from waypost.text import one_line, some
 _EVIDENCE_CHARACTERS = 1500
 
 
-class Claim(NamedTuple):
-    """That a unit is done. It holds all that a check needs, so that the check can run without the lock."""
+class Evidence(NamedTuple):
+    """What shows that a unit is done. It holds all that a check needs, so that the check can run without the lock."""
 
     project: str
     task: str
-    kind: str
+    kind: UnitKind
     unit: Unit
     output: Any
     commands: CommandFormatter
@@ -31,21 +30,27 @@ class Claim(NamedTuple):
     option: str = ""  # a value of a stranger's record that the check would take for an option
 
     @classmethod
-    def of(cls, books: TaskState, unit: Unit, output: Any) -> "Claim":
-        ledger = next(ledger for ledger in books.ledgers if ledger.phase.name == unit.phase)
-        folder, commands = books.folder, books.commands_in(ledger)
-        later = books.memory.phases[books.ledgers.index(ledger) + 1 :]
+    def of(cls, state: TaskState, unit: Unit, output: Any, worker: str = "") -> "Evidence":
+        phase, *later = dropwhile(lambda phase: phase.name != unit.phase, state.phases)
+        commands = state.commands(worker, phase.name)
         later_inputs = tuple(phase.each for phase in later if phase.each)
         option = _option(unit)
-        if option and inputs.named_here(folder, books.memory):
+        if option and inputs.named_here(state):
             option = ""
-        return cls(folder.home.project, folder.name, ledger.phase.kind, unit, output, commands, later_inputs, option)
+        return cls(state.project, state.name, phase.kind, unit, output, commands, later_inputs, option)
 
     def lacking(self) -> list[str]:
-        return files.lacking(self.project, self.unit.writes, self.later_inputs)
+        """Each declared path that has nothing in it, with what is wrong."""
+        excused = {os.path.normpath(path) for path in self.later_inputs}
+        faults = ((path, _fault(self.project, path)) for path in self.unit.writes)
+        return [
+            f"{path} is {fault}"
+            for path, fault in faults
+            if fault and not (fault == "empty" and os.path.normpath(path) in excused)
+        ]
 
-    def unproven(self) -> Finding | None:
-        """Why it may not be recorded. waypost runs the check itself, because agents forge logs."""
+    def check(self) -> Finding | None:
+        """Say why the unit may not be recorded, if so. waypost runs the check itself, because agents forge logs."""
         unit, again = self.unit, self.commands("done", self.unit.id)
         name = f"{self.kind.capitalize()} {unit.id}"
         if unit.schema is not None:
@@ -57,7 +62,7 @@ class Claim(NamedTuple):
                 return Finding("schema-failed", f"{name} needs an output that fits the schema, but {why}.", again)
         if lacking := self.lacking():
             return Finding("evidence-missing", f"{name} must write its files, but {some(lacking)}.", again)
-        return self.failed_verify(again) if unit.verify else None
+        return self.run_verify(again) if unit.verify else None
 
     def untrusted(self) -> Finding | None:
         if not self.unit.verify or trust.time_limit(self.project, self.unit.verify) is not None:
@@ -66,7 +71,7 @@ class Claim(NamedTuple):
             "untrusted", f"{self._check} has not been approved to run in this folder.", self.commands("trust")
         )
 
-    def failed_verify(self, command: str) -> Finding | None:
+    def run_verify(self, command: str) -> Finding | None:
         import tempfile
 
         from waypost import masking
@@ -117,34 +122,53 @@ def _option(unit: Unit) -> str:
     return ""
 
 
-def verify_commands(books: TaskState) -> list[str]:
-    steps = (
-        unit for ledger in books.ledgers if ledger.readable and ledger.phase.kind == "step" for unit in ledger.units()
-    )
-    commands = [*(unit.verify for unit in steps), *(phase.verify for phase in books.memory.phases)]
+def verify_commands(state: TaskState) -> list[str]:
+    steps = (unit for log in state.logs if log.readable and log.kind == "step" for unit in log.units())
+    commands = [*(unit.verify for unit in steps), *(phase.verify for phase in state.phases)]
     return list(dict.fromkeys(filter(None, commands)))
 
 
-def claims(books: TaskState, *, records: bool = False) -> Iterator[Claim]:
-    """The finished steps that declare files or a check. Records may be millions, so only `check` asks for them."""
-    for ledger in books.ledgers:
-        phase, index = ledger.phase, ledger.index
+def of_finished(state: TaskState, *, records: bool = False) -> Iterator[Evidence]:
+    """The evidence of the finished steps that declare files or a check. Records may be millions, so they are optional."""
+    for log in state.logs:
+        phase = log.phase
         wanted = phase.kind == "step" or (records and (phase.writes or phase.verify))
-        if not (wanted and ledger.readable and (index.counts.done or index.counts.review)):
+        if not (wanted and log.readable and (log.counts.done or log.counts.review)):
             continue
-        for unit in ledger.units():
-            if (unit.writes or unit.verify) and index.status(unit.index) in ("done", "review"):
-                yield Claim.of(books, unit, ledger.outcome(unit).output)
+        for unit in log.units():
+            if (unit.writes or unit.verify) and log.status_of(unit) in ("done", "review"):
+                yield Evidence.of(state, unit, log.outcome_of(unit).output)
 
 
-def lost_evidence(books: TaskState, *, records: bool = False) -> list[Finding]:
+def lost_evidence(state: TaskState, *, records: bool = False) -> list[Finding]:
     found = (
         Finding(
             "evidence-missing",
-            f"{claim.kind.capitalize()} {claim.unit.id} is recorded as done, but {some(lacking)}.",
-            claim.commands("reopen", claim.unit.id),
+            f"{one.kind.capitalize()} {one.unit.id} is recorded as done, but {some(lacking)}.",
+            one.commands("reopen", one.unit.id),
         )
-        for claim in claims(books, records=records)
-        if (lacking := claim.lacking())
+        for one in of_finished(state, records=records)
+        if (lacking := one.lacking())
     )
     return list(islice(found, MOST_OF_A_KIND))
+
+
+def _fault(project: str, path: str) -> str:
+    """Say what is wrong with a path that a unit should have written, if anything is."""
+    found = [os.path.join(project, path)]
+    if not os.path.exists(found[0]):
+        import glob
+
+        found = [os.path.join(project, match) for match in glob.glob(path, root_dir=project, recursive=True)]
+    if not found:
+        return "missing"
+    try:
+        return "" if any(map(_has_content, found)) else "empty"
+    except OSError:
+        return "unreadable"
+
+
+def _has_content(path: str) -> bool:
+    if os.path.isdir(path):
+        return bool(os.listdir(path))
+    return os.path.isfile(path) and os.path.getsize(path) > 0

@@ -1,27 +1,26 @@
-"""A witness: what the files claim, against the world."""
+"""Compares the working tree with the last checkpoint: has the work moved, or gone on unrecorded?"""
 
 import os
 
 from waypost.externalize import baseline
 from waypost.externalize.state import TaskState
 from waypost.model import FINISHED, Finding, Unit, shell_word
-from waypost.recognize import files
 from waypost.system import tree
 from waypost.text import some
 
 
-def moved(books: TaskState) -> list[Finding]:
-    message = "" if books.complete else move_message(books)
-    return [Finding("moved", message, books.commands("check --repair"))] if message else []
+def moved(state: TaskState, worker: str) -> list[Finding]:
+    message = "" if state.complete else move_message(state, worker)
+    return [Finding("moved", message, state.commands()("check --repair"))] if message else []
 
 
-def move_message(books: TaskState) -> str:
-    """How this folder or branch differs from that of the last checkpoint, if it does."""
-    then, now = baseline.load(books.folder), tree.place(books.folder.home.project)
-    if not then or books.commands.worker:  # workers are expected to be in different worktrees
+def move_message(state: TaskState, worker: str) -> str:
+    """Say how this folder or branch differs from that of the last checkpoint, if it does."""
+    then, now = baseline.load(state.directory), tree.place(state.project)
+    if not then or worker:  # workers are expected to be in different worktrees
         return ""
     if then.folder != now.folder:
-        there, here = (place.folder + f" (branch {place.branch})" * bool(place.branch) for place in (then, now))
+        there, here = (f"{one.folder} (branch {one.branch})" if one.branch else one.folder for one in (then, now))
         message = f"The work was being done in {there}, but this is {here}."
         back = f"cd {shell_word(then.folder)}" if os.path.isdir(then.folder) else ""
     elif then.branch and then.branch != now.branch:
@@ -29,21 +28,17 @@ def move_message(books: TaskState) -> str:
         back = f"git switch {shell_word(then.branch)}"
     else:
         return ""
-    return message + f" Unless the move was meant, go back with `{back}` before you change anything." * bool(back)
+    return (
+        f"{message} Unless the move was meant, go back with `{back}` before you change anything." if back else message
+    )
 
 
-def elsewhere(project: str, folder: str) -> Finding:
-    """For a conversation that has left the project of the task that it holds."""
-    message = f"The task is in {project}, but you are in {folder}. Its commands work only there."
-    return Finding("moved", message, f"cd {shell_word(project)}")
-
-
-def unrecorded(books: TaskState, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
-    """`unit` is the one in hand, and `ticked` the open steps that the plan shows as done."""
-    found = [_ticked(books, ticked)] if ticked else []
-    if not unit or books.ledger.phase.kind != "step":
+def unrecorded(state: TaskState, worker: str, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:
+    """Find work with no checkpoint. `unit` is the next one, and `ticked` the open steps that the plan shows as done."""
+    found = [_ticked(state, worker, ticked)] if ticked else []
+    if not unit or state.current.kind != "step":
         return found
-    files, unknown = _changes(books, unit)
+    files, unknown = _changes(state, unit)
     if unknown:
         message = f"It is unknown whether files have changed since the last checkpoint, because {unknown}"
         found.append(Finding("unrecorded-work", f"{message} Look at the files of step {unit.id} before you redo it."))
@@ -52,21 +47,21 @@ def unrecorded(books: TaskState, unit: Unit | None, ticked: list[Unit]) -> list[
             f"Files have changed since the last checkpoint: {some(files)}. Step {unit.id} may be partly or wholly done."
             " Look at them before you redo anything."
         )
-        found.append(Finding("unrecorded-work", message, books.commands("done", unit.id)))
+        found.append(Finding("unrecorded-work", message, state.commands(worker)("done", unit.id)))
     return found
 
 
-def changed_files(books: TaskState, unit: Unit) -> list[str]:
-    return _changes(books, unit)[0]
+def changed_files(state: TaskState, unit: Unit) -> list[str]:
+    return _changes(state, unit)[0]
 
 
-def _changes(books: TaskState, unit: Unit) -> tuple[list[str], str]:
+def _changes(state: TaskState, unit: Unit) -> tuple[list[str], str]:
     """The files that have changed since the last checkpoint, and why there may be others."""
-    project, then = books.folder.home.project, baseline.load(books.folder)
+    project, then = state.project, baseline.load(state.directory)
     if not then:  # in a fresh clone every file is new, and none of them is news
         return [], ""
     # Where git cannot see, all there is to go by is whether the step's own files were written since the checkpoint.
-    own = files.written_since(project, unit.writes, books.ledger.written_ns)
+    own = _written_since(project, unit.writes, state.current.output_file.stamp.modified_ns)
     if then.dirty is None and not then.unseen:
         return own, ""
     now, unknown = tree.snapshot(project), ""
@@ -76,19 +71,19 @@ def _changes(books: TaskState, unit: Unit) -> tuple[list[str], str]:
         unknown = "`git status` failed at that time."
     if then.dirty is None or now.dirty is None:
         return own, unknown
-    return without_plan(books, sorted({*tree.changed(then, now), *tree.ignored(project, own)})), unknown
+    return without_plan(state, sorted({*tree.changed(then, now), *tree.ignored(project, own)})), unknown
 
 
-def without_plan(books: TaskState, paths: list[str]) -> list[str]:
-    return [path for path in paths if path != books.memory.source.get("path")]
+def without_plan(state: TaskState, paths: list[str]) -> list[str]:
+    return [path for path in paths if path != state.source.get("path")]
 
 
-def _ticked(books: TaskState, ticked: list[Unit]) -> Finding:
-    run = _in_order(books, {unit.index for unit in ticked})
+def _ticked(state: TaskState, worker: str, ticked: list[Unit]) -> Finding:
+    run = _in_order(state, {unit.id for unit in ticked})
     if run:
-        command = books.commands("done", run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}")
+        command = state.commands(worker)("done", run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}")
     else:
-        command = books.commands("done", ticked[0].id, '--early "<why it was done out of order>"')
+        command = state.commands(worker)("done", ticked[0].id, '--early "<why it was done out of order>"')
     message = (
         f"The plan shows {some([unit.id for unit in ticked])} as done, but waypost has no checkpoint for that."
         " A tick is only a claim: look at the work before you redo or record it, and untick what is not done."
@@ -96,12 +91,17 @@ def _ticked(books: TaskState, ticked: list[Unit]) -> Finding:
     return Finding("unrecorded-work", message, command)
 
 
-def _in_order(books: TaskState, indexes: set[int]) -> list[str]:
-    """The ids among these steps that one `done` can record from the cursor on."""
-    index, run = books.ledger.index, []
-    for at in range(index.cursor, index.total):
-        if at in indexes:
-            run.append(books.ledger.unit(at).id)
-        elif index.status(at) not in FINISHED:
+def _in_order(state: TaskState, ids: set[str]) -> list[str]:
+    """The ids among these that one `done` can record from the cursor on."""
+    log, run = state.current, []
+    for step in log.from_cursor():
+        if step.id in ids:
+            run.append(step.id)
+        elif log.status_of(step) not in FINISHED:
             break
-    return run[:1] if books.memory.head.get("review") else run
+    return run[:1] if state.needs_review else run
+
+
+def _written_since(project: str, paths: tuple[str, ...], moment_ns: int) -> list[str]:
+    files = (path for path in paths if os.path.isfile(os.path.join(project, path)))
+    return [path for path in files if os.stat(os.path.join(project, path)).st_mtime_ns > moment_ns]

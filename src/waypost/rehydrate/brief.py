@@ -26,7 +26,7 @@ _WIDTHS = (200, 100, 50, 20)
 _OPENING = 2000  # characters: some hosts show only this much of a long text
 
 
-class Past(NamedTuple):
+class BriefContext(NamedTuple):
     """What a brief tells and a reply does not. Each list is oldest first."""
 
     last: Unit | None = None
@@ -42,7 +42,9 @@ class Past(NamedTuple):
     latest: str = ""  # what became of the user's latest message: "open", "finished" or "stopped"
 
 
-def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: bool = False, ending: str = "") -> Brief:
+def brief(
+    position: Position, context: BriefContext, budget: int = DEFAULT, *, refused: bool = False, ending: str = ""
+) -> Brief:
     """With `refused`, the position's first finding is the reason. `ending` replaces the command that finishes it."""
     commands = position.commands
 
@@ -51,28 +53,32 @@ def brief(position: Position, past: Past, budget: int = DEFAULT, *, refused: boo
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
         head += [
-            *sentences(position, past.last, width),
+            *sentences(position, context.last, width),
             ending or closing(position),
             _CONTINUE * (position.state == "ready"),
         ]
-        head.append(_LATEST.get(past.latest, ""))
+        head.append(_LATEST.get(context.latest, ""))
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
             raise TooSmall
-        decisions = [what + f" (why: {why})" * bool(why) for what, why in past.decisions]
-        outputs = [sections.outcome_line(position.kind, *pair) for pair in past.outputs]
+        decisions = [what + f" (why: {why})" * bool(why) for what, why in context.decisions]
+        outputs = [sections.outcome_line(position.kind, *pair) for pair in context.outputs]
         earlier = sections.newest_first(
-            "Earlier notes", past.earlier_notes, "earlier notes", commands("log --only note --all")
+            "Earlier notes", context.earlier_notes, "earlier notes", commands("log --only note --all")
         )
         body = [
             *_essentials(
-                position, past.notes, width, [*past.said, sections.failure(position, past.failure)], told=refused
+                position,
+                context.notes,
+                width,
+                [*context.said, sections.failure(position, context.failure)],
+                told=refused,
             ),
             sections.decisions(position, decisions),
-            Section(CRITERIA, list(map(bullet, past.criteria)), "success criteria", commands("show")),
-            earlier._replace(beyond=past.notes_beyond),
+            Section(CRITERIA, list(map(bullet, context.criteria)), "success criteria", commands("show")),
+            earlier._replace(beyond=context.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
-            *past.talk,
+            *context.talk,
         ]
         return fit(opening, body, "" if ending else _ending(position, budget), budget)
 
@@ -85,7 +91,7 @@ def heading(position: Position) -> str:
 
 def reply(position: Position) -> str:
     def compose(width: int) -> str:
-        head = [position.news, f"Task: {position.task}", *sentences(position, None, width)]
+        head = [position.message, f"Task: {position.task}", *sentences(position, None, width)]
         body = [*_essentials(position, (), width), _newest_decisions(position)]
         return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 
@@ -95,7 +101,7 @@ def reply(position: Position) -> str:
 def rules_warning(position: Position) -> str:
     """For the user, when the rules alone have outgrown the brief."""
     bare = position._replace(findings=())
-    if not position.rules or sections.rules(bare).alarm not in brief(bare, Past()).text:
+    if not position.rules or sections.rules(bare).alarm not in brief(bare, BriefContext()).text:
         return ""
     return (
         f"Warning: the rules take {sum(map(size, position.rules)):,} bytes and no longer fit in a brief of {DEFAULT:,},"
@@ -115,7 +121,7 @@ def _essentials(
         *sections.unit(position, notes, width),
         sections.instructions(position),
         *sections.pipeline(position),
-        sections.setbacks(position),
+        sections.blocked_or_skipped(position),
     ]
 
 

@@ -96,8 +96,8 @@ def decisions(position: Position, texts: Sequence[str]) -> Section:
     return newest_first("Decisions already made: keep to them", texts, "older decisions", command)
 
 
-def setbacks(position: Position) -> Section:
-    items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.setbacks]
+def blocked_or_skipped(position: Position) -> Section:
+    items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.blocked_or_skipped]
     beyond = position.counts.blocked + position.counts.skipped - len(items) if items else 0
     command = position.commands("log --only blocked,skipped --all")
     return Section("Blocked or skipped", items, "blocked or skipped", command, beyond, share=0.2)

@@ -1,4 +1,4 @@
-"""The task layer as briefs and replies print it, for looking for it in a model's context."""
+"""The task spec as briefs and replies print it, for looking for it in a model's context."""
 
 from collections.abc import Sequence
 
@@ -22,9 +22,9 @@ def blocks(position: Position, criteria: Sequence[str]) -> list[str]:
     return [goal, *("\n".join([f"## {title}", *items, "\n"]) for title, items in listed if items)]
 
 
-def whole(brief: str, layer: list[str]) -> str:
-    """No host cuts this text short, so what the budget has shed of the layer follows it."""
-    return brief + "".join(f"\n{block}" for block in layer if block not in brief + "\n")
+def whole(brief: str, spec: list[str]) -> str:
+    """No host cuts this text short, so what the budget has shed of the spec follows it."""
+    return brief + "".join(f"\n{block}" for block in spec if block not in brief + "\n")
 
 
 def tells_position(text: str, position: Position) -> bool:

@@ -3,8 +3,7 @@
 from array import array
 from bisect import bisect_right
 
-from waypost.externalize.history import Event
-from waypost.model import FINISHED
+from waypost.model import FINISHED, Event
 
 _UNKNOWN = float("-inf")  # a line whose time cannot be read counts from the start
 

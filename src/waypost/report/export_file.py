@@ -6,15 +6,15 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from waypost.api.inspector import TaskDetails
+from waypost.api.project import Project
 from waypost.errors import InputError
-from waypost.externalize.journal_state import JournalState
-from waypost.externalize.task_dir import TaskDir
 from waypost.system import disk
 
 
-def require_free(path: str, folder: TaskDir, memory: JournalState) -> None:
-    state, inputs = folder.home.path, _inputs(folder.home.project, memory)
-    if os.path.realpath(path).startswith(os.path.realpath(state) + os.sep):
+def require_free(path: str, project: Project, task: TaskDetails) -> None:
+    state, inputs = project.state_path, _inputs(project.root, task)
+    if project.contains_state(path):
         raise InputError(f"{path} is among waypost's own files. Give --out a path outside {state}.")
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         raise InputError(f"Cannot write {path}. Give --out the name of a file, in a folder that exists.")
@@ -22,8 +22,8 @@ def require_free(path: str, folder: TaskDir, memory: JournalState) -> None:
         raise InputError(f"{path} is this task's input, so it was left as it is. Give --out another name.")
 
 
-def _inputs(project: str, memory: JournalState) -> Iterator[str]:
-    source, each = memory.source, [phase.each for phase in memory.phases if phase.each]
+def _inputs(project: str, task: TaskDetails) -> Iterator[str]:
+    source, each = task.source, [one.phase.each for one in task.phases if one.phase.each]
     matches = (match for pattern in each for match in glob.iglob(pattern, root_dir=project, recursive=True))
     for path in filter(None, [source.get("path"), *source.get("files", ()), *each, *matches]):
         yield os.path.join(project, path)

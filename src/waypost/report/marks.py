@@ -3,8 +3,7 @@
 from array import array
 from operator import attrgetter
 
-from waypost.externalize.history import Event
-from waypost.model import CommandFormatter
+from waypost.model import CommandFormatter, Event
 from waypost.report import clock
 from waypost.report.listing import Listing, Row, printed, words
 

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from waypost.externalize.history import Event
-from waypost.externalize.journal_state import JournalState, entry_id
-from waypost.model import CommandFormatter
+from waypost.api.inspector import TaskDetails
+from waypost.model import Event, statement_id
 from waypost.report import clock
 from waypost.report.curve import Curve
-from waypost.report.lines import LINE
 from waypost.report.listing import Listing, Row, printed, words
 from waypost.report.marks import Marks
 
@@ -29,12 +27,13 @@ _SHOWN_BY = {
 
 
 class Past:
-    def __init__(self, events: Iterable[Event], memory: JournalState, commands: CommandFormatter) -> None:
+    def __init__(self, events: Iterable[Event], task: TaskDetails) -> None:
+        commands = task.position.commands
         self.lists = {name: Listing(commands("log", "", f"--all --only {only}")) for name, only in _SHOWN_BY.items()}
         self.marks, self.curve = Marks(commands), Curve()
         self.start: float | None = None
         self.end: float | None = None
-        self._rules_shown, self._decisions = set(memory.rules), memory.decisions
+        self._rules_shown, self._decisions = set(task.rules), task.decisions
         for event in events:
             self._take(event)
         self.curve.close()
@@ -44,7 +43,7 @@ class Past:
         if at is not None:
             self.start = at if self.start is None else min(self.start, at)
             self.end = at if self.end is None else max(self.end, at)
-        if event["event"] is LINE:
+        if event["event"] == "output":
             self._line(event, at)
         else:
             self._entry(event, _row(event, at))
@@ -88,13 +87,13 @@ class Past:
                 self._decision(pair[0], pair[1], row)
 
     def _rule(self, text: object) -> None:
-        if isinstance(text, str) and (id := entry_id("rule", text)) not in self._rules_shown:
+        if isinstance(text, str) and (id := statement_id("rule", text)) not in self._rules_shown:
             self._rules_shown.add(id)
             self.lists["retired"].add(Row(words(text, RULE_LIMIT), tag="retired"))
 
     def _decision(self, text: object, why: object, row: Row) -> None:
         if isinstance(text, str):
-            tag = "" if entry_id("decision", text) in self._decisions else "retired"
+            tag = "" if statement_id("decision", text) in self._decisions else "retired"
             detail = f"Why: {words(why)}" if why else "No reason was given."
             self.lists["decisions"].add(row._replace(text=words(text), detail=detail, tag=tag))
 

@@ -5,40 +5,38 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from waypost.api.worker import LEASE_SECONDS, WorkerStore
 from waypost.errors import WaypostError
-from waypost.externalize import worker_locks
-from waypost.externalize.store import Store
-from waypost.externalize.task_dir import TaskDir
-from waypost.runner.desk import LEASE_SECONDS, Desk
 from waypost.runner.job import Executor
 from waypost.runner.options import Options
-from waypost.runner.tally import Tally
+from waypost.runner.tally import RunState
 from waypost.runner.worker import Stopped, Worker
 from waypost.system import process
+from waypost.task import Task
 
 _TICK_SECONDS = 0.25
 
 
 def run(
-    folder: TaskDir, local: Executor, cluster: Executor | None, options: Options, show: Callable[[Tally], None]
-) -> Tally:
-    """The `cluster` gets only records, since steps build on each other's files.
+    task: Task, local: Executor, cluster: Executor | None, options: Options, show: Callable[[RunState], None]
+) -> RunState:
+    """Work through a task. The `cluster` gets only records, since steps build on each other's files.
 
     `show` is called a few times a second, and once at the end.
     """
-    tally, desks = Tally(options), set[Desk]()
+    tally, stores = RunState(options), set[WorkerStore]()
 
     executors = {"step": local, "record": cluster or local}
 
     def work() -> None:
         try:
-            with worker_locks.slot(folder) as name:
-                desks.add(desk := Desk(Store(folder), name, tally, reviewed=bool(options.reviewer)))
+            with WorkerStore(task, reviewed=bool(options.reviewer)) as store:
+                stores.add(store)
                 with suppress(Stopped):
-                    Worker(desk, executors, options, tally).work()
-                desks.discard(desk)
+                    Worker(store, executors, options, tally).work()
+                stores.discard(store)
                 if not tally.error:  # after an interruption, the leases tell the next run what was in hand
-                    desk.release()
+                    store.end_leases()
         except BaseException as error:
             tally.error = tally.error or error
             tally.halt("")
@@ -48,7 +46,7 @@ def run(
         with process.unwinding_on_signals():
             for thread in threads:
                 thread.start()
-            _watch(threads, desks, tally, show)
+            _watch(threads, stores, tally, show)
     except BaseException as interruption:
         tally.error = interruption
         tally.halt("")
@@ -63,13 +61,15 @@ def run(
     return tally
 
 
-def _watch(threads: list[threading.Thread], desks: set[Desk], tally: Tally, show: Callable[[Tally], None]) -> None:
+def _watch(
+    threads: list[threading.Thread], stores: set[WorkerStore], tally: RunState, show: Callable[[RunState], None]
+) -> None:
     renewed = time.monotonic()
     while not tally.error and (busy := next((thread for thread in threads if thread.is_alive()), None)):
         busy.join(_TICK_SECONDS)
         show(tally)
         if time.monotonic() - renewed > LEASE_SECONDS / 4:
             renewed = time.monotonic()
-            for desk in list(desks):
+            for store in list(stores):
                 with suppress(WaypostError):  # the worker will meet the same trouble, and report it
-                    desk.renew()
+                    store.renew_leases()

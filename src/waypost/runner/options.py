@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-ATTEMPTS = 3
 BLOCKED_IN_A_ROW = 5
 MAX_WAIT_SECONDS = 6 * 3600.0  # longer than the five-hour window of a subscription's usage limit
 

@@ -11,7 +11,7 @@ from waypost.runner.options import BLOCKED_IN_A_ROW, Options
 _LONGEST_PAUSE = 300.0
 
 
-class Tally:
+class RunState:
     def __init__(self, options: Options) -> None:
         self._options, self._lock = options, threading.Lock()
         self._taken: set[str] = set()

@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from waypost import masking
-from waypost.externalize import worker_locks
-from waypost.model import Unit
-from waypost.runner import agents, answers, reviews
-from waypost.runner.desk import Assignment, Desk
+from waypost.api.worker import ATTEMPTS, Assignment, WorkerStore
+from waypost.model import Unit, UnitKind
+from waypost.rehydrate.brief import brief
+from waypost.rehydrate.position import finding_line
+from waypost.runner import agents, answers, prompts
 from waypost.runner.job import Executor, Job, Result
-from waypost.runner.options import ATTEMPTS, Agent, Options
-from waypost.runner.tally import Tally
+from waypost.runner.options import Agent, Options
+from waypost.runner.tally import RunState
+from waypost.system import tree
 from waypost.text import one_line
 
 _POLL_SECONDS = 0.1
@@ -28,28 +30,46 @@ class Stopped(Exception):
 
 
 class Worker:
-    def __init__(self, desk: Desk, executors: Mapping[str, Executor], options: Options, tally: Tally) -> None:
-        self.desk, self._executors, self._options, self._tally = desk, executors, options, tally
+    """One thread of a run."""
+
+    def __init__(
+        self, store: WorkerStore, executors: Mapping[str, Executor], options: Options, tally: RunState
+    ) -> None:
+        self._store, self._executors, self._options, self._tally = store, executors, options, tally
+        self._kind: UnitKind = "step"  # of the phase in hand
 
     def work(self) -> None:
         while self._tally.may_start():
-            assignment = self.desk.take()
+            assignment = self._take()
             if assignment.units:
                 self._attempt(assignment)
-            elif assignment.leftover:
-                self._review(assignment.leftover)
-            elif assignment.here.state == "complete" or self._tally.limited or not assignment.others_busy:
+            elif assignment.to_review:
+                self._review(assignment.to_review)
+            elif assignment.position.state == "complete" or self._tally.limited or not assignment.others_busy:
                 return
             else:
                 self._tally.stopping.wait(_POLL_SECONDS)
 
+    def _take(self) -> Assignment:
+        tally = self._tally
+        assignment = self._store.take(tally.admit, tally.unclear)
+        tally.position = position = assignment.position
+        self._kind = position.kind
+        tally.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
+        if obstacle := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
+            tally.obstacle = obstacle._replace(command="")
+            tally.halt("")
+        if untrusted := assignment.untrusted:
+            tally.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
+        return assignment
+
     def _attempt(self, assignment: Assignment) -> None:
         units = assignment.units
-        variables = {"WAYPOST_WORKER": self.desk.worker, "WAYPOST_UNITS": "\n".join(unit.id for unit in units)}
-        result = self._run(self._options.agent, units, assignment.prompt, variables)
-        outcomes = self.desk.outcomes(units)
+        variables = {"WAYPOST_WORKER": self._store.name, "WAYPOST_UNITS": "\n".join(unit.id for unit in units)}
+        result = self._run(self._options.agent, units, _prompt(assignment), variables)
+        outcomes = self._store.outcomes(units)
         left = [unit for unit, outcome in outcomes if outcome.status == "open"]
-        causes = {} if result.outage else self._hand_in(assignment, left, result)
+        causes = {} if result.outage else self._submit_all(assignment, left, result)
         for unit, outcome in outcomes:
             if causes.get(unit.id):
                 self._failed(unit, causes[unit.id])
@@ -59,12 +79,12 @@ class Worker:
             elif outcome.status != "open" or unit.id in causes:
                 self._review(unit)
 
-    def _hand_in(self, assignment: Assignment, units: list[Unit], result: Result) -> dict[str, str]:
-        """For each unit, why the attempt failed, or "" if it is recorded."""
+    def _submit_all(self, assignment: Assignment, units: list[Unit], result: Result) -> dict[str, str]:
+        """Record the results. Returns, for each unit that is still this worker's, why that failed, or ""."""
         if result.failure or not units:
             return dict.fromkeys((unit.id for unit in units), result.failure)
         # What a step prints is only an account of its work, unless a schema makes it the result.
-        if result.garbled and (self.desk.kind == "record" or units[0].schema is not None):
+        if result.garbled and (self._kind == "record" or units[0].schema is not None):
             return dict.fromkeys((unit.id for unit in units), _NOT_UTF8)
         try:
             outputs = self._outputs(assignment, result.text)
@@ -73,15 +93,16 @@ class Worker:
         summary = ""
         if not assignment.batched and units[0].schema is None:
             summary = one_line(self._cleaned(result.text[:_SUMMED_CHARACTERS]))
-        return {unit.id: self._offer(unit, summary, outputs) for unit in units}
+        causes = {unit.id: self._submit(unit, summary, outputs) for unit in units}
+        return {id: cause for id, cause in causes.items() if cause is not None}
 
-    def _offer(self, unit: Unit, summary: str, outputs: dict[str, object]) -> str:
+    def _submit(self, unit: Unit, summary: str, outputs: dict[str, object]) -> str | None:
         if self._tally.error:  # a check that was started now would outlive the run
             raise Stopped
-        empty = outputs.get(unit.id) in (None, "") and not unit.has_evidence and self.desk.kind == "record"
+        empty = outputs.get(unit.id) in (None, "") and not unit.has_evidence and self._kind == "record"
         if empty or unit.id not in outputs:
             return "The answer had no result for this id."
-        return self.desk.hand_in(unit, summary, outputs[unit.id])
+        return self._store.submit(unit, summary, outputs[unit.id])
 
     def _outputs(self, assignment: Assignment, text: str) -> dict[str, object]:
         unit = assignment.units[0]
@@ -92,9 +113,9 @@ class Worker:
                 return listed
         if unit.schema is not None:
             return {unit.id: answers.single(text)}
-        if not unit.has_evidence and assignment.here.kind == "step" and not self.desk.is_reviewed():
+        if not unit.has_evidence and assignment.position.kind == "step" and not self._store.is_reviewed():
             raise answers.Unreadable(_NOT_RECORDED)
-        if not unit.has_evidence and assignment.here.kind == "record" and not text.strip():
+        if not unit.has_evidence and assignment.position.kind == "record" and not text.strip():
             raise answers.Unreadable("The process printed no result, and did not run `waypost done`.")
         return {unit.id: text.strip() or None}
 
@@ -102,7 +123,7 @@ class Worker:
         if self._tally.error:  # its check was ended by the interruption
             raise Stopped
         cause = self._cleaned(cause)
-        blocked = self.desk.fail(unit, cause, rejected=rejected)
+        blocked = self._store.fail(unit, cause, rejected=rejected)
         self._tally.messages.append(
             f"{unit.id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}"
         )
@@ -111,10 +132,10 @@ class Worker:
             self._tally.count_blocked()
 
     def _cleaned(self, printed: str) -> str:
-        return masking.cleaned(printed, self.desk.store.folder.home.project)
+        return masking.cleaned(printed, self._store.project)
 
     def _review(self, unit: Unit) -> None:
-        if not self._options.reviewer or not (prompt := reviews.prompt(self.desk, unit)):
+        if not self._options.reviewer or not (prompt := self._review_prompt(unit)):
             self._tally.count_finished()
             return
         unclear = 0
@@ -134,21 +155,27 @@ class Worker:
             )
             self._tally.count_blocked()
         elif verdict.approved:
-            reviews.approve(self.desk, unit)
+            self._store.approve(unit)
             self._tally.count_finished()
         else:
             self._failed(unit, f"The reviewer sent it back: {verdict.reason or 'it gave no reason.'}", rejected=True)
 
+    def _review_prompt(self, unit: Unit) -> str:
+        """Make the reviewer's prompt. It is empty if the unit is not in review."""
+        if not (found := self._store.in_review(unit)):
+            return ""
+        position, outcome = found
+        diff = tree.diff(self._store.project, outcome.base, list(outcome.changed)) if outcome.changed else ""
+        return prompts.review(position, unit, outcome, diff, position.decisions[-50:])
+
     def _run(self, agent: Agent, units: Sequence[Unit], prompt: str, more: dict[str, str]) -> Result:
-        folder, phase, ids = self.desk.store.folder, units[0].phase, [unit.id for unit in units]
-        variables = {"WAYPOST_TASK": folder.name, "WAYPOST_PHASE": phase, "WAYPOST_UNIT": ids[0], **more}
-        ran = self._executors[self.desk.kind].execute(
-            Job(agent.command, folder.home.project, variables, prompt, self._options.timeout)
+        phase, ids = units[0].phase, [unit.id for unit in units]
+        variables = {"WAYPOST_TASK": self._store.task.name, "WAYPOST_PHASE": phase, "WAYPOST_UNIT": ids[0], **more}
+        ran = self._executors[self._kind].execute(
+            Job(agent.command, self._store.project, variables, prompt, self._options.timeout)
         )
         role = "reviewer" if agent is self._options.reviewer else "agent"
-        worker_locks.keep_attempt(
-            folder, phase=phase, units=ids, role=role, code=ran.code, stdout=ran.stdout, stderr=ran.stderr
-        )
+        self._store.log_attempt(phase=phase, units=ids, role=role, code=ran.code, stdout=ran.stdout, stderr=ran.stderr)
         if self._tally.error:
             raise Stopped
         result = agents.read(agent.host, ran)
@@ -157,3 +184,10 @@ class Worker:
             self._tally.halt(f"The {role} cannot run, and no attempt was counted: {result.failure}")
             raise Stopped
         return result
+
+
+def _prompt(assignment: Assignment) -> str:
+    position, units = assignment.position, assignment.units
+    told = brief(position, assignment.context, ending=prompts.ending(position, units, reviewed=assignment.reviewed))
+    reopened = {unit.id: reason for unit, reason in zip(units[1:], assignment.reopened[1:], strict=True)}
+    return prompts.work(told.text, position, units, reopened)

@@ -32,6 +32,21 @@ NO_FILE = Stamp(0, 0, 0, 0)
 class DiskError(WaypostError):
     """The system refused a read or a write."""
 
+    def __init__(self, error: OSError) -> None:
+        super().__init__(error)
+        self.cause = f"{error.strerror or error} ({error.filename})" if error.filename else str(error.strerror or error)
+        self.cure = "Fix the cause, then run the same command again."
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            before, name, _ = str(error.filename).partition(".waypost")
+            folder = before + name if name else "the task's folder"
+            self.cure = (
+                f"If this shell is in a sandbox, ask the user to make {folder} writable in it (most hosts take"
+                " `--add-dir`); otherwise fix the permissions. Then run the same command again."
+            )
+
+    def __str__(self) -> str:
+        return f"The disk failed: {self.cause}. Do not count this call as recorded. {self.cure}"
+
 
 def stamp(file: str | int) -> Stamp:
     try:
@@ -153,22 +168,3 @@ def overwrite(path: str, text: bytes) -> bytes:
         return content
     finally:
         os.close(fd)
-
-
-def failure(error: OSError) -> DiskError:
-    return DiskError(f"The disk failed: {cause(error)}. Do not count this call as recorded. {cure(error)}")
-
-
-def cause(error: OSError) -> str:
-    return f"{error.strerror or error} ({error.filename})" if error.filename else str(error.strerror or error)
-
-
-def cure(error: OSError) -> str:
-    if error.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
-        return "Fix the cause, then run the same command again."
-    before, name, _ = str(error.filename).partition(".waypost")
-    folder = before + name if name else "the task's folder"
-    return (
-        f"If this shell is in a sandbox, ask the user to make {folder} writable in it (most hosts take `--add-dir`);"
-        " otherwise fix the permissions. Then run the same command again."
-    )

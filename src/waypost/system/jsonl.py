@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
+from waypost.model import FindingKind
 from waypost.text import sha256
 
 MAX_DEPTH = 100
@@ -17,7 +18,7 @@ _decode = json.JSONDecoder().raw_decode
 class BadLine(NamedTuple):
     """A line that is to be moved aside."""
 
-    kind: str  # a finding's kind
+    kind: FindingKind
     number: int
     offset: int
     raw: bytes
@@ -25,7 +26,7 @@ class BadLine(NamedTuple):
 
 
 def encode(value: Any) -> bytes:
-    """One line of JSON."""
+    """Make one line of JSON."""
     try:
         text = _encode(value)
         if not text.isascii():

@@ -3,15 +3,10 @@
 from contextlib import suppress
 
 from waypost import masking
+from waypost.api.project import Project
 from waypost.conversation.directives import Directive
 from waypost.conversation.layer import Conversation
-from waypost.core import position
 from waypost.errors import InputError
-from waypost.externalize import journal
-from waypost.externalize.store import Store
-from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import Workspace
-from waypost.importing import start
 from waypost.importing.plans.plan import Plan, Status, Step
 from waypost.importing.plans.read import read_plan
 from waypost.importing.sources import PlanSource
@@ -19,19 +14,17 @@ from waypost.masking import masked
 from waypost.model import TaskSpec
 from waypost.rehydrate import rescue
 from waypost.rehydrate.quoting import excerpt, inline, when
+from waypost.task import Task
 
 
-def save(home: Workspace, name: str, talk: Conversation) -> TaskDir:
+def save(project: Project, name: str, talk: Conversation) -> Task:
     plan = _plan(talk)
     rules = [_rule(order) for order in talk.directives.binding if order.topic]
     layer = TaskSpec(_goal(talk), plan.criteria, tuple(dict.fromkeys([*rules, *plan.rules])))
-    folder = start.start(home, name, PlanSource(plan), layer, review=False)
-    told = [masking.cleaned(text, home.project) for text in _notes(talk)]
-    with Store(folder).open(write=True) as books:
-        unit = position.due(books)
-        notes = (journal.entry("note", phase="main", unit=unit.id if unit else "", text=text) for text in told)
-        books.journal.append(*notes)
-    return folder
+    task = project.start(name, PlanSource(plan), layer)
+    for text in _notes(talk):
+        task.note(masking.cleaned(text, project.root))
+    return task
 
 
 def _rule(order: Directive) -> str:

@@ -1,0 +1,210 @@
+"""Inspector: everything that can be read of a task, as plain values. It changes nothing."""
+
+import heapq
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple, TypeVar
+
+from waypost.core import position
+from waypost.core.transaction import Transaction
+from waypost.errors import InputError, WaypostError
+from waypost.externalize import history, outputs
+from waypost.externalize.results import Results
+from waypost.model import (
+    Brief,
+    CommandFormatter,
+    Counts,
+    Decision,
+    Event,
+    Finding,
+    Outcome,
+    Phase,
+    Position,
+    SourceInfo,
+    Status,
+    TaskSpec,
+    Unit,
+    UnitKind,
+)
+from waypost.recognize import agent, edits, evidence, storage
+from waypost.rehydrate.brief import brief
+from waypost.task import Task
+
+EVENT_KINDS = history.KINDS
+_HARMLESS = ("cursor-behind", "progress-lost", "duplicate")  # no result is missing or in doubt
+
+T = TypeVar("T")
+
+
+class PhaseSummary(NamedTuple):
+    phase: Phase
+    opened: bool
+    counts: Counts | None  # None if it has not opened, or its units cannot be read
+
+
+class TaskDetails(NamedTuple):
+    """A task as a whole."""
+
+    position: Position
+    project: str
+    spec: TaskSpec
+    source: SourceInfo
+    rules: dict[str, str]  # those in force, by id
+    decisions: dict[str, Decision]
+    phase: Phase  # the current one
+    phases: list[PhaseSummary]
+
+
+class UnitState(NamedTuple):
+    unit: Unit
+    kind: UnitKind
+    status: Status
+    rev: int
+
+
+class UnitDetails(NamedTuple):
+    """One unit, with all that has happened to it."""
+
+    state: UnitState
+    commands: CommandFormatter
+    events: list[Event]
+    outcomes: list[Outcome]
+
+
+class PhaseResults(NamedTuple):
+    """A phase's units with their outcomes. `rows` can be iterated more than once, and holds no lock."""
+
+    phase: Phase
+    total: int
+    findings: list[Finding]  # that put results in doubt
+    stale: bool
+    rows: Iterable[tuple[Unit, Outcome]]
+
+
+class Inspector:
+    """Reads one task. What may be long is streamed after the lock is released, so that it holds no agent up."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    def details(self, *, compare: bool = False) -> TaskDetails:
+        """Describe the task. With `compare`, its findings include the plan, the working tree and all evidence."""
+
+        def read(tx: Transaction) -> TaskDetails:
+            state, unit, phases = tx.state, tx.next_unit(), []
+            for phase in state.phases:
+                log = state.log(phase.name)
+                phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None))
+            now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
+            rules, decisions, current = state.rules, state.decisions, state.current.phase
+            return TaskDetails(now, state.project, state.spec, state.source, rules, decisions, current, phases)
+
+        return self._read(read)
+
+    def brief(self) -> Brief:
+        def read(tx: Transaction) -> Brief:
+            unit = tx.next_unit()
+            now = tx.position(unit, position.outside_findings(tx.state, "", unit))
+            return brief(now, position.brief_context(tx.state, now))
+
+        return self._read(read)
+
+    def units(self, places: Iterable[int], phase: str) -> list[tuple[Unit, Status]]:
+        """The units at these places of an open phase, as far as it has them."""
+
+        def read(tx: Transaction) -> list[tuple[Unit, Status]]:
+            log = tx.state.log(phase)
+            units = [log.unit_at(place) for place in wanted if 0 <= place < log.total] if log else []
+            return [(unit, log.status_of(unit)) for unit in units if log]
+
+        wanted = list(places)
+        return self._read(read)
+
+    def unit_states(self, names: Collection[tuple[str, str]]) -> dict[tuple[str, str], UnitState]:
+        """Look units up by phase and id. Those that the task does not have are left out."""
+
+        def read(tx: Transaction) -> Iterator[tuple[tuple[str, str], UnitState]]:
+            for phase, id in names:
+                if (log := tx.state.log(phase)) and (unit := log.find(id)):
+                    yield (phase, id), UnitState(unit, log.kind, log.status_of(unit), log.outcome_of(unit).rev)
+
+        return self._read(lambda tx: dict(read(tx)))
+
+    def unit(self, id: str, phase: str = "") -> UnitDetails:
+        """Describe a unit of that phase, or else of the current one or the latest that has it."""
+
+        def read(tx: Transaction) -> tuple[UnitState, CommandFormatter]:
+            state = tx.state
+            if phase and not state.log(phase):
+                opened = ", ".join(log.name for log in state.logs)
+                raise InputError(f"No phase named {phase!r} has opened. Choose from: {opened}.")
+            for log in (state.current, *reversed(state.logs)):
+                if phase in ("", log.name) and (unit := log.find(id)):
+                    found = UnitState(unit, log.kind, log.status_of(unit), log.outcome_of(unit).rev)
+                    return found, state.commands("", log.name)
+            if not state.current.readable:
+                raise InputError(f"The task's units cannot be read. `{tx.commands('check')}` says why.")
+            raise InputError(f"{agent.unknown_unit(state, state.current, id).message} See `{tx.commands('status')}`.")
+
+        found, commands = self._read(read)
+        events = history.of_unit(self._history_files(), found.unit.phase, id)
+        lines = (event for event in events if event["event"] == "output")
+        return UnitDetails(found, commands, events, [outputs.decode({"rev": 0, **line}) for line in lines])
+
+    def events(self, kinds: Collection[str] = ()) -> Iterator[Event]:
+        """Every journal entry and output line of these kinds (default: all), oldest first."""
+        return history.everything(self._history_files(), kinds)
+
+    def latest_events(self, most: int, kinds: Collection[str] = ()) -> list[Event]:
+        return history.latest(self._history_files(), most, kinds)
+
+    def journal(self) -> Iterator[Event]:
+        return history.everything(self._history_files()[:1])
+
+    def output_lines(self) -> dict[str, Iterator[Outcome]]:
+        """For each open phase, every output line in the file's order."""
+        return {file.phase: history.outcomes(file) for file in self._history_files()[1:]}
+
+    @contextmanager
+    def timeline(self) -> Iterator[Iterator[Event]]:
+        """As `events`, but each output line says whether it stands, and has no result."""
+        with ExitStack() as files:
+
+            def read(tx: Transaction) -> list[Results]:
+                return [files.enter_context(Results(log)) for log in tx.state.logs if log.readable]
+
+            lines = [results.lines() for results in self._read(read)]
+            # At equal times a line goes first, so that work from just before a loss does not pass for its recovery.
+            yield heapq.merge(*lines, self.journal(), key=lambda event: str(event.get("at", "")))
+
+    @contextmanager
+    def results(self, phase: str | None = None) -> Iterator[PhaseResults]:
+        """The results of a phase (default: the last that has opened), as they stand now."""
+        with ExitStack() as files:
+
+            def read(tx: Transaction) -> PhaseResults:
+                state = tx.state
+                if not (log := state.logs[-1] if phase is None else state.log(phase)):
+                    known = any(one.name == phase for one in state.phases)
+                    problem = f"Phase {phase} has not opened yet" if known else f"There is no phase {phase!r}"
+                    raise InputError(f"{problem}. Give --phase one of: {', '.join(log.name for log in state.logs)}.")
+                if not log.readable:
+                    shown = state.directory.shown(log.units_file.path)
+                    raise WaypostError(f"{shown} is missing or damaged. Run `{tx.commands('check')}`.")
+                findings = [finding for finding in storage.findings(state) if finding.kind not in _HARMLESS]
+                stale = log.name in (*state.stale_phases, *state.newly_stale_phases)
+                return PhaseResults(log.phase, log.total, findings, stale, files.enter_context(Results(log)))
+
+            yield self._read(read)
+
+    def verify_commands(self) -> list[str]:
+        return self._read(lambda tx: evidence.verify_commands(tx.state))
+
+    def has_plan_edits(self) -> bool:
+        return self._read(lambda tx: bool(edits.plan_edits(tx.state).findings))
+
+    def _history_files(self) -> list[history.File]:
+        return self._read(lambda tx: history.files(tx.state))
+
+    def _read(self, operation: Callable[[Transaction], T]) -> T:
+        return self.task.transact(operation, "read")

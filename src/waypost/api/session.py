@@ -1,0 +1,81 @@
+"""Session: a task as one live conversation uses it, through its commands, its hooks or a framework's tools."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from waypost import validate
+from waypost.core import checkpoint, recovery
+from waypost.core.transaction import Transaction
+from waypost.model import Brief, Finding, Position, Unit
+from waypost.recognize import edits, working_tree
+from waypost.rehydrate.budget import DEFAULT
+from waypost.task import Task
+
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
+
+
+class UnrecordedWork(NamedTuple):
+    """Signs that a step has been worked on since the last checkpoint."""
+
+    position: Position
+    unit: Unit
+    files: list[str]  # empty if the only sign is a tick in the plan
+    key: str  # the same until the next checkpoint
+
+
+class Session:
+    """A task, and the worker's name that the conversation uses in it, if any."""
+
+    def __init__(self, task: Task, worker: str = "") -> None:
+        self.task, self.worker = task, worker
+
+    def position(self) -> Position:
+        """Where the task stands. It is quicker than `Task.status`, since it does not read the plan."""
+        return self.task.transact(lambda tx: tx.position(tx.next_unit()), "read", worker=self.worker)
+
+    def resume(
+        self,
+        budget: int = DEFAULT,
+        *,
+        conversation: "Conversation | None" = None,
+        losses: Sequence[Finding] = (),
+        is_new: bool = True,
+    ) -> Brief:
+        """As `Task.resume`, with the conversation's words and what the host has told us of the loss."""
+
+        def resume(tx: Transaction) -> Brief:
+            return recovery.resume(tx, budget, losses=losses, conversation=conversation, is_new=is_new)
+
+        return self.task.transact(resume, "look", worker=self.worker)
+
+    def missing_brief(self, messages: Sequence[Any], *, is_new: bool = True) -> str:
+        """The brief, if these messages have lost the task's spec or its position."""
+
+        def look(tx: Transaction) -> str:
+            return recovery.missing_brief(tx, messages, needs_position=True, is_new=is_new)
+
+        return self.task.transact(look, "look", worker=self.worker)
+
+    def record_restart(self) -> None:
+        def record(tx: Transaction) -> None:
+            if not tx.unwritable:
+                message = "The host was restarted in a conversation that holds the task."
+                tx.state.record("finding", kind="restarted", message=message)
+
+        self.task.transact(record, "look")
+
+    def reopen_blocked(self, reason: str, phase: str = "") -> Position:
+        return self.task.transact(lambda tx: checkpoint.reopen_blocked(tx, validate.optional(reason, "reason"), phase))
+
+    def unrecorded_work(self) -> UnrecordedWork | None:
+        def read(tx: Transaction) -> UnrecordedWork | None:
+            state, unit = tx.state, tx.next_unit()
+            if not unit or state.current.kind != "step" or state.is_shelved:
+                return None
+            files = working_tree.changed_files(state, unit)
+            if not files and not edits.plan_edits(state).ticked:
+                return None
+            return UnrecordedWork(tx.position(unit), unit, files, f"{unit.key} {state.progress_mark('')}")
+
+        return self.task.transact(read, "read")

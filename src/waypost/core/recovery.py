@@ -1,0 +1,134 @@
+"""The operations for after a loss of context: giving the brief, seeing whether one is needed, and the full check."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from waypost.core import position
+from waypost.core.transaction import Transaction
+from waypost.externalize import baseline, inputs
+from waypost.model import LEASE_SECONDS, Brief, Finding, Position
+from waypost.recognize import agent, edits, working_tree
+from waypost.rehydrate.brief import BriefContext, brief
+from waypost.rehydrate.budget import DEFAULT
+
+if TYPE_CHECKING:
+    from waypost.conversation.layer import Conversation
+
+_GONE = Finding("compacted", "Your context no longer had this task's goal and rules as they stand now.")
+_CHANGED = Finding("task-changed", "The rules or goal have changed since the brief that you have. This one holds.")
+_BEHIND = Finding("restarted", "Your context is behind the task's files, and the files are right.")
+
+
+def resume(
+    tx: Transaction,
+    budget: int = DEFAULT,
+    *,
+    losses: Sequence[Finding] = (),
+    conversation: "Conversation | None" = None,
+    is_new: bool = True,
+) -> Brief:
+    """Give the brief, and journal the loss if it `is_new`. `losses` is what the host has told us of it."""
+    state = tx.state
+    if not (tx.unwritable or tx.is_deferring):
+        with suppress(OSError):  # the finding then stands, with its command
+            _restore_spec_files(tx)
+    unit = tx.next_unit()
+    found = [*losses, *position.outside_findings(state, tx.worker, unit)]
+    found += agent.after_loss(state, unit, tx.worker, is_new=is_new)
+    if (phase := state.phase_to_open) and not tx.is_stopped:
+        found.append(Finding("phase-input", f"Phase {phase.name} has not read its input yet."))
+    if error := tx.unwritable:
+        message = f"Nothing was recorded, and no work can be until this is mended: {error.cause}. {error.cure}"
+        found.insert(0, Finding("read-only", message))
+    now = tx.position(unit, found)
+    context = position.brief_context(state, now)
+    # The brief is made first, so that a budget which is too small records nothing.
+    told = brief(now, _with_conversation(context, conversation, budget) if conversation else context, budget)
+    if is_new and not tx.unwritable:
+        _record_loss(tx, now)
+    return told
+
+
+def missing_brief(tx: Transaction, messages: Sequence[Any], *, needs_position: bool, is_new: bool = True) -> str:
+    """Give the brief if these messages have lost the task's spec, or with `needs_position` its position."""
+    from waypost.recognize import context
+    from waypost.rehydrate import spec
+
+    state = tx.state
+    if state.is_shelved:
+        return ""
+    now = position.describe(state, tx.worker, tx.next_unit() if needs_position else None)
+    heading, reply = spec.openings(now)
+    blocks = spec.blocks(now, state.spec.criteria)
+    if not context.has_spec(messages, heading, reply, blocks):
+        if state.spec_changed_since_resume and context.has_spec(messages, heading, reply, []):
+            losses = [_CHANGED]
+        else:
+            losses = [_GONE] if state.was_resumed or context.has_history(messages) else []
+    elif needs_position and not spec.tells_position(context.newest(messages, heading, reply), now):
+        losses = [_BEHIND]
+    else:
+        return ""
+    return spec.whole(resume(tx, losses=losses, is_new=is_new).text, blocks)
+
+
+def check(tx: Transaction, *, repair: bool) -> Position:
+    """Compare everything but the verify commands. With `repair`, also make the repairs that only it makes."""
+    state = tx.state
+    if repair:
+        state.journal.write_back()
+        _restore_spec_files(tx)
+        if working_tree.moved(state, tx.worker):
+            inputs.accept_working_tree(state)
+    unit = tx.next_unit()
+    return tx.position(unit, position.outside_findings(state, tx.worker, unit, records=True))
+
+
+def readback(tx: Transaction, id: str, text: str) -> Position:
+    """Record which unit the caller believes is next, and refuse if that is wrong."""
+    log, unit = tx.state.current, tx.next_unit()
+    named = log.find(id)
+    right = bool(unit and named and (named == unit or (named.parallel and named in position.ready_steps(log))))
+    tx.state.record("readback", phase=log.name, unit=id, text=text, right=right)
+    if not right:
+        tx.refuse(agent.wrong_readback(tx.state, id, unit, tx.worker))
+    return tx.answer("Your readback names the right unit.")
+
+
+def _with_conversation(context: BriefContext, conversation: "Conversation", budget: int) -> BriefContext:
+    from waypost.rehydrate.conversation import Sections
+
+    # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
+    sections = Sections(conversation, budget * 2 // 3, "waypost recall WORDS")
+    said, rest = sections.for_task(context.outputs[-1][1].at if context.outputs else "")
+    return context._replace(said=said, talk=rest, latest=conversation.turn if conversation.latest else "")
+
+
+def _restore_spec_files(tx: Transaction) -> None:
+    if unreadable := {name: finding for name, finding in edits.spec_edits(tx.state).items() if finding.repair}:
+        from waypost.externalize.repair import restore_spec_files
+
+        restore_spec_files(tx.state, unreadable)
+        tx.report_repairs(unreadable.values())
+
+
+def _record_loss(tx: Transaction, now: Position) -> None:
+    state = tx.state
+    if now.unit and tx.worker:
+        tx.lease([now.unit], LEASE_SECONDS)
+    if not baseline.load(state.directory):
+        inputs.accept_working_tree(state)
+    before = state.journal.appended
+    try:
+        state.record(
+            "resume",
+            phase=now.phase,
+            cursor=now.cursor,
+            unit=now.unit.id if now.unit else "",
+            mark=state.progress_mark(tx.worker),
+            findings=sorted({finding.kind for finding in now.findings}),
+        )
+    except OSError:
+        if state.journal.appended == before:  # otherwise only a cache has failed
+            raise

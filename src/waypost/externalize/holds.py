@@ -1,0 +1,66 @@
+"""Which task each conversation holds, so that its hooks and commands need not name it."""
+
+import os
+from contextlib import suppress
+
+from waypost.errors import WaypostError
+from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.workspace import Workspace
+from waypost.system import disk, jsonl
+from waypost.system.state_folder import state_folder
+
+
+def held(workspace: Workspace, conversation: str) -> str | None:
+    name = _read(workspace.local("holds", _file(conversation))).decode(errors="replace").strip() if conversation else ""
+    return name if name and name in workspace.names() else None
+
+
+def hold(workspace: Workspace, conversation: str, name: str) -> None:
+    """Make a conversation hold a task. It never fails: that only helps later calls, and this one may have a brief to give."""
+    if not conversation:
+        return
+    try:
+        if held(workspace, conversation) != name:
+            os.makedirs(workspace.local("holds"), exist_ok=True)
+            disk.overwrite(workspace.local("holds", _file(conversation)), name.encode())
+    except (OSError, WaypostError):
+        _point(conversation, workspace._asdict() | {"task": name})
+    else:
+        _point(conversation, workspace._asdict())
+
+
+def find(conversation: str, folders: list[str]) -> TaskDir | None:
+    """Find a conversation's task: where it last held one, or else in a workspace that serves these folders."""
+    if not conversation:
+        return None
+    workspaces = [Workspace.serving(folder) for folder in folders]
+    if last := jsonl.decode(_read(state_folder("holds", _file(conversation)))):
+        there = Workspace(str(last.get("path")), str(last.get("project")))
+        workspaces.insert(0, next((workspace for workspace in workspaces if workspace.path == there.path), there))
+        if "task" in last and last["task"] in workspaces[0].names():  # the project could not take the hold
+            return TaskDir(workspaces[0], last["task"])
+    for workspace in workspaces:
+        if name := held(workspace, conversation):
+            _point(conversation, workspace._asdict())
+            return TaskDir(workspace, name)
+    return None
+
+
+def _point(conversation: str, where: dict[str, str]) -> None:
+    """Note in the state folder where the hold is. A sandboxed shell may not, and then the next hook does."""
+    path = state_folder("holds", _file(conversation))
+    with suppress(OSError, WaypostError):
+        if jsonl.decode(_read(path)) != where:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            disk.overwrite(path, jsonl.encode(where)[:-1])
+
+
+def _read(path: str) -> bytes:
+    try:
+        return disk.read(path) or b""
+    except OSError:
+        return b""
+
+
+def _file(conversation: str) -> str:
+    return jsonl.digest(conversation.encode(errors="replace"))

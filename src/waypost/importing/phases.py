@@ -1,0 +1,39 @@
+"""Moves a pipeline on: opens the next phase, or reads again the input of one that earlier work has made stale."""
+
+from waypost import masking
+from waypost.errors import InputError
+from waypost.externalize import inputs
+from waypost.externalize.create import open_phase
+from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.staging import StagedUpdate
+from waypost.externalize.state import TaskState
+from waypost.importing import phase_input
+from waypost.importing.mapping import Mapping
+from waypost.model import FINISHED, Finding, Outcome, Phase
+
+
+def open_or_refresh(state: TaskState, phase: Phase) -> Finding | None:
+    """Read a phase's input. Returns what stands in the way, if anything does."""
+    try:
+        if log := state.log(phase.name):
+            refresh(state, log)
+        else:
+            open_phase(state, phase, phase_input.stored_units(state, phase))
+    except InputError as error:
+        cause = masking.cleaned(str(error), state.project)  # a refusal puts it in the journal
+        message = f"Phase {phase.name} cannot open, because its input cannot be read. {cause}"
+        return Finding("phase-input", message, stops=True)
+    if state.current.kind == "step":
+        inputs.accept_working_tree(state)  # what the phase before it wrote is not this step's unrecorded work
+    return None
+
+
+def refresh(state: TaskState, log: PhaseLog) -> None:
+    """Read a phase's input again. A record that has not changed keeps its result. A phase of one step is reopened."""
+    if log.kind == "step" and log.readable and log.status_of(step := log.unit_at(0)) in FINISHED:
+        reason = "Earlier work was redone after this was finished. Bring it up to date."
+        state.checkpoint(log, step, Outcome(step.id, reason=reason))
+    with StagedUpdate(state) as update:
+        mapping, own_ids = Mapping(log, state.removed_ids(log.name)), phase_input.has_own_ids(log.phase, state.logs)
+        fresh = update.units(log.phase, mapping.records(phase_input.stored_units(state, log.phase), own_ids=own_ids))
+        update.commit_refresh(fresh, mapping.removed)
