@@ -13,17 +13,18 @@ from waypost.errors import Refused
 
 
 def as_waypost_reads_it():
-    def row(ledger, unit):
-        status = ledger.index.status(unit.index)
-        return unit.id, status, None if status == "open" else ledger.outcome(unit).output
+    def row(log, unit):
+        status = log.status_of(unit)
+        return unit.id, status, None if status == "open" else log.outcome_of(unit).output
 
-    with jobs.opened() as books:
-        return {
-            "goal": books.memory.layer.goal,
-            "rules": list(books.memory.rules.values()),
-            "decisions": [text for text, _ in books.memory.decisions.values()],
-            "phases": {ledger.phase.name: [row(ledger, unit) for unit in ledger.units()] for ledger in books.ledgers},
+    return jobs.read(
+        lambda task: {
+            "goal": task.spec.goal,
+            "rules": list(task.rules.values()),
+            "decisions": [text for text, _ in task.decisions.values()],
+            "phases": {log.name: [row(log, unit) for unit in log.units()] for log in task.logs},
         }
+    )
 
 
 @pytest.fixture

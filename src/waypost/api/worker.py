@@ -92,7 +92,7 @@ class WorkerStore:
         return self._transact(read)
 
     def submit(self, unit: Unit, summary: str, output: object) -> str | None:
-        """Record a unit as done. Returns "" if it was, why if it was refused, or None if it is no longer this worker's."""
+        """Record a unit as done. Returns "", or why it was refused, or None if it is no longer this worker's."""
         try:
             self.task.done(unit.id, summary=summary, output=output, worker=self.name, lease=0, phase=unit.phase)
         except Refused as refusal:

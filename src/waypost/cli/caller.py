@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from waypost.hosts import registry
 from waypost.api.project import Project
+from waypost.hosts import registry
 from waypost.task import Task
 
 if TYPE_CHECKING:

@@ -20,9 +20,8 @@ from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
 from waypost.runner.job import Executor, LocalExecutor
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
-from waypost.system import trust
 from waypost.runner.tally import RunState
-from waypost.system import process, trust
+from waypost.system import trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
 

@@ -16,7 +16,7 @@ def held(workspace: Workspace, conversation: str) -> str | None:
 
 
 def hold(workspace: Workspace, conversation: str, name: str) -> None:
-    """Make a conversation hold a task. It never fails: that only helps later calls, and this one may have a brief to give."""
+    """Make a conversation hold a task. It never fails: the caller may still have a brief to give."""
     if not conversation:
         return
     try:

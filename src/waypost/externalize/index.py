@@ -71,7 +71,7 @@ class _IndexFile:
 
 
 class _Column:
-    """An array of numbers in the file. It keeps the page that it read last: work mostly goes from a unit to the next."""
+    """An array of numbers in the file. It keeps the page that it read last: work mostly goes in order."""
 
     def __init__(self, file: _IndexFile, start: int, form: str, length: int) -> None:
         self._file, self._start, self._form, self._length = file, start, form, length

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import cast
 
 from waypost import validate
 from waypost.errors import InputError
@@ -32,7 +33,7 @@ def spec_of(source: Source, goal: str | None, rules: Iterable[str]) -> TaskSpec:
 def statuses(source: Source) -> dict[str, Status]:
     """The steps that a plan does not have as open, by id."""
     steps = source.plan.steps if isinstance(source, PlanSource) else ()
-    return {step.id: step.status for step in steps if step.status != "open"}
+    return {step.id: cast(Status, step.status) for step in steps if step.status != "open"}
 
 
 def start(

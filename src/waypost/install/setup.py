@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from waypost.hosts.registry import Folder
 from waypost.api.project import FOLDER_NAME
+from waypost.hosts.registry import Folder
 from waypost.install.edits import Piece
 from waypost.install.files import Drafts, Unusable, real
 from waypost.install.settings import Settings

@@ -129,7 +129,7 @@ def verify_commands(state: TaskState) -> list[str]:
 
 
 def of_finished(state: TaskState, *, records: bool = False) -> Iterator[Evidence]:
-    """The evidence of the finished steps that declare files or a check. Records may be millions, so they are optional."""
+    """The evidence of the finished steps that declare files or a check. Records are optional, being many."""
     for log in state.logs:
         phase = log.phase
         wanted = phase.kind == "step" or (records and (phase.writes or phase.verify))

@@ -13,7 +13,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from waypost.errors import InputError
-from waypost.report.export import Row
+
+Row = dict[str, Any]
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from waypost.errors import InputError
-from waypost.model import Finding, shell_word
-from waypost.recognize.storage import MOST_OF_A_KIND, flawed
+from waypost.model import Finding, FindingKind, shell_word
+from waypost.recognize.storage import MOST_OF_A_KIND, bad_lines
 from waypost.standalone.files import OutputFile, ProgressFile
 
 _CURSOR = ("cursor-ahead", "cursor-behind", "progress-lost")
@@ -60,7 +60,7 @@ def _gaps(output: OutputFile, first: int) -> Iterator[range]:
 def _findings(progress: ProgressFile, output: OutputFile, first: int, repair: str) -> list[Finding]:
     """Compare the two files. `repair` is the command that repairs them."""
     found = [
-        *flawed(output.path, output.bad_lines, "The bytes were moved to a .damaged file beside it."),
+        *bad_lines(output.path, output.bad_lines, "The bytes were moved to a .damaged file beside it."),
         *_cursor(progress, output, _expected_cursor(output, first)),
         *_batched(progress, output),
     ]
@@ -76,9 +76,9 @@ def _cursor(progress: ProgressFile, output: OutputFile, cursor: int) -> Iterator
         message = f"{progress.path} is missing or cannot be read; {truth}"
         yield Finding("progress-lost", message, repair=f"It was written again, with cursor {cursor}.")
     elif progress.cursor != cursor:
-        kind, moved = (
-            ("cursor-ahead", "rolled back") if progress.cursor > cursor else ("cursor-behind", "moved forward")
-        )
+        ahead = progress.cursor > cursor
+        kind: FindingKind = "cursor-ahead" if ahead else "cursor-behind"
+        moved = "rolled back" if ahead else "moved forward"
         repair = f"The cursor was {moved} from {progress.cursor} to {cursor}. Continue at index {cursor}."
         yield Finding(kind, f"{progress.path} says cursor {progress.cursor}, but {truth}", repair=repair)
 

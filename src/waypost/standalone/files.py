@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple, TextIO
 
 from waypost.errors import InputError
+from waypost.model import FindingKind
 from waypost.system import disk, jsonl
 from waypost.system.encoding import open_text
 from waypost.system.jsonl import BadLine
@@ -70,7 +71,7 @@ class OutputFile:
             elif text.strip():
                 unindexed = unindexed or line
                 if not (line and number == 1):  # a first line may be a header
-                    kind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
+                    kind: FindingKind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
                     self.bad_lines.append(BadLine(kind, number, 0, text.encode(errors="replace")))
         self.timestamp = _timestamp(last)
         if not self.indexes and unindexed:
