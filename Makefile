@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test test-hosts test-browser test-windows lint docs
+.PHONY: demo quick test test-hosts test-browser test-windows lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
 
 test: lint
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --cov --cov-report=term:skip-covered
+
+quick: .venv/.dev
+	$(BIN)/python -m pytest -q -n auto -m "not slow"
 
 # Linux only. The programs are kept under XDG_CACHE_HOME or TMPDIR, or in WAYPOST_TEST_PROGRAMS.
 test-hosts: .venv/.dev

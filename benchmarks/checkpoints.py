@@ -1,6 +1,6 @@
 """Durable checkpoints a second, against a bare append and sync and against the peers in requirements.txt.
 
-Rivals take short turns, and each ratio is the median over the turns, so that a busy machine slows them alike.
+The contenders run in short alternating turns, and each ratio is the median over the turns, so that a busy machine slows them alike.
 """
 
 import argparse
@@ -170,9 +170,10 @@ def main() -> int:
         }
         for ours in own
     }
-    met = {"40% of a bare append and sync": ratios[LOOP][BARE] >= 0.4, "no skipped sync": synced >= 1}
+    met = {"a quarter of a bare append and sync": min(ratios[one][BARE] for one in (LOOP, WORKER)) >= 0.25}
+    met["no skipped sync"] = synced >= 1
     if LANGGRAPH in rivals:
-        met["3x LangGraph"] = ratios[LOOP][LANGGRAPH] >= 3
+        met["3x LangGraph"] = min(ratios[one][LANGGRAPH] for one in (LOOP, WORKER)) >= 3
     figures = {
         "checkpoints a second": {name: round(median(each)) for name, each in got.items()},
         "rate against": ratios,

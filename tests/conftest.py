@@ -8,6 +8,18 @@ import pytest
 from support import PLAN, Waypost
 
 _KEPT = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR", "TEMP", "TMP", "PYTEST_CURRENT_TEST")
+# These start many processes, or try every point at which a call can fail.
+_SLOW = """
+    frameworks/ install/ released/ report/ runner/ hooks/test_broken_disk hooks/test_decision rescue/test_rescue
+    storage/test_benchmarks storage/test_crashes storage/test_damage storage/test_git_during storage/test_lock
+    storage/test_machine test_amnesia test_benchmarks test_docs test_examples test_install_routes test_real_model
+""".split()
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(tuple(_SLOW)):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)

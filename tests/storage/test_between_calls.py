@@ -10,7 +10,7 @@ from storage import jobs
 from waypost import Task
 
 
-def test_it_sees_what_another_has_recorded():
+def test_an_open_task_sees_what_another_has_recorded():
     task, other = jobs.records(done=2), Task.open()
     other.done(3)
     other.reopen(1)
@@ -18,20 +18,20 @@ def test_it_sees_what_another_has_recorded():
     assert task.done(1).unit.id == other.next().id == "4"
 
 
-def test_it_sees_another_workers_lease():
+def test_an_open_task_sees_another_workers_lease():
     task = jobs.records(done=2)
     assert Task.open().next("ann").id == "3"
     assert task.next("bob").id == "4"
 
 
-def test_it_sees_an_edit_to_the_cursor_of_the_same_size():
+def test_an_open_task_sees_an_edit_to_the_cursor_of_the_same_size():
     task = jobs.records(done=2)
     jobs.PROGRESS.write_bytes(jobs.PROGRESS.read_bytes().replace(b'"cursor":2', b'"cursor":5'))
     assert [finding.kind for finding in task.hand_out().findings] == ["cursor-ahead"]
 
 
 @pytest.mark.parametrize("damage", [lambda: shutil.rmtree(jobs.LOCAL), lambda: jobs.INDEX.write_bytes(b"x" * 400)])
-def test_it_rebuilds_a_lost_index(damage):
+def test_an_open_task_rebuilds_a_lost_index(damage):
     task = jobs.records(done=2)
     damage()
     assert (task.done(3).findings, jobs.statuses()) == ((), "dddooooo")

@@ -100,7 +100,7 @@ def scene(request):
     return Scene(request.param)
 
 
-def test_the_wrappers_see_every_change(scene):
+def test_the_fault_injector_sees_every_change(scene):
     def files():
         return {path: data for path, data in contents(".").items() if path.name != "lock"}
 

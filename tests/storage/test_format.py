@@ -59,7 +59,7 @@ def lived():
     return task
 
 
-def test_the_frozen_task_opens_whole(frozen):
+def test_a_task_frozen_in_format_1_opens_whole(frozen):
     assert frozen.check().findings == ()
     expected = {
         "goal": "Ship it.",
@@ -74,7 +74,7 @@ def test_the_frozen_task_opens_whole(frozen):
     assert reader.read(TASK) == expected
 
 
-def test_the_frozen_task_can_be_carried_on(frozen):
+def test_a_task_frozen_in_format_1_can_be_carried_on(frozen):
     brief = frozen.resume()
     assert (brief.position.phase, brief.position.unit.data) == ("label", {"text": "1,5"})
     assert all(words in brief.text for words in ("A decimal comma.", "No GPG here.", "It installs.", "Label each."))

@@ -102,8 +102,8 @@ def _taken(directory: TaskDir) -> bool:
     for other in os.listdir(os.path.dirname(directory.path)):
         if other.casefold() == directory.name.casefold():  # one folder on macOS and Windows
             raise InputError(
-                f"The name {directory.name} is taken by {directory.shown(directory.workspace.task(other))}, whose files may be on"
-                " another branch or in a stash. Choose another with --name."
+                f"The name {directory.name} is taken by {directory.shown(directory.workspace.task(other))}, whose files"
+                " may be on another branch or in a stash. Choose another with --name."
             )
     return False
 

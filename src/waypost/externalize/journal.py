@@ -210,8 +210,8 @@ class Journal:
     def _require_known(self, version: Any) -> None:
         if isinstance(version, int) and version > FORMAT:
             raise InputError(
-                f"Task {self._directory.name} is stored in format {version}, and this waypost reads up to format {FORMAT}."
-                " Nothing was changed. Upgrade waypost."
+                f"Task {self._directory.name} is stored in format {version}, and this waypost reads up to format"
+                f" {FORMAT}. Nothing was changed. Upgrade waypost."
             )
 
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from support import PLAN, kinds
-from work.acting import begin, refusal, steps, write
+from core.acting import begin, refusal, steps, write
 
 from waypost import Task
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import kinds
-from work.acting import begin, edit, steps, write
+from core.acting import begin, edit, steps, write
 
 from waypost import Task
 

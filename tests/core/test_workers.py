@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import git, kinds, read_lines
-from work.acting import OUTPUT, begin, edit, only, refusal, repository, run, steps
+from core.acting import OUTPUT, begin, edit, only, refusal, repository, run, steps
 
 from waypost import Task
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import kinds, read_lines
-from work.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, repository, run, steps, write
+from core.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, repository, run, steps, write
 
 from waypost import InputError, Task, Waiting
 from waypost.cli import main
@@ -96,7 +96,7 @@ def test_a_blocked_step_stops_the_work_until_it_is_reopened():
     assert task.done(1).cursor == 1
 
 
-def test_records_go_on_past_a_blocked_one():
+def test_later_records_are_handed_out_past_a_blocked_record():
     task = Task.start(["a", "b"], goal="Label")
     task.block(1, "unreadable")
     assert task.done(task.next().id).state == "waiting"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import PLAN, contents, git, kinds, read_lines
-from work.acting import JOURNAL, OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, write
+from core.acting import JOURNAL, OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, write
 
 from waypost import InputError, Task
 from waypost.externalize import cache
@@ -105,7 +105,7 @@ def test_a_link_that_a_later_checkout_brings_stops_a_running_loop(outside):
 
 
 @pytest.mark.parametrize("how", ["untracked", "committed", "pulled", "named"])
-def test_the_users_own_linked_folder_works(how, outside, clone, monkeypatch):
+def test_a_waypost_folder_that_the_user_linked_works(how, outside, clone, monkeypatch):
     os.symlink(outside, ".waypost")
     if how == "committed":
         commit()

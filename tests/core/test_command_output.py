@@ -23,7 +23,7 @@ def test_a_long_output_is_cut_at_the_start_of_a_line(newline, padding):
     assert 50 < len(before) < 60
 
 
-def test_a_long_last_line_is_kept_whole():
+def test_a_long_last_line_of_a_commands_output_is_kept_whole():
     line = "password = " + "x" * 3000
     assert tail_of("y" * 9000 + f"\n{line}\n") == line
 

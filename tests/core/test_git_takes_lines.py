@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import git, kinds, read_lines
-from work.acting import begin, commit, only, repository
+from core.acting import begin, commit, only, repository
 
 from waypost import Refused, Task
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import contents, kinds
-from work.acting import TASK, begin, edit, finished, only, refusal, run, steps, write
+from core.acting import TASK, begin, edit, finished, only, refusal, run, steps, write
 
 from waypost import InputError, Task
 
@@ -123,7 +123,7 @@ def test_replan_asks_about_a_replaced_heading_and_either_answer_works(old, new, 
     assert task.status().counts.done == done
 
 
-def test_a_dry_run_changes_nothing():
+def test_a_replan_dry_run_changes_nothing():
     task = begin(done=2)
     edit("Tag the release", "Sign the release")
     before = contents(TASK)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from support import git, kinds
-from work.acting import begin, commit, edit, finished, only, repository, run, steps, write
+from core.acting import begin, commit, edit, finished, only, repository, run, steps, write
 
 from waypost import InputError, Task
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support import PLAN, git, kinds, read_lines
-from work.acting import OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, steps, write
+from core.acting import OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, steps, write
 
 from waypost import InputError, Task
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import contents, read_lines
-from work.acting import JOURNAL, OUTPUT, begin, refusal, write
+from core.acting import JOURNAL, OUTPUT, begin, refusal, write
 
 from waypost import InputError, Task
 from waypost.system import jsonl

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import kinds, read_lines
-from work.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, run, steps, write
+from core.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, run, steps, write
 
 from waypost import Task
 
