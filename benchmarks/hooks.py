@@ -20,19 +20,19 @@ PLAN = "Goal: Ship it.\n\n## Rules\n- Never push.\n\n## Steps\n" + "".join(f"{n}
 
 
 def hook(host: str, event: str) -> list[object]:
-    wire = next(wire for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS if wire.event == event)
-    return [shutil.which("sh"), "-c", shell.posix(host, wire)]
+    spec = next(spec for spec in import_module(f"waypost.hosts.{host}.hooks").HOOKS if spec.event == event)
+    return [shutil.which("sh"), "-c", shell.posix(host, spec)]
 
 
 def idle(rounds: int) -> dict[str, float]:
     """Milliseconds for each hook that fires on every tool or model call, when there is nothing to say."""
     payload = json.dumps({"session_id": "idle", "tool_response": "output\n" * 300}).encode()
-    wires = [
-        (host, wire)
+    specs = [
+        (host, spec)
         for host in registry.having("install")
-        for wire in import_module(f"waypost.hosts.{host}.hooks").HOOKS
+        for spec in import_module(f"waypost.hosts.{host}.hooks").HOOKS
     ]
-    gated = [(host, wire.event) for host, wire in wires if wire.owed or wire.mentions]
+    gated = [(host, spec.event) for host, spec in specs if spec.pending or spec.mentions]
     costs = best([hook(*each) for each in gated], rounds, payload)
     return {" ".join(each): round(cost.seconds * 1000, 1) for each, cost in zip(gated, costs, strict=True)}
 

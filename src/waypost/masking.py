@@ -325,7 +325,7 @@ def _is_bare_secret(kind: str, value: str, name: str, sign: str, after: str) -> 
 
 
 def cleaned(text: str, project: str) -> str:
-    """With secrets masked, paths in the project made relative, and ~ for the user's home."""
+    """Make a command's output fit to commit: mask secrets, make the project's paths relative, and write ~ for home."""
     text = masked(text)
     for folder, short in ((project, "."), (os.path.expanduser("~"), "~")):
         if folder in text and os.path.dirname(folder) != folder:

@@ -33,8 +33,8 @@ class Host:
         return next((answer[key] for key in keys if key in answer), "")
 
     def in_shell(self, event, given=None, env=None, **fields):
-        wire = next(wire for wire in import_module(f"waypost.hosts.{self.name}.hooks").HOOKS if wire.event == event)
-        command = ["/bin/sh", "-c", shell.posix(self.name, wire)]
+        spec = next(spec for spec in import_module(f"waypost.hosts.{self.name}.hooks").HOOKS if spec.event == event)
+        command = ["/bin/sh", "-c", shell.posix(self.name, spec)]
         return subprocess.run(command, input=given or self.payload(**fields), env=env, capture_output=True)
 
 

@@ -63,7 +63,7 @@ def test_a_bystander_gets_one_offer_and_is_then_left_alone(host, held, project):
 
 
 @pytest.mark.parametrize("source", ["startup", "resume", "clear", "fork"])
-def test_every_other_start_gets_an_offer_and_no_order(host, held, source):
+def test_a_start_that_is_no_compaction_gets_an_offer_and_no_instruction(host, held, source):
     offer = host("codex")("SessionStart", source=source)
     assert "if asked to continue" in offer
     assert "Do this" not in offer
@@ -168,7 +168,7 @@ class TestStop:
     def repository(self):
         git("init", "-q")
 
-    def test_with_nothing_unrecorded_it_says_nothing(self, host, held):
+    def test_a_stop_with_nothing_unrecorded_gets_no_reminder(self, host, held):
         assert host("claude").answer("Stop") == {}
 
     @pytest.mark.parametrize(
@@ -193,18 +193,18 @@ class TestStop:
 
 
 class TestSubagents:
-    def test_one_gets_the_rules_and_not_the_next_step(self, host, held):
+    def test_a_subagent_gets_the_rules_and_not_the_next_step(self, host, held):
         for said in (host("claude")("SubagentStart", agent_id="a1"), *compact(host("claude"), agent_id="a1")):
             assert "- Never push to main." in said
             assert "Lint the sources" not in said
         assert losses(held) == []
 
-    def test_in_codex_the_rules_follow_its_compaction_at_its_own_next_tool_call(self, host, held):
+    def test_a_compacted_codex_subagent_gets_the_rules_at_its_next_tool_call(self, host, held):
         agent = host("codex")
         assert agent("PostCompact", agent_id="a1") == agent("PostToolUse") == ""
         assert "- Never push to main." in agent("PostToolUse", agent_id="a1")
 
-    def test_one_with_a_unit_of_its_own_gets_that_unit(self, host, waypost, tmp_path):
+    def test_a_subagent_with_a_unit_of_its_own_gets_that_unit(self, host, waypost, tmp_path):
         Task.start(["a", "b"], goal="Label").next("w1")
         waypost("next", "--worker", "w2", env=os.environ | {"CLAUDE_CODE_SESSION_ID": "chat-1"})
         own = Chat().person("Take a record").shell("waypost next --worker w2")
@@ -216,7 +216,7 @@ class TestSubagents:
 
 
 class TestGemini:
-    def test_the_brief_goes_into_the_next_request_and_then_into_the_history(self, host, held):
+    def test_geminis_brief_goes_into_the_next_request_and_then_into_the_history(self, host, held):
         agent, request = host("gemini"), {"messages": SNAPSHOT}
         messages = agent.answer("BeforeModel", llm_request=request)["hookSpecificOutput"]["llm_request"]["messages"]
         assert messages[:2] == SNAPSHOT
@@ -227,14 +227,14 @@ class TestGemini:
         assert len(losses(held)) == 1
         assert STEP_3 in agent("BeforeModel", llm_request=request)
 
-    def test_an_offer_waits_for_the_first_prompt(self, host, held):
+    def test_geminis_offer_waits_for_the_first_prompt(self, host, held):
         agent = host("gemini", "new")
         assert agent("SessionStart", source="clear") == ""
         assert "if asked to continue" in agent("BeforeAgent", prompt="Hi")
         assert agent("BeforeAgent", prompt="Hi") == ""
 
     @pytest.mark.parametrize(("verb", "holds"), [("next", True), ("resume", True), ("status", False)])
-    def test_a_hold_is_taken_from_the_shell_call(self, host, started, waypost, verb, holds):
+    def test_gemini_is_bound_to_the_task_that_its_shell_call_names(self, host, started, waypost, verb, holds):
         agent = host("gemini")
         agent(
             "AfterTool", tool_input={"command": f"waypost {verb}"}, tool_response={"llmContent": waypost(verb).stdout}

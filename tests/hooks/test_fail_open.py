@@ -13,9 +13,9 @@ from waypost.hooks import failures
 from waypost.hosts import registry
 
 HOOKS = [
-    (name, wire) for name in registry.having("install") for wire in import_module(f"waypost.hosts.{name}.hooks").HOOKS
+    (name, spec) for name in registry.having("install") for spec in import_module(f"waypost.hosts.{name}.hooks").HOOKS
 ]
-GATED = [(name, wire.event) for name, wire in HOOKS if wire.owed or wire.mentions]
+GATED = [(name, spec.event) for name, spec in HOOKS if spec.pending or spec.mentions]
 
 
 @pytest.fixture
@@ -40,8 +40,8 @@ def logged():
 @pytest.mark.parametrize("script", [None, "echo Traceback >&2; exit 2"])
 def test_a_missing_or_crashing_program_blocks_nothing(host, stand_in, script):
     env = stand_in(script)
-    for name, wire in HOOKS:
-        ran = host(name).in_shell(wire.event, env=env, text=wire.mentions.strip('"'), agent_id="a")
+    for name, spec in HOOKS:
+        ran = host(name).in_shell(spec.event, env=env, text=spec.mentions.strip('"'), agent_id="a")
         assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
     assert f"claude SessionStart: waypost exited {2 if script else 127}" in logged()
 
@@ -52,7 +52,7 @@ def test_an_idle_per_call_hook_starts_no_program(host, stand_in, name, event):
     assert host(name).in_shell(event, env=stand_in("echo started"), output="*").stdout == b""
 
 
-def test_the_gate_opens_when_a_brief_is_owed(host, held):
+def test_the_shell_gate_runs_waypost_when_a_brief_is_pending(host, held):
     agent = host("copilot")
     agent.in_shell("preCompact")
     assert "The next step is 3" in json.loads(agent.in_shell("postToolUse").stdout)["additionalContext"]
@@ -60,8 +60,8 @@ def test_the_gate_opens_when_a_brief_is_owed(host, held):
 
 
 def test_claude_code_has_no_per_tool_hook_and_no_host_has_one_that_can_deny():
-    assert [wire for name, wire in HOOKS if name == "claude" and "Tool" in wire.event] == []
-    assert [wire for _, wire in HOOKS if wire.event.lower() in ("pretooluse", "beforetool")] == []
+    assert [spec for name, spec in HOOKS if name == "claude" and "Tool" in spec.event] == []
+    assert [spec for _, spec in HOOKS if spec.event.lower() in ("pretooluse", "beforetool")] == []
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", "\0\xff"])
@@ -72,9 +72,9 @@ def test_bad_input_exits_0_and_is_logged(waypost, words, given):
 
 
 def test_fields_of_the_wrong_type_are_passed_over(host, held):
-    for name, wire in HOOKS:
+    for name, spec in HOOKS:
         odd = dict.fromkeys(["cwd", "source", "prompt", "tool_input", "llm_request", "transcript_path", "agent_id"], 7)
-        assert isinstance(host(name).answer(wire.event, **odd), dict)
+        assert isinstance(host(name).answer(spec.event, **odd), dict)
 
 
 def test_a_stop_with_unreadable_state_is_allowed_with_a_warning(host, held, waypost):

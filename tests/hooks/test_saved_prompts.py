@@ -44,7 +44,7 @@ def test_a_prompt_that_the_transcript_lacks_is_the_open_request(claude):
     assert "no work on it is recorded" not in told
 
 
-def test_a_tasks_brief_has_it_too_from_a_hook_and_from_resume(claude, held, waypost):
+def test_a_saved_prompt_is_in_a_tasks_brief_from_a_hook_and_from_resume(claude, held, waypost):
     claude("UserPromptSubmit", prompt=SECOND)
     assert brief(claude, Chat().person(FIRST).assistant("Done.")).count(SECOND) == 1
     assert waypost("resume", env=os.environ | {"WAYPOST_CONVERSATION": "chat-1"}).stdout.count(SECOND) == 1

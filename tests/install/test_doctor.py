@@ -36,7 +36,9 @@ def approve_codex(home, project):
 
 
 @pytest.mark.parametrize("scope", [[], ["--user"]])
-def test_each_host_brings_a_brief_and_nothing_real_is_touched(waypost, project, started, tree, monkeypatch, scope):
+def test_doctors_selftest_passes_for_each_host_and_touches_no_real_file(
+    waypost, project, started, tree, monkeypatch, scope
+):
     waypost("install", *registry.having("install"), *scope)
     for name, value in {"WAYPOST_DIR": project / ".waypost", "WAYPOST_TASK": "plan", "CODEX_THREAD_ID": "c"}.items():
         monkeypatch.setenv(name, str(value))
@@ -49,7 +51,7 @@ def test_each_host_brings_a_brief_and_nothing_real_is_touched(waypost, project, 
     assert tree(project.parent) == before
 
 
-def test_not_installed_matters_if_asked_about_or_if_nothing_is(waypost, home, problems):
+def test_doctor_reports_an_uninstalled_host_only_if_it_is_named_or_none_is_installed(waypost, home, problems):
     assert problems() == ["not-installed"]
     (home / ".gemini").mkdir()
     assert problems() == ["not-installed"]
@@ -89,13 +91,13 @@ def test_altered_and_foreign_hooks_are_never_run(waypost, project, put, problems
         ("opencode", ".opencode/plugins/waypost.js", "// Written by `waypost install`\n", "outdated"),
     ],
 )
-def test_a_silent_failure_is_found(waypost, put, problems, host, name, content, kind):
+def test_doctor_finds_settings_that_silently_stop_hooks(waypost, put, problems, host, name, content, kind):
     waypost("install", host)
     put(name, content)
     assert kind in problems(host)
 
 
-def test_a_comment_matters_only_to_a_strict_host(waypost, put, problems, monkeypatch):
+def test_doctor_reports_a_json_comment_only_for_a_host_that_needs_strict_json(waypost, put, problems, monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
     for host in ("claude", "gemini"):
         put(f".{host}/settings.json", "// mine\n{}")
@@ -175,7 +177,7 @@ def test_a_broken_program_fails_the_test_event(waypost, project, put, script, ca
     assert not Path(failures.path()).exists()
 
 
-def test_a_subfolder_matters_until_the_user_has_hooks(waypost, project, problems):
+def test_doctor_warns_in_a_subfolder_unless_user_hooks_are_installed(waypost, project, problems):
     git("init")
     (project / "sub").mkdir()
     waypost("install", "claude")
@@ -184,7 +186,7 @@ def test_a_subfolder_matters_until_the_user_has_hooks(waypost, project, problems
     assert problems(cwd="sub") == []
 
 
-def test_only_recent_failures_are_shown(waypost, put, problems):
+def test_doctor_shows_only_recent_hook_failures(waypost, put, problems):
     waypost("install", "claude")
     put(failures.path(), "2001-01-01T00:00:00Z claude Stop: long ago\n")
     assert problems() == []

@@ -41,19 +41,21 @@ def with_preamble(folder):
         ("cursor", ".cursor/hooks.json", ".cursor/hooks.json", "command", {"timeout": 30}),
     ],
 )
-def test_every_wire_gets_one_hook_with_no_matcher(waypost, home, host, in_project, in_home, key, timeout, user):
+def test_install_writes_one_handler_with_no_matcher_for_each_hook(
+    waypost, home, host, in_project, in_home, key, timeout, user
+):
     waypost("install", host, *["--user"] * user)
-    settings, wires = load(home / in_home if user else in_project), import_module(f"waypost.hosts.{host}.hooks").HOOKS
+    settings, specs = load(home / in_home if user else in_project), import_module(f"waypost.hosts.{host}.hooks").HOOKS
     flat = host in ("copilot", "cursor")
     assert settings == {"hooks": settings["hooks"]} | ({"version": 1} if flat else {})
-    assert list(settings["hooks"]) == [wire.event for wire in wires]
-    for wire in wires:
-        [entry] = settings["hooks"][wire.event]
+    assert list(settings["hooks"]) == [spec.event for spec in specs]
+    for spec in specs:
+        [entry] = settings["hooks"][spec.event]
         [handler] = [entry] if flat else entry["hooks"]
         assert "matcher" not in entry
-        assert handler.items() >= {key: shell.posix(host, wire, user=user), **timeout}.items()
+        assert handler.items() >= {key: shell.posix(host, spec, user=user), **timeout}.items()
         if windows := {"copilot": "powershell", "codex": "commandWindows"}.get(host):
-            assert handler[windows] == shell.powershell(host, wire, user=user)
+            assert handler[windows] == shell.powershell(host, spec, user=user)
 
 
 def test_on_windows_gemini_gets_powershell(project, monkeypatch):
@@ -79,16 +81,16 @@ def test_opencode_gets_a_copy_of_the_plugin(waypost):
         ("opencode", "XDG_CONFIG_HOME", ["opencode/plugins/waypost.js", "opencode/AGENTS.md"]),
     ],
 )
-def test_a_moved_user_folder_is_honoured(waypost, project, tmp_path, monkeypatch, tree, host, variable, made):
+def test_a_moved_user_folder_is_honoured(waypost, project, tmp_path, monkeypatch, tree, host, variable, host_setup):
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     waypost("install", host, "--user")
-    assert set(made) <= set(tree(tmp_path / "moved"))
+    assert set(host_setup) <= set(tree(tmp_path / "moved"))
     assert tree(project) == {}
     waypost("uninstall", "--user")
     assert list(tmp_path.iterdir()) == []
 
 
-def test_from_a_subfolder_it_installs_at_the_root(waypost, project):
+def test_install_from_a_subfolder_writes_at_the_projects_root(waypost, project):
     git("init")
     (project / "sub").mkdir()
     waypost("install", "claude", cwd=project / "sub")
@@ -106,7 +108,7 @@ def test_tasks_kept_further_up_do_not_move_the_install(waypost, home, above, mar
     assert waypost.json("doctor", cwd=project)["hosts"]["claude"]["installed"] == ["project"]
 
 
-def test_with_no_host_named_it_takes_those_found(waypost, project, home, put):
+def test_install_with_no_host_named_takes_those_found(waypost, project, home, put):
     assert "No host was found" in waypost("install", code=2).stderr
     put(project.parent / "programs/codex", "").chmod(0o755)
     (home / ".gemini").mkdir()
@@ -115,7 +117,7 @@ def test_with_no_host_named_it_takes_those_found(waypost, project, home, put):
     assert waypost.json("install")["hosts"] == ["codex", "gemini", "cursor"]
 
 
-def test_bad_requests_change_nothing(waypost, project, home, tree):
+def test_install_with_bad_arguments_changes_nothing(waypost, project, home, tree):
     assert "VS Code runs copilot's" in waypost("install", "claude", "vscode", code=2).stderr
     assert "Add --user" in waypost("install", "claude", cwd=home, code=2).stderr
     assert (tree(project), list(tree(home))) == ({}, [".profile"])
@@ -180,7 +182,9 @@ def test_the_skill_is_valid_and_shared(waypost, project):
         ("gemini", {".gemini/settings.json": '{"context": {"fileName": "../out.md"}}'}, ["GEMINI.md"]),
     ],
 )
-def test_the_block_goes_where_the_host_reads(waypost, project, put, tree, hosts, present, chosen):
+def test_the_preamble_goes_into_the_instructions_file_that_the_host_reads(
+    waypost, project, put, tree, hosts, present, chosen
+):
     for name, text in present.items():
         put(name, text)
     before = tree(project)
@@ -306,13 +310,13 @@ def test_only_routine_commands_are_allowed(waypost):
     assert [name for name in (*USERS_CALLS, "uninstall", "hook", "mcp") if name.startswith(ROUTINE)] == []
 
 
-def test_a_persons_own_refusal_is_not_turned_into_an_allowance(waypost, put):
+def test_install_keeps_a_deny_entry_that_the_user_wrote(waypost, put):
     put("opencode.jsonc", '{"permission": {"bash": {"waypost skip *": "deny"}}}')
     waypost("install", "opencode", "--allow")
     assert load("opencode.jsonc")["permission"]["bash"].items() > {"waypost skip *": "deny"}.items()
 
 
-def test_mcp_without_its_package_names_the_cure(monkeypatch, project, tree, capsys):
+def test_install_mcp_without_the_package_says_how_to_get_it(monkeypatch, project, tree, capsys):
     monkeypatch.setitem(sys.modules, "mcp", None)
     assert import_module("waypost.cli.execute").execute(["install", "claude", "--mcp"]) == 2
     assert "[mcp]" in capsys.readouterr().err
@@ -336,7 +340,7 @@ def test_the_server_is_registered_and_taken_out(project, home, put, tree, user):
 
 
 @pytest.mark.parametrize("later", ['[projects."/p"]\ntrust_level = "trusted"\n', "enabled = false\n"])
-def test_later_toml_keeps_its_meaning(project, put, later):
+def test_uninstall_keeps_the_meaning_of_toml_added_after_install(project, put, later):
     config = put(".codex/config.toml", "a = 1\n")
     installer.install(["codex"], Scope(project, user=False), mcp=True)
     put(config, edited := config.read_text() + later)
@@ -379,7 +383,7 @@ def test_shared_files_stay_until_the_last_host_goes(waypost, project, tree):
     assert tree(project) == {}
 
 
-def test_empty_things_that_were_there_stay(waypost, project, put, tree):
+def test_uninstall_keeps_empty_files_and_folders_that_predate_install(waypost, project, put, tree):
     (project / ".codex").mkdir()
     put("AGENTS.md", "")
     put(CLAUDE, '{"hooks": {"Stop": [ ]}}')

@@ -56,7 +56,7 @@ def test_the_brief_is_in_the_first_request_after_a_compaction_and_stays(host):
 
 
 @pytest.mark.hosts("claude", "codex", "opencode")  # the other two forget how full they were when they exit
-def test_a_compaction_between_two_turns(host):
+def test_a_compaction_between_two_turns_gets_the_brief(host):
     def ends_with_a_full_context():
         yield from two_steps(host)
         yield Say("Two steps are done.", tokens=host.full)
@@ -67,7 +67,7 @@ def test_a_compaction_between_two_turns(host):
 
 
 @pytest.mark.hosts("claude", "copilot")
-def test_a_compaction_that_the_user_asks_for(host):
+def test_a_compaction_that_the_user_asks_for_gets_the_brief(host):
     host.install()
     host.turn(TYPED, two_steps(host))
     host.call(*host.command(resume=True), "-p", "/compact")

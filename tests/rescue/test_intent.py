@@ -9,7 +9,7 @@ from waypost.conversation.directives import Directives, Quote
 def heard(*messages):
     orders = Directives()
     for number, text in enumerate(messages, 1):
-        orders.hear(Quote(text, number), "I will push now.")
+        orders.read(Quote(text, number), "I will push now.")
     return orders
 
 
@@ -135,12 +135,12 @@ def test_a_flood_of_corrections_does_not_push_out_a_prohibition():
 
 
 @pytest.mark.parametrize("text", ["yes, go on", "OK!", "continue", "はい、お願いします", "继续", "👍"])
-def test_assent_is_known(text):
+def test_a_bare_yes_is_recognized_as_assent(text):
     assert intent.is_assent(text)
 
 
 @pytest.mark.parametrize("text", ["yes, but use uv", "no", "do step 4", "テストして"])
-def test_anything_more_is_not_assent(text):
+def test_a_yes_with_more_words_is_not_assent(text):
     assert not intent.is_assent(text)
 
 
@@ -170,7 +170,7 @@ def test_a_one_off_or_pasted_order_is_not_a_standing_rule(text):
 @pytest.mark.parametrize(
     "text", ["Keep your hands off the database", "IMPORTANT: never push", "Fine this time, but never do that again"]
 )
-def test_a_standing_order_is_not_taken_for_one(text):
+def test_a_standing_directive_is_not_taken_for_a_one_off(text):
     assert len(binding(text)) == 1
 
 

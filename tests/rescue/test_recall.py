@@ -172,7 +172,7 @@ def test_memory_does_not_grow_with_the_matches_and_the_best_survives(chat):
     assert peak(1000) * 2 > peak(5000)
 
 
-def test_what_no_longer_holds_is_labelled(started, waypost):
+def test_recall_labels_what_no_longer_applies(started, waypost):
     task = Task.open()
     task.retire(task.rule("zebra rule"))
     task.retire(task.decide("zebra choice"))

@@ -178,7 +178,7 @@ class TestWithNoFile:
         ):
             os.utime(chat.save_in_home(), (2e9 - age, 2e9 - age))
 
-    def test_it_takes_the_latest_of_this_folder_but_never_the_callers(self, waypost, monkeypatch):
+    def test_rescue_takes_the_folders_latest_conversation_but_never_the_callers(self, waypost, monkeypatch):
         monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "calling")
         assert waypost.json("rescue")["prompts"] == ["Port billing"]
 
@@ -195,7 +195,7 @@ class TestWithNoFile:
         assert firsts == ["Carry on with my last chat", "Port billing", "Fix the docs"]
 
 
-def test_a_list_takes_no_file(waypost):
+def test_rescue_list_refuses_a_file_argument(waypost):
     assert "takes no file" in waypost("rescue", "--list", "chat.jsonl", code=2).stderr
 
 
@@ -204,7 +204,7 @@ def test_a_secret_at_the_cut_of_a_long_target_is_masked():
     assert "Zq3" not in call(0, "", "1", "WebFetch", {"url": url}).text
 
 
-def test_with_no_conversation_it_says_what_to_do(waypost):
+def test_rescue_with_no_conversation_says_what_to_do(waypost):
     assert "waypost rescue FILE" in waypost("rescue", code=2).stderr
 
 
@@ -234,7 +234,7 @@ class TestSave:
         waypost("rescue", chat.save(), "--save", "b")
         assert waypost.json("resume")["goal"] == "Now do B"
 
-    def test_it_never_overwrites_a_task(self, waypost, started):
+    def test_rescue_save_never_overwrites_a_task(self, waypost, started):
         before = contents(started)
         waypost("rescue", Chat().person("Do A").save(), "--save", "plan", code=2)
         assert contents(started) == before

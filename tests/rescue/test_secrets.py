@@ -141,7 +141,7 @@ def test_a_secret_is_masked_and_the_text_around_it_stays(kind, place, secret):
 
 
 @pytest.mark.parametrize("text", NEEDED, ids=range(len(NEEDED)))
-def test_what_the_work_needs_stays(text):
+def test_values_that_are_not_secrets_stay_unmasked(text):
     assert masked(text) == text
 
 

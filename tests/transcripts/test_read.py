@@ -295,7 +295,7 @@ def test_a_database_gives_the_chosen_conversation_and_is_left_alone(project):
         queued("A job ended", commandMode="task-notification"),
     ],
 )
-def test_role_user_is_often_not_a_person(record):
+def test_machine_text_in_the_user_role_is_not_a_prompt(record):
     assert of("prompt", [user(FIRST), record]) == [FIRST]
 
 
@@ -339,7 +339,7 @@ def test_rejections_and_answers_are_the_users_and_only_an_approved_plan_is_a_pla
     assert of("plan", records) == ["With uv"]
 
 
-def test_tasks_add_up_to_a_list():
+def test_claudes_task_calls_add_up_to_a_to_do_list():
     records = []
     for number, subject in enumerate(("Parse", "Lint", "Drop"), 1):
         records += used(f"c{number}", "TaskCreate", {"subject": subject}, f"Task #{number} created")

@@ -42,7 +42,7 @@ def fire(host, line, payload, **variables):
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_the_lines_bring_the_brief_after_a_compaction(waypost, project, host):
+def test_powershell_hook_commands_bring_the_brief_after_a_compaction(waypost, project, host):
     folder = project / "作業 folder"
     (folder / ".waypost").mkdir(parents=True)
     holder = os.environ | {"WAYPOST_CONVERSATION": registry.TEST_ID}
@@ -56,7 +56,7 @@ def test_the_lines_bring_the_brief_after_a_compaction(waypost, project, host):
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\nexit 2\n"], ids=["missing", "failing"])
 @pytest.mark.parametrize("host", HOSTS)
-def test_a_line_exits_0_and_says_nothing_when_waypost_is_broken(project, host, program):
+def test_a_powershell_hook_command_exits_0_silently_when_waypost_is_broken(project, host, program):
     if program:
         Path("waypost").write_text(program)
         Path("waypost").chmod(0o755)

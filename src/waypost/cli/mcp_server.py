@@ -27,7 +27,7 @@ INSTRUCTIONS = (
 Id = str | int
 Call = Context[Any, Any]
 
-_HOSTS_OWN = {"wait_for_previous"}  # Gemini CLI offers its model this argument on tools, to order their calls
+_HOSTS_OWN = {"wait_for_previous"}  # a host offers its model this argument on tools, to order their calls
 
 
 class _StrictServer(MCPServer[Any]):
@@ -170,7 +170,7 @@ def brief(task: str) -> str:
 
 
 def _run(call: Call, command: str, *arguments: Id, **options: Any) -> CallToolResult:
-    # Only Codex says which conversation a call is from.
+    # Few hosts say which conversation a call is from.
     conversation = str(dict(call.request_context.meta or {}).get("threadId") or "")
     positional = ["--", *map(str, arguments)] if arguments else []
     try:

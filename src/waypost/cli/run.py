@@ -48,7 +48,7 @@ def run_command(parser: ArgumentParser) -> Run:
 
 def _run(args: Namespace) -> Reply:
     if not args.command and not args.agent:
-        raise InputError("Say what to run: `waypost run -- COMMAND`, or `waypost run --agent claude`.")
+        raise InputError(f"Say what to run: `waypost run -- COMMAND`, or `waypost run --agent {agents.NAMES[0]}`.")
     if args.jobs > _MOST_JOBS:
         raise InputError(f"--jobs {args.jobs} is over the limit of {_MOST_JOBS}. Give fewer.")
     agent = Agent(agents.command(args.agent, args.command), args.agent) if args.agent else Agent(tuple(args.command))

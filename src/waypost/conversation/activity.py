@@ -17,6 +17,8 @@ class Exchange(NamedTuple):
 
 
 class Activity:
+    """The running account of a conversation's tool calls."""
+
     def __init__(self) -> None:
         self.files: dict[str, None] = {}  # in the order of their last change
         self.edited = False  # true also of edits whose files are not known

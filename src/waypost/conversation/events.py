@@ -27,6 +27,8 @@ class Todo(NamedTuple):
 
 
 class Event(NamedTuple):
+    """One thing that happened in a conversation. `Kind` says which fields each kind uses."""
+
     kind: Kind
     position: int  # the line in a file of lines; the message's number in a JSON document or a database
     text: str = ""

@@ -1,4 +1,4 @@
-"""Reads a person's message for what should outlive it. When in doubt, words are history and not a rule."""
+"""Reads the user's message for what should outlive it. When in doubt, words are history and not a rule."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _NOT_SAID = (">", "//", "/*", "warning:", "warn:", "error:", "fatal:", "hint:", 
 _FORBIDDING = ("do not", "don't", "dont", "don'ts", "never", "avoid", "must not", "禁止事項", "禁止")
 _REQUESTS = ("can you ", "could you ", "would you ", "will you ")
 _TAGS = tuple(f", {tag}?" for tag in ("ok", "okay", "alright", "got it", "understood", "please"))  # they ask nothing
-_MOST_CHARS = 600  # of a sentence that a person might type
+_MOST_CHARS = 600  # of a sentence that the user might type
 
 
 class Statement(NamedTuple):
@@ -69,7 +69,7 @@ def _statements(sentence: str, following: str) -> Iterator[Statement]:
         if not _is_one_off(said[start:], joined=bool(start)):
             instead = f" {following}" if following.lower().startswith(("use ", "instead", "代わりに")) else ""
             request = sentence[:start].removesuffix(" and ").removesuffix(" but ").rstrip(",; ")
-            yield Statement("prohibition", "… " * bool(start) + sentence[start:] + instead, request)
+            yield Statement("prohibition", ("… " if start else "") + sentence[start:] + instead, request)
     elif _find(phrases.PERMISSION, said) is not None:
         yield Statement("permission", sentence)
     else:

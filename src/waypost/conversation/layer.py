@@ -22,6 +22,8 @@ class Request(NamedTuple):
 
 
 class Conversation:
+    """What a transcript adds up to: the user's messages, the state of the turn, and the work done."""
+
     def __init__(self, events: Iterable[Event], *, keep_prompts: bool = False, marks_ends: bool = True) -> None:
         """Without `marks_ends`, the transcript may be of a kind that never says when a turn is over."""
         self.prompts: list[str] | None = [] if keep_prompts else None
@@ -34,7 +36,7 @@ class Conversation:
         self.activity = Activity()
         self.turn: Turn = "open"
         self.stopped_by = ""
-        self.last_kind = ""  # of the last prompt, reply or call
+        self.last_kind: Literal["", "prompt", "reply", "call"] = ""  # of the last prompt, reply or call
         self.lags = False  # the transcript stops short of the latest message, so what came of that is unknown
         self.reply: Event | None = None
         self._replies: deque[str] = deque(maxlen=4)
@@ -88,7 +90,7 @@ class Conversation:
         asked = _ends(self.reply.text) if self.reply and self.replied else ""
         quote, assents = Quote(event.text, self.count, event.at), intent.is_assent(event.text)
         if not assents:
-            self.directives.hear(quote, asked)
+            self.directives.read(quote, asked)
         self.latest = quote._replace(text=_ends(event.text), context=asked if assents or len(event.text) < 12 else "")
         if not assents:
             self.first = self.first or self.latest

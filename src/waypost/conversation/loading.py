@@ -1,4 +1,4 @@
-"""Which conversation a call is about, and what it adds up to."""
+"""Finds the conversation that a call is about, and loads it."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -26,12 +26,13 @@ class LoadedTranscript(NamedTuple):
 
 
 def load(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> LoadedTranscript:
+    """Read a transcript, together with the prompts that hooks saved and it does not have yet."""
     transcript = read(location, encoding=encoding)
     events: Iterable[Event] = transcript
     if location.id and (saved := saved_prompts.load(location.id)):
         events = saved_prompts.merged(transcript, saved)
-    talk = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.marks_ends)
-    return LoadedTranscript(location, transcript.format, transcript.host, talk)
+    folded = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.marks_ends)
+    return LoadedTranscript(location, transcript.format, transcript.host, folded)
 
 
 def from_saved_prompts(conversation: str) -> Conversation | None:
@@ -73,11 +74,15 @@ def others(project: str, conversation: str, *, keep_prompts: bool = False) -> It
     caller = _caller(candidates, conversation)
     for location in candidates:
         try:
-            heard = None if location == caller else load(location, keep_prompts=keep_prompts)
+            loaded = None if location == caller else load(location, keep_prompts=keep_prompts)
         except InputError:
             continue
-        if heard and (heard.conversation.latest or heard.conversation.summary) and not _is_rescuing(heard.conversation):
-            yield heard
+        if (
+            loaded
+            and (loaded.conversation.latest or loaded.conversation.summary)
+            and not _awaits_rescue(loaded.conversation)
+        ):
+            yield loaded
 
 
 def _caller(candidates: list[Location], conversation: str) -> Location | None:
@@ -87,6 +92,6 @@ def _caller(candidates: list[Location], conversation: str) -> Location | None:
     return next((location for location in candidates if location.host in hosts), None)
 
 
-def _is_rescuing(talk: Conversation) -> bool:
-    """A conversation that is waiting for `waypost rescue` to return is the caller, whatever its host has told us."""
-    return any("waypost rescue" in call.text for call in talk.activity.unanswered.values())
+def _awaits_rescue(conversation: Conversation) -> bool:
+    """Tell whether it is waiting for `waypost rescue` to return, which makes it the caller."""
+    return any("waypost rescue" in call.text for call in conversation.activity.unanswered.values())

@@ -1,4 +1,4 @@
-"""The turns of phrase by which a person forbids, corrects, permits or merely assents, in lower case.
+"""The turns of phrase by which the user forbids, corrects, permits or merely assents, in lower case.
 
 Compiling every pattern would cost a hook more than reading the transcript, so each has hints: it is compiled only for a
 sentence that holds one of them.

@@ -1,4 +1,4 @@
-"""This happened; what, if anything, do we say? A conversation that holds no task is never told to work on one."""
+"""Decides what a hook says, if anything. A conversation that holds no task is never told to work on one."""
 
 from waypost.conversation import saved_prompts
 from waypost.hooks import binding, failures, messages, session_state
@@ -7,108 +7,109 @@ from waypost.hosts import registry
 from waypost.rehydrate.notices import MARK
 from waypost.system import jsonl
 
-# A loss is named by its happening's kind, or by this: a compaction that needs the brief, but is already journalled.
+# A loss is named by its event's kind, or by this: a compaction that needs the brief, but is already journalled.
 _COMPACTED_AGAIN = "compacted again"
 
 
-def respond(host: str, happened: HookEvent) -> str:
-    _save_prompt(happened)
-    match happened.kind:
+def respond(host: str, event: HookEvent) -> str:
+    """Return the text that the model should get for this event, which may be empty."""
+    _save_prompt(event)
+    match event.kind:
         case "started" | "cleared" | "restarted" | "compacted":
-            return _after_loss(host, happened)
+            return _after_loss(host, event)
         case "subagent":
-            return messages.to_subagent(host, happened)
+            return messages.to_subagent(host, event)
         case "prompt":
-            return _at_prompt(host, happened)
+            return _at_prompt(host, event)
         case "tool":
-            binding.notice(happened)
-            return _tell_owed(host, happened)
+            binding.notice(event)
+            return _pending_message(host, event)
         case "stop":
-            return "" if happened.subagent or happened.again else _at_stop(happened)
+            return "" if event.subagent or event.again else _at_stop(event)
 
 
-def _save_prompt(happened: HookEvent) -> None:
+def _save_prompt(event: HookEvent) -> None:
     # A host may give a conversation's first prompt with its start. A subagent's prompt is a model's words.
-    if happened.kind in ("prompt", "started", "restarted") and happened.conversation and not happened.subagent:
+    if event.kind in ("prompt", "started", "restarted") and event.conversation and not event.subagent:
         with failures.logged("saving a prompt"):
-            saved_prompts.save(happened.conversation, happened.prompt)
+            saved_prompts.save(event.conversation, event.prompt)
 
 
-def _after_loss(host: str, happened: HookEvent) -> str:
-    who = happened.who
-    loss = _COMPACTED_AGAIN if happened.kind == "compacted" and happened.again else happened.kind
-    if happened.kind == "started":
+def _after_loss(host: str, event: HookEvent) -> str:
+    who = event.who
+    loss = _COMPACTED_AGAIN if event.kind == "compacted" and event.again else event.kind
+    if event.kind == "started":
         session_state.forget_old()
-    if happened.carries == "nothing":
-        # A brief that is owed says more than an offer would, so only another brief replaces it.
-        if who and (happened.kind == "compacted" or not session_state.owed(who)):
-            _owe(happened, loss)
+    if event.delivery == "nothing":
+        # A pending brief says more than an offer would, so only another brief replaces it.
+        if who and (event.kind == "compacted" or not session_state.pending(who)):
+            _set_pending(event, loss)
         return ""
-    if happened.carries == "once" and who:
-        loss = _loss_in_history(happened)
-    return _tell(host, happened, loss) if loss else ""
+    if event.delivery == "once" and who:
+        loss = _loss_in_history(event)
+    return _message(host, event, loss) if loss else ""
 
 
-def _loss_in_history(happened: HookEvent) -> str:
-    """The text lasts one request, so it is owed, and repeated, until a hook can put it into the history for good."""
+def _loss_in_history(event: HookEvent) -> str:
+    """Detect a compaction in a request. A text there lasts one request, so it repeats until a hook can keep it."""
     with failures.logged("state folder"):
-        if _is_new_history(happened.who, happened.history):
-            session_state.owe(happened.who, _COMPACTED_AGAIN)
+        if _is_new_history(event.who, event.history):
+            session_state.set_pending(event.who, _COMPACTED_AGAIN)
             return "compacted"
-        if session_state.owed(happened.who) != _COMPACTED_AGAIN:
+        if session_state.pending(event.who) != _COMPACTED_AGAIN:
             return ""
     # With no state folder every request gets the brief, and one loss must not be journalled as many.
     return _COMPACTED_AGAIN
 
 
-def _owe(happened: HookEvent, loss: str) -> None:
+def _set_pending(event: HookEvent, loss: str) -> None:
     """Keep a loss in the state folder or, failing that, beside the task that the conversation holds."""
     with failures.logged("state folder"):
-        session_state.owe(happened.who, loss)
+        session_state.set_pending(event.who, loss)
         return
-    if folder := binding.held(happened, happened.conversation):
-        session_state.owe(happened.who, loss, folder[0])
+    if folder := binding.held(event, event.conversation):
+        session_state.set_pending(event.who, loss, folder[0])
 
 
-def _collect(happened: HookEvent) -> str:
-    """The loss that this conversation has not been told of, if there is one."""
-    folder = binding.held(happened, happened.conversation)
+def _pop_pending(event: HookEvent) -> str:
+    """Take the loss that this conversation has not been told of, if there is one."""
+    folder = binding.held(event, event.conversation)
     for home in (None, folder[0]) if folder else (None,):
-        if loss := session_state.owed(happened.who, home):
+        if loss := session_state.pending(event.who, home):
             with failures.logged("state folder"):
-                return loss if session_state.settle(happened.who, home) else ""
+                return loss if session_state.clear_pending(event.who, home) else ""
             # It cannot be forgotten, so it would follow every tool call.
-            if happened.kind == "prompt":
+            if event.kind == "prompt":
                 return _COMPACTED_AGAIN if loss == "compacted" else loss
     return ""
 
 
-def _at_prompt(host: str, happened: HookEvent) -> str:
-    if happened.prompt.lstrip().startswith(MARK):  # some hosts send our own reminder round as a prompt
+def _at_prompt(host: str, event: HookEvent) -> str:
+    if event.prompt.lstrip().startswith(MARK):  # some hosts send our own reminder round as a prompt
         return ""
-    dropped = bool(happened.who) and _new_turn(host, happened.who)
-    return _tell_owed(host, happened, "compacted" if dropped else "") or (
-        "" if happened.subagent else messages.position_line(happened)
+    dropped = bool(event.who) and _new_turn(host, event.who)
+    return _pending_message(host, event, "compacted" if dropped else "") or (
+        "" if event.subagent else messages.position_line(event)
     )
 
 
-def _tell_owed(host: str, happened: HookEvent, found: str = "") -> str:
-    """`found` is a loss that has only now come to light."""
-    owed = _collect(happened) if happened.who else ""
-    return _tell(host, happened, found or owed) if found or owed else ""
+def _pending_message(host: str, event: HookEvent, found: str = "") -> str:
+    """Report a pending loss, or `found`, which has only now come to light."""
+    pending = _pop_pending(event) if event.who else ""
+    return _message(host, event, found or pending) if found or pending else ""
 
 
-def _tell(host: str, happened: HookEvent, loss: str) -> str:
+def _message(host: str, event: HookEvent, loss: str) -> str:
     if loss not in ("compacted", _COMPACTED_AGAIN):
-        return "" if happened.subagent else messages.offer(happened, loss)
-    if happened.subagent:
-        return messages.to_subagent(host, happened, compacted=True)
-    return messages.brief(host, happened, journal=loss == "compacted")
+        return "" if event.subagent else messages.offer(event, loss)
+    if event.subagent:
+        return messages.to_subagent(host, event, compacted=True)
+    return messages.brief(host, event, journal=loss == "compacted")
 
 
 def _is_new_history(who: str, history: tuple[str, ...]) -> bool:
-    """Between compactions a history only grows, and two summaries may read alike."""
-    with session_state.remembered(who) as record:
+    """Tell whether the history was replaced. Between compactions it only grows, and two summaries may read alike."""
+    with session_state.locked_record(who) as record:
         length, seen = record.get("history", (0, ""))
         record["history"] = [len(history), jsonl.digest(ascii(history).encode())]
         return bool(seen != jsonl.digest(ascii(history[:length]).encode()))
@@ -118,7 +119,7 @@ def _new_turn(host: str, who: str) -> bool:
     """Note that a turn has begun. Returns whether the transcript shows a loss that no hook has spoken of."""
     dropped, adapter = False, registry.load(host, "hooks")
     with failures.logged("state folder"):
-        with session_state.remembered(who) as record:
+        with session_state.locked_record(who) as record:
             record.pop("reminded this turn", None)
             if registry.get(host).drops_silently:
                 dropped, record["read to"] = adapter.dropped_messages(who, record.get("read to", 0))
@@ -129,12 +130,12 @@ def _new_turn(host: str, who: str) -> bool:
     return False
 
 
-def _at_stop(happened: HookEvent) -> str:
-    """One reminder for a step, and one for a turn, whatever the host says about loops: some say it wrongly."""
-    about, text = messages.reminder(happened)
+def _at_stop(event: HookEvent) -> str:
+    """Remind at most once a step and once a turn, whatever the host says about loops: some say it wrongly."""
+    about, text = messages.reminder(event)
     if not text:
         return ""
-    with session_state.remembered(happened.conversation) as record:
+    with session_state.locked_record(event.conversation) as record:
         if record.get("reminded this turn") or record.get("reminded of") == about:
             return ""
         record.update({"reminded this turn": True, "reminded of": about})

@@ -31,20 +31,20 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     adapter = registry.load(host, "hooks")
-    happened: HookEvent | None = adapter.parse_event(event, payload)
-    if not happened or _is_echo(happened, digest(event.encode() + raw), user):
+    parsed: HookEvent | None = adapter.parse_event(event, payload)
+    if not parsed or _is_duplicate(parsed, digest(event.encode() + raw), user):
         return ""
-    text = respond(host, happened._replace(folder=happened.folder or os.getcwd()))
+    text = respond(host, parsed._replace(folder=parsed.folder or os.getcwd()))
     # ASCII, so that it reads the same through a pipe of any code page.
     return json.dumps(adapter.answer(event, payload, text)) if text else ""
 
 
-def _is_echo(happened: HookEvent, fingerprint: str, user: bool) -> bool:
-    """With hooks for both the user and the project, each event comes twice. The first to arrive speaks."""
-    if not happened.conversation:
+def _is_duplicate(parsed: HookEvent, fingerprint: str, user: bool) -> bool:
+    """Tell whether this is an event's second arrival, as when both the user and the project have hooks."""
+    if not parsed.conversation:
         return False
     # If that cannot be known, a brief twice is better than none.
-    with failures.logged("state folder"), session_state.remembered(happened.who) as record:
+    with failures.logged("state folder"), session_state.locked_record(parsed.who) as record:
         match record.pop("last", None):
             case [seen, by, at] if seen == fingerprint and by != user and time.time() - at < _SAME_EVENT_SECONDS:
                 return True

@@ -12,7 +12,7 @@ class ShellCall(NamedTuple):
 
 
 class HookEvent(NamedTuple):
-    """A host's event, in waypost's terms."""
+    """A host's event, in terms that are the same for every host."""
 
     kind: Kind
     conversation: str
@@ -22,7 +22,7 @@ class HookEvent(NamedTuple):
     prompt: str = ""
     call: ShellCall | None = None  # only from a host that does not tell its shell which conversation is calling
     # Whether the host can give the model a text now: for good, for one request only, or not at all.
-    carries: Literal["lasting", "once", "nothing"] = "lasting"
+    delivery: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
     history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
 
@@ -36,7 +36,7 @@ class HookSpec(NamedTuple):
     """One hook to install. A gate lets the shell decide that there is nothing to do, without starting Python."""
 
     event: str
-    owed: bool = False  # gate: run if this conversation is owed a brief
+    pending: bool = False  # gate: run if a brief is pending for this conversation
     mentions: str = ""  # gate: run if the payload has this text
 
 
@@ -59,6 +59,6 @@ def start_kind(source: str) -> Kind:
 
 
 def shell_call(given: Any, returned: Any) -> ShellCall | None:
-    """From a tool's input and output. None for any tool but a shell."""
+    """Build a ShellCall from a tool's input and output. None for any tool but a shell."""
     command = field(given, "command") if isinstance(given, dict) else ""
     return ShellCall(command, str(returned)) if command else None

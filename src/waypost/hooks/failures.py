@@ -18,7 +18,7 @@ def path() -> str:
 
 @contextmanager
 def logged(where: str) -> Iterator[None]:
-    """Around work whose failure must not cost the brief."""
+    """Log and swallow a failure that must not cost the brief."""
     try:
         yield
     except (OSError, WaypostError) as error:
@@ -26,7 +26,7 @@ def logged(where: str) -> Iterator[None]:
 
 
 def log(where: str, error: BaseException) -> str:
-    """Returns the line. If even that cannot be written, the host still must not hear of it."""
+    """Append a line to hooks.log and return it. A failure to write is ignored."""
     line = f"{jsonl.now()} {where}: {type(error).__name__}: {one_line(str(error), 600)}"
     with suppress(OSError):
         os.makedirs(state_folder(), exist_ok=True)

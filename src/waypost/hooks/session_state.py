@@ -18,8 +18,8 @@ _DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90}
 
 
 @contextmanager
-def remembered(conversation: str) -> Iterator[dict[str, Any]]:
-    """A conversation's record, locked, and saved if it is changed."""
+def locked_record(conversation: str) -> Iterator[dict[str, Any]]:
+    """Lock a conversation's record, and save it afterwards if it changed."""
     path = state_folder("conversations", _file(conversation))
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with FileLock(state_folder("conversations.lock"), timeout=2):
@@ -30,12 +30,12 @@ def remembered(conversation: str) -> Iterator[dict[str, Any]]:
             disk.overwrite(path, jsonl.encode(record)[:-1])
 
 
-def owe(conversation: str, loss: str, project: Project | None = None) -> None:
+def set_pending(conversation: str, loss: str, project: Project | None = None) -> None:
     """Keep a loss for the next hook that can speak of it: in the state folder, or in this project.
 
     The file is named for the conversation, so that a hook's shell can look for that name in the payload.
     """
-    path = _owed_file(conversation, project)
+    path = _pending_file(conversation, project)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     # A compaction is an empty file, which a full disk can still make.
     try:
@@ -46,24 +46,24 @@ def owe(conversation: str, loss: str, project: Project | None = None) -> None:
         raise
 
 
-def owed(conversation: str, project: Project | None = None) -> str:
+def pending(conversation: str, project: Project | None = None) -> str:
     try:
-        content = disk.read(_owed_file(conversation, project))
+        content = disk.read(_pending_file(conversation, project))
     except (OSError, WaypostError):
         return ""
     return "" if content is None else content.decode(errors="replace").strip() or "compacted"
 
 
-def settle(conversation: str, project: Project | None = None) -> bool:
-    """Forget what is owed. True for one caller only: tool calls made side by side fire their hooks side by side."""
+def clear_pending(conversation: str, project: Project | None = None) -> bool:
+    """Forget a pending loss. True for one caller only, since parallel tool calls fire parallel hooks."""
     try:
-        os.remove(_owed_file(conversation, project))
+        os.remove(_pending_file(conversation, project))
     except FileNotFoundError:
         return False
     return True
 
 
-def _owed_file(conversation: str, project: Project | None) -> str:
+def _pending_file(conversation: str, project: Project | None) -> str:
     if not project:
         return state_folder("owed", _file(conversation))
     return project.local_path("owed", _file(conversation))

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from waypost.hooks import failures
 from waypost.hosts import registry
 from waypost.install import installer, selftest
-from waypost.install.edits import Piece
+from waypost.install.edits import Edit
 from waypost.install.files import Unusable
 from waypost.install.setup import Problem, Scope, scopes
 from waypost.system import disk
@@ -21,9 +22,11 @@ _SHOWN = 5
 
 @dataclass
 class Report:
+    """What doctor found for one host."""
+
     host: str
     scopes: list[str] = field(default_factory=list)
-    test: str = "not run"
+    test: Literal["not run", "passed", "failed"] = "not run"
     problems: list[Problem] = field(default_factory=list)
 
     def summary(self) -> str:
@@ -35,7 +38,7 @@ class Report:
 
 
 def examine(hosts: Sequence[str], project: Path) -> list[Report]:
-    """With no hosts named, one that is found but not set up is a problem only if none is."""
+    """Check these hosts, or else those found. Of those, one that is not set up is a problem only if none is."""
     reports = [_examine(host, project) for host in hosts or installer.found(project)]
     for report in reports:
         if not report.scopes and (hosts or not any(other.scopes for other in reports)):
@@ -68,9 +71,9 @@ def _examine(host: str, project: Path) -> Report:
 def _examine_scope(report: Report, scope: Scope) -> None:
     hooks, *rest = installer.essentials(installer.setup(report.host, scope))
     faults = list(_compare(report.host, hooks, scope))
-    report.problems += [*faults, *(problem for piece in rest for problem in _compare(report.host, piece, scope))]
+    report.problems += [*faults, *(problem for edit in rest for problem in _compare(report.host, edit, scope))]
     with suppress(Unusable):  # already among the faults
-        report.problems += registry.load(report.host, "install").obstacles(scope)
+        report.problems += registry.load(report.host, "install").diagnose(scope)
     if faults:
         return
     if cause := selftest.fire(report.host, hooks):
@@ -79,15 +82,15 @@ def _examine_scope(report: Report, scope: Scope) -> None:
     report.test = "failed" if cause or report.test == "failed" else "passed"
 
 
-def _compare(host: str, piece: Piece, scope: Scope) -> Iterator[Problem]:
+def _compare(host: str, edit: Edit, scope: Scope) -> Iterator[Problem]:
     again = f"`waypost install {host}{scope.option}`"
     try:
-        text = scope.files.read(piece.path) or ""
-        if piece.add(text, {}) != text:
-            message = f"waypost's part of {scope.show(piece.path)} is missing, old or altered."
+        text = scope.files.read(edit.path) or ""
+        if edit.add(text, {}) != text:
+            message = f"waypost's part of {scope.show(edit.path)} is missing, old or altered."
             yield Problem("outdated", message, f"Run {again}.")
     except Unusable as error:
-        yield Problem("unreadable", f"{scope.show(piece.path)}: {error}.", f"Repair it, then run {again}.")
+        yield Problem("unreadable", f"{scope.show(edit.path)}: {error}.", f"Repair it, then run {again}.")
 
 
 def _logged() -> Iterator[Problem]:

@@ -1,4 +1,4 @@
-"""The things that install puts into a file, each of which can take itself out again. Here, those that are text."""
+"""Reversible edits to text files. Those to JSON are in settings.py."""
 
 import re
 import tomllib
@@ -9,36 +9,36 @@ from typing import Any, Protocol
 from waypost.install.files import BOM, Unusable, newline
 
 # What a file was like before install, where the file itself cannot tell. Empty if someone else installed.
-Memo = dict[str, Any]
+Notes = dict[str, Any]
 
 SIGNATURE = "Written by `waypost install`"
 BEGIN, END = "<!-- waypost:begin -->", "<!-- waypost:end -->"
 
 
-class Piece(Protocol):
-    """A text is empty where there is no file. Both edits raise Unusable sooner than guess."""
+class Edit(Protocol):
+    """A reversible change to one file, whose text is empty if it is absent. Raises Unusable sooner than guess."""
 
     @property
     def path(self) -> Path: ...
 
-    def add(self, text: str, memo: Memo) -> str: ...
+    def add(self, text: str, notes: Notes) -> str: ...
 
-    def remove(self, text: str, memo: Memo) -> str: ...
+    def remove(self, text: str, notes: Notes) -> str: ...
 
 
 @dataclass(frozen=True)
-class Whole:
+class OwnFile:
     """A file that is all waypost's, known by its signature."""
 
     path: Path
     body: str
 
-    def add(self, text: str, memo: Memo) -> str:
+    def add(self, text: str, notes: Notes) -> str:
         if text and SIGNATURE not in text:
             raise Unusable("waypost did not write it")
         return self.body.replace("\n", newline(text))  # git may have checked it out with CRLF
 
-    def remove(self, text: str, memo: Memo) -> str:
+    def remove(self, text: str, notes: Notes) -> str:
         return "" if SIGNATURE in text else text
 
 
@@ -49,12 +49,12 @@ class Block:
     path: Path
     body: str
 
-    def add(self, text: str, memo: Memo) -> str:
+    def add(self, text: str, notes: Notes) -> str:
         block = f"{BEGIN}\n{self.body}{END}".replace("\n", newline(text))
         span = _span(text)
         return text[: span[0]] + block + text[span[1] :] if span else _append(text, block)
 
-    def remove(self, text: str, memo: Memo) -> str:
+    def remove(self, text: str, notes: Notes) -> str:
         span = _span(text)
         return _close(text[: span[0]], text[span[1] :], newline(text)) if span else text
 
@@ -84,14 +84,14 @@ class Table:
     keys: tuple[str, str]
     body: str
 
-    def add(self, text: str, memo: Memo) -> str:
+    def add(self, text: str, notes: Notes) -> str:
         parent = toml(text).get(self.keys[0], {})
         if isinstance(parent, dict) and self.keys[1] in parent:
             return text
         toml(added := _append(text, self._lines(text)))
         return added
 
-    def remove(self, text: str, memo: Memo) -> str:
+    def remove(self, text: str, notes: Notes) -> str:
         before, found, after = text.partition(self._lines(text))
         if not found or not re.match(r"(\s|#.*)*+(\[|\Z)", after):  # keys added since would fall into another table
             return text

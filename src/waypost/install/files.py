@@ -21,7 +21,7 @@ def real(path: Path) -> Path:
 
 
 def read(path: Path) -> str | None:
-    """Bytes that are not UTF-8 come through, and are written back as they were."""
+    """Read a file, or None if it is absent. Bytes that are not UTF-8 survive being written back."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise Unusable("it is not a regular file")
     try:
@@ -40,7 +40,7 @@ def newline(text: str) -> str:
 
 
 def is_read_only(path: Path) -> bool:
-    """`write` renames a draft into place, which the file's own mode would not prevent."""
+    """Check the file's mode, which would not stop `write` from renaming a draft into place."""
     return path.exists() and not path.stat().st_mode & 0o222
 
 

@@ -1,4 +1,4 @@
-"""Install and uninstall: draft every host's pieces, then write the files that differ."""
+"""Install and uninstall: draft every host's edits, then write the files that differ."""
 
 import json
 import os
@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.install import files
-from waypost.install.edits import Block, Memo, Piece, Whole
+from waypost.install.edits import Block, Edit, Notes, OwnFile
 from waypost.install.files import Unusable, real
 from waypost.install.preamble import PREAMBLE, SKILL
 from waypost.install.settings import Entries
@@ -24,13 +24,13 @@ HOSTS = registry.having("install")
 
 class Change(NamedTuple):
     path: Path
-    action: str  # created, changed, removed, unchanged or left alone
+    action: Literal["created", "changed", "removed", "unchanged", "left alone"]
     reason: str = ""
 
 
 def setup(host: str, scope: Scope) -> Setup:
-    made: Setup = registry.load(host, "install").setup(scope)
-    return made
+    host_setup: Setup = registry.load(host, "install").setup(scope)
+    return host_setup
 
 
 def named(hosts: Sequence[str]) -> list[str]:
@@ -59,98 +59,104 @@ def is_installed(host: str, scope: Scope) -> bool:
     return f"waypost hook {host}" in text  # the file no longer parses
 
 
-def essentials(made: Setup) -> list[Piece]:
+def essentials(host_setup: Setup) -> list[Edit]:
     """What every install writes: the hooks, the skill, and the block in the file that the host loads."""
-    return [made.hooks, Whole(made.skills / "waypost" / "SKILL.md", SKILL), *_blocks(made)[:1]]
+    return [host_setup.hooks, OwnFile(host_setup.skills / "waypost" / "SKILL.md", SKILL), *_blocks(host_setup)[:1]]
 
 
 def install(
     hosts: Sequence[str], scope: Scope, *, allow: bool = False, mcp: bool = False, dry_run: bool = False
 ) -> list[Change]:
-    job = _Job(scope)
+    installation = _Installation(scope)
     for host in sorted(hosts, key=lambda host: not registry.get(host).fixed_instructions):
-        made = setup(host, scope)
+        host_setup = setup(host, scope)
         if not is_installed(host, scope):
             # Before a first install, entries that look like its own are the user's, unless hosts share them.
-            for piece in (made.allow, made.mcp):
-                if isinstance(piece, Entries) and not _is_in_use(piece, _installed(scope), scope):
-                    piece.disown(job.receipt.memo(piece.path))
-        for piece in filter(None, [*essentials(made), made.allow if allow else None, made.mcp if mcp else None]):
-            job.draft(piece.path, piece.add)
-    return job.finish(dry_run)
+            for edit in (host_setup.allow, host_setup.mcp):
+                if isinstance(edit, Entries) and not _is_in_use(edit, _installed(scope), scope):
+                    edit.disown(installation.manifest.notes(edit.path))
+        for edit in filter(
+            None, [*essentials(host_setup), host_setup.allow if allow else None, host_setup.mcp if mcp else None]
+        ):
+            installation.draft(edit.path, edit.add)
+    return installation.finish(dry_run)
 
 
 def uninstall(hosts: Sequence[str], scope: Scope, *, dry_run: bool = False) -> list[Change]:
-    job, installed = _Job(scope), _installed(scope)
+    installation, installed = _Installation(scope), _installed(scope)
     staying = [host for host in installed if host not in hosts]
-    leaving: list[Piece] = []
+    leaving: list[Edit] = []
     for host in hosts:
-        made = setup(host, scope)
-        for piece in filter(None, [made.mcp, made.allow, *essentials(made), *_blocks(made)]):
+        host_setup = setup(host, scope)
+        for edit in filter(None, [host_setup.mcp, host_setup.allow, *essentials(host_setup), *_blocks(host_setup)]):
             # With no sign that install was ever here, entries that look like its own are the user's.
             theirs = (
-                isinstance(piece, Entries)
+                isinstance(edit, Entries)
                 and host not in installed
-                and not piece.is_noted_in(job.receipt.memo(piece.path))
+                and not edit.is_noted_in(installation.manifest.notes(edit.path))
             )
-            if not theirs and not _is_in_use(piece, staying, scope):
-                leaving.append(piece)
-    for piece in leaving:
-        job.draft(piece.path, piece.remove)
-    return [change for change in job.finish(dry_run) if change.action != "unchanged"]
+            if not theirs and not _is_in_use(edit, staying, scope):
+                leaving.append(edit)
+    for edit in leaving:
+        installation.draft(edit.path, edit.remove)
+    return [change for change in installation.finish(dry_run) if change.action != "unchanged"]
 
 
 def _installed(scope: Scope) -> list[str]:
     return [host for host in HOSTS if is_installed(host, scope)]
 
 
-def _blocks(made: Setup) -> list[Piece]:
-    return [Block(path, f"## waypost\n\n{PREAMBLE}") for path in made.instructions]
+def _blocks(host_setup: Setup) -> list[Edit]:
+    return [Block(path, f"## waypost\n\n{PREAMBLE}") for path in host_setup.instructions]
 
 
-def _is_in_use(piece: Piece, hosts: Iterable[str], scope: Scope) -> bool:
+def _is_in_use(edit: Edit, hosts: Iterable[str], scope: Scope) -> bool:
     setups = [setup(host, scope) for host in hosts]
-    return any(real(piece.path) == real(used.path) for made in setups for used in [*essentials(made), made.mcp])
+    return any(
+        real(edit.path) == real(used.path)
+        for host_setup in setups
+        for used in [*essentials(host_setup), host_setup.mcp]
+    )
 
 
-class _Job:
-    """One install or uninstall. Pieces are drafted in memory first, so a file gets all of its edits or none."""
+class _Installation:
+    """One install or uninstall. Edits are drafted in memory first, so a file gets all of them or none."""
 
     def __init__(self, scope: Scope) -> None:
-        self.scope, self.receipt = scope, Receipt(scope.root)
+        self.scope, self.manifest = scope, Manifest(scope.root)
         self._before: dict[Path, str | None] = {}
-        self._memos: dict[Path, Memo] = {}  # as they were, for a file that turns out to be left alone
+        self._notes: dict[Path, Notes] = {}  # as they were, for a file that turns out to be left alone
         self._failed: dict[Path, str] = {}
 
-    def draft(self, path: Path, edit: Callable[[str, Memo], str]) -> None:
+    def draft(self, path: Path, edit: Callable[[str, Notes], str]) -> None:
         path = real(path)
-        memo = self.receipt.memo(path)
-        self._memos.setdefault(path, dict(memo))
+        notes = self.manifest.notes(path)
+        self._notes.setdefault(path, dict(notes))
         try:
             text = self.scope.files.read(path)
             self._before.setdefault(path, text)
-            edited = edit(text or "", memo)
+            edited = edit(text or "", notes)
         except Unusable as error:
             self._failed.setdefault(path, str(error))
             return
         if edited != (text or ""):
             if text == "":
-                memo["empty"] = True
+                notes["empty"] = True
             # A file that is left with nothing goes, unless it was there, empty, before install.
-            stays = bool(edited) or memo.pop("empty", False)
+            stays = bool(edited) or notes.pop("empty", False)
             self.scope.files.texts[path] = edited if stays else None
 
     def finish(self, dry_run: bool) -> list[Change]:
-        changes = [self._settle(path, dry_run) for path in self._memos]
+        changes = [self._apply(path, dry_run) for path in self._notes]
         for path, action, _ in changes:
             if action == "left alone":
-                self.receipt.memo(path).clear()
-                self.receipt.memo(path).update(self._memos[path])
+                self.manifest.notes(path).clear()
+                self.manifest.notes(path).update(self._notes[path])
         if not dry_run:
-            self.receipt.save()
+            self.manifest.save()
         return changes
 
-    def _settle(self, path: Path, dry_run: bool) -> Change:
+    def _apply(self, path: Path, dry_run: bool) -> Change:
         if path in self._failed:
             return Change(path, "left alone", self._failed[path])
         before = self._before[path]
@@ -179,20 +185,20 @@ class _Job:
             return
         nearest = next(folder for folder in path.parents if folder.exists())
         if not any(nearest.iterdir()):
-            self.receipt.memo(nearest)["empty"] = True
+            self.manifest.notes(nearest)["empty"] = True
         files.write(path, after)
 
     def _prune(self, path: Path) -> None:
         """Remove the folders that are now empty, up to one that was empty before install."""
         for folder in path.parents:
-            if any(folder.iterdir()) or self.receipt.memo(folder).pop("empty", False):
+            if any(folder.iterdir()) or self.manifest.notes(folder).pop("empty", False):
                 return
             if self.scope.root.is_relative_to(folder) or self.scope.project.is_relative_to(folder):
                 return
             folder.rmdir()
 
 
-class Receipt:
+class Manifest:
     """What uninstall cannot tell from the files: which empty things and which entries were there before install.
 
     It is kept outside the project, and holds no copy of anyone's settings. Without it, all that is left empty goes.
@@ -200,18 +206,18 @@ class Receipt:
 
     def __init__(self, root: Path) -> None:
         self._path = Path(state_folder("installs", jsonl.digest(bytes(root)) + ".json"))
-        self._memos: dict[str, Memo] = {}
+        self._notes: dict[str, Notes] = {}
         with suppress(OSError):
             saved = jsonl.decode(disk.read(str(self._path)) or b"") or {}
-            self._memos = {name: memo for name, memo in saved.items() if isinstance(memo, dict)}
+            self._notes = {name: notes for name, notes in saved.items() if isinstance(notes, dict)}
 
-    def memo(self, path: Path) -> Memo:
-        return self._memos.setdefault(str(files.real(path)), {})
+    def notes(self, path: Path) -> Notes:
+        return self._notes.setdefault(str(files.real(path)), {})
 
     def save(self) -> None:
-        memos = {name: memo for name, memo in self._memos.items() if memo}
+        kept = {name: notes for name, notes in self._notes.items() if notes}
         with suppress(OSError, files.Unusable):  # a sandbox may forbid it, and install still works
-            if not memos:
+            if not kept:
                 self._path.unlink(missing_ok=True)
-            elif (text := json.dumps({"format": 1, **memos}, sort_keys=True) + "\n") != files.read(self._path):
+            elif (text := json.dumps({"format": 1, **kept}, sort_keys=True) + "\n") != files.read(self._path):
                 files.write(self._path, text)

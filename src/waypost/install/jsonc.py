@@ -100,6 +100,8 @@ class _Parser:
 
 
 class Document:
+    """A JSON object's text, which can be read and edited by paths of keys."""
+
     def __init__(self, text: str) -> None:
         self.text, self._parsed = text, _Parser(text)
         if not isinstance(self._parsed.root.value, dict):

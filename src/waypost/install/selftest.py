@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from waypost.hosts import registry
-from waypost.install.edits import Piece
+from waypost.install.edits import Edit
 from waypost.install.settings import Hooks
 from waypost.install.setup import SECONDS, Problem
 from waypost.system import process, shells
@@ -20,8 +20,8 @@ _GOAL = "Come through a test compaction"
 _INSTALL = "Install waypost with `pipx install` or `uv tool install`, which put it in ~/.local/bin."
 
 
-def fire(host: str, hooks: Piece) -> str:
-    """Why no brief came back, or nothing if one did.
+def fire(host: str, hooks: Edit) -> str:
+    """Send the sample compaction, and return why no brief came back, or "" if one did.
 
     The commands come from `hooks`, never from the file, which the caller has found to hold exactly the same.
     """
@@ -40,7 +40,7 @@ def fire(host: str, hooks: Piece) -> str:
         return one_line(log.read_text("utf-8", "replace")) if log.exists() else "the hook said nothing"
 
 
-def _command(host: str, hooks: Piece, event: str) -> list[str]:
+def _command(host: str, hooks: Edit, event: str) -> list[str]:
     if not isinstance(hooks, Hooks):  # what a plugin runs
         return ["waypost", "hook", host, event]
     handler = hooks.handlers[event]

@@ -1,4 +1,4 @@
-"""Pieces that live inside a host's JSON settings."""
+"""Reversible edits to a host's JSON settings."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from waypost.install.edits import Memo
+from waypost.install.edits import Notes
 from waypost.install.files import BOM, Unusable, newline
 from waypost.install.jsonc import Document, Keys
 
@@ -17,8 +17,8 @@ _COMMAND_KEYS = ("command", "bash", "powershell")
 class Settings(Document):
     """Makes the objects and lists that an entry needs, and takes them away with the last entry."""
 
-    def __init__(self, text: str, memo: Memo) -> None:
-        self.memo = memo
+    def __init__(self, text: str, notes: Notes) -> None:
+        self.notes = notes
         # The text of a file that holds no JSON at all. It is edited as `{}`, and given back if nothing is left in it.
         self.void: str | None = None
         if not text.removeprefix(BOM).strip(" \t\r\n"):
@@ -37,13 +37,13 @@ class Settings(Document):
 
     def put(self, keys: Keys, value: Any, key: str | None = None) -> None:
         if not self.has(keys):
-            self.memo.pop(_blank(keys), None)
+            self.notes.pop(_blank(keys), None)
             self.put(keys[:-1], [value] if key is None else {key: value}, str(keys[-1]))
             return
         if self.void is not None:
-            self.memo["void"], self.void = self.void, None
+            self.notes["void"], self.void = self.void, None
         elif (space := self.blank(keys)) is not None:
-            self.memo[_blank(keys)] = space
+            self.notes[_blank(keys)] = space
         self.add(keys, value, key)
 
     def drop(self, keys: Keys) -> None:
@@ -51,12 +51,12 @@ class Settings(Document):
         parent = keys[:-1]
         if self.blank(parent) is None:
             return
-        if _blank(parent) in self.memo:
-            self.set_blank(parent, self.memo.pop(_blank(parent)))
+        if _blank(parent) in self.notes:
+            self.set_blank(parent, self.notes.pop(_blank(parent)))
         elif parent:
             self.drop(parent)
         elif "comments" not in self.extras:
-            self.void = self.memo.pop("void", "")
+            self.void = self.notes.pop("void", "")
 
     def result(self) -> str:
         return self.text if self.void is None else self.void
@@ -75,29 +75,29 @@ class Entries:
     keys: tuple[str, ...]
     entries: list[str] | dict[str, Any]
 
-    def add(self, text: str, memo: Memo) -> str:
-        settings = Settings(text, memo)
+    def add(self, text: str, notes: Notes) -> str:
+        settings = Settings(text, notes)
         present = settings.expect(self.keys, type(self.entries))
         for entry in (entry for entry in self.entries if entry not in present):
             if isinstance(self.entries, dict):
                 settings.put(self.keys, self.entries[entry], entry)
             else:
                 settings.put(self.keys, entry)
-            memo[self._label()] = sorted({*memo.get(self._label(), ()), entry})
+            notes[self._label()] = sorted({*notes.get(self._label(), ()), entry})
         return settings.result()
 
-    def disown(self, memo: Memo) -> None:
+    def disown(self, notes: Notes) -> None:
         """Note that whatever is there now is not install's."""
-        memo.setdefault(self._label(), [])
+        notes.setdefault(self._label(), [])
 
-    def is_noted_in(self, memo: Memo) -> bool:
-        return self._label() in memo
+    def is_noted_in(self, notes: Notes) -> bool:
+        return self._label() in notes
 
-    def remove(self, text: str, memo: Memo) -> str:
-        ours = memo.pop(self._label(), self.entries)  # with no memo, as in a teammate's clone, all of them
+    def remove(self, text: str, notes: Notes) -> str:
+        ours = notes.pop(self._label(), self.entries)  # with no memo, as in a teammate's clone, all of them
         if not ours or "waypost" not in text:
             return text
-        settings = Settings(text, memo)
+        settings = Settings(text, notes)
         for entry in ours:
             match settings.get(self.keys), self.entries:
                 case list(present), list() if entry in present:
@@ -120,15 +120,15 @@ class Hooks:
     header: dict[str, Any] = field(default_factory=dict)  # what a new file has to begin with
     only: tuple[str, ...] = ()  # the top-level keys, for a host that drops a file that has any other
 
-    def add(self, text: str, memo: Memo) -> str:
-        settings = Settings(text, memo)
+    def add(self, text: str, notes: Notes) -> str:
+        settings = Settings(text, notes)
         if self.only and (others := [key for key in settings.get() if key not in self.only]):
             raise Unusable(f"its top-level key `{others[0]}` makes the host ignore it")
         for event in self.handlers:
             settings.expect(("hooks", event), list)
         if not settings.has(("hooks",)):
-            memo["header"] = [key for key in self.header if not settings.has((key,))]
-            for key in memo["header"]:
+            notes["header"] = [key for key in self.header if not settings.has((key,))]
+            for key in notes["header"]:
                 settings.put((), self.header[key], key)
         for event, handler in self.handlers.items():
             self._place(settings, event, handler)
@@ -136,15 +136,15 @@ class Hooks:
             self._drop(settings, keys)
         return settings.result()
 
-    def remove(self, text: str, memo: Memo) -> str:
+    def remove(self, text: str, notes: Notes) -> str:
         if "waypost hook" not in text:
             return text
-        settings = Settings(text, memo)
+        settings = Settings(text, notes)
         ours = list(self._ours(settings))
         for keys in reversed(ours):
             self._drop(settings, keys)
         if ours and not settings.has(("hooks",)):
-            for key in memo.pop("header", self.header):
+            for key in notes.pop("header", self.header):
                 if settings.has((key,)):
                     settings.drop((key,))
         return settings.result()
@@ -181,6 +181,6 @@ def _items(settings: Settings, keys: Keys) -> list[Keys]:
 
 
 def _is_ours(handler: Any) -> bool:
-    """As some version of install wrote it, or the bare command. A person's script that also calls waypost is theirs."""
+    """Tell whether install wrote this handler, or it is the bare command. A script that calls waypost is not ours."""
     shapes = r"(d=|try \{ ).*\bwaypost hook \w+ \w+.*; exit 0|waypost hook \w+ \w+( --user)?( \|\| true|; exit 0)?"
     return isinstance(handler, dict) and any(re.fullmatch(shapes, str(handler.get(key))) for key in _COMMAND_KEYS)

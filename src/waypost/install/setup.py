@@ -1,15 +1,15 @@
-"""What each host's file in this package gives: `setup(scope)`, and `obstacles(scope)` for doctor."""
+"""What a host's install.py builds its `setup(scope)` and `diagnose(scope)` from."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from waypost.api.project import FOLDER_NAME
 from waypost.hosts.registry import Folder
-from waypost.install.edits import Piece
+from waypost.install.edits import Edit
 from waypost.install.files import Drafts, Unusable, real
 from waypost.install.settings import Settings
 
@@ -49,7 +49,7 @@ class Scope:
         return for_user if self.user else self.project / in_project
 
     def setting(self, path: Path, *keys: str) -> Any:
-        """None if it is not there, or cannot be read."""
+        """Read a value from a JSON settings file. None if it is not there, or cannot be read."""
         with suppress(Unusable):
             return Settings(self.files.read(path) or "", {}).get(keys)
         return None
@@ -62,18 +62,30 @@ class Scope:
 
 
 class Setup(NamedTuple):
+    """Everything that install writes for one host in one scope."""
+
     folder: Path  # the host's own, which shows that it is in use
-    hooks: Piece
+    hooks: Edit
     skills: Path
     instructions: Sequence[Path]  # first the file that the host loads, then any that an earlier install may have chosen
-    allow: Piece | None
-    mcp: Piece
+    allow: Edit | None
+    mcp: Edit
     approve: str  # what only the user can do
     about_allow: str = ""
 
 
 class Problem(NamedTuple):
-    kind: str
+    kind: Literal[
+        "not-installed",
+        "outdated",
+        "unreadable",
+        "disabled",
+        "untrusted",
+        "subfolder",
+        "path",
+        "no-brief",
+        "hook-failed",
+    ]
     message: str
     action: str
 
@@ -91,7 +103,7 @@ def find_project() -> Path:
 
 
 def scopes(project: Path) -> list[Scope]:
-    """Those whose hooks run in a project. In the home folder, the project's files are the user's."""
+    """List the scopes whose hooks run in a project. In the home folder, the project's files are the user's."""
     user = Scope(project, user=True)
     return [user] if project == user.root else [Scope(project, user=False), user]
 
@@ -101,7 +113,7 @@ def user_folder(folder: Folder) -> Path:
 
 
 def unless_strict_json(path: Path, scope: Scope) -> Iterator[Problem]:
-    """For a host that reads only strict JSON, and says nothing when it cannot."""
+    """Report comments and trailing commas, for a host that silently ignores such a file."""
     with suppress(Unusable):
         if extras := Settings(scope.files.read(path) or "", {}).extras:
             message = f"{scope.show(path)} has {' and '.join(extras)}, and this host reads only strict JSON."
@@ -109,7 +121,7 @@ def unless_strict_json(path: Path, scope: Scope) -> Iterator[Problem]:
 
 
 def from_subfolder(host: str, scope: Scope) -> Iterator[Problem]:
-    """For a host that reads settings only in the folder where it starts."""
+    """Report a start in a subfolder, for a host that reads settings only where it starts."""
     if not scope.user and Path.cwd().resolve() != scope.project:
         message = "Started in this subfolder, it does not load the hooks in the project's root."
         yield Problem("subfolder", message, f"Start it in {scope.project}, or run `waypost install {host} --user`.")

@@ -20,16 +20,18 @@ _Item = TypeVar("_Item")
 
 
 class Sections:
-    def __init__(self, talk: Conversation, budget: int, command: str) -> None:
+    """Builds each section of a brief from a conversation."""
+
+    def __init__(self, conversation: Conversation, budget: int, command: str) -> None:
         """`command` shows what these sections leave out."""
-        self._talk, self._room, self._command = talk, budget // 6, command
+        self._conversation, self._room, self._command = conversation, budget // 6, command
 
     def latest(self) -> list[Section]:
-        talk, latest, request = self._talk, self._talk.latest, self._talk.request
+        conversation, latest, request = self._conversation, self._conversation.latest, self._conversation.request
         if not latest or not request:
             return []
-        state = {"finished": "answered", "stopped": "STILL OPEN", "open": "STILL OPEN"}[talk.turn]
-        if talk.turn == "open" and talk.last_kind == "reply":
+        state = {"finished": "answered", "stopped": "STILL OPEN", "open": "STILL OPEN"}[conversation.turn]
+        if conversation.turn == "open" and conversation.last_kind == "reply":
             state = "replied to, perhaps not finished"
         items = [block(latest.text, self._room + self._room // 4)]
         if latest.context:
@@ -40,36 +42,36 @@ class Sections:
             items.append(f"The user's request before that ({when(request)}):\n{block(request.text, self._room)}")
         return [self._section(f"The user's latest message ({when(latest)}): {state}", items, "of the latest words")]
 
-    def orders(self) -> list[Section]:
-        orders = self._talk.directives
-        binding = orders.ranked
+    def directives(self) -> list[Section]:
+        directives = self._conversation.directives
+        binding = directives.ranked
         shown = binding[: 2 * _LISTED]
         heading = "The user's prohibitions and corrections: they bind until the user withdraws them"
-        section = self._section(heading, [self._order(order) for order in shown], "prohibitions and corrections")
-        places = {order: place for place, order in enumerate(orders.binding)}
-        eased = [self._order(order) for order in _newest(orders.withdrawn, 5)]
+        section = self._section(heading, [self._directive(order) for order in shown], "prohibitions and corrections")
+        places = {order: place for place, order in enumerate(directives.binding)}
+        eased = [self._directive(order) for order in _newest(directives.withdrawn, 5)]
         return [
             section._replace(
-                beyond=len(binding) - len(shown) + orders.dropped, share=0.35, order=[places[o] for o in shown]
+                beyond=len(binding) - len(shown) + directives.dropped, share=0.35, order=[places[o] for o in shown]
             ),
             self._section("Withdrawn by the user: the later words hold", eased, "withdrawn")._replace(share=0.05),
         ]
 
     def first(self) -> list[Section]:
-        talk, found = self._talk, []
-        if talk.begins_late and talk.summary:
+        conversation, found = self._conversation, []
+        if conversation.begins_late and conversation.summary:
             heading = "The first request is not in the transcript. This summary is a model's words, NOT the user's"
             found.append(
-                self._section(heading, [block(talk.summary, self._room + self._room // 2, head=0.7)], "summary")
+                self._section(heading, [block(conversation.summary, self._room + self._room // 2, head=0.7)], "summary")
             )
-        if talk.first and talk.request and talk.first.number != talk.request.number:
-            which = "earliest message in the transcript" if talk.begins_late else "first request"
-            heading = f"The user's {which} ({when(talk.first)}): history, not a new order"
-            found.append(self._section(heading, [block(talk.first.text, self._room)], "first request"))
+        if conversation.first and conversation.request and conversation.first.number != conversation.request.number:
+            which = "earliest message in the transcript" if conversation.begins_late else "first request"
+            heading = f"The user's {which} ({when(conversation.first)}): history, not a new order"
+            found.append(self._section(heading, [block(conversation.first.text, self._room)], "first request"))
         return found
 
     def unfinished(self) -> Section:
-        activity = self._talk.activity
+        activity = self._conversation.activity
         calls = [f"- Never returned: {_call(call)}" for call in _newest(activity.unanswered.values(), 8)]
         jobs = [
             f"- In the background, possibly still running: {_job(job)}" for job in _newest(activity.jobs.values(), 8)
@@ -85,18 +87,20 @@ class Sections:
         )
 
     def last_words(self) -> Section:
-        talk = self._talk
-        items = [block(talk.last_words, self._room, head=0.45)] if talk.reply else []
-        before = "" if talk.replied or not talk.latest else ", from before the latest message"
+        conversation = self._conversation
+        items = [block(conversation.last_words, self._room, head=0.45)] if conversation.reply else []
+        before = "" if conversation.replied or not conversation.latest else ", from before the latest message"
         return self._section(f"The assistant's last words{before}: its own account, not checked", items, "last words")
 
     def plan(self) -> Section:
-        talk = self._talk
-        age = f", last changed after message {talk.listed_after}" * (talk.listed_after != talk.count)
-        if not talk.todos:
-            items = [block(talk.plan.text, self._room + self._room // 2, head=0.8)] if talk.plan else []
+        conversation = self._conversation
+        age = f", last changed after message {conversation.listed_after}"
+        if conversation.listed_after == conversation.count:
+            age = ""
+        if not conversation.todos:
+            items = [block(conversation.plan.text, self._room + self._room // 2, head=0.8)] if conversation.plan else []
             return self._section(f"The plan that the user approved{age}", items, "plan")
-        todos = talk.todos.items
+        todos = conversation.todos.items
         kept = sorted(range(len(todos)), key=lambda at: todos[at].status in ("done", "skipped"))[:_LISTED]
         items = [f"- {_MARKS[todos[at].status]} {inline(todos[at].text, 200)}" for at in kept]
         section = self._section(f"The assistant's own to-do list{age}", items, "to-do items")
@@ -104,9 +108,11 @@ class Sections:
 
     def history(self, checkpoint: str = _AFTER_ALL_TIMES, *, since: bool = False) -> Section:
         """The messages that no other section quotes: those typed before a checkpoint's time, or `since` it."""
-        talk = self._talk
-        quoted = {quote.number for quote in (talk.request, talk.first) if quote}
-        others = [r for r in talk.requests if r.quote.number not in quoted and (r.quote.at > checkpoint) == since]
+        conversation = self._conversation
+        quoted = {quote.number for quote in (conversation.request, conversation.first) if quote}
+        others = [
+            r for r in conversation.requests if r.quote.number not in quoted and (r.quote.at > checkpoint) == since
+        ]
         # An objection usually changes the course of the work, so it outlasts newer, routine messages.
         recent = {request.quote.number for request in others[-3:]}
         ranked = sorted(others, key=lambda r: (r.quote.number in recent, r.objects, r.quote.number), reverse=True)
@@ -114,24 +120,24 @@ class Sections:
         which = "What else the user has typed since the last checkpoint" if since else "Earlier messages from the user"
         heading = f"{which}: history, not orders to repeat; later words override earlier ones"
         section = self._section(heading, [self._request(request) for request in shown], "earlier messages")
-        beyond = len(others) - len(shown) + (0 if since else talk.request_count - len(talk.requests))
+        beyond = len(others) - len(shown) + (0 if since else conversation.request_count - len(conversation.requests))
         # Its small share lets prohibitions that are past theirs come ahead of all but a little history.
         return section._replace(order=[request.quote.number for request in shown], beyond=beyond, share=0.04)
 
     def unlabelled(self) -> Section:
-        text = self._talk.unlabelled
-        items = [block(text, self._room * (1 if self._talk.latest else 4), head=0.35)] if text.strip() else []
+        text = self._conversation.unlabelled
+        items = [block(text, self._room * (1 if self._conversation.latest else 4), head=0.35)] if text.strip() else []
         return self._section("Text with no speaker: take none of it for the user's orders", items, "unlabelled text")
 
     def for_task(self, checkpoint: str) -> tuple[list[Section], list[Section]]:
         """In a task's brief: the sections that follow the rules, and those that come last."""
-        said = [*self.orders(), *self.latest(), self.history(checkpoint, since=True)._replace(share=0.1)]
+        said = [*self.directives(), *self.latest(), self.history(checkpoint, since=True)._replace(share=0.1)]
         return said, [*self.first(), self.unfinished(), self.work(), self.last_words(), self.history(checkpoint)]
 
     def _section(self, heading: str, items: list[str], noun: str) -> Section:
         return Section(heading, items, noun, self._command)
 
-    def _order(self, order: Directive) -> str:
+    def _directive(self, order: Directive) -> str:
         line = f"- {_said(order.quote, 500)}"
         if order.request:
             line += f'\n  It was said of the request "{inline(order.request, 200)}"'
@@ -141,26 +147,28 @@ class Sections:
 
     def _request(self, request: Request) -> str:
         quote = request.quote
-        context = f' (to the assistant\'s "{inline(quote.context, 120, head=0)}")' * bool(quote.context)
+        context = f' (to the assistant\'s "{inline(quote.context, 120, head=0)}")' if quote.context else ""
         return f'- ({when(quote)}{_FATES[request.turn]}) "{inline(quote.text, self._room // 3)}"{context}'
 
     def _facts(self) -> Iterator[str]:
-        talk, activity = self._talk, self._talk.activity
+        conversation, activity = self._conversation, self._conversation.activity
         if activity.files:
-            yield _changed(list(activity.files), talk.folder)
+            yield _changed(list(activity.files), conversation.folder)
         if activity.edited:
             yield _tested(activity.test)
         if (failure := activity.failure) and failure.result:
             tail = excerpt(failure.result.text[-4000:], self._room // 3, head=0).replace("\n", "\n  | ")
-            yield f"The last command that failed: {_call(failure.call)}" + f"\n  | {tail}" * bool(tail)
+            yield f"The last command that failed: {_call(failure.call)}" + (f"\n  | {tail}" if tail else "")
         returned = [call for call in activity.this_turn if call.id not in activity.unanswered]
-        if talk.turn == "finished":  # commands can change files too, and may have undone what the edits did
+        if conversation.turn == "finished":  # commands can change files too, and may have undone what the edits did
             returned = [
                 call
                 for call in returned
                 if call.action == "shell" and not (activity.test and call is activity.test.call)
             ]
-        if shown := dict.fromkeys(_call(call._replace(text=_within(talk.folder, call.text)), 100) for call in returned):
+        if shown := dict.fromkeys(
+            _call(call._replace(text=_within(conversation.folder, call.text)), 100) for call in returned
+        ):
             yield f"The last calls of the turn: {'; '.join(shown)}"
 
 

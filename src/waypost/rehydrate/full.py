@@ -120,12 +120,12 @@ class _Fold:
         failed = sum(call.state == "failed" for call in calls)
         lines = [
             "<details>",
-            f"<summary>{count(len(calls), 'tool call')}{f', {failed} failed' * bool(failed)}</summary>",
+            f"<summary>{count(len(calls), 'tool call')}{f', {failed} failed' if failed else ''}</summary>",
             "",
         ]
         for call in calls:
             state = "no result recorded" if last and not call.answered else call.state  # earlier, one may yet come
-            lines.append(f"- {call.line}" + f" **{state}**" * bool(state))
+            lines.append(f"- {call.line} **{state}**" if state else f"- {call.line}")
             lines += (f"  {line}" for line in _fence(call.tail).split("\n") if call.tail)
         return "\n".join([*lines, "", "</details>"])
 
@@ -141,7 +141,7 @@ def _ticks(text: str, least: int) -> str:
 
 def _span(text: str) -> str:
     line = one_line(masked(text))
-    ticks, pad = _ticks(line, 1), " " * ("`" in line)
+    ticks, pad = _ticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 
@@ -179,7 +179,7 @@ def _with_bold_headings(text: str) -> str:
     for token in _parser(False).parse(text):
         if token.type == "heading_open" and token.map and lines[token.map[0]].startswith("#"):
             title = lines[token.map[0]].lstrip("#").replace("**", "").strip()
-            lines[token.map[0]] = f"**{title}**" + "\n" * any(lines[token.map[1] : token.map[1] + 1])
+            lines[token.map[0]] = f"**{title}**" + ("\n" if any(lines[token.map[1] : token.map[1] + 1]) else "")
     return "\n".join(lines)
 
 

@@ -21,16 +21,18 @@ class Origin(NamedTuple):
         return shell_word(self.file) if self.file else "FILE"
 
 
-def brief(talk: Conversation, origin: Origin, budget: int = DEFAULT, aside: str = "") -> str:
-    recall = "waypost recall WORDS" + f" --from {origin.word}" * (not origin.own)
+def brief(conversation: Conversation, origin: Origin, budget: int = DEFAULT, aside: str = "") -> str:
+    recall = "waypost recall WORDS" if origin.own else f"waypost recall WORDS --from {origin.word}"
     command = "waypost recall WORDS" if origin.own else f"waypost rescue --full {origin.word}"
-    head = "\n".join(filter(None, [*_opening(origin), standing(talk), aside, *_source(talk, origin)]))
+    head = "\n".join(
+        filter(None, [*_opening(origin), turn_status(conversation), aside, *_source(conversation, origin)])
+    )
     tail = f"For the exact words of anything earlier, run: {recall}"
-    body = _body(Sections(talk, budget, command))
+    body = _body(Sections(conversation, budget, command))
     # Where there is room to spare, it goes to longer quotes.
     frame = size(head + tail)
     if _size(body) + frame < 0.8 * budget:
-        longer = (_body(Sections(talk, scale * budget, command)) for scale in (3, 2))
+        longer = (_body(Sections(conversation, scale * budget, command)) for scale in (3, 2))
         body = next((one for one in longer if _size(one) + frame < budget - 300), body)
     try:
         return fit(head, body, tail, budget)
@@ -41,7 +43,7 @@ def brief(talk: Conversation, origin: Origin, budget: int = DEFAULT, aside: str 
 
 
 def _body(parts: Sections) -> list[Section]:
-    found = [*parts.latest(), *parts.orders(), *parts.first(), parts.unfinished(), parts.work()]
+    found = [*parts.latest(), *parts.directives(), *parts.first(), parts.unfinished(), parts.work()]
     return [*found, parts.last_words(), parts.plan(), parts.unlabelled(), parts.history()]
 
 
@@ -49,46 +51,54 @@ def _size(body: list[Section]) -> int:
     return sum(size("\n".join([section.heading, *section.items])) + 5 for section in body if section.items)
 
 
-def verdict(talk: Conversation) -> str:
-    return "Its last turn had finished." if talk.turn == "finished" else "Its last turn is not known to have finished."
+def verdict(conversation: Conversation) -> str:
+    return (
+        "Its last turn had finished."
+        if conversation.turn == "finished"
+        else "Its last turn is not known to have finished."
+    )
 
 
-def standing(talk: Conversation) -> str:
+def turn_status(conversation: Conversation) -> str:
     """Whether the last turn finished: the one fact that decides between redoing work and dropping it."""
-    if not talk.latest:
-        if talk.unlabelled.strip():
+    if not conversation.latest:
+        if conversation.unlabelled.strip():
             return (
                 "No speakers could be recognised in this text, so who said what is unknown."
                 " Ask the user what is left to do."
             )
         return "The transcript has no message from the user. Ask them what is left to do."
-    if talk.lags:
+    if conversation.lags:
         return (
             "The latest request is not in the transcript yet, so any work on it is not shown here."
             " Check what was already done, then finish what is left."
         )
-    if talk.turn == "finished":
-        asked = talk.replied and talk.reply and talk.reply.text.rstrip(" \n*_").endswith(("?", "？"))
-        hedge = ", to judge by the assistant's last words" * talk.inferred
-        left = talk.todos and any(item.status in ("open", "active") for item in talk.todos.items)
+    if conversation.turn == "finished":
+        asked = (
+            conversation.replied
+            and conversation.reply
+            and conversation.reply.text.rstrip(" \n*_").endswith(("?", "？"))
+        )
+        hedge = ", to judge by the assistant's last words" if conversation.inferred else ""
+        left = conversation.todos and any(item.status in ("open", "active") for item in conversation.todos.items)
         return (
             f"The last turn FINISHED{hedge}: the latest request was answered, so do not redo it."
-            + " It ended with a question, which the user has not answered." * bool(asked)
-            + " The to-do list still has open items." * bool(left)
+            + (" It ended with a question, which the user has not answered." if asked else "")
+            + (" The to-do list still has open items." if left else "")
             + " Go on only with what the user asks next."
         )
-    if talk.turn == "stopped":
-        how = f" ({inline(talk.stopped_by, 160)})" * bool(talk.stopped_by)
+    if conversation.turn == "stopped":
+        how = f" ({inline(conversation.stopped_by, 160)})" if conversation.stopped_by else ""
         return (
             f"The last turn did NOT finish: it was stopped{how}. The latest request is still open."
             " If the user stopped it, ask before you go on; otherwise check what was done, then finish it."
         )
-    if talk.last_kind == "reply":
+    if conversation.last_kind == "reply":
         return (
             "The assistant replied to the latest request, but the transcript does not say whether its turn finished."
             " Read its last words: finish what they leave open, and do not redo what is done."
         )
-    if talk.last_kind == "prompt":
+    if conversation.last_kind == "prompt":
         return (
             "The last turn did NOT finish: the latest request is still open, and no work on it is recorded. Do it now."
         )
@@ -107,20 +117,20 @@ def _opening(origin: Origin) -> list[str]:
     return [f"# waypost brief: {title}", f"{lead} Continue from here: do not start over."]
 
 
-def _source(talk: Conversation, origin: Origin) -> list[str]:
+def _source(conversation: Conversation, origin: Origin) -> list[str]:
     facts = []
-    if talk.count:
-        facts.append(f"The user typed {count(talk.count, 'message')}.")
-    if talk.compactions and not origin.own:
-        facts.append(f"It was compacted {count(talk.compactions, 'time')}.")
-    if talk.truncations:
-        facts.append(f"The host dropped messages {count(talk.truncations, 'time')}.")
-    if talk.unreadable:
-        facts.append(f"Skipped as unreadable: {count(talk.unreadable, 'line')}.")
-    if talk.begins_late and not talk.summary:
+    if conversation.count:
+        facts.append(f"The user typed {count(conversation.count, 'message')}.")
+    if conversation.compactions and not origin.own:
+        facts.append(f"It was compacted {count(conversation.compactions, 'time')}.")
+    if conversation.truncations:
+        facts.append(f"The host dropped messages {count(conversation.truncations, 'time')}.")
+    if conversation.unreadable:
+        facts.append(f"Skipped as unreadable: {count(conversation.unreadable, 'line')}.")
+    if conversation.begins_late and not conversation.summary:
         facts.append(
             "The transcript begins after a compaction, so the first request is not in it; ask if you need the goal."
         )
-    folder = f"Folder: {inline(talk.folder, 200)}" if talk.folder else ""
-    branch = f"branch: {inline(talk.branch, 100)}" if talk.branch else ""
+    folder = f"Folder: {inline(conversation.folder, 200)}" if conversation.folder else ""
+    branch = f"branch: {inline(conversation.branch, 100)}" if conversation.branch else ""
     return [" ".join(facts), ", ".join(filter(None, [folder, branch]))]

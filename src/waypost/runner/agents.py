@@ -1,4 +1,4 @@
-"""How to call each host without a person present, and what its output means.
+"""How to call each host with nobody present, and what its output means.
 
 No preset grants a permission or trusts a folder. Those flags are the user's to add.
 """

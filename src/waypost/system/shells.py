@@ -24,7 +24,7 @@ def chosen() -> str:
 
 
 def git_bash() -> str:
-    """Git for Windows's bash, looked for where Claude Code looks. Empty if there is none."""
+    """Git for Windows's bash, looked for where a host that needs it looks. Empty if there is none."""
     places = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")]
     places += [rf"C:\{folder}\Git\bin\bash.exe" for folder in ("Program Files", "Program Files (x86)")]
     if git := shutil.which("git"):

@@ -29,7 +29,7 @@ def _events(lines: list[str]) -> Iterator[Event]:
     yield from paragraphs(lines[: found[0].line] if found else lines)
     for turn, stop in zip(found, [*(turn.line for turn in found[1:]), len(lines)], strict=False):
         body = [turn.rest, *lines[turn.line + 1 : stop]]
-        if not turn.person:
+        if not turn.is_user:
             yield from _answer(turn.line + 1, body)
         elif (words := typed(_tidy(body))) and not is_button(words):
             yield Event("prompt", turn.line + 1, words)

@@ -38,25 +38,25 @@ class Reader:
             except (ValueError, RecursionError):
                 record, end = None, 0
             if record is None or len(line) - end > 1:
-                yield from self._untidy(line)
+                yield from self._recover(line)
             elif isinstance(record, dict):
                 at = record.get("timestamp")
                 self.at = at if isinstance(at, str) else ""
                 yield from read(record)
         yield from self.finish()
 
-    def _untidy(self, line: str) -> Iterator[Event]:
+    def _recover(self, line: str) -> Iterator[Event]:
         line = line.strip().lstrip("\ufeff")
         record = parsed(line)
         if line and record is None:
             yield Event("unreadable", self.position)
-            record = self._glued(line)
+            record = self._after_torn_record(line)
         if isinstance(record, dict):
             self.at = string(record.get("timestamp"))
             yield from self.record(record)
 
-    def _glued(self, line: str) -> Json | None:
-        """A host that resumes after a crash appends its next record to the torn one."""
+    def _after_torn_record(self, line: str) -> Json | None:
+        """Find the record that a host appended to a torn one when it resumed after a crash."""
         start = len(line)
         for _ in range(8):
             start = line.rfind(self.opening, 1, start)

@@ -1,4 +1,4 @@
-"""Text that a person copied out of a chat: whether it is text at all, and of which kind."""
+"""Text that the user copied out of a chat: whether it is text at all, and of which kind."""
 
 import re
 from collections.abc import Iterable, Iterator

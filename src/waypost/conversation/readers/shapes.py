@@ -1,4 +1,4 @@
-"""Hosts change their records without notice, so every value is taken through one of these, and a surprise is empty."""
+"""Reads values out of hosts' records, which change without notice. An unexpected shape reads as empty."""
 
 import json
 import time

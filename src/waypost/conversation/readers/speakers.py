@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 COPILOT = "github copilot"
-_PEOPLE = frozenset(
+_USERS = frozenset(
     """user human you me ユーザー ユーザ あなた 私 自分 用户 用戶 使用者 사용자 usuario utilisateur
     benutzer""".split()
 )
@@ -14,7 +14,7 @@ _AGENTS = frozenset(
     asistente assistent""".split()
 ) | {COPILOT, "claude code", "ai assistant", "aiアシスタント"}
 # These also head ordinary lines ("Model: gpt-5"), so they are speakers only in a chat that has no better.
-_MAYBE_PEOPLE = frozenset(("prompt", "question", "q", "質問"))
+_MAYBE_USERS = frozenset(("prompt", "question", "q", "質問"))
 _MAYBE_AGENTS = frozenset(("model", "agent", "response", "answer", "a", "回答"))
 
 _NAME = r"(?:[^\w\s*>`\"'#|<\[(+-]{1,3} ?)?(?P<name>\w[\w .-]{0,38}?)(?: said)?(?: ?[(（][^()\n]{1,60}[)）])?"
@@ -33,32 +33,32 @@ class Turn(NamedTuple):
     name: str
     style: int
     rest: str  # of the line, after the label
-    person: bool = False
+    is_user: bool = False
 
 
 def turns(lines: list[str]) -> list[Turn]:
-    """Empty if this is not a chat. A chat keeps to one style of label, so a label in another is only text."""
+    """Find the turns, or none if this is not a chat. A label in another style than the chat's is only text."""
     labels = _labels(lines)
-    styles = dict.fromkeys(label.style for label in labels if label.name in _PEOPLE or label.name in _AGENTS)
+    styles = dict.fromkeys(label.style for label in labels if label.name in _USERS or label.name in _AGENTS)
     tried = [
         _speakers([label for label in labels if label.style == style]) for style in (*styles, *range(len(_STYLES)))
     ]
     for found in (*tried, _speakers(labels)):
-        if len({turn.person for turn in found}) == 2:
+        if len({turn.is_user for turn in found}) == 2:
             return found
     # One side alone is a chat only if it opens the text, as when the chat died before its first answer.
     opening = next((index for index, line in enumerate(lines) if line.strip()), 0)
     return next(
-        (found for found in tried if found and found[0].line == opening and found[0].name in _PEOPLE | _AGENTS), []
+        (found for found in tried if found and found[0].line == opening and found[0].name in _USERS | _AGENTS), []
     )
 
 
 def _speakers(labels: list[Turn]) -> list[Turn]:
     names = {label.name for label in labels}
     agents = {COPILOT} & names or names & _AGENTS or names & _MAYBE_AGENTS
-    people = _login(labels) if COPILOT in names else _commonest(labels, _PEOPLE) or names & _MAYBE_PEOPLE
+    users = _login(labels) if COPILOT in names else _commonest(labels, _USERS) or names & _MAYBE_USERS
     return [
-        label._replace(person=label.name in people) for label in labels if label.name in people or label.name in agents
+        label._replace(is_user=label.name in users) for label in labels if label.name in users or label.name in agents
     ]
 
 
@@ -76,7 +76,7 @@ def _login(labels: list[Turn]) -> set[str]:
             since = {}
         elif " " not in label.name and (label.rest or label.style != _BARE):
             since[label.name] = None
-    return {max(votes, key=lambda name: (votes[name], name in _PEOPLE))} if votes else since.keys() & _PEOPLE
+    return {max(votes, key=lambda name: (votes[name], name in _USERS))} if votes else since.keys() & _USERS
 
 
 def _labels(lines: list[str]) -> list[Turn]:

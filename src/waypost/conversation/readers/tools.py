@@ -33,7 +33,7 @@ _STATUSES: dict[str, Literal["active", "done", "skipped"]] = {
 
 
 def arguments(value: object) -> Json:
-    """Arguments come as an object, as JSON in a string or, for a patch, as bare text."""
+    """Normalize a call's arguments, which come as an object, as JSON in a string or as a bare patch."""
     if isinstance(value, str):
         return obj(parsed(value)) or {"input": value}
     return obj(value)
@@ -57,7 +57,7 @@ def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
 
 
 def _shortened(text: str) -> str:
-    """Masked before it is cut, because the first half of a secret no longer has a secret's shape."""
+    """Mask and then cut, because the first half of a secret no longer has a secret's shape."""
     return text if len(text) <= _TARGET_CHARS else masked(text[: 10 * _TARGET_CHARS])[:_TARGET_CHARS]
 
 

@@ -1,4 +1,4 @@
-"""What a person typed, out of a message that hosts, editors and hooks also write into."""
+"""What the user typed, out of a message that hosts, editors and hooks also write into."""
 
 from waypost.conversation.readers.shapes import tagged
 
@@ -54,7 +54,7 @@ def typed(text: str) -> str:
 
 
 def _without_brief(text: str) -> str:
-    """A brief that was pasted in, however it was restyled, is waypost's words. Those around it are the user's."""
+    """Remove a pasted brief, however it was restyled, and keep the user's words around it."""
     lines = text.split("\n")
     for at, line in enumerate(lines):
         if (lead := _before_brief(line)) is not None:
@@ -74,7 +74,7 @@ def _before_brief(line: str) -> str | None:
 
 
 def _after_brief(lines: list[str]) -> str:
-    """Nothing, if its end cannot be told. A task's brief has its closing line near its top too, so the last counts."""
+    """Return the words after a brief, if its end can be told. A closing line can come twice, so the last counts."""
     for at in range(len(lines) - 1, 0, -1):
         if any(closing in lines[at] for closing in _CLOSINGS) and not lines[at].startswith(("| ", "- ")):
             rest = "\n".join(lines[at + 1 :]).strip().removeprefix("```").strip()
@@ -83,7 +83,7 @@ def _after_brief(lines: list[str]) -> str:
 
 
 def _is_housekeeping(words: list[str]) -> bool:
-    """A setting or two may follow, but not a sentence: "/config is not found on the server" is a request."""
+    """Tell a host's own command from a request such as "/config is not found on the server"."""
     return words[0][1:] in _HOUSEKEEPING and len(words) <= (1 if words[0] == "/compact" else 3)
 
 
@@ -92,7 +92,7 @@ def typed_in(parts: list[str]) -> str:
 
 
 def unwrapped(text: str) -> str:
-    """Hosts add their blocks before or after the words. One in the middle is something that the user quoted."""
+    """Strip hosts' blocks from both ends. One in the middle is something that the user quoted."""
     start, end = 0, len(text)
     while text.startswith("<", start) and (tag := _wrapper(text[start + 1 : start + 40])):
         closed = text.find(f"</{tag}>", start)

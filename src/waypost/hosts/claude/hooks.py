@@ -11,11 +11,11 @@ KINDS: dict[str, Kind] = {"UserPromptSubmit": "prompt", "SubagentStart": "subage
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    happened = None if _is_borrowed(payload) else common(event, payload, KINDS)
-    if happened and happened.subagent and happened.transcript:
-        own = os.path.join(happened.transcript.removesuffix(".jsonl"), "subagents", f"agent-{happened.subagent}.jsonl")
-        return happened._replace(transcript=own)
-    return happened
+    parsed = None if _is_borrowed(payload) else common(event, payload, KINDS)
+    if parsed and parsed.subagent and parsed.transcript:
+        own = os.path.join(parsed.transcript.removesuffix(".jsonl"), "subagents", f"agent-{parsed.subagent}.jsonl")
+        return parsed._replace(transcript=own)
+    return parsed
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
@@ -24,7 +24,7 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
 
 
 def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | None:
-    """Claude Code's layout of a payload, which most other hosts have taken up."""
+    """Parse Claude Code's layout of a payload, which most other hosts have taken up."""
     kind = start_kind(field(payload, "source")) if event == "SessionStart" else kinds.get(event)
     if not kind:
         return None
@@ -40,7 +40,7 @@ def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | 
 
 
 def _is_borrowed(payload: Payload) -> bool:
-    """Copilot, VS Code and Cursor also run the hooks in .claude/settings.json. Their own hooks speak for them."""
+    """Tell whether Copilot, VS Code or Cursor is running this hook. They have hooks of their own."""
     if "cursor_version" in payload:
         return True
     # Only the others put a time in a payload. Should Claude Code begin to, its own variable still vouches for it.

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""What install writes for Claude Code, and why it might skip the hooks."""
 
 import re
 import sys
@@ -36,8 +36,8 @@ def setup(scope: Scope) -> Setup:
     tools = ("Bash", "PowerShell") if windows else ("Bash",)
     allowed = [f"{tool}(waypost {name}:*)" for tool in tools for name in ROUTINE]
     handlers = {
-        wire.event: {"type": "command", "command": line("claude", wire, user=scope.user), "timeout": SECONDS}
-        for wire in HOOKS
+        spec.event: {"type": "command", "command": line("claude", spec, user=scope.user), "timeout": SECONDS}
+        for spec in HOOKS
     }
     return Setup(
         folder,
@@ -50,7 +50,7 @@ def setup(scope: Scope) -> Setup:
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
+def diagnose(scope: Scope) -> Iterator[Problem]:
     files = [scope.project / ".claude" / name for name in ("settings.local.json", "settings.json")]
     for path in [*files, user_folder(HOST.home) / "settings.json"]:  # the nearest that says anything decides
         if (disabled := scope.setting(path, "disableAllHooks")) is not None:
@@ -75,7 +75,7 @@ def _state() -> Path:
 
 
 def _instructions(scope: Scope) -> list[Path]:
-    """It loads AGENTS.md only where there is no CLAUDE.md, so making one would hide the team's instructions."""
+    """Choose the instructions file. A new CLAUDE.md would hide the team's AGENTS.md."""
     agents, own = scope.project / "AGENTS.md", [scope.project / "CLAUDE.md", scope.project / ".claude" / "CLAUDE.md"]
     chosen = scope.files.first(*own, agents)
     with suppress(Unusable):

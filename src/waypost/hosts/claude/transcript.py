@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from waypost.conversation import find
 from waypost.conversation.events import Event, Location, Todo
@@ -62,7 +63,7 @@ def _rewinds(source: Source) -> dict[str, str]:
 def _is_prompt(record: Json) -> bool:
     if record.get("type") != "user" or record.get("isSidechain") or record.get("isCompactSummary"):
         return False
-    return _is_from_person(record) and bool(typed_in(texts(obj(record.get("message")).get("content"))))
+    return _is_from_user(record) and bool(typed_in(texts(obj(record.get("message")).get("content"))))
 
 
 class _Claude(Reader):
@@ -76,7 +77,7 @@ class _Claude(Reader):
         self.queue = _Queue()
         self.where: tuple[object, object] = (None, None)
         self.subagent: bool | None = None  # whether this whole file is a subagent's
-        self.last = ""  # in the turn that is under way: "prompt", "reply" or "call"
+        self.last: Literal["", "prompt", "reply", "call"] = ""  # in the turn that is under way
         self.boundary = False  # a compaction was counted, and its summary is still to come
 
     def is_noise(self, line: str) -> bool:
@@ -182,7 +183,7 @@ class _Claude(Reader):
             yield from self._prompt(typed(text.partition("]")[2]))
         elif text.startswith(_NOTICES):
             yield from self._notices(text)
-        elif not self.subagent and _is_from_person(record):
+        elif not self.subagent and _is_from_user(record):
             words = typed_in(parts)
             if words and self.last == "reply" and not mid_turn:
                 yield from self._ended()
@@ -270,7 +271,7 @@ class _Rewound(_Claude):
     def record(self, record: Json) -> Iterator[Event]:
         uuid = first(record, "uuid")
         if uuid and uuid == self.resumes_at:
-            self.resumes_at = self.last = ""
+            self.resumes_at, self.last = "", ""
         if not self.resumes_at and uuid in self.rewinds and uuid not in self.seen:
             if self.last == "reply":
                 yield from self._ended()
@@ -287,7 +288,7 @@ def _summary(text: str) -> str:
     return text
 
 
-def _is_from_person(record: Json) -> bool:
+def _is_from_user(record: Json) -> bool:
     return (
         not record.get("isMeta")
         and obj(record.get("origin")).get("kind", "human") == "human"

@@ -4,16 +4,16 @@ from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nest
 from waypost.hosts.claude import hooks as claude
 
 # A subagent's compaction fires no SessionStart, so its rules wait for its next tool call.
-HOOKS = (*claude.HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", owed=True))
+HOOKS = (*claude.HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", pending=True))
 
 _KINDS: dict[str, Kind] = claude.KINDS | {"PostCompact": "compacted", "PostToolUse": "tool"}
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    happened = claude.common(event, payload, _KINDS)
-    if happened and event == "PostCompact":
-        return happened._replace(carries="nothing") if happened.subagent else None
-    return happened
+    parsed = claude.common(event, payload, _KINDS)
+    if parsed and event == "PostCompact":
+        return parsed._replace(delivery="nothing") if parsed.subagent else None
+    return parsed
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:

@@ -1,4 +1,4 @@
-"""Codex."""
+"""What install writes for Codex, and why it might skip the hooks."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from typing import Any
 from waypost.hosts.codex import HOST
 from waypost.hosts.codex.hooks import HOOKS
 from waypost.install import shell
-from waypost.install.edits import SIGNATURE, Table, Whole, toml
+from waypost.install.edits import SIGNATURE, OwnFile, Table, toml
 from waypost.install.files import Unusable
 from waypost.install.jsonc import Keys
 from waypost.install.settings import Hooks
@@ -33,14 +33,14 @@ def setup(scope: Scope) -> Setup:
         _hooks(scope),
         scope.shared_skills,
         [override, agents] if scope.files.has(override) else [agents, override],
-        Whole(folder / "rules" / "waypost.rules", _RULES),
+        OwnFile(folder / "rules" / "waypost.rules", _RULES),
         Table(folder / "config.toml", ("mcp_servers", "waypost"), 'command = "waypost"\nargs = ["mcp"]'),
         _APPROVE,
         "Codex runs allowed commands outside its sandbox, and with them the verify commands that you trusted.",
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
+def diagnose(scope: Scope) -> Iterator[Problem]:
     yield from unless_strict_json(_hooks(scope).path, scope)
     try:
         config = toml(scope.files.read(user_folder(HOST.home) / "config.toml") or "")
@@ -55,7 +55,7 @@ def obstacles(scope: Scope) -> Iterator[Problem]:
 
 
 def _is_trusted(config: dict[str, Any], project: Path) -> bool:
-    """Trust is given to a folder or its repository, and does not pass down from any other parent."""
+    """Look for trust in the folder or its repository. It does not pass down from any other parent."""
     top = checkout.top(str(project))
     places = [str(project), top, top and checkout.main(top)]
     levels = [_table(config, "projects", place).get("trust_level") for place in places if place]
@@ -85,7 +85,7 @@ def _state(config: dict[str, Any], path: Path, keys: Keys) -> dict[str, Any]:
 
 
 def fingerprint(event: str, handler: dict[str, Any]) -> str:
-    """As Codex 0.169 computes it. It is only ever compared, never written."""
+    """Compute a hook's trust hash as Codex 0.169 does. It is only ever compared, never written."""
     command = handler["commandWindows" if sys.platform == "win32" else "command"]
     normal = {"type": "command", "command": command, "timeout": handler["timeout"], "async": False}
     text = json.dumps({"event_name": _snake(event), "hooks": [normal]}, sort_keys=True, separators=(",", ":"))
@@ -104,12 +104,12 @@ def _table(table: Any, *keys: str) -> dict[str, Any]:
 
 def _hooks(scope: Scope) -> Hooks:
     handlers = {
-        wire.event: {
+        spec.event: {
             "type": "command",
-            "command": shell.posix("codex", wire, user=scope.user),
-            "commandWindows": shell.powershell("codex", wire, user=scope.user),
+            "command": shell.posix("codex", spec, user=scope.user),
+            "commandWindows": shell.powershell("codex", spec, user=scope.user),
             "timeout": SECONDS,
         }
-        for wire in HOOKS
+        for spec in HOOKS
     }
     return Hooks(scope.folder(".codex", user_folder(HOST.home)) / "hooks.json", handlers, only=("hooks", "description"))

@@ -42,10 +42,10 @@ def events(source: Source) -> Iterator[Event]:
     inherited, undone = _Inheritance(source), []
     if inherited.is_fork or source.may_hold("thread_rolled_back"):
         # A rollback is recorded after the turns that it takes back, so a first pass finds them.
-        rehearsal = _Codex()
-        for _ in rehearsal.events(chain(inherited.lines(), source.lines())):
+        first_pass = _Codex()
+        for _ in first_pass.events(chain(inherited.lines(), source.lines())):
             pass
-        undone = rehearsal.undone
+        undone = first_pass.undone
     found = _Codex().events(chain(inherited.lines(), source.lines()))
     found = without(found, undone) if undone else found
     return inherited.placed(found) if inherited.is_fork else found
@@ -303,7 +303,7 @@ def _typed(item: Json, parts: list[str]) -> str:
     kinds = array(obj(item.get("internal_chat_message_metadata_passthrough")).get("content_item_kinds"))
     if kinds and "user.text" not in kinds:
         return ""
-    # Whatever is all markup here is the host's. If a person did type it, the screen's copy says so.
+    # Whatever is all markup here is the host's. If the user did type it, the screen's copy says so.
     words = filter(None, map(typed, parts))
     return "\n".join(part for part in words if not (part[0] == "<" and part[-1] == ">") and not _is_warning(part))
 

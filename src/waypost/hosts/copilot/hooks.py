@@ -15,8 +15,8 @@ HOOKS = (
     HookSpec("userPromptSubmitted"),
     HookSpec("preCompact"),
     # VS Code runs this file too, and learns from tool calls which task a conversation holds.
-    HookSpec("postToolUse", owed=True, mentions="waypost "),
-    HookSpec("postToolUseFailure", owed=True),
+    HookSpec("postToolUse", pending=True, mentions="waypost "),
+    HookSpec("postToolUseFailure", pending=True),
     HookSpec("subagentStart"),
     HookSpec("agentStop"),
 )
@@ -47,7 +47,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         transcript="" if subagent else field(payload, "transcriptPath"),
         subagent=subagent,
         prompt=field(payload, "prompt"),
-        carries="nothing" if event == "preCompact" else "lasting",
+        delivery="nothing" if event == "preCompact" else "lasting",
         again=payload.get("stop_hook_active") is True,
     )
 

@@ -15,13 +15,13 @@ _APPROVE = "Start `copilot` in the project and trust the folder for future sessi
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(".github", user_folder(HOST.home))
     handlers = {
-        wire.event: {
+        spec.event: {
             "type": "command",
-            "bash": shell.posix("copilot", wire, user=scope.user),
-            "powershell": shell.powershell("copilot", wire, user=scope.user),
+            "bash": shell.posix("copilot", spec, user=scope.user),
+            "powershell": shell.powershell("copilot", spec, user=scope.user),
             "timeoutSec": SECONDS,
         }
-        for wire in HOOKS
+        for spec in HOOKS
     }
     own = folder / "copilot-instructions.md"
     loaded = [own] if scope.user else [scope.project / "AGENTS.md", own, scope.project / "CLAUDE.md"]
@@ -41,7 +41,7 @@ def setup(scope: Scope) -> Setup:
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
+def diagnose(scope: Scope) -> Iterator[Problem]:
     own = [user_folder(HOST.home) / "settings.json", user_folder(HOST.home) / "config.json"]
     shared = [scope.project / ".github" / "copilot" / name for name in ("settings.local.json", "settings.json")]
     for path in [*shared, *own, setup(scope).hooks.path]:

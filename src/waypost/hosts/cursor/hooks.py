@@ -7,7 +7,7 @@ from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field, shel
 HOOKS = (
     HookSpec("sessionStart"),
     HookSpec("preCompact"),
-    HookSpec("postToolUse", owed=True, mentions="waypost "),
+    HookSpec("postToolUse", pending=True, mentions="waypost "),
     HookSpec("stop"),
 )
 
@@ -25,7 +25,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         folder=re.sub(r"^/(?=[A-Za-z]:(/|$))", "", folder),  # on Windows it gives a URL's path, as in /c:/work
         transcript=field(payload, "transcript_path"),
         call=shell_call(payload.get("tool_input"), payload.get("tool_output")),
-        carries="nothing" if event == "preCompact" else "lasting",
+        delivery="nothing" if event == "preCompact" else "lasting",
         again=bool(payload.get("loop_count")),
     )
 

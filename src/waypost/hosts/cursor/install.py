@@ -14,7 +14,7 @@ def setup(scope: Scope) -> Setup:
     folder = scope.root / HOST.home.default
     # On Windows it puts the command after `$input |` in PowerShell, where `try` is no keyword.
     line = shell.portable if sys.platform == "win32" else shell.posix
-    handlers = {wire.event: {"command": line("cursor", wire, user=scope.user), "timeout": SECONDS} for wire in HOOKS}
+    handlers = {spec.event: {"command": line("cursor", spec, user=scope.user), "timeout": SECONDS} for spec in HOOKS}
     loaded = [scope.project / "AGENTS.md", scope.project / "CLAUDE.md"]
     return Setup(
         folder,
@@ -28,6 +28,6 @@ def setup(scope: Scope) -> Setup:
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
-    """Its trust is kept in the editor's database, which has no published form."""
+def diagnose(scope: Scope) -> Iterator[Problem]:
+    """Report nothing: its trust is kept in the editor's database, which has no published form."""
     yield from ()

@@ -9,7 +9,9 @@ HOOKS = (
     HookSpec("SessionStart"),
     HookSpec("BeforeAgent"),
     HookSpec("BeforeModel", mentions=_SNAPSHOT),
-    HookSpec("AfterTool", owed=True, mentions="waypost "),  # its shell has no conversation id, so holds are seen here
+    HookSpec(
+        "AfterTool", pending=True, mentions="waypost "
+    ),  # its shell has no conversation id, so holds are seen here
     HookSpec("AfterAgent"),
 )
 
@@ -22,21 +24,21 @@ _KINDS: dict[str, Kind] = {
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    happened = claude.common(event, payload, _KINDS)
-    if not happened:
+    parsed = claude.common(event, payload, _KINDS)
+    if not parsed:
         return None
     if event == "SessionStart":
         # Its context is lost after /clear, and in a headless run it makes --resume drop the user's prompt.
-        return happened._replace(carries="nothing")
+        return parsed._replace(delivery="nothing")
     if event == "AfterTool":
-        return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
+        return parsed._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
     if event == "BeforeModel":
         texts = [field(message, "content") for message in _messages(payload)]
         at = next((at for at, text in enumerate(texts[:2]) if _has_snapshot(text)), None)
         if at is None:
             return None
-        return happened._replace(carries="once", history=(texts[at].rpartition(_SNAPSHOT)[2], *texts[at + 1 :]))
-    return happened
+        return parsed._replace(delivery="once", history=(texts[at].rpartition(_SNAPSHOT)[2], *texts[at + 1 :]))
+    return parsed
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:

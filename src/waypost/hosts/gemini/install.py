@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""What install writes for Gemini CLI, and why it might skip the hooks."""
 
 import os
 import sys
@@ -20,13 +20,13 @@ def setup(scope: Scope) -> Setup:
     settings = folder / "settings.json"
     line = shell.powershell if sys.platform == "win32" else shell.posix
     handlers = {
-        wire.event: {
+        spec.event: {
             "name": "waypost",
             "type": "command",
-            "command": line("gemini", wire, user=scope.user),
+            "command": line("gemini", spec, user=scope.user),
             "timeout": SECONDS * 1000,
         }
-        for wire in HOOKS
+        for spec in HOOKS
     }
     place = scope.folder("", folder)
     loaded = [place / name for name in _context_names(scope)]
@@ -41,7 +41,7 @@ def setup(scope: Scope) -> Setup:
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
+def diagnose(scope: Scope) -> Iterator[Problem]:
     here = Scope(scope.project, user=False)  # the project's settings bear on the user's hooks too
     if _setting(here, "hooksConfig", "enabled") is False:
         yield Problem("disabled", "`hooksConfig.enabled` is false.", "Remove it from Gemini's settings.json.")

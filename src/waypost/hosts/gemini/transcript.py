@@ -161,7 +161,7 @@ class Gemini(Reader):
         if kind == "gemini" and not event.text.startswith(_ACKNOWLEDGED):
             self.finished = Event("end", event.position, "", event.at, ok=True)
             yield event
-        elif kind == "user" and self._is_from_person(event.text, message):
+        elif kind == "user" and self._is_from_user(event.text, message):
             yield from self._ended()
             yield event._replace(kind="prompt")
         elif kind == "error" or (kind == "info" and event.text.startswith("Request cancelled")):
@@ -170,7 +170,7 @@ class Gemini(Reader):
                 kind="end", text=f"failed: {event.text}" if kind == "error" else "interrupted", ok=False
             )
 
-    def _is_from_person(self, words: str, message: Json) -> bool:
+    def _is_from_user(self, words: str, message: Json) -> bool:
         if "displayContent" in message:
             self.displays = True
         elif self.displays and "<hook_context>" in joined(message.get("content")):

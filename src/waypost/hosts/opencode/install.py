@@ -1,11 +1,11 @@
-"""opencode."""
+"""What install writes for opencode, and why it might skip the hooks."""
 
 import os
 from collections.abc import Iterator
 from importlib.resources import files
 
 from waypost.hosts.registry import Folder
-from waypost.install.edits import Whole
+from waypost.install.edits import OwnFile
 from waypost.install.settings import Entries
 from waypost.install.setup import ROUTINE, Problem, Scope, Setup, user_folder
 
@@ -18,7 +18,7 @@ def setup(scope: Scope) -> Setup:
     loaded = [place / "AGENTS.md", scope.folder("", scope.root / ".claude") / "CLAUDE.md"]
     return Setup(
         folder,
-        Whole(folder / "plugins" / "waypost.js", files(__package__).joinpath("plugin.js").read_text("utf-8")),
+        OwnFile(folder / "plugins" / "waypost.js", files(__package__).joinpath("plugin.js").read_text("utf-8")),
         scope.shared_skills,
         [scope.files.first(*loaded), *loaded],
         Entries(config, ("permission", "bash"), {f"waypost {name} *": "allow" for name in ROUTINE}),
@@ -27,6 +27,6 @@ def setup(scope: Scope) -> Setup:
     )
 
 
-def obstacles(scope: Scope) -> Iterator[Problem]:
+def diagnose(scope: Scope) -> Iterator[Problem]:
     if os.environ.get("OPENCODE_PURE") in ("1", "true"):
         yield Problem("disabled", "OPENCODE_PURE turns plugins off.", "Unset it.")

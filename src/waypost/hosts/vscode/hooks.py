@@ -7,17 +7,17 @@ _KINDS: dict[str, Kind] = claude.KINDS | {"PreCompact": "compacted", "PostToolUs
 
 
 def event_of(payload: Payload) -> str:
-    """Copilot CLI's own payloads name no event."""
+    """Return the event that a payload names. Copilot CLI's own payloads name none."""
     return field(payload, "hook_event_name", "hookEventName")
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    happened = claude.common(event_of(payload) or event, payload, _KINDS)
-    if happened and happened.kind == "compacted":
-        return happened._replace(carries="nothing")
-    if happened and happened.kind == "tool":
-        return happened._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
-    return happened
+    parsed = claude.common(event_of(payload) or event, payload, _KINDS)
+    if parsed and parsed.kind == "compacted":
+        return parsed._replace(delivery="nothing")
+    if parsed and parsed.kind == "tool":
+        return parsed._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
+    return parsed
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
