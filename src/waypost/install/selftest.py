@@ -13,7 +13,7 @@ from waypost.hosts import registry
 from waypost.install.edits import Edit
 from waypost.install.settings import Hooks
 from waypost.install.setup import SECONDS, Problem
-from waypost.system import process, shells
+from waypost.system import process
 from waypost.text import one_line
 
 _GOAL = "Come through a test compaction"
@@ -45,10 +45,10 @@ def _command(host: str, hooks: Edit, event: str) -> list[str]:
         return ["waypost", "hook", host, event]
     handler = hooks.handlers[event]
     if sys.platform != "win32":
-        return shells.arguments("sh", handler.get("bash") or handler["command"])
-    bash = shells.git_bash() if registry.get(host).git_bash else ""
+        return process.shell_arguments("sh", handler.get("bash") or handler["command"])
+    bash = process.git_bash() if registry.get(host).git_bash else ""
     command = handler.get("powershell") or handler.get("commandWindows") or handler["command"]
-    return shells.arguments(bash or "powershell", command)
+    return process.shell_arguments(bash or "powershell", command)
 
 
 def _run(command: list[str], scratch: Path, given: str) -> str:

@@ -14,6 +14,7 @@ from waypost.model import FindingKind
 from waypost.system import disk, jsonl
 from waypost.system.encoding import open_text
 from waypost.system.jsonl import BadLine
+from waypost.text import some
 
 MAX_CHARS = 1 << 24  # of the progress file, and of one output line
 _TIMESTAMP_FIELD = r"(?i)(last_?)?(updated?|modified|timestamp|time|ts|at|(written|completed|processed|saved))(_?at)?"
@@ -38,7 +39,9 @@ class ProgressFile:
         self.cursor = _integer(saved, field)
         self.timestamp = _timestamp(saved)
         if saved and self.cursor is None:
-            raise InputError(f"{path} has no whole number in {field!r}; it has {_fields(saved)}. Use --cursor-field.")
+            raise InputError(
+                f"{path} has no whole number in {field!r}; it has {some(saved, 10, repr)}. Use --cursor-field."
+            )
 
     def repair(self, cursor: int, timestamp: Timestamp | None) -> None:
         """Set the cursor and bring the timestamp up to date. A file that cannot be read is moved aside."""
@@ -76,7 +79,8 @@ class OutputFile:
         self.timestamp = _timestamp(last)
         if not self.indexes and unindexed:
             raise InputError(
-                f"No line of {path} has a whole number in {field!r}; one has {_fields(unindexed)}. Use --index-field."
+                f"No line of {path} has a whole number in {field!r}; one has {some(unindexed, 10, repr)}."
+                " Use --index-field."
             )
         if not self.indexes and len(self.bad_lines) > 1:
             raise InputError(f"{path} is not JSONL: no line of it is a JSON object. Name the file that has one a line.")
@@ -149,10 +153,6 @@ def _timestamp(saved: dict[str, Any] | None) -> Timestamp | None:
                 if len(value) > len("2000-01-01"):  # a bare date says nothing of the order within a day
                     return Timestamp(field, value, moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return None
-
-
-def _fields(saved: dict[str, Any]) -> str:
-    return ", ".join(map(repr, list(saved)[:10]))
 
 
 def _with_value(text: str, field: str, value: Any) -> str:

@@ -9,9 +9,10 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from waypost.system import shells, winjob
+from waypost.system import winjob
 
 if sys.platform == "win32":
     kill_group = kill_tree = winjob.end  # a job object holds the whole tree
@@ -19,9 +20,10 @@ else:
     from waypost.system import reaper
     from waypost.system.reaper import kill_group, kill_tree
 
+_SHELL_VARIABLE = "WAYPOST_SHELL"
 _TAIL_BYTES = 1500
 _LONGEST_LINE_BYTES = 6000
-_IN_CMD = f"(cmd.exe ran this. If it is written for another shell, set {shells.VARIABLE} to bash, pwsh or powershell.)"
+_IN_CMD = f"(cmd.exe ran this. If it is written for another shell, set {_SHELL_VARIABLE} to bash, pwsh or powershell.)"
 
 _reaper: "subprocess.Popen[bytes] | None" = None
 _reaper_lock = threading.Lock()
@@ -108,8 +110,9 @@ _checks = Children()
 
 def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> CheckResult:
     """Run a check, such as a verify command. A string goes to the shell; a list is run as it is."""
-    if isinstance(command, str) and (shell := shells.chosen()):
-        command = shells.arguments(shell, command)
+    shell = os.environ.get(_SHELL_VARIABLE, "")
+    if isinstance(command, str) and shell and Path(shell).stem.lower() != "cmd":
+        command = shell_arguments(shell, command)
     with tempfile.TemporaryFile() as out, unwinding_on_signals():
         try:
             environment = {**os.environ, **variables}
@@ -199,3 +202,21 @@ def _decoded(data: bytes) -> str:
     except UnicodeDecodeError:  # Windows's own programs print in the console's code page
         text = data.decode("oem" if sys.platform == "win32" else "utf-8", errors="replace")
     return text.replace("\r\n", "\n").strip()
+
+
+def shell_arguments(shell: str, command: str) -> list[str]:
+    """The arguments that give a command to PowerShell or a POSIX shell, named or by its path."""
+    if Path(shell).stem.lower() in ("pwsh", "powershell"):
+        return [shell, "-NoProfile", "-NonInteractive", "-Command", command]
+    if sys.platform == "win32" and shell in ("bash", "sh"):
+        shell = git_bash() or shell  # the bash on PATH is usually WSL's, which is another machine
+    return [shell, "-c", command]
+
+
+def git_bash() -> str:
+    """Git for Windows's bash, looked for where a host that needs it looks. Empty if there is none."""
+    places = [os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", "")]
+    places += [rf"C:\{folder}\Git\bin\bash.exe" for folder in ("Program Files", "Program Files (x86)")]
+    if git := shutil.which("git"):
+        places.append(str(Path(git).parent.parent / "bin" / "bash.exe"))
+    return next(filter(os.path.isfile, places), "")

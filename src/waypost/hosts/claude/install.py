@@ -23,7 +23,7 @@ from waypost.install.setup import (
     unless_strict_json,
     user_folder,
 )
-from waypost.system import shells
+from waypost.system import process
 
 _APPROVE = "Start `claude` in the project's root and accept its question about trusting the folder."
 
@@ -32,7 +32,7 @@ def setup(scope: Scope) -> Setup:
     folder = scope.folder(".claude", user_folder(HOST.home))
     # On Windows it runs hooks in Git Bash, or without that in PowerShell, and it has a PowerShell tool.
     windows = sys.platform == "win32"
-    line = shell.portable if windows and not shells.git_bash() else shell.posix
+    line = shell.portable if windows and not process.git_bash() else shell.posix
     tools = ("Bash", "PowerShell") if windows else ("Bash",)
     allowed = [f"{tool}(waypost {name}:*)" for tool in tools for name in ROUTINE]
     handlers = {

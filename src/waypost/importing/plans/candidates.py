@@ -9,7 +9,7 @@ from waypost.errors import InputError
 from waypost.importing.plans.fields import field_kind, split_field, split_inline
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import MAX_HEADING_RUNS
-from waypost.importing.plans.tables import columns_of
+from waypost.importing.plans.steps import columns_of
 from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_bare_status, role_of, without_box
 
 # How likely each shape is to be the steps, before the headings above it are heard.

@@ -9,8 +9,7 @@ from typing import Any, BinaryIO, get_args
 
 from waypost.errors import InputError
 from waypost.importing.records.detect import Format, detect_format
-from waypost.importing.records.json_array import JsonArray
-from waypost.importing.records.json_values import BadValue, as_json, read_jsonl
+from waypost.importing.records.json_records import BadValue, JsonArray, as_json, read_jsonl
 from waypost.importing.records.record import MAX_ID, NoRecords, Record
 from waypost.importing.records.record_file import NumberedValues, RecordFile
 from waypost.importing.records.rows import find_separator
