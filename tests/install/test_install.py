@@ -81,10 +81,10 @@ def test_opencode_gets_a_copy_of_the_plugin(waypost):
         ("opencode", "XDG_CONFIG_HOME", ["opencode/plugins/waypost.js", "opencode/AGENTS.md"]),
     ],
 )
-def test_a_moved_user_folder_is_honoured(waypost, project, tmp_path, monkeypatch, tree, host, variable, host_setup):
+def test_a_moved_user_folder_is_honoured(waypost, project, tmp_path, monkeypatch, tree, host, variable, made):
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     waypost("install", host, "--user")
-    assert set(host_setup) <= set(tree(tmp_path / "moved"))
+    assert set(made) <= set(tree(tmp_path / "moved"))
     assert tree(project) == {}
     waypost("uninstall", "--user")
     assert list(tmp_path.iterdir()) == []
