@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from support import kinds, read_lines
 from core.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, repository, run, steps, write
+from support import kinds, read_lines
 
 from waypost import InputError, Task, Waiting
 from waypost.cli import main

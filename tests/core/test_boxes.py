@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from support import kinds
 from core.acting import begin, edit, steps, write
+from support import kinds
 
 from waypost import Task
 

@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import contents, read_lines
 from core.acting import JOURNAL, OUTPUT, begin, refusal, write
+from support import contents, read_lines
 
 from waypost import InputError, Task
 from waypost.system import jsonl

@@ -5,8 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PLAN, contents, git, kinds, read_lines
 from core.acting import JOURNAL, OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, write
+from support import PLAN, contents, git, kinds, read_lines
 
 from waypost import InputError, Task
 from waypost.externalize import cache

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import kinds, read_lines
 from core.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, run, steps, write
+from support import kinds, read_lines
 
 from waypost import Task
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
-from support import git, kinds
 from core.acting import begin, commit, edit, finished, only, repository, run, steps, write
+from support import git, kinds
 
 from waypost import InputError, Task
 

@@ -4,8 +4,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import git, kinds, read_lines
 from core.acting import begin, commit, only, repository
+from support import git, kinds, read_lines
 
 from waypost import Refused, Task
 

@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from core.acting import TASK, begin, edit, finished, only, refusal, run, steps, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import contents, kinds
-from core.acting import TASK, begin, edit, finished, only, refusal, run, steps, write
 
 from waypost import InputError, Task
 

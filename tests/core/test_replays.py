@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from support import PLAN, kinds
 from core.acting import begin, refusal, steps, write
+from support import PLAN, kinds
 
 from waypost import Task
 

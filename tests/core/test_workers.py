@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import git, kinds, read_lines
 from core.acting import OUTPUT, begin, edit, only, refusal, repository, run, steps
+from support import git, kinds, read_lines
 
 from waypost import Task
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from support import PLAN, git, kinds, read_lines
 from core.acting import OUTPUT, TASK, begin, commit, edit, only, refusal, repository, run, steps, write
+from support import PLAN, git, kinds, read_lines
 
 from waypost import InputError, Task
 

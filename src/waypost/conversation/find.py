@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from glob import escape, glob
 
 from waypost.conversation.events import Location
-from waypost.conversation.readers.shapes import Json, between, obj, parsed
 from waypost.hosts import registry
+from waypost.shapes import Json, between, obj, parsed
 from waypost.system.encoding import encoding_of
 
 _HEAD = 1 << 20

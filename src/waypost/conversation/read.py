@@ -6,11 +6,11 @@ from importlib import import_module
 from itertools import islice
 
 from waypost.conversation.events import Event, Location
-from waypost.conversation.readers.shapes import obj, parsed, string
 from waypost.conversation.readers.source import Source
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.hosts.registry import Format
+from waypost.shapes import obj, parsed, string
 
 _HEAD = 4_000_000
 _CHAT = Format("chat-text", "waypost.conversation.readers.chat", marks_ends=False)

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
+from waypost.shapes import first, obj
+
 Payload = dict[str, Any]
 Kind = Literal["started", "cleared", "restarted", "compacted", "prompt", "tool", "stop", "subagent"]
 
@@ -40,11 +42,6 @@ class HookSpec(NamedTuple):
     mentions: str = ""  # gate: run if the payload has this text
 
 
-def field(payload: Payload, *names: str) -> str:
-    """The first of these fields that holds text."""
-    return next((value for name in names if isinstance(value := payload.get(name), str) and value), "")
-
-
 def nested_context(event: str, text: str) -> Payload:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
@@ -60,5 +57,5 @@ def start_kind(source: str) -> Kind:
 
 def shell_call(given: Any, returned: Any) -> ShellCall | None:
     """Build a ShellCall from a tool's input and output. None for any tool but a shell."""
-    command = field(given, "command") if isinstance(given, dict) else ""
+    command = first(obj(given), "command")
     return ShellCall(command, str(returned)) if command else None

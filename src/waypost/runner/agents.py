@@ -11,6 +11,7 @@ from typing import Any
 from waypost.hosts import registry
 from waypost.runner import failures
 from waypost.runner.job import ProcessResult, Result
+from waypost.shapes import at, string
 
 Event = dict[str, Any]
 NAMES = registry.having("headless")
@@ -46,15 +47,8 @@ def last(found: list[Event], *types: str) -> Event:
     return next((event for event in reversed(found) if event["type"] in types), {})
 
 
-def at(value: object, *keys: str) -> object:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def text(value: object, *keys: str) -> str:
-    found = at(value, *keys)
-    return found if isinstance(found, str) else ""
+    return string(at(value, *keys))
 
 
 def total(value: object, *keys: str) -> float:

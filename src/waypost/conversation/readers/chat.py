@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from waypost.conversation.events import Event
 from waypost.conversation.readers.pasted import lines_of, paragraphs, with_damage
-from waypost.conversation.readers.shapes import between
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.speakers import fences, turns
 from waypost.conversation.readers.typed import typed
+from waypost.shapes import between
 
 # What editors draw into a chat, and so what a copy of one holds.
 COMPACTED = ("Summarized conversation history", "Compacted conversation")

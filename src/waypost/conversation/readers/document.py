@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from waypost.conversation.readers.shapes import Json, obj
 from waypost.conversation.readers.source import DAMAGED
+from waypost.shapes import Json, obj
 
 
 def as_lines(array: str) -> Iterator[str]:

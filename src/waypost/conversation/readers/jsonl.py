@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 
 from waypost.conversation.events import Event
-from waypost.conversation.readers.shapes import Json, Recent, obj, parsed, string
+from waypost.shapes import Json, Recent, obj, parsed, string
 
 
 class Reader:

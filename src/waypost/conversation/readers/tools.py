@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from waypost.conversation.events import Action, Event, Todo
-from waypost.conversation.readers.shapes import Json, array, first, obj, objects, parsed, string
 from waypost.masking import masked
+from waypost.shapes import Json, array, first, obj, objects, parsed, string
 
 _NAMES: dict[Action, str] = {
     "shell": """bash powershell shell shell_command local_shell container.exec exec_command run_shell_command

@@ -1,6 +1,6 @@
 """What the user typed, out of a message that hosts, editors and hooks also write into."""
 
-from waypost.conversation.readers.shapes import tagged
+from waypost.shapes import tagged
 
 _WRAPPERS = frozenset(
     """system-reminder system_reminder system_notification system-notification hook_context hook_prompt

@@ -2,8 +2,9 @@
 
 import os
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field, nested_context, start_kind
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, nested_context, start_kind
 from waypost.hosts.claude import HOST
+from waypost.shapes import first
 
 HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
 
@@ -25,16 +26,16 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
 
 def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | None:
     """Parse Claude Code's layout of a payload, which most other hosts have taken up."""
-    kind = start_kind(field(payload, "source")) if event == "SessionStart" else kinds.get(event)
+    kind = start_kind(first(payload, "source")) if event == "SessionStart" else kinds.get(event)
     if not kind:
         return None
     return HookEvent(
         kind,
-        conversation=field(payload, "session_id", "sessionId"),
-        folder=field(payload, "cwd"),
-        transcript=field(payload, "transcript_path"),
-        subagent=field(payload, "agent_id"),
-        prompt=field(payload, "prompt"),
+        conversation=first(payload, "session_id", "sessionId"),
+        folder=first(payload, "cwd"),
+        transcript=first(payload, "transcript_path"),
+        subagent=first(payload, "agent_id"),
+        prompt=first(payload, "prompt"),
         again=payload.get("stop_hook_active") is True,
     )
 

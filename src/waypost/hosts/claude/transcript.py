@@ -8,22 +8,10 @@ from waypost.conversation import find
 from waypost.conversation.events import Event, Location, Todo
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
-from waypost.conversation.readers.shapes import (
-    Json,
-    Recent,
-    between,
-    first,
-    joined,
-    obj,
-    objects,
-    parsed,
-    string,
-    tagged,
-    texts,
-)
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import CONTINUED_SUMMARY, typed, typed_in, unwrapped
 from waypost.hosts.claude import HOST
+from waypost.shapes import Json, Recent, between, first, joined, obj, objects, parsed, string, tagged, texts
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")

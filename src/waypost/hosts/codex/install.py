@@ -16,6 +16,7 @@ from waypost.install.files import Unusable
 from waypost.install.jsonc import Keys
 from waypost.install.settings import Hooks
 from waypost.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
+from waypost.shapes import at, obj
 from waypost.system import checkout
 
 _APPROVE = "Start `codex`, trust the project, and approve waypost's hooks when it says that hooks need review."
@@ -97,9 +98,7 @@ def _snake(event: str) -> str:
 
 
 def _table(table: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table if isinstance(table, dict) else {}
+    return obj(at(table, *keys))
 
 
 def _hooks(scope: Scope) -> Hooks:

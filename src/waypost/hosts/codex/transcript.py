@@ -8,23 +8,10 @@ from waypost.conversation import find
 from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader, without
-from waypost.conversation.readers.shapes import (
-    Json,
-    Recent,
-    array,
-    between,
-    first,
-    joined,
-    obj,
-    parsed,
-    string,
-    succeeded,
-    tagged,
-    texts,
-)
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import HANDOVER_SUMMARY, typed, typed_in
 from waypost.hosts.codex import HOST
+from waypost.shapes import Json, Recent, array, between, first, joined, obj, parsed, string, succeeded, tagged, texts
 
 _NOISE = ("token_count", "reasoning", "agent_reasoning", "additional_tools", "thread_settings", "ghost_snapshot")
 _FAILED = ("execution error", "exec command rejected", "aborted", "Script failed", "Command blocked", "failed", "error")

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.agents import at, events, last, text
+from waypost.runner.agents import events, last, text
 from waypost.runner.job import ProcessResult, Result
+from waypost.shapes import at
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:

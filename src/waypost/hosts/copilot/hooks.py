@@ -5,9 +5,9 @@ There is no preToolUse hook on purpose: any failure of one, even a missing progr
 
 import os
 
-from waypost.conversation.readers.shapes import obj
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, field, start_kind
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, start_kind
 from waypost.hosts.vscode import hooks as vscode
+from waypost.shapes import first, obj
 from waypost.system import jsonl
 
 HOOKS = (
@@ -34,19 +34,19 @@ _KINDS: dict[str, Kind] = {
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
     if vscode.event_of(payload):
         return vscode.parse_event(event, payload)
-    kind = start_kind(field(payload, "source")) if event == "sessionStart" else _KINDS.get(event)
+    kind = start_kind(first(payload, "source")) if event == "sessionStart" else _KINDS.get(event)
     if not kind:
         return None
-    conversation, subagent = field(payload, "sessionId"), field(payload, "agentId")
+    conversation, subagent = first(payload, "sessionId"), first(payload, "agentId")
     if subagent and kind != "subagent":  # it has an id of its own there, and its parent's beside it
-        conversation, subagent = field(payload, "parentAgentId"), conversation
+        conversation, subagent = first(payload, "parentAgentId"), conversation
     return HookEvent(
         kind,
         conversation,
-        folder=field(payload, "cwd"),
-        transcript="" if subagent else field(payload, "transcriptPath"),
+        folder=first(payload, "cwd"),
+        transcript="" if subagent else first(payload, "transcriptPath"),
         subagent=subagent,
-        prompt=field(payload, "prompt"),
+        prompt=first(payload, "prompt"),
         delivery="nothing" if event == "preCompact" else "lasting",
         again=payload.get("stop_hook_active") is True,
     )

@@ -7,10 +7,10 @@ from waypost.conversation import find
 from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
-from waypost.conversation.readers.shapes import Json, Recent, between, first, obj, objects, string, succeeded
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 from waypost.hosts.copilot import HOST
+from waypost.shapes import Json, Recent, between, first, obj, objects, string, succeeded
 
 _NOISE = ("hook.", "model.", "system.message", "session.usage", "session.shutdown", "assistant.reasoning")
 _TYPE = '{"type":"'

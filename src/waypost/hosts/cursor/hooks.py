@@ -2,7 +2,8 @@
 
 import re
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field, shell_call
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, shell_call
+from waypost.shapes import first
 
 HOOKS = (
     HookSpec("sessionStart"),
@@ -18,12 +19,12 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
     if event not in _KINDS or (event == "stop" and payload.get("status") != "completed"):
         return None
     roots = payload.get("workspace_roots")
-    folder = field(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
+    folder = first(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
     return HookEvent(
         _KINDS[event],
-        conversation=field(payload, "conversation_id", "session_id"),
+        conversation=first(payload, "conversation_id", "session_id"),
         folder=re.sub(r"^/(?=[A-Za-z]:(/|$))", "", folder),  # on Windows it gives a URL's path, as in /c:/work
-        transcript=field(payload, "transcript_path"),
+        transcript=first(payload, "transcript_path"),
         call=shell_call(payload.get("tool_input"), payload.get("tool_output")),
         delivery="nothing" if event == "preCompact" else "lasting",
         again=bool(payload.get("loop_count")),

@@ -4,6 +4,7 @@ from typing import Any
 
 from waypost.hosts.registry import TEST_ID, Folder, Format, Host
 
+_READER = f"{__name__}.transcript"
 _REQUEST = {"messages": [{"role": "user", "content": "<state_snapshot>A test.</state_snapshot>"}]}
 
 
@@ -25,9 +26,9 @@ HOST = Host(
     Folder("GEMINI_CLI_HOME", "", (".gemini",)),
     modules=("hooks", "install", "transcript", "headless"),
     formats=(
-        Format("gemini-cli-stream", f"{__name__}.stream", is_record=_is_streamed),
-        Format("gemini-cli-jsonl", f"{__name__}.transcript", is_record=_is_record),
-        Format("gemini-cli-json", f"{__name__}.transcript", "document_events", "message", is_document=_is_document),
+        Format("gemini-cli-stream", _READER, "stream_events", is_record=_is_streamed),
+        Format("gemini-cli-jsonl", _READER, is_record=_is_record),
+        Format("gemini-cli-json", _READER, "document_events", "message", is_document=_is_document),
     ),
     sample_compaction=(("BeforeModel", {"session_id": TEST_ID, "llm_request": _REQUEST}),),
     marker_variable="GEMINI_CLI",

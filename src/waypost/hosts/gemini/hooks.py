@@ -1,7 +1,8 @@
 """Gemini CLI. No event marks a compaction: it shows as a snapshot at the head of the next model request."""
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, field, nested_context, shell_call
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nested_context, shell_call
 from waypost.hosts.claude import hooks as claude
+from waypost.shapes import first, obj, objects
 
 _SNAPSHOT = "<state_snapshot>"
 
@@ -33,7 +34,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
     if event == "AfterTool":
         return parsed._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
     if event == "BeforeModel":
-        texts = [field(message, "content") for message in _messages(payload)]
+        texts = [first(message, "content") for message in _messages(payload)]
         at = next((at for at, text in enumerate(texts[:2]) if _has_snapshot(text)), None)
         if at is None:
             return None
@@ -49,10 +50,7 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
 
 
 def _messages(payload: Payload) -> list[Payload]:
-    match payload:
-        case {"llm_request": {"messages": list(messages)}}:
-            return [message for message in messages if isinstance(message, dict)]
-    return []
+    return objects(obj(payload.get("llm_request")).get("messages"))
 
 
 def _has_snapshot(text: str) -> bool:

@@ -8,21 +8,10 @@ from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.document import messages
 from waypost.conversation.readers.jsonl import Reader, without
-from waypost.conversation.readers.shapes import (
-    Json,
-    Recent,
-    between,
-    first,
-    joined,
-    obj,
-    objects,
-    parsed,
-    string,
-    texts,
-)
 from waypost.conversation.readers.source import Source
-from waypost.conversation.readers.typed import typed_in
+from waypost.conversation.readers.typed import typed, typed_in
 from waypost.hosts.gemini import HOST
+from waypost.shapes import Json, Recent, between, first, joined, obj, objects, parsed, string, texts
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
 _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
@@ -266,3 +255,41 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
 def with_id(id: str) -> Iterable[Location]:
     paths = [path for path in _chats("*", f"*{id[:8]}") if find.head_field(path, "sessionId") == id]
     return [found for path in paths for found in find.located(path, id, "gemini")]
+
+
+def stream_events(source: Source) -> Iterator[Event]:
+    """Read what it prints with `-o stream-json`."""
+    return _Stream().events(source.lines())
+
+
+class _Stream(Reader):
+    def __init__(self) -> None:
+        super().__init__()
+        self.pieces: list[Event] = []  # of the reply that is being streamed
+
+    def record(self, record: Json) -> Iterator[Event]:
+        kind, text, id = record.get("type"), string(record.get("content")), string(record.get("tool_id"))
+        if kind == "message" and record.get("role") == "assistant":
+            self.pieces.append(Event("reply", self.position, text, self.at))
+            return
+        yield from self.finish()
+        error, ok = first(obj(record.get("error")), "message"), record.get("status") == "success"
+        if kind == "message" and record.get("role") == "user" and (words := typed(text)):
+            yield Event("prompt", self.position, words, self.at)
+        elif kind == "tool_use":
+            name, given = string(record.get("tool_name")), obj(record.get("parameters"))
+            yield tools.call(self.position, self.at, id, name, given)
+            if name in tools.TODO_TOOLS:
+                yield from tools.todos(self.position, self.at, given)
+        elif kind == "tool_result":
+            # "success" says that the tool ran, whatever a command's exit code was.
+            yield Event(
+                "result", self.position, first(record, "output") or error, self.at, id, ok=None if ok else False
+            )
+        elif kind == "result":
+            yield self.end("" if ok else f"failed: {error}")
+
+    def finish(self) -> Iterator[Event]:
+        pieces, self.pieces = self.pieces, []
+        if text := "".join(piece.text for piece in pieces).strip():
+            yield pieces[0]._replace(text=text)

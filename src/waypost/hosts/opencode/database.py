@@ -7,10 +7,10 @@ from contextlib import closing
 from urllib.parse import quote
 
 from waypost.conversation.events import Event
-from waypost.conversation.readers.shapes import Json, obj, parsed
 from waypost.conversation.readers.source import Source
 from waypost.errors import InputError
 from waypost.hosts.opencode.transcript import conversation
+from waypost.shapes import Json, obj, parsed
 
 
 def events(source: Source) -> Iterator[Event]:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from waypost.runner import failures
-from waypost.runner.agents import Event, at, events, last, text, total
+from waypost.runner.agents import Event, events, last, text, total
 from waypost.runner.job import ProcessResult, Result
+from waypost.shapes import at
 
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """opencode has no command hooks. plugin.js calls `waypost hook opencode EVENT` and places the answer."""
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, field
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload
+from waypost.shapes import first
 
 HOOKS: tuple[HookSpec, ...] = ()
 
@@ -10,13 +11,13 @@ _KINDS: dict[str, Kind] = {kind: kind for kind in ("started", "restarted", "comp
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
     if event not in _KINDS:
         return None
-    own, parent = field(payload, "sessionID"), field(payload, "parentID")
+    own, parent = first(payload, "sessionID"), first(payload, "parentID")
     return HookEvent(
         _KINDS[event],
         conversation=parent or own,
-        folder=field(payload, "cwd"),
+        folder=first(payload, "cwd"),
         subagent=own if parent else "",
-        prompt=field(payload, "prompt"),
+        prompt=first(payload, "prompt"),
         again=payload.get("again") is True,
     )
 

@@ -6,10 +6,10 @@ from waypost.conversation import find
 from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.document import messages
-from waypost.conversation.readers.shapes import Json, first, moment, obj, objects, string, succeeded
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed_in
 from waypost.hosts.opencode import HOST
+from waypost.shapes import Json, first, moment, obj, objects, string, succeeded
 
 
 def events(source: Source) -> Iterator[Event]:

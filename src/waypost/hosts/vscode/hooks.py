@@ -1,14 +1,15 @@
 """VS Code's Copilot Chat, from its documented payloads. It runs the hook file that is written for Copilot CLI."""
 
-from waypost.hooks.events import HookEvent, Kind, Payload, block, field, nested_context, shell_call
+from waypost.hooks.events import HookEvent, Kind, Payload, block, nested_context, shell_call
 from waypost.hosts.claude import hooks as claude
+from waypost.shapes import first
 
 _KINDS: dict[str, Kind] = claude.KINDS | {"PreCompact": "compacted", "PostToolUse": "tool"}
 
 
 def event_of(payload: Payload) -> str:
     """Return the event that a payload names. Copilot CLI's own payloads name none."""
-    return field(payload, "hook_event_name", "hookEventName")
+    return first(payload, "hook_event_name", "hookEventName")
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:

@@ -10,22 +10,10 @@ from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.chat import COMPACTED, is_button, path_of
 from waypost.conversation.readers.document import messages
-from waypost.conversation.readers.shapes import (
-    Json,
-    array,
-    between,
-    first,
-    joined,
-    moment,
-    obj,
-    objects,
-    parsed,
-    string,
-    succeeded,
-)
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 from waypost.hosts.vscode import HOST
+from waypost.shapes import Json, array, between, first, joined, moment, obj, objects, parsed, string, succeeded
 
 _EDITORS = ("createFile", "replaceString", "multiReplaceString", "insertEdit", "applyPatch", "editFile_internal")
 _COMPLETE, _CANCELLED = 1, 2  # a response's modelState
@@ -161,13 +149,9 @@ def _tool(call: Event, part: Json) -> Iterator[Event]:
 
 def log_events(source: Source) -> Iterator[Event]:
     """Read a chat as newer versions keep it: the first state, then a line for each change to it."""
-    return _log_events(source.whole())
-
-
-def _log_events(text: str) -> Iterator[Event]:
     state: Json = {}
     damaged = 0
-    for line in filter(str.strip, text.split("\n")):
+    for line in filter(str.strip, source.whole().split("\n")):
         change = obj(parsed(line))
         damaged += not change
         if change.get("kind") == _FIRST_STATE:
@@ -175,7 +159,7 @@ def _log_events(text: str) -> Iterator[Event]:
         else:
             with suppress(LookupError, TypeError):  # it changes something that a damaged line would have made
                 _apply(state, change)
-    yield from conversation([*objects(state.get("requests")), *[None] * damaged])
+    return conversation([*objects(state.get("requests")), *[None] * damaged])
 
 
 def _apply(target: Any, change: Json) -> None:

@@ -32,6 +32,12 @@ def first(record: Json, *keys: str) -> str:
     return ""
 
 
+def at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
 def parsed(value: object) -> Any:
     """The value itself, or the JSON inside it if it is a string."""
     if not isinstance(value, str | bytes):
