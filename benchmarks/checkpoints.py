@@ -1,6 +1,7 @@
 """Durable checkpoints a second, against a bare append and sync and against the peers in requirements.txt.
 
-The contenders run in short alternating turns, and each ratio is the median over the turns, so that a busy machine slows them alike.
+The contenders run in short alternating turns, and each ratio is the median over the turns, so that load
+slows them alike.
 """
 
 import argparse

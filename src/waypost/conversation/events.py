@@ -11,13 +11,15 @@ Kind = Literal[
     "plan",  # a plan that the user approved, as Markdown
     "compaction",
     "summary",  # what a model wrote at a compaction
+    "kept",  # after a compaction: a message of the user's that the host has kept word for word
     "truncation",  # messages were dropped with no summary
     "end",  # of a turn: finished if `ok`, else stopped or failed, and `text` says how
     "place",  # the folder in `text` and the branch in `name`, whenever either changes
     "unlabelled",  # text whose speaker cannot be told
     "unreadable",  # a line that was skipped
 ]
-Action = Literal["shell", "edit", "agent", "other"]
+Action = Literal["shell", "edit", "agent", "skill", "other"]
+GOAL = "goal"  # the `name` of a prompt that sets a standing goal, which stays open from turn to turn
 LATE = "late"  # the `name` of a prompt that a hook saved, and that the transcript does not have yet
 
 
@@ -39,6 +41,7 @@ class Event(NamedTuple):
     paths: tuple[str, ...] = ()  # the files that an edit changes
     ok: bool | None = None  # None where the transcript does not say
     running: bool = False
+    refused: bool = False  # the user would not let the call run; `text` is what they said, if anything
     items: tuple[Todo, ...] = ()
 
 

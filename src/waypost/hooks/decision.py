@@ -1,7 +1,7 @@
 """Decides what a hook says, if anything. A conversation that holds no task is never told to work on one."""
 
 from waypost.conversation import saved_prompts
-from waypost.hooks import binding, failures, messages, session_state
+from waypost.hooks import failures, holds, messages, session_state
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
 from waypost.rehydrate.notices import MARK
@@ -22,7 +22,7 @@ def respond(host: str, event: HookEvent) -> str:
         case "prompt":
             return _at_prompt(host, event)
         case "tool":
-            binding.notice(event)
+            holds.take_from_shell_call(event)
             return _pending_message(host, event)
         case "stop":
             return "" if event.subagent or event.again else _at_stop(event)
@@ -67,17 +67,17 @@ def _set_pending(event: HookEvent, loss: str) -> None:
     with failures.logged("state folder"):
         session_state.set_pending(event.who, loss)
         return
-    if folder := binding.held(event, event.conversation):
-        session_state.set_pending(event.who, loss, folder[0])
+    if held := holds.held(event, event.conversation):
+        session_state.set_pending(event.who, loss, held.project)
 
 
 def _pop_pending(event: HookEvent) -> str:
     """Take the loss that this conversation has not been told of, if there is one."""
-    folder = binding.held(event, event.conversation)
-    for home in (None, folder[0]) if folder else (None,):
-        if loss := session_state.pending(event.who, home):
+    held = holds.held(event, event.conversation)
+    for project in (None, held.project) if held else (None,):
+        if loss := session_state.pending(event.who, project):
             with failures.logged("state folder"):
-                return loss if session_state.clear_pending(event.who, home) else ""
+                return loss if session_state.clear_pending(event.who, project) else ""
             # It cannot be forgotten, so it would follow every tool call.
             if event.kind == "prompt":
                 return _COMPACTED_AGAIN if loss == "compacted" else loss

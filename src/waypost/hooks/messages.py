@@ -9,7 +9,7 @@ from waypost.conversation import loading
 from waypost.conversation.events import Location
 from waypost.conversation.layer import Conversation
 from waypost.errors import WaypostError
-from waypost.hooks import binding, failures
+from waypost.hooks import failures, holds
 from waypost.hooks.events import HookEvent
 from waypost.model import Finding, Position, shell_word
 from waypost.rehydrate import notices, rescue
@@ -21,92 +21,92 @@ _QUICK_BYTES = 1 << 28  # of a transcript that is worth reading while the user w
 _COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
 
 
-def brief(host: str, happened: HookEvent, *, journal: bool) -> str:
-    talk, aside = _talk(host, happened), ""
-    binding.notice_mcp(happened, talk)
-    if held := binding.held(happened, happened.conversation):
+def brief(host: str, event: HookEvent, *, journal: bool) -> str:
+    conversation, notice = _conversation_of(host, event), ""
+    holds.take_from_mcp_calls(event, conversation)
+    if held := holds.held(event, event.conversation):
         project, task = held
         try:
-            session = Session(task, binding.worker(talk))
+            session = Session(task, holds.worker(conversation))
             if _is_active(now := session.position()):
-                return _task_brief(project, session, happened, talk, journal=journal)
-            aside = notices.set_aside(task.name, complete=now.state == "complete")
+                return _task_brief(project, session, event, conversation, journal=journal)
+            notice = notices.set_aside(task.name, complete=now.state == "complete")
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
-            aside = notices.unreadable(task.name)
-    if not talk or not (talk.latest or talk.summary):
-        return aside
-    return rescue.brief(talk, rescue.Origin(host, "", own=True), DEFAULT, aside)
+            notice = notices.unreadable(task.name)
+    if not conversation or not (conversation.latest or conversation.summary):
+        return notice
+    return rescue.brief(conversation, rescue.Origin(host, "", own=True), DEFAULT, notice)
 
 
-def to_subagent(host: str, happened: HookEvent, *, compacted: bool = False) -> str:
-    """The rules, and not the next step, unless it has asked for a unit of its own."""
-    own = binding.held(happened, happened.subagent)
-    held = own or binding.held(happened, happened.conversation)
-    talk = _talk(host, happened) if compacted else None
+def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
+    """Give a subagent the rules, and not the next step, unless it has asked for a unit of its own."""
+    own = holds.held(event, event.subagent)
+    held = own or holds.held(event, event.conversation)
+    conversation = _conversation_of(host, event) if compacted else None
     if not held:
         return ""
     project, task = held
     now = Session(task).position()
-    if compacted and (own or (talk and talk.activity.last_hold)) and not now.shelved:
-        return _task_brief(project, Session(task, binding.worker(talk)), happened, None, journal=True)
+    if compacted and (own or (conversation and conversation.activity.last_hold)) and not now.shelved:
+        return _task_brief(project, Session(task, holds.worker(conversation)), event, None, journal=True)
     return notices.rules_only(now) if _is_active(now) else ""
 
 
-def position_line(happened: HookEvent) -> str:
-    held = binding.held(happened, happened.conversation)
-    return notices.position(now) if held and _is_active(now := Session(held[1]).position()) else ""
+def position_line(event: HookEvent) -> str:
+    held = holds.held(event, event.conversation)
+    return notices.position(now) if held and _is_active(now := Session(held.task).position()) else ""
 
 
-def reminder(happened: HookEvent) -> tuple[str, str]:
+def reminder(event: HookEvent) -> tuple[str, str]:
     """What the reminder is about, and its text, if the conversation is stopping with work unrecorded."""
-    held = binding.held(happened, happened.conversation)
-    if work := held and Session(held[1]).unrecorded_work():
+    held = holds.held(event, event.conversation)
+    if work := held and Session(held.task).unrecorded_work():
         return work.key, notices.reminder(work.position, work.unit, work.files)
     return "", ""
 
 
-def offer(happened: HookEvent, loss: str) -> str:
-    """One line, never an order: a new conversation may have been opened for anything."""
+def offer(event: HookEvent, loss: str) -> str:
+    """Offer a task or a rescue in one line, never as an order: a new conversation may be for anything."""
     if os.environ.get("WAYPOST_UNIT"):  # `waypost run` has told this agent its job
         return ""
-    held = binding.held(happened, happened.conversation)
-    if held and _is_active(now := Session(held[1]).position()):
+    held = holds.held(event, event.conversation)
+    if held and _is_active(now := Session(held.task).position()):
         with failures.logged(f"task {now.task}"):
-            Session(held[1]).record_restart()
+            Session(held.task).record_restart()
         return notices.offer([now])
-    project = Project.find(happened.folder)
+    project = Project.find(event.folder)
     if tasks := [one for name in project.task_names() if (one := _active_position(project.task(name)))]:
         return notices.offer(tasks)
-    return "" if loss == "restarted" else _rescue_offer(project, happened, cleared=loss == "cleared")
+    return "" if loss == "restarted" else _rescue_offer(project, event, cleared=loss == "cleared")
 
 
-def _rescue_offer(project: Project, happened: HookEvent, *, cleared: bool) -> str:
-    """Of the last other conversation in which the user typed, if it was cleared or died in mid-turn."""
+def _rescue_offer(project: Project, event: HookEvent, *, cleared: bool) -> str:
+    """Offer the last other conversation in which the user typed, if it was cleared or died in mid-turn."""
     from waypost.conversation.find import conversations as newest_first
 
-    if not happened.conversation:  # with no id, it could be offered itself
+    if not event.conversation:  # with no id, it could be offered itself
         return ""
     for location in newest_first(project.root):
-        if location.id == happened.conversation:
+        if location.id == event.conversation:
             continue
         if time.time() - location.modified >= _RECENT_SECONDS or os.path.getsize(location.path) >= _QUICK_BYTES:
             return ""
-        heard = loading.load(location)
-        if heard.conversation.latest:
-            lost = cleared or heard.conversation.turn != "finished"
-            return notices.rescue_offer(heard.origin, cleared=cleared) if lost else ""
+        loaded = loading.load(location)
+        if loaded.conversation.latest:
+            lost = cleared or loaded.conversation.turn != "finished"
+            return notices.rescue_offer(loaded.origin, cleared=cleared) if lost else ""
     return ""
 
 
 def _task_brief(
-    project: Project, session: Session, happened: HookEvent, talk: Conversation | None, *, journal: bool
+    project: Project, session: Session, event: HookEvent, conversation: Conversation | None, *, journal: bool
 ) -> str:
     losses = [_COMPACTED]
-    if Project.find(happened.folder).state_path != project.state_path:
-        message = f"The task is in {project.root}, but you are in {happened.folder}. Its commands work only there."
+    if Project.find(event.folder).state_path != project.state_path:
+        message = f"The task is in {project.root}, but you are in {event.folder}. Its commands work only there."
         losses.append(Finding("moved", message, f"cd {shell_word(project.root)}"))
-    return session.resume(losses=losses, conversation=talk, is_new=journal).text
+    return session.resume(losses=losses, conversation=conversation, is_new=journal).text
 
 
 def _is_active(position: Position) -> bool:
@@ -120,14 +120,14 @@ def _active_position(task: Task) -> Position | None:
     return None
 
 
-def _talk(host: str, happened: HookEvent) -> Conversation | None:
-    """A transcript that cannot be read costs only its own part of the brief."""
-    location = Location(happened.transcript, happened.who) if happened.transcript else None
-    if not location and happened.who:
+def _conversation_of(host: str, event: HookEvent) -> Conversation | None:
+    """Load the conversation. A transcript that cannot be read costs only its own part of the brief."""
+    location = Location(event.transcript, event.who) if event.transcript else None
+    if not location and event.who:
         from waypost.conversation.find import by_id
 
-        location = by_id(happened.who, host)
+        location = by_id(event.who, host)
     if location:
         with failures.logged(f"{host} transcript"):
             return loading.load(location).conversation
-    return loading.from_saved_prompts(happened.who)
+    return loading.from_saved_prompts(event.who)

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from itertools import product
+from typing import NamedTuple
 
 from waypost.api.project import Project
 from waypost.conversation.commands import takes_hold
@@ -17,45 +18,54 @@ _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
 _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
 
-def held(happened: HookEvent, conversation: str) -> tuple[Project, Task] | None:
+class Held(NamedTuple):
+    project: Project
+    task: Task
+
+
+def held(event: HookEvent, conversation: str) -> Held | None:
+    """Find the task that a conversation holds."""
     # A host's working folder follows its shell, and most also say where the conversation began.
-    folders = [happened.folder, *map(os.environ.get, registry.project_variables())]
-    return Project.of_conversation(conversation, [folder for folder in folders if folder])
+    folders = [event.folder, *map(os.environ.get, registry.project_variables())]
+    found = Project.of_conversation(conversation, [folder for folder in folders if folder])
+    return Held(*found) if found else None
 
 
-def worker(talk: Conversation | None) -> str:
+def worker(conversation: Conversation | None) -> str:
     """The name under which the conversation last asked for work."""
-    command = talk.activity.last_hold if talk else ""
+    command = conversation.activity.last_hold if conversation else ""
     named = re.search(_WORKER, command) if "--worker" in command else None  # most hooks need not compile it
     name = named[1].strip("'\"") if named else ""
     return "" if "$" in name else name  # only its shell knew what a variable held
 
 
-def notice(happened: HookEvent) -> None:
+def take_from_shell_call(event: HookEvent) -> None:
     """Take a hold from a shell call, for hosts whose shell cannot tell waypost which conversation it serves."""
-    if happened.call and takes_hold(happened.call.command):
-        entered = re.findall(_CD, happened.call.command)
+    if event.call and takes_hold(event.call.command):
+        entered = re.findall(_CD, event.call.command)
         # Of several commands in one call the last counts, and it may have been run in another folder.
-        last_first = _tasks_named(happened.call.output)[::-1]
-        _take(happened, last_first, [os.path.join(happened.folder, *entered), happened.folder])
+        last_first = _tasks_named(event.call.output)[::-1]
+        _take(event, last_first, [os.path.join(event.folder, *entered), event.folder])
 
 
-def notice_mcp(happened: HookEvent, talk: Conversation | None) -> None:
-    """An MCP server is not told which conversation is calling, but that conversation's transcript has its answers."""
-    named = _tasks_named(talk.activity.last_answer) if talk and talk.activity.last_answer else []
-    if named and not held(happened, happened.conversation):
-        _take(happened, named, [happened.folder])
+def take_from_mcp_calls(event: HookEvent, conversation: Conversation | None) -> None:
+    """Take a hold from MCP answers in the transcript, since the server is not told who calls."""
+    named = (
+        _tasks_named(conversation.activity.last_answer) if conversation and conversation.activity.last_answer else []
+    )
+    if named and not held(event, event.conversation):
+        _take(event, named, [event.folder])
 
 
 def _tasks_named(output: str) -> list[str]:
-    """Only waypost's own reply, brief or JSON shows that the command ran, and on which task."""
+    """List the tasks in waypost's own replies, briefs or JSON, which alone show that a command ran."""
     return re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
 
 
-def _take(happened: HookEvent, names: list[str], folders: list[str]) -> None:
+def _take(event: HookEvent, names: list[str], folders: list[str]) -> None:
     """Hold the first that is a task. The others may be a plan's own words, as in "Task: write the tests"."""
     for folder, name in product(folders, names):
         with suppress(InputError):
             project = Project.find(folder)
-            project.hold(happened.who, project.select(name))
+            project.hold(event.who, project.select(name))
             return
