@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from waypost.cli import commands
+from waypost import commands
+from waypost.cli.arguments import build
 
 HEAD = """\
 # Commands
@@ -28,7 +29,7 @@ With `--json`, commands that give a position answer with `task`, `phase`, `state
 
 
 def usage(name: str) -> list[str]:
-    parser, _ = commands.build(name)
+    parser, _ = build(name)
     rows = []
     for action in parser._actions:
         if action.help and action.dest not in ("help", "task", "json"):

@@ -7,7 +7,7 @@ import pytest
 from support import contents, kinds, read_lines
 
 from waypost import __version__
-from waypost.cli.commands import COMMANDS
+from waypost.commands import COMMANDS
 
 OUTPUT = "phases/main/output.jsonl"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import REPOSITORY, git
 
-from waypost.cli.commands import COMMANDS
+from waypost.commands import COMMANDS
 from waypost.hosts import registry
 from waypost.install import files, installer, shell
 from waypost.install.jsonc import Document

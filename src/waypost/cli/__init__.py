@@ -1,4 +1,4 @@
-"""The command line: a thin layer over Task."""
+"""The command line: it parses arguments, calls a function in commands/ and prints the reply."""
 
 import gc
 import sys

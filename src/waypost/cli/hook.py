@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser
 
-from waypost.cli.commands import Run
-from waypost.cli.reply import Reply
+from waypost.cli.arguments import Run
+from waypost.commands.call import Reply
 from waypost.hosts import registry
 
 

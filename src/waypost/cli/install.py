@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
-from waypost.cli.commands import Run
-from waypost.cli.reply import Reply
+from waypost.cli.arguments import Run
+from waypost.commands.call import Reply
 from waypost.errors import InputError, missing_extra
 from waypost.install import doctor, installer
 from waypost.install.installer import Change

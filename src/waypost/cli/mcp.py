@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from waypost.cli.commands import Run
-from waypost.cli.reply import Reply
+from waypost.cli.arguments import Run
+from waypost.commands.call import Reply
 from waypost.errors import InputError, missing_extra
 
 
@@ -13,7 +13,7 @@ def mcp_command(parser: ArgumentParser) -> Run:
 
 def _run(args: Namespace) -> Reply:
     try:
-        from waypost.cli.mcp_server import serve
+        from waypost.frameworks.mcp import serve
     except ModuleNotFoundError:
         raise InputError(missing_extra("mcp")) from None
     serve(args.task)

@@ -1,10 +1,13 @@
-"""What every adapter shares: one task's tools, as plain functions that answer in text, and its guard."""
+"""Makes tools of the commands: their declarations, for MCP and the frameworks, and one task's set for a framework."""
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from inspect import Parameter, Signature, signature
+from typing import Any, TypeVar
 
+from waypost import commands
 from waypost.api.session import Session
+from waypost.commands.call import Caller, Id, Reply
 from waypost.errors import InputError, Refused
 from waypost.model import Position
 from waypost.rehydrate.brief import reply
@@ -16,68 +19,76 @@ INSTRUCTIONS = (
     " memory and over any summary. Call `done` after every unit, and record rules and decisions as they are made."
     " Each `waypost` command that it names is your tool of that name, which needs no `task` or `worker`."
 )
+_NOT_IN_FRAMEWORKS = ("worker", "early", "budget")
+_MORE_DESCRIPTION = {"done": "`output` is its result: any value."}
+_ANSWERED_AS_NEXT = ("skip", "block", "note", "decide", "rule")
+_WITHOUT_NULL = {str | None: str, Id | None: Id}  # to a model, text that is left out is ""
+
+T = TypeVar("T")
+
+
+def parameters(name: str) -> list[Parameter]:
+    """List the parameters that a command has as a tool."""
+    _caller, *rest = signature(commands.function(name)).parameters.values()
+    return [
+        one.replace(annotation=_WITHOUT_NULL[one.annotation], default="") if one.annotation in _WITHOUT_NULL else one
+        for one in rest
+        if one.kind != one.KEYWORD_ONLY
+    ]
+
+
+def declare(run: Callable[..., T], name: str, offered: list[Parameter], more: str = "") -> Callable[..., T]:
+    """Give a function the name, description and signature from which an SDK makes the command's tool."""
+    run.__name__ = run.__qualname__ = name
+    run.__doc__ = f"{commands.function(name).__doc__} {more}".rstrip()
+    returns = run.__annotations__["return"]
+    run.__annotations__ = {one.name: one.annotation for one in offered} | {"return": returns}
+    run.__dict__["__signature__"] = Signature(offered, return_annotation=returns)
+    return run
+
+
+def call(name: str, caller: Caller, arguments: dict[str, Any]) -> Reply:
+    """Call a command with a model's arguments. An empty option counts as left out, but an id or output may be 0."""
+    given = {}
+    for one in parameters(name):
+        value = arguments.get(one.name)
+        if value or one.default is one.empty or one.name == "output" or (one.name == "id" and value == 0):
+            given[one.name] = value
+    return commands.function(name)(caller, **given)
 
 
 class Tools:
+    """One task's tools, as plain functions that answer in text, and its guard. Every framework's adapter uses it."""
+
     def __init__(self, task: Task, worker: str) -> None:
         self._task, self._worker = task, worker
-
-    @property
-    def all(self) -> list[Callable[..., str]]:
-        return [self.next, self.done, self.skip, self.block, self.note, self.decide, self.rule, self.resume]
+        self.all = [self._tool(name) for name in commands.for_agents("frameworks")]
 
     def missing_brief(self, messages: Sequence[Any], *, journal: bool = True) -> str:
         return Session(self._task, self._worker).missing_brief(messages, is_new=journal)
 
-    def next(self) -> str:
-        """Get the unit to work on. Asking twice gives the same one."""
-        return _told(lambda: self._task.hand_out(self._worker))
+    def _tool(self, name: str) -> Callable[..., str]:
+        def run(**arguments: Any) -> str:
+            try:
+                answer = call(name, Caller(open_task=self._task), arguments | {"worker": self._worker})
+                if not (position := answer.position):
+                    return answer.text
+                if name in _ANSWERED_AS_NEXT:
+                    repairs = tuple(finding for finding in position.findings if finding.repaired)
+                    position = self._task.hand_out(self._worker)
+                    position = position._replace(message="Recorded.", findings=repairs + position.findings)
+            except (Refused, InputError) as refusal:
+                return str(refusal)  # an answer, not an exception: it carries the brief, which the model has to see
+            return _with_whole_unit(position)
 
-    def done(self, id: str | int, summary: str = "", output: Any = None, phase: str = "") -> str:
-        """Record a finished unit, straight after finishing it, and get the next. `output` is its result: any value."""
-        return _told(lambda: self._task.done(id, summary=summary, output=output, worker=self._worker, phase=phase))
-
-    def skip(self, id: str | int, reason: str) -> str:
-        """Record that a unit will not be done, and why."""
-        return self._recorded(lambda: self._task.skip(id, reason))
-
-    def block(self, id: str | int, reason: str) -> str:
-        """Record that a unit cannot be done until someone else acts."""
-        return self._recorded(lambda: self._task.block(id, reason))
-
-    def note(self, text: str) -> str:
-        """Save how far the unit in hand has got, in case your context is lost."""
-        return self._recorded(lambda: self._task.note(text, worker=self._worker))
-
-    def decide(self, text: str, why: str = "") -> str:
-        """Record a decision and its reason, as soon as it is made."""
-        return self._recorded(lambda: self._task.decide(text, why))
-
-    def rule(self, text: str) -> str:
-        """Record a standing order from the user, in their words. Every reply repeats it."""
-        return self._recorded(lambda: self._task.rule(text))
-
-    def resume(self) -> str:
-        """Lost your place? Get the brief: goal, rules, decisions and the next unit."""
-        return self._task.resume(worker=self._worker).text
-
-    def _recorded(self, record: Callable[[], object]) -> str:
-        def position() -> Position:
-            record()
-            return self._task.hand_out(self._worker)._replace(message="Recorded.")
-
-        return _told(position)
+        offered = [one for one in parameters(name) if one.name not in _NOT_IN_FRAMEWORKS]
+        return declare(run, name, offered, _MORE_DESCRIPTION.get(name, ""))
 
 
-def _told(act: Callable[[], Position]) -> str:
-    """A refusal is an answer, not an exception: it carries the brief, which the model has to see."""
-    try:
-        here = act()
-    except (Refused, InputError) as refusal:
-        return str(refusal)
-    text, unit = reply(here), here.unit
+def _with_whole_unit(position: Position) -> str:
+    """Give the reply and whatever it left out of its unit, since this model has no `waypost show`."""
+    text, unit = reply(position), position.unit
     if not unit:
         return text
-    # This model has no `waypost show`, so it gets whatever the reply has shed of its unit.
     lines = quoted(unit.text if unit.data is None else json.dumps(unit.data, ensure_ascii=False))
-    return text if all(line in text for line in lines) else "\n".join([text, f"## The {here.kind} in full", *lines])
+    return text if all(line in text for line in lines) else "\n".join([text, f"## The {position.kind} in full", *lines])

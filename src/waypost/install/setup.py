@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from waypost.api.project import FOLDER_NAME
+from waypost.commands import for_agents
 from waypost.hosts.registry import Folder
 from waypost.install.edits import Edit
 from waypost.install.files import Drafts, Unusable, real
@@ -16,11 +17,7 @@ from waypost.install.settings import Settings
 SECONDS = 30
 SERVER = {"command": "waypost", "args": ["mcp"]}
 
-# Named one by one, so that a new command is not allowed until someone decides that it should be.
-ROUTINE = (
-    *("resume", "next", "done", "note", "decide", "rule", "recall", "rescue"),
-    *("start", "skip", "block", "reopen", "readback", "shelve", "status", "show", "log", "check"),
-)
+ROUTINE = for_agents("shell")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from waypost.api.worker import LEASE_SECONDS, WorkerStore
 from waypost.errors import WaypostError
 from waypost.runner.job import Executor
 from waypost.runner.options import Options
-from waypost.runner.tally import RunState
+from waypost.runner.run_state import RunState
 from waypost.runner.worker import Stopped, Worker
 from waypost.system import process
 from waypost.task import Task

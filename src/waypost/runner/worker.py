@@ -12,7 +12,7 @@ from waypost.rehydrate.position import finding_line
 from waypost.runner import agents, answers, prompts
 from waypost.runner.job import Executor, Job, Result
 from waypost.runner.options import Agent, Options
-from waypost.runner.tally import RunState
+from waypost.runner.run_state import RunState
 from waypost.system import tree
 from waypost.text import one_line
 

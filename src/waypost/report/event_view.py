@@ -9,26 +9,26 @@ from waypost.text import clip, one_line, plain, size
 _MOST_OUTPUT = 400
 
 
-class Told(NamedTuple):
+class EventRow(NamedTuple):
     at: str
     kind: str
     unit: str
     text: str  # may have several lines
 
 
-def tell(event: Event, *, whole: bool = False) -> Told:
-    """Words are never cut. An output is, unless it is asked for `whole`."""
+def describe(event: Event, *, whole: bool = False) -> EventRow:
+    """Put an event into words. Only its output is ever cut, and not with `whole`."""
     kind = event["status"] if event["event"] == "output" else event["event"]
     parts = [_words(event), _output(event.get("output"), whole), _labelled("worker", event.get("worker"))]
     text = "; ".join(filter(None, parts)) + (f"\n{event['evidence']}" if event.get("evidence") else "")
     at = one_line(str(event.get("at", ""))[:19].replace("T", " "))
-    return Told(at, one_line(kind, 20), one_line(str(event.get("unit") or ""), 60), plain(text).rstrip())
+    return EventRow(at, one_line(kind, 20), one_line(str(event.get("unit") or ""), 60), plain(text).rstrip())
 
 
-def line(told: Told) -> str:
-    """Later lines are marked, so that no text can pass for an event."""
-    words = "  ".join(filter(None, [told.unit, told.text.replace("\n", "\n  | ")]))
-    return f"{told.at}  {told.kind:<8}  {words}".rstrip()
+def line(row: EventRow) -> str:
+    """Format a row. Its later lines are prefixed, so that no text can pass for an event."""
+    words = "  ".join(filter(None, [row.unit, row.text.replace("\n", "\n  | ")]))
+    return f"{row.at}  {row.kind:<8}  {words}".rstrip()
 
 
 def _words(event: Event) -> str:
@@ -43,8 +43,8 @@ def _words(event: Event) -> str:
         case "rule" | "decision" | "retire":
             parts = [f"[{field('id')}] {field('text')}", _labelled("why", field("why"))]
         case "refusal" | "finding":
-            said = f"{field('kind')}: {field('message')}".removesuffix(".")
-            parts = [said, _labelled("summary", field("summary")), _labelled("repaired", field("repair"))]
+            message = f"{field('kind')}: {field('message')}".removesuffix(".")
+            parts = [message, _labelled("summary", field("summary")), _labelled("repaired", field("repair"))]
         case "resume":
             kinds = event.get("findings")
             parts = [_labelled("findings", ", ".join(map(str, kinds)) if isinstance(kinds, list) else "")]

@@ -1,35 +1,30 @@
-"""`waypost report`: one HTML file, from which a person audits a run."""
-
 import os
-from argparse import ArgumentParser, Namespace
 
 from waypost.api.project import Project
-from waypost.cli import caller
-from waypost.cli.commands import Run
-from waypost.cli.reply import Reply, emit, finding_data
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    emit,
+    finding_data,
+)
 from waypost.errors import InputError
 from waypost.report import export_file
 from waypost.report.audit import Audit
 from waypost.report.page import is_report, render
 
 
-def report_command(parser: ArgumentParser) -> Run:
-    explained = "write this file, or - for standard output (default: waypost-report-TASK.html)"
-    parser.add_argument("--out", metavar="FILE", help=explained)
-    return _run
-
-
-def _run(args: Namespace) -> Reply:
-    if args.json and args.out == "-":
+def report(caller: Caller, *, out: str | None = None) -> Reply:
+    """Write one HTML page, from which the user can audit a run."""
+    if caller.wants_json and out == "-":
         raise InputError("Standard output cannot be both JSON and HTML. Give --out a file, or leave out --json.")
-    task = caller.task(args)
+    task = caller.task()
     audit = Audit(task)
-    if args.out == "-":
+    if out == "-":
         # Written here, so that a failure half-way is reported as any other is.
         emit(Reply("", {}, stream=render(audit)), as_json=False)
         return Reply("", {})
-    out = args.out or f"waypost-report-{task.name}.html"
-    if not args.out and os.path.islink(out):
+    is_default, out = not out, out or f"waypost-report-{task.name}.html"
+    if is_default and os.path.islink(out):
         raise InputError(f"Refused to write {out}: it is a link. Delete it, or give --out another name.")
     export_file.require_free(out, Project.find(), audit.details)
     if os.path.isfile(out) and os.path.getsize(out) and not is_report(out):

@@ -1,6 +1,5 @@
 """`waypost start`: says what it understood, so that a misread is seen at once."""
 
-from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -8,13 +7,15 @@ from typing import Any
 
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
-from waypost.cli import caller
-from waypost.cli.commands import Run
-from waypost.cli.reply import Reply, position_data
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    position_data,
+)
 from waypost.errors import InputError
-from waypost.importing import sources, start
-from waypost.importing.records.read import FORMATS
+from waypost.importing import sources
 from waypost.importing.sources import PlanSource, RecordsSource, Source, titled
+from waypost.importing.start import spec_of, statuses
 from waypost.model import Counts, TaskSpec, Unit
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, count, one_line
@@ -22,30 +23,40 @@ from waypost.text import bullet, count, one_line
 _MOST_LISTED = 1000
 
 
-def start_command(parser: ArgumentParser) -> Run:
-    parser.add_argument("plan", nargs="?", help="a Markdown or JSON plan, or a TOML pipeline; - is standard input")
-    parser.add_argument("--records", metavar="FILE", help="in place of a plan: CSV, TSV, JSONL, JSON or lines of text")
-    parser.add_argument("--name", help="the task's name (default: from the file's)")
-    parser.add_argument("--goal", metavar="TEXT", help="the goal; it replaces the plan's, and records need one")
-    parser.add_argument("--rule", action="append", default=[], metavar="TEXT", help="a standing order; may be repeated")
-    parser.add_argument("--review", action="store_true", help="every finished unit waits for `waypost approve`")
-    parser.add_argument("--dry-run", action="store_true", help="show what was understood, and make nothing")
-    parser.add_argument("--section", metavar="HEADING", help="take the plan's steps from under this heading")
-    parser.add_argument(
-        "--id-field", metavar="FIELD", help="take the records' ids from this field (default: 1, 2, 3...)"
-    )
-    parser.add_argument("--format", choices=FORMATS, help="the records' format (default: told from the file)")
-    parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
-    return _run
-
-
-def _run(args: Namespace) -> Reply:
+def start(
+    caller: Caller,
+    plan: str | None = None,
+    records: str | None = None,
+    goal: str | None = None,
+    rule: list[str] | None = None,
+    name: str | None = None,
+    review: bool = False,
+    section: str | None = None,
+    id_field: str | None = None,
+    *,
+    dry_run: bool = False,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> Reply:
+    """Make a task from the path of a Markdown or JSON plan, or of a records file with a goal. It overwrites none."""
     project = Project.find()
-    source = _source(project, args)
-    spec = start.spec_of(source, args.goal, args.rule)
-    if args.dry_run:
+    if (plan is None) == (records is None):
+        raise InputError(
+            "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
+        )
+    if records is not None and section:
+        raise InputError("--section is for plans, and records have no sections. Leave it out.")
+    if records is None and (id_field or format):
+        raise InputError(f"--id-field and --format are for records. Did you mean `waypost start --records {plan}`?")
+    source: Source
+    if records is not None:
+        source = RecordsSource(project.root, records, id_field, encoding, format)
+    else:
+        source = sources.read(project.root, plan or "", section, encoding)
+    spec = spec_of(source, goal, rule or ())
+    if dry_run:
         return _dry_run(source, spec)
-    task = project.hold(caller.conversation(), project.start(args.name or args.task, source, spec, review=args.review))
+    task = project.hold(caller.conversation, project.start(name or caller.task_name, source, spec, review=review))
     inspector, position = Inspector(task), task.status()
     total = (inspector.details().phases[0].counts or Counts()).total
     ends = [unit for unit, _ in inspector.units((0, total - 1), source.phases[0].name)]
@@ -55,30 +66,14 @@ def _run(args: Namespace) -> Reply:
     return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
 
 
-def _source(project: Project, args: Namespace) -> Source:
-    if (args.plan is None) == (args.records is None):
-        raise InputError(
-            "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
-        )
-    if args.records is not None and args.section:
-        raise InputError("--section is for plans, and records have no sections. Leave it out.")
-    if args.records is not None:
-        return RecordsSource(project.root, args.records, args.id_field, args.encoding, args.format)
-    if args.id_field or args.format:
-        raise InputError(
-            f"--id-field and --format are for records. Did you mean `waypost start --records {args.plan}`?"
-        )
-    return sources.read(project.root, args.plan, args.section, args.encoding)
-
-
 def _dry_run(source: Source, spec: TaskSpec) -> Reply:
-    stream, statuses = iter(source.units), start.statuses(source)
+    stream, initial = iter(source.units), statuses(source)
     plan = source.plan if isinstance(source, PlanSource) else None
     listed = [titled(unit) for unit in islice(stream, None if plan else _MOST_LISTED)]
     total, last = len(listed), listed[-1:]
     for unit in stream:
         total, last = total + 1, [unit]
-    rows = [{"id": unit.id, "title": unit.title, "status": statuses.get(unit.id, "open")} for unit in listed]
+    rows = [{"id": unit.id, "title": unit.title, "status": initial.get(unit.id, "open")} for unit in listed]
     decisions = plan.decisions if plan else ()
     lines = ["Dry run: no task was made.", *_understood(source, spec, total, [*listed[:1], *map(titled, last)])]
     lines += [f"Goal: {one_line(spec.goal, 1000)}"]
@@ -97,8 +92,8 @@ def _dry_run(source: Source, spec: TaskSpec) -> Reply:
 
 def _understood(source: Source, spec: TaskSpec, total: int, ends: list[Unit]) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
-    tally = Counter(start.statuses(source).values())
-    stated = "".join(f", {number} already {status}" for status, number in tally.items())
+    by_status = Counter(statuses(source).values())
+    stated = "".join(f", {number} already {status}" for status, number in by_status.items())
     yield f"Read {count(total, source.phases[0].kind)}{stated}: {one_line(source.reading, 600)}."
     for which, unit in zip(("first:", "last: "), ends, strict=False):
         yield f"  {which} {unit.id}  {one_line(unit.title)}"

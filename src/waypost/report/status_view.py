@@ -1,10 +1,10 @@
-"""Where a task stands, told to someone who may not be working on it: it describes, and gives no orders."""
+"""Describes where a task stands. It gives no orders, since its reader may not be working on the task."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from waypost.api.inspector import Inspector
 from waypost.errors import WaypostError
-from waypost.model import Counts, Finding, Position
+from waypost.model import Counts, Finding, Position, Status
 from waypost.rehydrate.position import place
 from waypost.task import Task
 from waypost.text import count, one_line
@@ -14,11 +14,11 @@ _BEFORE, _SHOWN = 3, 9
 
 class Row(NamedTuple):
     id: str
-    status: str  # "next" for the unit that is due
+    status: Status | Literal["next"]
     title: str
 
 
-class Standing(NamedTuple):
+class StatusView(NamedTuple):
     position: Position
     shelved: bool
     rows: list[Row]  # the units around the cursor
@@ -32,7 +32,7 @@ class Standing(NamedTuple):
 
 class Summary(NamedTuple):
     task: str
-    state: str  # ready, waiting, complete or damaged
+    state: Literal["ready", "waiting", "complete", "damaged"]
     shelved: bool
     counts: Counts
     goal: str
@@ -43,7 +43,7 @@ class Summary(NamedTuple):
         return self.task, "shelved" if self.shelved else self.state, finished, one_line(self.goal)
 
 
-def read(task: Task) -> Standing:
+def read(task: Task) -> StatusView:
     position = task.status()
     subject, total = position.unit or position.awaited, position.counts.total
     first = max(0, min((subject.index if subject else position.cursor) - _BEFORE, total - _SHOWN))
@@ -51,37 +51,39 @@ def read(task: Task) -> Standing:
         Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
         for unit, status in Inspector(task).units(range(first, first + _SHOWN), position.phase)
     ]
-    return Standing(position, position.shelved, rows, first, total - first - len(rows))
+    return StatusView(position, position.shelved, rows, first, total - first - len(rows))
 
 
 def summary(task: Task) -> Summary:
-    """One task that cannot be read must not hide the others."""
+    """Sum a task up. One that cannot be read is reported as damaged, so that it does not hide the others."""
     try:
         position = task.status()
     except WaypostError as error:
         return Summary(task.name, "damaged", False, Counts(), str(error))
-    state = "damaged" if any(finding.stops for finding in position.findings) else position.state
-    return Summary(task.name, state, position.shelved, position.counts, position.goal)
+    damaged = any(finding.stops for finding in position.findings)
+    return Summary(
+        task.name, "damaged" if damaged else position.state, position.shelved, position.counts, position.goal
+    )
 
 
-def tally(position: Position) -> str:
+def counts_line(position: Position) -> str:
     counts = position.counts
     others = (("skipped", counts.skipped), ("blocked", counts.blocked), ("in review", counts.review))
     parts = [f"{counts.done:,} of {count(counts.total, position.kind)} done", *(f"{n:,} {w}" for w, n in others if n)]
-    return ", ".join(parts) + f" in phase {one_line(position.phase)}" * (position.phase != "main")
+    return ", ".join(parts) + ("" if position.phase == "main" else f" in phase {one_line(position.phase)}")
 
 
 def finding(found: Finding) -> str:
     return f"{found.kind}: {one_line(found.message, 900)}"
 
 
-def outlook(standing: Standing) -> list[str]:
-    position, commands = standing.position, standing.position.commands
-    said = [f"`{commands('check')}` says more about the findings."] * bool(position.findings)
+def closing_lines(view: StatusView) -> list[str]:
+    position, commands = view.position, view.position.commands
+    lines = [f"`{commands('check')}` says more about the findings."] if position.findings else []
     if position.state == "complete":
-        return [*said, "The task is complete."]
-    resume = f"waypost resume --task {position.task}" if standing.shelved else commands("resume")
-    return [*said, _where(position), f"If you are asked to continue it, `{resume}` does so."]
+        return [*lines, "The task is complete."]
+    resume = f"waypost resume --task {position.task}" if view.shelved else commands("resume")
+    return [*lines, _where(position), f"If you are asked to continue it, `{resume}` does so."]
 
 
 def _where(position: Position) -> str:

@@ -1,17 +1,19 @@
 """`waypost show`: everything that a brief may leave out, in full."""
 
 import json
-from argparse import ArgumentParser, Namespace
 from typing import NamedTuple
 
 from waypost.api.inspector import Inspector, TaskDetails
-from waypost.cli import caller, events
-from waypost.cli.commands import Run
-from waypost.cli.loop import add_phase
-from waypost.cli.reply import Reply, unit_data
+from waypost.commands.call import (
+    Caller,
+    Id,
+    Reply,
+    unit_data,
+)
 from waypost.errors import InputError
 from waypost.model import CommandFormatter, Event, Outcome, Unit
 from waypost.rehydrate.sections import about
+from waypost.report import event_view
 from waypost.system import tree
 from waypost.text import bullet, clip, one_line, plain, quoted, section, size
 
@@ -26,21 +28,16 @@ class Changes(NamedTuple):
     cut: bool
 
 
-def show_command(parser: ArgumentParser) -> Run:
-    parser.add_argument("id", nargs="?", help="a unit's id (default: show the task itself)")
-    parser.add_argument("--rules", action="store_true", help="only the rules in force")
-    parser.add_argument("--decisions", action="store_true", help="only the decisions in force")
-    add_phase(parser)
-    return _run
-
-
-def _run(args: Namespace) -> Reply:
-    only = [part for part in ("rules", "decisions") if getattr(args, part)]
-    if args.id is None:
-        return _task(Inspector(caller.task(args)).details(), only)
+def show(
+    caller: Caller, id: Id | None = None, phase: str = "", *, rules: bool = False, decisions: bool = False
+) -> Reply:
+    """See one unit in full or, with no id, all of the task's rules and decisions."""
+    only = [part for part, wanted in (("rules", rules), ("decisions", decisions)) if wanted]
+    if id is None:
+        return _task(Inspector(caller.task()).details(), only)
     if only:
         raise InputError(f"--{only[0]} is about the whole task. Leave out either it or the id.")
-    return _unit(Inspector(caller.task(args)), args.id, args.phase)
+    return _unit(Inspector(caller.task()), str(id), phase)
 
 
 def _task(task: TaskDetails, only: list[str]) -> Reply:
@@ -73,26 +70,26 @@ def _task(task: TaskDetails, only: list[str]) -> Reply:
 
 def _unit(inspector: Inspector, id: str, phase: str) -> Reply:
     """Show one unit whole, with what a reviewer needs to judge it."""
-    (unit, kind, status, _), commands, happened, outcomes = inspector.unit(id, phase)
+    (unit, kind, status, _), commands, events, outcomes = inspector.unit(id, phase)
     task = inspector.details()
     name, goal, rules = task.position.task, task.spec.goal, list(task.rules.values())
-    past = {key: [event for event in happened if event["event"] == part] for key, (part, _) in _PARTS.items()}
+    history = {key: [event for event in events if event["event"] == part] for key, (part, _) in _PARTS.items()}
     changes = _changes(task.project, outcomes)
     parts = [
         f"# {kind.capitalize()} {one_line(unit.name)} of task {name}: {status}",
-        *_itself(unit, task.position.plan),
+        *_unit_sections(unit, task.position.plan),
         section("Goal of the task", quoted(goal)),
         section("Rules", map(bullet, rules)),
-        *(section(heading, map(_told, past[key])) for key, (_, heading) in _PARTS.items()),
+        *(section(heading, map(_event_line, history[key])) for key, (_, heading) in _PARTS.items()),
         *_changed(changes),
         _verdicts(commands, unit) if status == "review" else "",
     ]
-    data = {"task": name, "phase": unit.phase, "status": status, "goal": goal, "rules": rules, **past}
+    data = {"task": name, "phase": unit.phase, "status": status, "goal": goal, "rules": rules, **history}
     whole = unit_data(unit) | {"writes": unit.writes, "verify": unit.verify}
     return Reply("\n\n".join(filter(None, parts)) + "\n", data | {"unit": whole, "changes": changes._asdict()})
 
 
-def _itself(unit: Unit, plan: str) -> list[str]:
+def _unit_sections(unit: Unit, plan: str) -> list[str]:
     data = "" if unit.data is None else json.dumps(unit.data, ensure_ascii=False)
     return [
         "\n".join(map(bullet, [f"Title: {unit.title}", *about(unit, plan)])),
@@ -101,8 +98,8 @@ def _itself(unit: Unit, plan: str) -> list[str]:
     ]
 
 
-def _told(event: Event) -> str:
-    return "- " + events.line(events.tell(event, whole=True)._replace(unit=""))
+def _event_line(event: Event) -> str:
+    return "- " + event_view.line(event_view.describe(event, whole=True)._replace(unit=""))
 
 
 def _changes(project: str, outcomes: list[Outcome]) -> Changes:

@@ -1,0 +1,44 @@
+import json
+import sys
+from collections.abc import Collection, Iterable, Iterator
+
+from waypost.api.inspector import Inspector
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    is_colour_terminal,
+)
+from waypost.model import Event
+from waypost.report import event_view
+
+DEFAULT_LIMIT = 50
+
+
+def log(caller: Caller, *, limit: int = DEFAULT_LIMIT, all: bool = False, only: Collection[str] = ()) -> Reply:
+    """Show what has happened, oldest first."""
+    inspector = Inspector(task := caller.task())
+    found: Iterable[Event]
+    if all:
+        found, more = inspector.events(only), False
+    else:
+        latest = inspector.latest_events(limit + 1, only)
+        found, more = latest[-limit:], len(latest) > limit
+    if caller.wants_json:
+        return Reply("", {}, stream=_json(task.name, found, more))
+    heading = f"Task {task.name}, oldest first. Times are UTC."
+    if more:
+        heading += f" These are the last {limit:,}: for more, add --limit N or --all."
+    rows = map(event_view.describe, found)
+    if is_colour_terminal(sys.stdout):
+        from waypost.report.rich_view import draw_log
+
+        return Reply("", {}, stream=draw_log(heading, rows))
+    return Reply(heading + "\n", {}, stream=(event_view.line(one) + "\n" for one in rows))
+
+
+def _json(task: str, found: Iterable[Event], more: bool) -> Iterator[str]:
+    """Write one object a piece at a time, because a million entries would not fit in memory."""
+    yield f'{{"task": {json.dumps(task)}, "more": {json.dumps(more)}, "entries": ['
+    for number, event in enumerate(found):
+        yield (", " if number else "") + json.dumps(event)
+    yield "]}\n"

@@ -1,0 +1,41 @@
+from collections.abc import Iterable
+
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    position_data,
+)
+from waypost.importing.mapping import Row
+from waypost.rehydrate.brief import reply, rules_warning
+from waypost.text import bullet, one_line
+
+
+def replan(
+    caller: Caller,
+    plan: str | None = None,
+    section: str | None = None,
+    *,
+    same: Iterable[tuple[str, str]] = (),
+    dry_run: bool = False,
+) -> Reply:
+    """Take in an edited plan or task.md, and say which step became which."""
+    task = caller.task()
+    rows, changes = task.replan(plan, section=section, same=dict(same), dry_run=dry_run)
+    position = task.status()
+    lines = ["Dry run: nothing was changed." if dry_run else f"Replanned task {task.name}."]
+    lines += [*map(_line, rows), *map(bullet, changes)]
+    drops_finished_work = any(row.change == "removed" and row.status == "done" for row in rows)
+    if drops_finished_work and any(row.change == "added" for row in rows):
+        how = "add --same ID=LABEL" if dry_run else "record it with `waypost done ID`"
+        lines.append(f"A reworded step counts as new. If an added step is finished work under new words, {how}.")
+    if not dry_run:
+        lines += [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
+    return Reply(
+        "\n".join(lines) + "\n",
+        position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes},
+    )
+
+
+def _line(row: Row) -> str:
+    label = f" (now {row.label} in the plan)" if row.label not in ("", row.id) else ""
+    return f"  {row.change:<8}{row.status:<8}{row.id}{label}  {one_line(row.title, 100)}".rstrip()

@@ -1,0 +1,17 @@
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    of_position,
+)
+from waypost.rehydrate.brief import rules_warning
+
+
+def rule(caller: Caller, text: str, worker: str = "") -> Reply:
+    """Record a standing order from the user, in their words. Every reply repeats it."""
+    task = caller.task()
+    id = task.rule(text)
+    position = task.status(worker)
+    warning = rules_warning(position)
+    return of_position(
+        position._replace(message=f"Recorded rule {id}. {warning}".strip()), id=id, warning=warning or None
+    )

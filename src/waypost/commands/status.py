@@ -1,0 +1,57 @@
+import sys
+
+from waypost.api.project import Project
+from waypost.commands.call import (
+    Caller,
+    Reply,
+    is_colour_terminal,
+    position_data,
+)
+from waypost.report import status_view
+from waypost.report.status_view import StatusView
+from waypost.text import one_line
+
+
+def status(caller: Caller, *, all: bool = False) -> Reply:
+    """See where a task stands, without taking it up."""
+    if all:
+        return _every_task(caller)
+    view = status_view.read(caller.task())
+    data = position_data(view.position) | {"shelved": view.shelved}
+    if is_colour_terminal(sys.stdout) and not caller.wants_json:
+        from waypost.report.rich_view import draw_status
+
+        return Reply(draw_status(view), data)
+    return Reply(_plain(view), data)
+
+
+def _every_task(caller: Caller) -> Reply:
+    project = Project.find()
+    tasks = [status_view.summary(project.task(name)) for name in project.task_names()]
+    data = {"tasks": [task._asdict() | {"counts": task.counts._asdict()} for task in tasks]}
+    if not tasks:
+        return Reply("There is no task here. `waypost start PLAN` begins one.\n", data)
+    if is_colour_terminal(sys.stdout) and not caller.wants_json:
+        from waypost.report.rich_view import draw_tasks
+
+        return Reply(draw_tasks(tasks), data)
+    return Reply("".join(line + "\n" for line in _columns([task.cells for task in tasks])), data)
+
+
+def _plain(view: StatusView) -> str:
+    position = view.position
+    lines = [f"Task {position.task} ({view.state}): {status_view.counts_line(position)}."]
+    lines += [f"Goal: {one_line(position.goal, 600)}", ""]
+    if view.before:
+        lines.append(f"  ({view.before:,} earlier)")
+    lines += ["  " + line for line in _columns([(row.status, row.id, row.title) for row in view.rows])]
+    if view.after:
+        lines.append(f"  ({view.after:,} more)")
+    if position.findings:
+        lines += ["", "Findings:", *(f"- {status_view.finding(f)}" for f in position.findings)]
+    return "\n".join([*lines, "", *status_view.closing_lines(view), ""])
+
+
+def _columns(rows: list[tuple[str, ...]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
