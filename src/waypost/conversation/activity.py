@@ -30,6 +30,23 @@ class Activity:
         self.last_hold = ""  # the last command by which the conversation took hold of a task
         self.last_answer = ""  # of the last such call that was made through MCP
         self.this_turn: deque[Event] = deque(maxlen=6)
+        self.folder = ""
+        self.said: deque[Event] = deque(maxlen=4)
+
+    def take(self, event: Event) -> None:
+        """Add the next event of the conversation, of whatever kind."""
+        if event.kind == "result":
+            self.result(event)
+        elif event.kind == "call":
+            self.call(event)
+        elif event.kind == "end" and event.ok is not False:
+            self.turn_ended()
+        elif event.kind == "prompt":
+            self.this_turn.clear()
+        elif event.kind == "reply":
+            self.said.append(event)
+        elif event.kind == "place":
+            self.folder = event.text or self.folder
 
     def call(self, event: Event) -> None:
         if len(event.text) > _KEPT_CHARS:
