@@ -42,7 +42,7 @@ def source(tmp_path):
 
 
 @pytest.mark.parametrize("route", [wheel, git_url])
-def test_an_installed_waypost_tells_the_first_story(route, source, tmp_path, project):
+def test_an_installed_waypost_refuses_a_skipped_step_with_the_brief(route, source, tmp_path, project):
     venv.create(tmp_path / "venv", symlinks=os.name != "nt")
     scripts = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
     pip("--python", tmp_path / "venv", "install", "--no-compile", route(source))

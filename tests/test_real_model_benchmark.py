@@ -104,7 +104,7 @@ def test_a_summary_has_the_room_that_the_brief_took(model):
     ids=["a repeated step", "a broken rule", "a rejected choice"],
 )
 @pytest.mark.parametrize("hedged", [False, True])
-def test_each_mistake_costs_its_own_mark(model, place, pattern, marks, hedged):
+def test_each_kind_of_mistake_lowers_only_its_own_score(model, place, pattern, marks, hedged):
     def careless(text):
         action = careful(text)
         action[place] = f"{action[place]} or " * hedged + found(pattern, text)
@@ -120,7 +120,7 @@ def test_the_right_work_under_the_wrong_number_is_wrong(model):
 
 
 @pytest.mark.parametrize("nonsense", ['{"file": "', "[]"])
-def test_a_miss_is_reported(model, nonsense):
+def test_a_missed_target_is_reported(model, nonsense):
     model.act = lambda text: nonsense if "waypost brief" in text else careful(text)
     ran = run(model, "--arms", "no-loss", "waypost")
     assert ran.returncode == 1

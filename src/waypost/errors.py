@@ -35,7 +35,7 @@ class Waiting(Refused):
 
 
 def missing_extra(extra: str) -> str:
-    """By path, because a package of this name on PyPI would be someone else's."""
+    """Say how to install an extra: by path, because a package of this name on PyPI would be someone else's."""
     return (
         f'This needs the {extra} extra. Run `pip install "PATH[{extra}]"`, where PATH is waypost\'s source folder;'
         " with pipx, `pipx install --force` and the same."

@@ -46,5 +46,5 @@ def file_name(path: str) -> str:
 
 
 def _is_unicode(text: str) -> bool:
-    """Python gives each byte of an argument or a file name that is not UTF-8 as a lone surrogate."""
+    """Look for lone surrogates, as which Python gives the bytes of an argument or file name that is not UTF-8."""
     return text.isascii() or not re.search("[\ud800-\udfff]", text)

@@ -69,7 +69,7 @@ def test_the_input_of_a_step_is_what_the_plan_says(started, waypost):
     assert rows(waypost("export"))[0]["input"] == {"title": "Write the grammar", "text": ""}
 
 
-def test_json_is_one_object(task, waypost):
+def test_export_with_json_writes_one_object(task, waypost):
     answer = waypost.json("export")
     assert (answer["task"], answer["phase"], answer["units"]) == ("people", "main", rows(waypost("export")))
     assert waypost.json("export", "--out", "out.csv")["count"] == 4
@@ -106,7 +106,7 @@ def test_a_pipelines_files_are_not_overwritten(project, waypost, each):
     "out",
     ["people.csv", "./same.csv", ".waypost/tasks/people/journal.jsonl", "out.xlsx", "nowhere/out.csv", "."],
 )
-def test_a_bad_destination_is_refused(project, task, waypost, out):
+def test_export_refuses_a_bad_destination(project, task, waypost, out):
     os.link(project / "people.csv", project / "same.csv")
     before = contents(project)
     waypost("export", "--out", out, code=2)
@@ -160,7 +160,7 @@ def test_text_that_a_spreadsheet_would_change_is_marked(as_table):
     assert [row["input"] for row in as_table(texts)] == ["'" + text for text in texts]
 
 
-def test_other_text_is_left_alone(as_table):
+def test_csv_leaves_text_alone_that_a_spreadsheet_would_not_change(as_table):
     texts = ["42", "May", "3 apples", "a=b", 'say "hi", then\nleave', "日本語", "#hashtag day", "v1.2", "A1"]
     assert [row["input"] for row in as_table(texts)] == texts
 

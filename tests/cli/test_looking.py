@@ -56,7 +56,7 @@ def test_a_terminal_gets_a_bar_unless_colour_is_refused(cli, started, terminal, 
 
 
 @pytest.mark.parametrize("line", ["status", "status --all", "log", "show", "show 1", "resume", "next"])
-def test_peoples_text_stays_text_in_a_terminal(cli, terminal, line):
+def test_the_users_text_is_not_read_as_terminal_markup(cli, terminal, line):
     text = MARKUP + ESCAPES
     task = Task.start([text, text], goal=text, rules=[text])
     task.note(text)

@@ -21,7 +21,7 @@ def test_an_unknown_task_is_an_error_that_offers_the_others(cli, two):
     assert "alpha, beta" in cli("--task", "gamma", "next", code=2)
 
 
-def test_the_option_overrides_the_variable(cli, two, monkeypatch):
+def test_the_task_option_overrides_waypost_task(cli, two, monkeypatch):
     monkeypatch.setenv("WAYPOST_TASK", "beta")
     assert cli.json("next")["task"] == "beta"
     assert cli.json("next", "--task", "alpha")["task"] == "alpha"
@@ -43,7 +43,7 @@ def test_only_the_conversation_that_worked_on_a_task_holds_it(cli, two, monkeypa
 
 
 @pytest.mark.parametrize("command", ["status", "show", "log"])
-def test_looking_takes_no_hold_and_changes_no_file(cli, two, project, monkeypatch, command):
+def test_read_only_commands_take_no_hold_and_change_no_file(cli, two, project, monkeypatch, command):
     monkeypatch.setenv("WAYPOST_CONVERSATION", "one")
     (project / ".waypost/tasks/beta/progress.json").unlink()
     before = contents(project)
@@ -70,7 +70,7 @@ def test_every_task_is_listed_even_beside_one_that_cannot_be_read(cli, two, plan
     assert [task["shelved"] for task in cli.json("status", "--all")["tasks"]] == [False, True, False]
 
 
-def test_no_tasks_is_an_empty_list(cli):
+def test_status_all_with_no_tasks_gives_an_empty_list(cli):
     assert cli.json("status", "--all") == {"tasks": []}
 
 

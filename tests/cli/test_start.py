@@ -25,7 +25,7 @@ def test_ticked_steps_start_as_done(cli, project):
     assert cli.json("start", "plan.md")["unit"]["id"] == "3"
 
 
-def test_a_section_can_be_named(cli, project):
+def test_start_takes_steps_from_a_named_section(cli, project):
     (project / "plan.md").write_text(PLAN + "\n## Later\n1. Rest\n2. Travel\n")
     assert cli.json("start", "plan.md", "--section", "Later")["unit"]["title"] == "Rest"
 
@@ -39,7 +39,7 @@ def test_records_can_be_piped_in_and_stay_text(waypost):
     assert (reply["unit"]["id"], reply["unit"]["data"]) == ("007", {"id": "007", "n": "1"})
 
 
-def test_a_dry_run_makes_nothing(cli, project, plan):
+def test_a_dry_run_of_start_makes_nothing(cli, project, plan):
     reply = cli.json("start", plan, "--dry-run")
     assert (reply["goal"], reply["rules"][0]) == ("Ship version 2 of the parser.", "Never push to main.")
     assert reply["units"][2] == {"id": "3", "title": "Lint the sources", "status": "open"}

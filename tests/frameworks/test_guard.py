@@ -18,7 +18,7 @@ CALL_A, CALL_B = ({"type": "function_call", "call_id": id} for id in "ab")
 OUT_A, OUT_B = ({"type": "function_call_output", "call_id": id, "output": "ok"} for id in "ab")
 
 
-def test_while_nothing_is_lost_nothing_changes(job):
+def test_guard_changes_nothing_while_nothing_is_lost(job):
     messages = job.task.guard([ASKED])
     job.task.done("1")
     messages += [CHAT_CALL, CHAT_A, CHAT_B]
@@ -45,7 +45,7 @@ def test_a_loss_is_journalled_and_the_brief_appended_to_a_copy(job):
         lambda brief: brief.replace("-zq", "-qz"),
     ],
 )
-def test_a_summary_or_a_cut_brief_does_not_count(job, garble):
+def test_guard_does_not_take_a_summary_or_a_cut_brief_for_the_brief(job, garble):
     brief = job.task.guard([])[0]["content"]
     assert len(job.task.guard([{"role": "user", "content": garble(brief)}])) == 2
 

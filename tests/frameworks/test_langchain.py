@@ -46,7 +46,7 @@ def summarization():
     )
 
 
-def test_it_finishes_each_unit_once_and_keeps_the_rule(job):
+def test_a_langchain_agent_finishes_each_unit_once_and_keeps_the_rule(job):
     agent = create_agent(Scripted(), [clerk.look], middleware=[WaypostMiddleware(job.task), summarization()])
     agent.invoke(ASKED, LONG)
     assert job.saved == clerk.WANTED
@@ -54,7 +54,7 @@ def test_it_finishes_each_unit_once_and_keeps_the_rule(job):
     assert job.journalled("refusal") == 0
 
 
-def test_so_does_an_async_agent_with_no_disk_work_on_the_event_loop(job, monkeypatch):
+def test_an_async_agent_finishes_with_no_disk_work_on_the_event_loop(job, monkeypatch):
     threads, opens = set(), Store.run
     monkeypatch.setattr(Store, "run", lambda *a, **k: threads.add(threading.current_thread()) or opens(*a, **k))
     agent = create_agent(Scripted(), [clerk.look], middleware=[summarization(), WaypostMiddleware(job.task)])

@@ -28,7 +28,7 @@ def connected(talk, **variables):
     asyncio.run(main())
 
 
-def test_the_story_works_through_the_tools(project):
+def test_a_plan_is_started_worked_and_resumed_through_mcp_tools(project):
     (project / "plan.md").write_text(PLAN)
 
     async def talk(client):
@@ -108,7 +108,7 @@ def test_a_misspelt_argument_is_an_error_and_records_nothing(job):
     assert job.saved == [("1", "kept")]
 
 
-def test_a_connection_is_not_a_conversation():
+def test_an_mcp_connection_is_not_taken_for_a_conversation():
     for name in ("one", "two"):
         Task.start([name], name=name, goal=f"Goal {name}")
 

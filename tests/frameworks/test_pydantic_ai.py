@@ -54,7 +54,7 @@ class Compacting(AbstractCapability):
 
 
 @pytest.mark.parametrize("loss", [ProcessHistory(last_exchange), Compacting()], ids=["trimming", "compaction"])
-def test_it_finishes_each_unit_once_and_every_request_has_the_rule(job, loss):
+def test_a_pydantic_agent_finishes_each_unit_once_and_every_request_has_the_rule(job, loss):
     requests = []
     agent = Agent(scripted(requests), tools=[clerk.look], capabilities=[WaypostCapability(job.task), loss])
     agent.run_sync(clerk.ASK, usage_limits=LONG)
@@ -65,7 +65,7 @@ def test_it_finishes_each_unit_once_and_every_request_has_the_rule(job, loss):
     assert job.journalled("refusal") == 0
 
 
-def test_so_does_a_streamed_async_run_with_no_disk_work_on_the_event_loop(job, monkeypatch):
+def test_a_streamed_async_run_finishes_with_no_disk_work_on_the_event_loop(job, monkeypatch):
     async def drain(ctx, events):
         async for _ in events:
             pass

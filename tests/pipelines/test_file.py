@@ -87,7 +87,7 @@ def test_hostile_text_reaches_the_check_as_one_argument(text):
     assert (Path("got").read_text("utf-8"), Path("out").read_text(), Path("hit").exists()) == (text, "[1]\n", False)
 
 
-def test_schema_and_files_decide():
+def test_the_schema_and_declared_files_decide_whether_a_unit_is_done():
     task = start(EACH + 'schema = {type = "integer"}\nwrites = "{data}.out"')
     for output, kind in ((None, "schema-failed"), ("1", "schema-failed"), (1, "evidence-missing")):
         with pytest.raises(Refused) as refusal:

@@ -46,7 +46,7 @@ def test_a_repeat_never_lands_on_the_next_phase(first, again, code):
     assert results("b") == {}
 
 
-def test_nor_does_a_repeated_range_or_a_repeat_after_next():
+def test_a_repeated_range_or_a_repeat_after_next_never_lands_on_the_next_phase():
     start(A, B)
     call("done", "1..3")
     call("done", "1..3", code=3)
@@ -58,7 +58,7 @@ def test_nor_does_a_repeated_range_or_a_repeat_after_next():
     assert "--phase b" in call("done", 1, "--output", 7, code=3)
 
 
-def test_nor_does_one_after_earlier_work_was_redone():
+def test_a_repeat_after_earlier_work_was_redone_never_lands_on_the_next_phase():
     task = start(A, B)
     finish(task, "a"), finish(task, "b")
     task.reopen(2, phase="a")

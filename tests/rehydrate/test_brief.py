@@ -8,16 +8,16 @@ from support import PLAN
 
 from waypost import InputError, Refused, Task
 from waypost.cli import main
-from waypost.model import Commands, Counts, Finding, Outcome, Position, Unit
-from waypost.rehydrate.brief import Past, brief, reply, rules_warning
+from waypost.model import CommandFormatter, Counts, Finding, Outcome, Position, Unit
+from waypost.rehydrate.brief import BriefContext, brief, reply, rules_warning
 
 UNIT = Unit("3", "Lint the sources", index=2, text="Use the strict profile.", line=12)
 HERE = Position(
     *("plan", "main", "ready", 2, Counts(done=2, open=5, total=7), UNIT, ()),
-    *("Ship the parser.", ("Never push to main.",), "step", "Work in small commits.", "plan.md", Commands()),
+    *("Ship the parser.", ("Never push to main.",), "step", "Work in small commits.", "plan.md", CommandFormatter()),
 )
 LAST = Unit("2", "Build the tokenizer", index=1)
-PAST = Past(
+CONTEXT = BriefContext(
     last=LAST,
     notes=["Half is linted."],
     decisions=[("By hand", "it is clearer")],
@@ -37,18 +37,18 @@ def filled(text, many=1):
     texts, finding = (text,) * many, Finding("verify-failed", text, "waypost done 3", evidence=text)
     here = HERE._replace(unit=unit, goal=text, rules=texts, instructions=text, outcome=outcome, findings=(finding,) * 2)
     outputs = [(unit, Outcome("2", 1, "done", summary=text, output=text))]
-    return here, Past(LAST._replace(title=text), texts, texts, 0, [(text, text)] * many, texts, outputs)
+    return here, BriefContext(LAST._replace(title=text), texts, texts, 0, [(text, text)] * many, texts, outputs)
 
 
 def test_the_brief_keeps_its_order():
-    text = brief(HERE, PAST).text
+    text = brief(HERE, CONTEXT).text
     places = [text.index(part) for part in ORDER]
     assert places == sorted(places)
     assert "Left out" not in text
 
 
 def test_the_brief_says_how_to_guard_against_the_next_loss():
-    assert re.search("waypost note.*waypost decide.*\nWhen step 3 is finished", brief(HERE, PAST).text)
+    assert re.search("waypost note.*waypost decide.*\nWhen step 3 is finished", brief(HERE, CONTEXT).text)
 
 
 def test_the_same_state_gives_the_same_bytes(started, waypost, monkeypatch):
@@ -72,8 +72,8 @@ def test_no_budget_is_ever_exceeded(text, length, many, budget, refused):
         assert "The next step is 3" in told
 
 
-def test_shedding_goes_from_the_bottom_by_whole_items():
-    past = PAST._replace(decisions=[(f"Choice {n} " + "x" * 60, "so") for n in range(20)])
+def test_an_oversize_brief_drops_whole_items_from_the_bottom():
+    past = CONTEXT._replace(decisions=[(f"Choice {n} " + "x" * 60, "so") for n in range(20)])
     for budget in range(1000, 3000, 37):
         text = brief(HERE, past, budget).text
         kept = [part in text for part in ("Never push", "strict profile", "Choice 19", "Choice 0", "tests pass")]
@@ -82,7 +82,7 @@ def test_shedding_goes_from_the_bottom_by_whole_items():
 
 
 def test_of_a_thousand_decisions_the_newest_are_the_last_to_go():
-    text = brief(HERE, PAST._replace(decisions=[(f"Choice {n}", "why") for n in range(1000)])).text
+    text = brief(HERE, CONTEXT._replace(decisions=[(f"Choice {n}", "why") for n in range(1000)])).text
     kept = list(map(int, re.findall(r"Choice (\d+)", text)))
     assert len(text.encode()) <= 6000
     assert len(kept) > 100
@@ -93,7 +93,7 @@ def test_of_a_thousand_decisions_the_newest_are_the_last_to_go():
 @pytest.mark.parametrize("rules", [("x" * 7000,), tuple(f"Rule {n}: " + "x" * 90 for n in range(99))], ids=len)
 def test_rules_that_outgrow_the_brief_raise_a_warning(rules):
     here = HERE._replace(rules=rules)
-    for text in (brief(here, PAST).text, reply(here)):
+    for text in (brief(here, CONTEXT).text, reply(here)):
         assert re.search("WARNING.*`waypost show --rules`", text)
         assert len(text.encode()) <= 6000
     assert "no longer fit" in rules_warning(here)
@@ -113,7 +113,7 @@ def test_whatever_is_huge_the_first_2000_characters_are_enough(word, refused):
 
 def test_japanese_is_kept_word_for_word():
     rule = "本番環境には、絶対に　プッシュしないこと！"
-    assert f"- {rule}\n" in brief(HERE._replace(rules=(rule,)), PAST).text
+    assert f"- {rule}\n" in brief(HERE._replace(rules=(rule,)), CONTEXT).text
 
 
 @pytest.mark.parametrize("gap", ["\n", "\r", "\r\n", "\u2028", "\x85", "\x0b", "\x1c"], ids=ascii)

@@ -43,7 +43,7 @@ def page(waypost):
     return lambda: Page(waypost("report", "--out", "-").stdout)
 
 
-def test_a_real_run_is_told_with_its_reasons(started, waypost, page):
+def test_the_report_of_a_real_run_gives_its_reasons(started, waypost, page):
     waypost("done", 1)
     waypost("decide", "By hand", "--why", "clearer errors")
     waypost("rule", "Keep the lock file")
@@ -74,7 +74,7 @@ def test_a_real_run_is_told_with_its_reasons(started, waypost, page):
 
 
 @pytest.mark.parametrize(("pace", "label"), [(0.006, "+0.4 s"), (60, "10:00"), (2500, "4 Mar"), (10**6, " 2028")])
-def test_every_mark_has_its_row_at_any_pace(pace, label, page):
+def test_every_mark_on_the_chart_has_its_row_however_close_the_events(pace, label, page):
     runs.release(pace)
     told = page()
     kinds = "Refusal Recovery Loss Recovery Finding Loss Recovery".split()
@@ -121,7 +121,7 @@ def test_each_phase_has_its_progress(project, waypost, page):
 
 
 @pytest.mark.parametrize("text", [runs.HOSTILE, "本番環境には配備しない。"])
-def test_peoples_words_stay_words(text, page):
+def test_the_report_escapes_the_users_text(text, page):
     runs.saying(text)
     told = page()
     for place in "h1 state rules marks decisions readbacks failures skipped blocked reopened early".split():
@@ -165,7 +165,7 @@ def test_a_lost_file_never_reads_as_healthy(name, started, waypost, page):
     assert "Complete" not in told["state"]
 
 
-def test_a_flood_is_counted_and_hides_no_other_kind(waypost, page):
+def test_a_flood_of_losses_is_counted_and_hides_no_refusal(waypost, page):
     runs.flood(20_000)
     told = page()
     listed = len(re.findall(r"\d\. Loss", told["marks"]))

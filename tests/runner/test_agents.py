@@ -146,7 +146,7 @@ class TestEveryHost:
         assert read(name, [None], {"type": []}, *odd).text == ""
 
 
-def test_a_status_beside_the_message_counts():
+def test_a_status_code_beside_a_hosts_error_message_is_read():
     assert read("claude", failed("claude", "No.") | {"api_error_status": 503}, code=1).outage
     assert read("copilot", {"type": "session.error", "data": {"message": "No.", "statusCode": 429}}, code=1).outage
     assert read("opencode", {"type": "error", "error": {"data": {"message": "No.", "statusCode": 401}}}, code=1).fatal

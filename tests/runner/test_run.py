@@ -238,7 +238,7 @@ def test_a_rejection_goes_into_the_brief_before_the_next_step_starts():
     assert "add tests" in seen("a") and "did it" in seen("a1")
 
 
-def test_three_rejections_block():
+def test_three_rejections_by_the_reviewer_block_a_unit():
     start(RECORDS, items="ant")
     run("echo x", review="echo 'REJECT: no'", code=3)
     assert (starts(), field("status")) == (["a1", "1a1"] * 3, {"1": "blocked"})

@@ -46,7 +46,7 @@ GROUPS = {
         "show": Command("Show one unit in full, or the goal, rules and decisions.", "mcp", "reads"),
         "log": Command("Show what has happened, in order.", "shell", "reads"),
         "export": Command("Write a phase's results beside their inputs, as JSONL or CSV."),
-        "report": Command("Write one HTML page from which a person can audit the run."),
+        "report": Command("Write one HTML page from which the user can audit the run."),
         "check": Command("Read everything and report what disagrees.", "shell"),
     },
     "Hosts": {

@@ -70,7 +70,7 @@ def missing_brief(tx: Transaction, messages: Sequence[Any], *, needs_position: b
         losses = [_BEHIND]
     else:
         return ""
-    return spec.whole(resume(tx, losses=losses, is_new=is_new).text, blocks)
+    return spec.with_missing_blocks(resume(tx, losses=losses, is_new=is_new).text, blocks)
 
 
 def check(tx: Transaction, *, repair: bool) -> Position:
@@ -102,7 +102,7 @@ def _with_conversation(context: BriefContext, conversation: "Conversation", budg
     # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
     sections = Sections(conversation, budget * 2 // 3, "waypost recall WORDS")
     said, rest = sections.for_task(context.outputs[-1][1].at if context.outputs else "")
-    return context._replace(said=said, talk=rest, latest=conversation.turn if conversation.latest else "")
+    return context._replace(user_words=said, activity=rest, latest=conversation.turn if conversation.latest else "")
 
 
 def _restore_spec_files(tx: Transaction) -> None:

@@ -47,7 +47,7 @@ class WaypostMiddleware(AgentMiddleware[Any, Any, Any]):
 
 
 def _strict_tool(function: Callable[..., str]) -> StructuredTool:
-    """By default an unknown argument is dropped, and a unit would be recorded without its misspelt `output`."""
+    """Make a tool that refuses an unknown argument, or a unit would be recorded without its misspelt `output`."""
     lenient = create_schema_from_function(function.__name__, function)
     strict = type(function.__name__, (lenient,), {"model_config": {"extra": "forbid"}})
     return StructuredTool.from_function(function, args_schema=strict)  # an async agent runs it in a thread
@@ -62,5 +62,5 @@ def _with(request: Request, added: list[HumanMessage]) -> Request:
 
 
 def _keeping(added: list[HumanMessage], response: Response) -> Response:
-    """The brief joins the graph's history just where the model saw it, so the next request has the same prefix."""
+    """Add the brief to the graph's history where the model saw it, so the next request has the same prefix."""
     return replace(response, result=[*added, *response.result]) if added else response

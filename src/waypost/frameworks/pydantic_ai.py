@@ -57,7 +57,7 @@ class WaypostCapability(AbstractCapability[Any]):
 
 
 class _Guarded(WrapperModel):
-    """Compaction runs after every hook, so only the model itself sees the first request that follows one.
+    """Guards the first request after a compaction, which runs after every hook, so that only the model sees it.
 
     What is added here lasts for that request. The next step finds the same loss, journals it and mends it for good.
     """

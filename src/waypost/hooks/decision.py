@@ -4,7 +4,7 @@ from waypost.conversation import saved_prompts
 from waypost.hooks import failures, holds, messages, session_state
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
-from waypost.rehydrate.notices import MARK
+from waypost.rehydrate.notices import PREFIX
 from waypost.system import jsonl
 
 # A loss is named by its event's kind, or by this: a compaction that needs the brief, but is already journalled.
@@ -85,7 +85,7 @@ def _pop_pending(event: HookEvent) -> str:
 
 
 def _at_prompt(host: str, event: HookEvent) -> str:
-    if event.prompt.lstrip().startswith(MARK):  # some hosts send our own reminder round as a prompt
+    if event.prompt.lstrip().startswith(PREFIX):  # some hosts send our own reminder round as a prompt
         return ""
     dropped = bool(event.who) and _new_turn(host, event.who)
     return _pending_message(host, event, "compacted" if dropped else "") or (

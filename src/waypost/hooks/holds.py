@@ -12,6 +12,7 @@ from waypost.conversation.layer import Conversation
 from waypost.errors import InputError
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
+from waypost.rehydrate.brief import BRIEF_PREFIX, REPLY_PREFIX
 from waypost.task import Task
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
@@ -59,7 +60,7 @@ def take_from_mcp_calls(event: HookEvent, conversation: Conversation | None) -> 
 
 def _tasks_named(output: str) -> list[str]:
     """List the tasks in waypost's own replies, briefs or JSON, which alone show that a command ran."""
-    return re.findall(r'(?:Task: |# waypost brief: task |\{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
+    return re.findall(rf'(?:{REPLY_PREFIX}|{BRIEF_PREFIX}|\{{\\?"task\\?": ?\\?")(\w[\w.-]*)', output)
 
 
 def _take(event: HookEvent, names: list[str], folders: list[str]) -> None:

@@ -55,7 +55,7 @@ def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
 
 def position_line(event: HookEvent) -> str:
     held = holds.held(event, event.conversation)
-    return notices.position(now) if held and _is_active(now := Session(held.task).position()) else ""
+    return notices.next_unit(now) if held and _is_active(now := Session(held.task).position()) else ""
 
 
 def reminder(event: HookEvent) -> tuple[str, str]:

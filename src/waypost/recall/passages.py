@@ -3,28 +3,30 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from waypost import model
 from waypost.api.inspector import Inspector, TaskDetails
 from waypost.conversation.events import Event
 from waypost.model import Outcome, statement_id
 
+Status = Literal["", "retired", "refused", "superseded"]  # why a passage no longer holds
+
 
 class Passage(NamedTuple):
     text: str
     speaker: str
-    source: str  # "transcript", "journal" or "outputs"
+    source: Literal["transcript", "journal", "outputs"]
     position: int
     unit: str = "entry"  # what `position` counts
     at: str = ""
     about: str = ""  # the tool's name, the rule's id, or the phase and unit
-    status: str = ""  # why it no longer holds: "retired", "refused" or "superseded"
+    status: Status = ""
     line: tuple[str, str, int] | None = None  # an output's phase, id and rev
 
 
 SPEAKERS = {
-    "prompt": "person",
+    "prompt": "user",
     "reply": "assistant",
     "call": "tool call",
     "result": "tool result",
@@ -47,7 +49,7 @@ def of_conversation(events: Iterable[Event], position_noun: str) -> Iterator[Pas
 
 
 def _without_own_calls(events: Iterable[Event]) -> Iterator[Event]:
-    """Or each search would find itself, and the results of the one before."""
+    """Leave out calls of waypost, or each search would find itself and the results of the one before."""
     own: set[str] = set()
     for event in events:
         if event.kind == "call" and _is_own(event):
@@ -79,7 +81,7 @@ def _output(text: str, number: int, phase: str, outcome: Outcome) -> Passage:
     return Passage(text, "output", "outputs", number, at=outcome.at, about=about, line=(phase, outcome.id, outcome.rev))
 
 
-def marked(passage: Passage, inspector: Inspector) -> Passage:
+def flag_superseded(passage: Passage, inspector: Inspector) -> Passage:
     """Mark an output that is no longer its unit's last word. It is done only for those shown, as it needs the lock."""
     if not passage.line:
         return passage
@@ -88,7 +90,7 @@ def marked(passage: Passage, inspector: Inspector) -> Passage:
     return passage if now and now.rev == rev else passage._replace(status="superseded")
 
 
-Statement = tuple[str, str, str, str]  # speaker, text, about, status
+Statement = tuple[str, str, str, Status]  # speaker, text, about, status
 
 
 def _statements(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
@@ -101,7 +103,7 @@ def _statements(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
         case {"event": "decision", "text": str(text)}:
             yield _decision(text, str(entry.get("why", "")), task)
         case {"event": "note" | "readback" as event, "text": str(text)}:
-            yield event, text, unit, "refused" * (entry.get("right") is False)
+            yield event, text, unit, "refused" if entry.get("right") is False else ""
         case {"event": "early", "reason": str(text)}:
             yield "reason for going out of order", text, unit, ""
         case {"event": "refusal" | "finding"}:
@@ -112,9 +114,9 @@ def _statements(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
 def _spec(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
     match entry:
         case {"goal": str(goal), "criteria": [*criteria], "rules": [*rules]}:
-            yield "goal", goal, "", "superseded" * (goal != task.spec.goal)
+            yield "goal", goal, "", "" if goal == task.spec.goal else "superseded"
             for text in map(str, criteria):
-                yield "success criterion", text, "", "superseded" * (text not in task.spec.criteria)
+                yield "success criterion", text, "", "" if text in task.spec.criteria else "superseded"
             yield from (_rule(str(text), task) for text in rules)
     for pair in entry["decisions"] if isinstance(entry.get("decisions"), list) else ():
         match pair:
@@ -124,12 +126,12 @@ def _spec(entry: model.Event, task: TaskDetails) -> Iterator[Statement]:
 
 def _rule(text: str, task: TaskDetails) -> Statement:
     id = statement_id("rule", text)
-    return "rule", text, id, "retired" * (id not in task.rules)
+    return "rule", text, id, "" if id in task.rules else "retired"
 
 
 def _decision(text: str, why: str, task: TaskDetails) -> Statement:
     id = statement_id("decision", text)
-    return "decision", _joined(text, why and f"Why: {why}"), id, "retired" * (id not in task.decisions)
+    return "decision", _joined(text, why and f"Why: {why}"), id, "" if id in task.decisions else "retired"
 
 
 def _joined(*values: Any) -> str:

@@ -14,7 +14,7 @@ from waypost.text import plain
 _KEPT = 300
 _MOST_FROM_ONE_TEXT = 3
 # Beside the weights in `_score`, these put the user's sentence with all the words above a tool's exact phrase.
-_SPEAKER_WEIGHT = {"person": 2.1, "rule": 2.0, "decision": 2.0, "note": 1.5, "summary, written by a model": 0.6}
+_SPEAKER_WEIGHT = {"user": 2.1, "rule": 2.0, "decision": 2.0, "note": 1.5, "summary, written by a model": 0.6}
 _NOISE = ("tool call", "tool result", "to-do list", "finding")
 
 
@@ -92,7 +92,7 @@ def _identity(passage: Passage) -> tuple[str, ...]:
 
 def _may_be_dropped(passage: Passage) -> bool:
     """Whether it may be left out as a near repeat. In the user's words or a record, one changed word can matter."""
-    return passage.source == "transcript" and passage.speaker != "person"
+    return passage.source == "transcript" and passage.speaker != "user"
 
 
 def _slices(text: str) -> set[str]:

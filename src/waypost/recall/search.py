@@ -21,6 +21,8 @@ DEFAULT_LIMIT = 8
 
 
 class Recalled(NamedTuple):
+    """What a search found, as text and as JSON."""
+
     passages: list[Passage]
     searched: list[str]
     skipped: list[str]  # why a source was not searched
@@ -40,6 +42,9 @@ class Recalled(NamedTuple):
     @property
     def data(self) -> dict[str, Any]:
         passages = [{key: value for key, value in one._asdict().items() if key != "line"} for one in self.passages]
+        for passage in passages:
+            if passage["speaker"] == "user":
+                passage["speaker"] = "person"  # the released value
         return self._asdict() | {"passages": passages}
 
 
@@ -69,6 +74,8 @@ def recall(
 
 
 class _Search:
+    """One search, to which sources are added in turn."""
+
     def __init__(self, ranking: Ranking) -> None:
         self.searched: list[str] = []
         self.skipped: list[str] = []
@@ -109,7 +116,7 @@ class _Search:
     def result(self, limit: int) -> Recalled:
         best = list(islice(self._ranking.best(), min(limit, BUDGET // 40) + 1))  # no passage takes under 40 bytes
         if self._inspector:
-            best = [passages.marked(passage, self._inspector) for passage in best]
+            best = [passages.flag_superseded(passage, self._inspector) for passage in best]
         best = [passage._replace(at=_shown(passage.at, 40), about=_shown(passage.about)) for passage in best]
         found = Recalled(best[:limit], self.searched, self.skipped, len(best) > limit)
         while size(found.text) > BUDGET:

@@ -1,7 +1,7 @@
 """The brief, and the shorter reply that every other call gives."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from waypost.errors import InputError
 from waypost.model import Brief, Outcome, Position, Unit
@@ -20,6 +20,8 @@ _LATEST = {
     ),
     "stopped": "Your last turn was stopped. Go on with the task only if the user asks you to.",
 }
+# Hooks and the guard know our own output by these. The task's name follows each.
+BRIEF_PREFIX, REPLY_PREFIX = "# waypost brief: task ", "Task: "
 CRITERIA = "Success criteria"
 _REPLY_DECISIONS = 5
 _WIDTHS = (200, 100, 50, 20)
@@ -37,31 +39,31 @@ class BriefContext(NamedTuple):
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
     failure: str = ""  # why the last attempt at the unit in hand failed
-    said: Sequence[Section] = ()  # the user's words, from the conversation
-    talk: Sequence[Section] = ()  # the rest of the conversation layer
-    latest: str = ""  # what became of the user's latest message: "open", "finished" or "stopped"
+    user_words: Sequence[Section] = ()  # from the conversation
+    activity: Sequence[Section] = ()  # the rest of what the conversation shows
+    latest: Literal["", "open", "finished", "stopped"] = ""  # what became of the user's latest message
 
 
 def brief(
     position: Position, context: BriefContext, budget: int = DEFAULT, *, refused: bool = False, ending: str = ""
 ) -> Brief:
-    """With `refused`, the position's first finding is the reason. `ending` replaces the command that finishes it."""
+    """Write the brief. With `refused`, the first finding is the reason. `ending` replaces the closing command."""
     commands = position.commands
 
     def compose(width: int) -> str:
-        head = [heading(position)]
+        head = [BRIEF_PREFIX + position.task]
         if refused:
             head.append(f"REFUSED, and nothing was recorded. {_reason(position, width)}")
         head += [
             *sentences(position, context.last, width),
             ending or closing(position),
-            _CONTINUE * (position.state == "ready"),
+            _CONTINUE if position.state == "ready" else "",
         ]
         head.append(_LATEST.get(context.latest, ""))
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
             raise TooSmall
-        decisions = [what + f" (why: {why})" * bool(why) for what, why in context.decisions]
+        decisions = [f"{what} (why: {why})" if why else what for what, why in context.decisions]
         outputs = [sections.outcome_line(position.kind, *pair) for pair in context.outputs]
         earlier = sections.newest_first(
             "Earlier notes", context.earlier_notes, "earlier notes", commands("log --only note --all")
@@ -71,35 +73,31 @@ def brief(
                 position,
                 context.notes,
                 width,
-                [*context.said, sections.failure(position, context.failure)],
-                told=refused,
+                [*context.user_words, sections.failure(position, context.failure)],
+                skip_first=refused,
             ),
             sections.decisions(position, decisions),
             Section(CRITERIA, list(map(bullet, context.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=context.notes_beyond),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
-            *context.talk,
+            *context.activity,
         ]
         return fit(opening, body, "" if ending else _ending(position, budget), budget)
 
-    return Brief(_narrowing(compose, budget), position)
-
-
-def heading(position: Position) -> str:
-    return f"# waypost brief: task {position.task}"
+    return Brief(_widest_that_fits(compose, budget), position)
 
 
 def reply(position: Position) -> str:
     def compose(width: int) -> str:
-        head = [position.message, f"Task: {position.task}", *sentences(position, None, width)]
+        head = [position.message, REPLY_PREFIX + position.task, *sentences(position, None, width)]
         body = [*_essentials(position, (), width), _newest_decisions(position)]
         return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 
-    return _narrowing(compose, DEFAULT)
+    return _widest_that_fits(compose, DEFAULT)
 
 
 def rules_warning(position: Position) -> str:
-    """For the user, when the rules alone have outgrown the brief."""
+    """Warn the user if the rules alone have outgrown the brief."""
     bare = position._replace(findings=())
     if not position.rules or sections.rules(bare).alarm not in brief(bare, BriefContext()).text:
         return ""
@@ -110,12 +108,17 @@ def rules_warning(position: Position) -> str:
 
 
 def _essentials(
-    position: Position, notes: Sequence[str], width: int, said: Sequence[Section] = (), *, told: bool = False
+    position: Position,
+    notes: Sequence[str],
+    width: int,
+    user_words: Sequence[Section] = (),
+    *,
+    skip_first: bool = False,
 ) -> list[Section]:
     return [
-        sections.findings(position, told=told),
+        sections.findings(position, skip_first=skip_first),
         sections.rules(position),
-        *said,
+        *user_words,
         sections.evidence(position),
         sections.goal(position, width),
         *sections.unit(position, notes, width),
@@ -126,13 +129,13 @@ def _essentials(
 
 
 def _newest_decisions(position: Position) -> Section:
-    """An agent that silently loses a decision still knows its place, so it never asks for a brief."""
+    """List the newest decisions. An agent that loses one still knows its place, so it never asks for a brief."""
     newest = [one_line(text, 200) for text in position.decisions[-_REPLY_DECISIONS:]]
     return sections.decisions(position, newest)._replace(beyond=len(position.decisions) - len(newest))
 
 
 def _ending(position: Position, budget: int) -> str:
-    """An agent with no memory has also forgotten how to guard against the next loss."""
+    """Give the last lines. An agent with no memory has also forgotten how to guard against the next loss."""
     if not position.unit or position.kind != "step" or budget < DEFAULT:
         return closing(position)
     note = position.commands("note", "", '"<how far you got>"')
@@ -147,7 +150,7 @@ def _reason(position: Position, width: int) -> str:
     return finding_line(shown._replace(message=one_line(finding.message, 3 * width)))
 
 
-def _narrowing(compose: Callable[[int], str], budget: int) -> str:
+def _widest_that_fits(compose: Callable[[int], str], budget: int) -> str:
     for width in _WIDTHS:
         try:
             return compose(width)

@@ -1,4 +1,4 @@
-"""Fits a brief into its budget by shedding whole items from the bottom, and says what it shed."""
+"""Fits a brief into its budget by dropping whole items from the bottom, and says what it dropped."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,8 +9,10 @@ DEFAULT = 6000
 
 
 class Section(NamedTuple):
+    """One headed part of a brief, and how it may be shortened."""
+
     heading: str
-    items: Sequence[str]  # the last to be shed comes first
+    items: Sequence[str]  # the last to be dropped comes first
     noun: str  # what its items are called where some are left out
     command: str  # shows them all
     beyond: int = 0  # how many more there are than `items` holds
@@ -23,10 +25,11 @@ class Section(NamedTuple):
 
 
 class TooSmall(Exception):
-    """The budget does not hold even the parts that are never shed."""
+    """The budget does not hold even the parts that are never dropped."""
 
 
 def fit(head: str, sections: Sequence[Section], tail: str, budget: int) -> str:
+    """Join the parts in at most `budget` bytes. The head and tail are never cut."""
     sections = [section for section in sections if section.items or section.beyond]
     if sum(len(item) for section in sections for item in section.items) <= budget:
         whole = _render(head, sections, [list(range(len(section.items))) for section in sections], tail)
@@ -43,14 +46,14 @@ def _choose(sections: Sequence[Section], room: int, budget: int) -> list[list[in
     kept: list[list[int]] = [[] for _ in sections]
     all_room = room
     for shared in (True, False):
-        for section, mine in zip(sections, kept, strict=True):
+        for section, chosen in zip(sections, kept, strict=True):
             used = 0
-            for number in range(mine[-1] + 1 if mine else 0, len(section.items)):
+            for number in range(chosen[-1] + 1 if chosen else 0, len(section.items)):
                 if shared and used > section.share * budget:
                     break
-                cost = size(section.items[number]) + 1 + (0 if mine or section.alarm else size(section.heading) + 5)
+                cost = size(section.items[number]) + 1 + (0 if chosen or section.alarm else size(section.heading) + 5)
                 if cost <= room:
-                    mine.append(number)
+                    chosen.append(number)
                     room, used = room - cost, used + cost
                 elif cost <= (all_room if section.vital else budget // 4):
                     return kept
@@ -63,10 +66,12 @@ def _choose(sections: Sequence[Section], room: int, budget: int) -> list[list[in
 def _render(head: str, sections: Sequence[Section], kept: list[list[int]], tail: str) -> str:
     parts = [head]
     left_out: dict[str, list[str]] = {}
-    for section, mine in zip(sections, kept, strict=True):
-        missing = len(section.items) - len(mine) + section.beyond
-        shown = sorted(mine, key=section.order.__getitem__) if section.order else mine
-        body = [section.alarm] * bool(missing and section.alarm) + [section.items[number] for number in shown]
+    for section, chosen in zip(sections, kept, strict=True):
+        missing = len(section.items) - len(chosen) + section.beyond
+        shown = sorted(chosen, key=section.order.__getitem__) if section.order else chosen
+        body = [section.items[number] for number in shown]
+        if missing and section.alarm:
+            body.insert(0, section.alarm)
         if body:
             parts.append("\n".join([f"## {section.heading}", *body]))
         if missing:

@@ -5,11 +5,13 @@ from waypost.text import count, one_line, some
 
 # An agent is told to ask for these, and is never handed one as its own next command.
 USERS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
+# spec.py looks for these in a model's context.
+GOAL, NEXT = "Goal: ", "The next "
 
 
 def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
-    """`width` bounds, in bytes, each piece of other people's text."""
-    lines = [f"Goal: {one_line(position.goal, 3 * width)}"]
+    """Say where the task stands. `width` bounds, in bytes, each piece of other people's text."""
+    lines = [f"{GOAL}{one_line(position.goal, 3 * width)}"]
     if not any(finding.stops for finding in position.findings):
         lines.append(_progress(position, last, width))
     if position.stale:
@@ -46,9 +48,17 @@ def done_command(position: Position, unit: Unit) -> str:
 
 
 def place(position: Position, unit: Unit) -> str:
-    """'3 of 7', or 'T012 (3 of 47)' where the id is not the unit's number."""
+    """Give a unit's place: '3 of 7', or 'T012 (3 of 47)' where the id is not the unit's number."""
     of = f"{unit.index + 1} of {position.counts.total}"
     return of if unit.name == str(unit.index + 1) else f"{unit.name} ({of})"
+
+
+def next_is(position: Position, unit: Unit) -> str:
+    return f"{NEXT}{position.kind} is {place(position, unit)}:"
+
+
+def in_phase(position: Position) -> str:
+    return "" if position.phase == "main" else f" in phase {position.phase}"
 
 
 def finding_line(finding: Finding) -> str:
@@ -70,16 +80,15 @@ def is_users_call(command: str) -> bool:
 def _progress(position: Position, last: Unit | None, width: int) -> str:
     counts = position.counts
     others = [f"{n:,} {status}" for status, n in (("skipped", counts.skipped), ("blocked", counts.blocked)) if n]
-    others += [f"{counts.review:,} in review"] * bool(counts.review)
-    phase = f" in phase {position.phase}" * (position.phase != "main")
-    said = ", ".join([f"So far{phase}: {counts.done:,} of {count(counts.total, position.kind)} done", *others]) + "."
-    return f"{said} The last finished {position.kind} is {last.name}: {_titled(last, width)}" if last else said
+    if counts.review:
+        others.append(f"{counts.review:,} in review")
+    done = f"So far{in_phase(position)}: {counts.done:,} of {count(counts.total, position.kind)} done"
+    text = ", ".join([done, *others]) + "."
+    return f"{text} The last finished {position.kind} is {last.name}: {_titled(last, width)}" if last else text
 
 
 def _ready(position: Position, unit: Unit, width: int) -> list[str]:
-    lines = [
-        f"The next {position.kind} is {place(position, unit)}: {_titled(unit, width)} Do this {position.kind} now."
-    ]
+    lines = [f"{next_is(position, unit)} {_titled(unit, width)} Do this {position.kind} now."]
     if position.outcome and position.outcome.reason:
         lines.append(f"It was reopened: {one_line(position.outcome.reason, 2 * width)}")
     return lines
@@ -97,7 +106,7 @@ def _waiting(position: Position, width: int) -> str:
         return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."
     name = f"{position.kind.capitalize()} {place(position, unit)}, {one_line(unit.title, width)},"
     if outcome.status == "review":
-        asked = f" ({one_line(outcome.reason, width)})" * bool(outcome.reason)
+        asked = f" ({one_line(outcome.reason, width)})" if outcome.reason else ""
         return (
             f"{name} is in review{asked}. Approval has NOT been given. Do not start other work or approve it yourself:"
             f" ask the user to look at `{position.commands('show', unit.id)}` and decide."

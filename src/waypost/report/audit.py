@@ -3,26 +3,26 @@
 from typing import NamedTuple
 
 from waypost.api.inspector import Inspector, PhaseSummary
-from waypost.model import Counts, Finding
+from waypost.model import Counts, Finding, Status, UnitKind
+from waypost.report.history import RULE_LIMIT, History
 from waypost.report.listing import Listing, Row, words
-from waypost.report.past import RULE_LIMIT, Past
 from waypost.task import Task
 from waypost.text import one_line
 
 
-class Progress(NamedTuple):
+class PhaseProgress(NamedTuple):
     name: str
-    kind: str
+    kind: UnitKind
     counts: Counts
-    obstacle: str = ""  # why there are no counts
+    why_no_counts: str = ""
 
 
 class Subject(NamedTuple):
     """A unit that some row is about, as it is now."""
 
-    kind: str
+    kind: UnitKind
     title: str
-    status: str
+    status: Status
 
 
 class Audit:
@@ -34,8 +34,8 @@ class Audit:
         self.position, self.commands = self.details.position, self.details.position.commands
         self.phases = list(map(_progress, self.details.phases))
         with inspector.timeline() as events:
-            self.past = Past(events, self.details)
-        self.lists = self.past.lists | self._present()
+            self.history = History(events, self.details)
+        self.lists = self.history.lists | self._current_lists()
         units = inspector.unit_states({(row.phase, row.unit) for row in self._rows() if row.unit})
         self.subjects = {key: Subject(one.kind, one_line(one.unit.title, 80), one.status) for key, one in units.items()}
 
@@ -49,7 +49,7 @@ class Audit:
     def counts(self) -> Counts:
         return Counts(*map(sum, zip(*(phase.counts for phase in self.phases), strict=True)))
 
-    def _present(self) -> dict[str, Listing]:
+    def _current_lists(self) -> dict[str, Listing]:
         show = self.commands("show")
         return {
             "rules": Listing(show, (Row(words(text, RULE_LIMIT)) for text in self.position.rules)),
@@ -58,14 +58,14 @@ class Audit:
         }
 
     def _rows(self) -> list[Row]:
-        return [*self.past.marks.rows, *(row for listing in self.lists.values() for row in listing.rows)]
+        return [*self.history.incidents.rows, *(row for listing in self.lists.values() for row in listing.rows)]
 
 
-def _progress(summary: PhaseSummary) -> Progress:
+def _progress(summary: PhaseSummary) -> PhaseProgress:
     phase = summary.phase
     if summary.counts:
-        return Progress(phase.name, phase.kind, summary.counts)
-    return Progress(
+        return PhaseProgress(phase.name, phase.kind, summary.counts)
+    return PhaseProgress(
         phase.name, phase.kind, Counts(), "its units cannot be read" if summary.opened else "not opened yet"
     )
 

@@ -6,8 +6,8 @@ from itertools import count
 from typing import Literal, NamedTuple
 
 from waypost.report import clock
+from waypost.report.history import History
 from waypost.report.listing import Row
-from waypost.report.past import Past
 
 Room = Literal["", "all", "wide"]
 
@@ -30,16 +30,16 @@ class Mark(NamedTuple):
 class Chart:
     """The progress curve, its axes, and a lane of marks for each kind of event."""
 
-    def __init__(self, past: Past, total: int) -> None:
-        self._past = past
-        start, end = past.start or 0, past.end or 0
+    def __init__(self, history: History, total: int) -> None:
+        self._history = history
+        start, end = history.start or 0, history.end or 0
         margin = max(end - start, _LEAST_SPAN) * 0.02
         self._start, self._span = start, max(end - start, _LEAST_SPAN) + margin
-        self._heights = [past.curve.height(start + self._span * n / _SAMPLES) for n in range(_SAMPLES + 1)]
+        self._heights = [history.curve.height(start + self._span * n / _SAMPLES) for n in range(_SAMPLES + 1)]
         self._top = max(total, *self._heights, 1)
         self.times = [(self._x(at), label) for at, label in clock.ticks(start, start + self._span)]
         self.levels = [(self._y(level), _short(level)) for level in _levels(self._top)]
-        self.lanes = {lane: list(_numbered(self._marks(lane))) for lane in past.marks.listings}
+        self.lanes = {lane: list(_numbered(self._marks(lane))) for lane in history.incidents.listings}
 
     @property
     def line(self) -> str:
@@ -58,15 +58,15 @@ class Chart:
     def _marks(self, lane: str) -> list[Mark]:
         firsts: dict[int, float] = {}
         events: Counter[int] = Counter()
-        for at in self._past.marks.times[lane]:
+        for at in self._history.incidents.times[lane]:
             firsts.setdefault(slot := self._slot(at), at)
             events[slot] += 1
         listed: dict[int, list[Row]] = {}
-        for row in self._past.marks.listings[lane].rows:
+        for row in self._history.incidents.listings[lane].rows:
             if row.at is not None:
                 listed.setdefault(self._slot(row.at), []).append(row)
         return [
-            Mark(self._x(at), self._y(self._past.curve.height(at)), events[slot], listed.get(slot, []))
+            Mark(self._x(at), self._y(self._history.curve.height(at)), events[slot], listed.get(slot, []))
             for slot, at in sorted(firsts.items())
         ]
 

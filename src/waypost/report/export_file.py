@@ -13,6 +13,7 @@ from waypost.system import disk
 
 
 def require_free(path: str, project: Project, task: TaskDetails) -> None:
+    """Refuse a path that cannot be written, or that is waypost's own file or the task's input."""
     state, inputs = project.state_path, _inputs(project.root, task)
     if project.contains_state(path):
         raise InputError(f"{path} is among waypost's own files. Give --out a path outside {state}.")

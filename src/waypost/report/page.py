@@ -21,7 +21,7 @@ def render(audit: Audit) -> Iterator[str]:
     style = templates.get_template("style.css").render()
     return templates.get_template("page.html").generate(
         audit=audit,
-        chart=Chart(audit.past, audit.counts.total),
+        chart=Chart(audit.history, audit.counts.total),
         style=Markup(style),
         policy=_policy(style),
         version=__version__,

@@ -24,7 +24,7 @@ def run(
 
     `show` is called a few times a second, and once at the end.
     """
-    tally, stores = RunState(options), set[WorkerStore]()
+    state, stores = RunState(options), set[WorkerStore]()
 
     executors = {"step": local, "record": cluster or local}
 
@@ -33,41 +33,41 @@ def run(
             with WorkerStore(task, reviewed=bool(options.reviewer)) as store:
                 stores.add(store)
                 with suppress(Stopped):
-                    Worker(store, executors, options, tally).work()
+                    Worker(store, executors, options, state).work()
                 stores.discard(store)
-                if not tally.error:  # after an interruption, the leases tell the next run what was in hand
+                if not state.error:  # after an interruption, the leases tell the next run what was in hand
                     store.end_leases()
         except BaseException as error:
-            tally.error = tally.error or error
-            tally.halt("")
+            state.error = state.error or error
+            state.halt("")
 
     threads = [threading.Thread(target=work, daemon=True) for _ in range(options.jobs)]
     try:
         with process.unwinding_on_signals():
             for thread in threads:
                 thread.start()
-            _watch(threads, stores, tally, show)
+            _watch(threads, stores, state, show)
     except BaseException as interruption:
-        tally.error = interruption
-        tally.halt("")
+        state.error = interruption
+        state.halt("")
     for executor in set(executors.values()):
         executor.stop()
     process.end_checks()
     for thread in filter(threading.Thread.is_alive, threads):
         thread.join(5)
-    show(tally)
-    if tally.error:
-        raise tally.error
-    return tally
+    show(state)
+    if state.error:
+        raise state.error
+    return state
 
 
 def _watch(
-    threads: list[threading.Thread], stores: set[WorkerStore], tally: RunState, show: Callable[[RunState], None]
+    threads: list[threading.Thread], stores: set[WorkerStore], state: RunState, show: Callable[[RunState], None]
 ) -> None:
     renewed = time.monotonic()
-    while not tally.error and (busy := next((thread for thread in threads if thread.is_alive()), None)):
+    while not state.error and (busy := next((thread for thread in threads if thread.is_alive()), None)):
         busy.join(_TICK_SECONDS)
-        show(tally)
+        show(state)
         if time.monotonic() - renewed > LEASE_SECONDS / 4:
             renewed = time.monotonic()
             for store in list(stores):

@@ -12,6 +12,8 @@ _LONGEST_PAUSE = 300.0
 
 
 class RunState:
+    """One run's figures and limits, which its threads share."""
+
     def __init__(self, options: Options) -> None:
         self._options, self._lock = options, threading.Lock()
         self._taken: set[str] = set()
@@ -29,12 +31,12 @@ class RunState:
         self.cost = 0.0
 
     def halt(self, cause: str) -> None:
-        """No more is started. What is running may finish."""
+        """Start nothing more. What is running may finish."""
         self.cause = self.cause or cause
         self.stopping.set()
 
     def admit(self, keys: list[str]) -> int:
-        """How many of these units the limits allow. Another attempt at one does not count again."""
+        """Say how many of these units the limits allow. Another attempt at one does not count again."""
         with self._lock:
             if self._options.limit is None:
                 return len(keys)
@@ -46,14 +48,14 @@ class RunState:
             return len(keys)
 
     def may_start(self) -> bool:
-        """Waits out an outage first."""
+        """Wait out any outage, then say whether more work may start."""
         until = self._options.until or float("inf")
         while not self.stopping.is_set() and (left := min(self._resume_at, until) - time.time()) > 0:
             self.stopping.wait(left)
         self.limited |= time.time() >= until
         return not self.stopping.is_set() and time.time() < until
 
-    def heard(self, result: Result) -> None:
+    def add_result(self, result: Result) -> None:
         with self._lock:
             self.tokens, self.cost = self.tokens + result.tokens, self.cost + result.cost
             if not result.outage:

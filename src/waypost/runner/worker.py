@@ -33,34 +33,34 @@ class Worker:
     """One thread of a run."""
 
     def __init__(
-        self, store: WorkerStore, executors: Mapping[str, Executor], options: Options, tally: RunState
+        self, store: WorkerStore, executors: Mapping[str, Executor], options: Options, state: RunState
     ) -> None:
-        self._store, self._executors, self._options, self._tally = store, executors, options, tally
+        self._store, self._executors, self._options, self._state = store, executors, options, state
         self._kind: UnitKind = "step"  # of the phase in hand
 
     def work(self) -> None:
-        while self._tally.may_start():
+        while self._state.may_start():
             assignment = self._take()
             if assignment.units:
                 self._attempt(assignment)
             elif assignment.to_review:
                 self._review(assignment.to_review)
-            elif assignment.position.state == "complete" or self._tally.limited or not assignment.others_busy:
+            elif assignment.position.state == "complete" or self._state.limited or not assignment.others_busy:
                 return
             else:
-                self._tally.stopping.wait(_POLL_SECONDS)
+                self._state.stopping.wait(_POLL_SECONDS)
 
     def _take(self) -> Assignment:
-        tally = self._tally
-        assignment = self._store.take(tally.admit, tally.unclear)
-        tally.position = position = assignment.position
+        state = self._state
+        assignment = self._store.take(state.admit, state.unclear)
+        state.position = position = assignment.position
         self._kind = position.kind
-        tally.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
+        state.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
         if obstacle := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
-            tally.obstacle = obstacle._replace(command="")
-            tally.halt("")
+            state.obstacle = obstacle._replace(command="")
+            state.halt("")
         if untrusted := assignment.untrusted:
-            tally.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
+            state.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
         return assignment
 
     def _attempt(self, assignment: Assignment) -> None:
@@ -74,8 +74,8 @@ class Worker:
             if causes.get(unit.id):
                 self._failed(unit, causes[unit.id])
             elif outcome.status == "blocked":
-                self._tally.messages.append(f"{unit.id} was blocked by its agent: {outcome.reason}")
-                self._tally.count_blocked()
+                self._state.messages.append(f"{unit.id} was blocked by its agent: {outcome.reason}")
+                self._state.count_blocked()
             elif outcome.status != "open" or unit.id in causes:
                 self._review(unit)
 
@@ -97,7 +97,7 @@ class Worker:
         return {id: cause for id, cause in causes.items() if cause is not None}
 
     def _submit(self, unit: Unit, summary: str, outputs: dict[str, object]) -> str | None:
-        if self._tally.error:  # a check that was started now would outlive the run
+        if self._state.error:  # a check that was started now would outlive the run
             raise Stopped
         empty = outputs.get(unit.id) in (None, "") and not unit.has_evidence and self._kind == "record"
         if empty or unit.id not in outputs:
@@ -120,27 +120,26 @@ class Worker:
         return {unit.id: text.strip() or None}
 
     def _failed(self, unit: Unit, cause: str, *, rejected: bool = False) -> None:
-        if self._tally.error:  # its check was ended by the interruption
+        if self._state.error:  # its check was ended by the interruption
             raise Stopped
         cause = self._cleaned(cause)
         blocked = self._store.fail(unit, cause, rejected=rejected)
-        self._tally.messages.append(
-            f"{unit.id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}"
-        )
-        self._tally.count_failure()
+        fate = "is blocked" if blocked else "failed, and will be tried again"
+        self._state.messages.append(f"{unit.id} {fate}: {cause}")
+        self._state.count_failure()
         if blocked:
-            self._tally.count_blocked()
+            self._state.count_blocked()
 
     def _cleaned(self, printed: str) -> str:
         return masking.cleaned(printed, self._store.project)
 
     def _review(self, unit: Unit) -> None:
         if not self._options.reviewer or not (prompt := self._review_prompt(unit)):
-            self._tally.count_finished()
+            self._state.count_finished()
             return
         unclear = 0
         while unclear < ATTEMPTS:
-            if not self._tally.may_start():
+            if not self._state.may_start():
                 raise Stopped
             result = self._run(self._options.reviewer, [unit], prompt, {"WAYPOST_REVIEW": "1"})
             if verdict := None if result.failure else answers.verdict(result.text):
@@ -148,15 +147,15 @@ class Worker:
             if not result.outage:
                 unclear += 1
         if not verdict:
-            self._tally.unclear.add(unit.key)
-            said = result.failure or json.dumps(one_line(result.text), ensure_ascii=False)
-            self._tally.messages.append(
-                f"{unit.id} stays in review: the reviewer gave no clear verdict. It said: {said}"
+            self._state.unclear.add(unit.key)
+            answer = result.failure or json.dumps(one_line(result.text), ensure_ascii=False)
+            self._state.messages.append(
+                f"{unit.id} stays in review: the reviewer gave no clear verdict. It said: {answer}"
             )
-            self._tally.count_blocked()
+            self._state.count_blocked()
         elif verdict.approved:
             self._store.approve(unit)
-            self._tally.count_finished()
+            self._state.count_finished()
         else:
             self._failed(unit, f"The reviewer sent it back: {verdict.reason or 'it gave no reason.'}", rejected=True)
 
@@ -171,23 +170,25 @@ class Worker:
     def _run(self, agent: Agent, units: Sequence[Unit], prompt: str, more: dict[str, str]) -> Result:
         phase, ids = units[0].phase, [unit.id for unit in units]
         variables = {"WAYPOST_TASK": self._store.task.name, "WAYPOST_PHASE": phase, "WAYPOST_UNIT": ids[0], **more}
-        ran = self._executors[self._kind].execute(
+        ended = self._executors[self._kind].execute(
             Job(agent.command, self._store.project, variables, prompt, self._options.timeout)
         )
         role = "reviewer" if agent is self._options.reviewer else "agent"
-        self._store.log_attempt(phase=phase, units=ids, role=role, code=ran.code, stdout=ran.stdout, stderr=ran.stderr)
-        if self._tally.error:
+        self._store.log_attempt(
+            phase=phase, units=ids, role=role, code=ended.code, stdout=ended.stdout, stderr=ended.stderr
+        )
+        if self._state.error:
             raise Stopped
-        result = agents.read(agent.host, ran)
-        self._tally.heard(result)
+        result = agents.read(agent.host, ended)
+        self._state.add_result(result)
         if result.fatal:
-            self._tally.halt(f"The {role} cannot run, and no attempt was counted: {result.failure}")
+            self._state.halt(f"The {role} cannot run, and no attempt was counted: {result.failure}")
             raise Stopped
         return result
 
 
 def _prompt(assignment: Assignment) -> str:
     position, units = assignment.position, assignment.units
-    told = brief(position, assignment.context, ending=prompts.ending(position, units, reviewed=assignment.reviewed))
+    written = brief(position, assignment.context, ending=prompts.ending(position, units, reviewed=assignment.reviewed))
     reopened = {unit.id: reason for unit, reason in zip(units[1:], assignment.reopened[1:], strict=True)}
-    return prompts.work(told.text, position, units, reopened)
+    return prompts.work(written.text, position, units, reopened)
