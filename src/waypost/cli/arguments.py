@@ -53,9 +53,8 @@ def _call(name: str, args: Namespace) -> Reply:
 
 
 def resume_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--budget", type=int, default=DEFAULT, metavar="BYTES", help="the most it may take (%(default)s)"
-    )
+    explained = "the most it may take (%(default)s)"
+    parser.add_argument("--budget", type=int, default=DEFAULT, metavar="BYTES", help=explained)
     _add_worker(parser)
 
 
@@ -68,9 +67,8 @@ def done_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--summary", default="", metavar="TEXT", help="what was done, in a line")
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--output", metavar="JSON", help="the result")
-    output.add_argument(
-        "--output-file", metavar="FILE", help="a file that holds the result as JSON; - is standard input"
-    )
+    explained = "a file that holds the result as JSON; - is standard input"
+    output.add_argument("--output-file", metavar="FILE", help=explained)
     parser.add_argument("--early", metavar="REASON", help="why it is being done out of order")
     _add_worker(parser, lease=True)
     _add_phase(parser)
@@ -124,9 +122,8 @@ def start_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--review", action="store_true", help="every finished unit waits for `waypost approve`")
     parser.add_argument("--dry-run", action="store_true", help="show what was understood, and make nothing")
     parser.add_argument("--section", metavar="HEADING", help="take the plan's steps from under this heading")
-    parser.add_argument(
-        "--id-field", metavar="FIELD", help="take the records' ids from this field (default: 1, 2, 3...)"
-    )
+    explained = "take the records' ids from this field (default: 1, 2, 3...)"
+    parser.add_argument("--id-field", metavar="FIELD", help=explained)
     parser.add_argument("--format", choices=FORMATS, help="the records' format (default: told from the file)")
     parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
 
@@ -218,14 +215,12 @@ def run_arguments(parser: ArgumentParser) -> None:
     from waypost.runner import agents
     from waypost.runner.options import MAX_WAIT_SECONDS
 
-    parser.add_argument(
-        "command", nargs="*", help="after --: the command for each unit or, with --agent, more flags for it"
-    )
+    explained = "after --: the command for each unit or, with --agent, more flags for it"
+    parser.add_argument("command", nargs="*", help=explained)
     parser.add_argument("--agent", choices=agents.NAMES, help="run this host, headless")
     parser.add_argument("--review", metavar="COMMAND", help="a second agent, or a host's name, that approves each unit")
-    parser.add_argument(
-        "--jobs", type=_positive, default=1, metavar="N", help="how many processes at once (%(default)s)"
-    )
+    explained = "how many processes at once (%(default)s)"
+    parser.add_argument("--jobs", type=_positive, default=1, metavar="N", help=explained)
     parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="how long each process may take")
     parser.add_argument("--limit", type=_positive, metavar="N", help="stop after this many units")
     parser.add_argument("--until", type=_next_time, metavar="HH:MM", help="start nothing after this local time")

@@ -109,23 +109,11 @@ def position_data(position: Position) -> dict[str, Any]:
 
 
 def unit_data(unit: Unit) -> dict[str, Any]:
-    return {
-        "id": unit.id,
-        "title": unit.title,
-        "data": unit.data,
-        "text": unit.text,
-        "key": unit.key,
-        "label": unit.label or unit.id,
-    }
+    fields = {name: getattr(unit, name) for name in ("id", "title", "data", "text", "key")}
+    return fields | {"label": unit.label or unit.id}
 
 
 def finding_data(finding: Finding) -> dict[str, Any]:
     message = " ".join(filter(None, [finding.message, finding.repair if finding.repaired else ""]))
-    evidence = {"evidence": finding.evidence} if finding.evidence else {}
-    return {
-        "kind": finding.kind,
-        "message": message,
-        "command": finding.command,
-        "repaired": finding.repaired,
-        **evidence,
-    }
+    data = {"kind": finding.kind, "message": message, "command": finding.command, "repaired": finding.repaired}
+    return data | {"evidence": finding.evidence} if finding.evidence else data

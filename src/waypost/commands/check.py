@@ -1,11 +1,6 @@
 from collections.abc import Sequence
 
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    finding_data,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, finding_data, position_data
 from waypost.errors import InputError
 from waypost.model import Finding
 from waypost.rehydrate.position import finding_line, is_users_call

@@ -1,11 +1,6 @@
 from typing import Any
 
-from waypost.commands.call import (
-    Caller,
-    Id,
-    Reply,
-    after_unit,
-)
+from waypost.commands.call import Caller, Id, Reply, after_unit
 from waypost.model import LEASE_SECONDS
 
 

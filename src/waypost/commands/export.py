@@ -6,12 +6,7 @@ from typing import Any
 
 from waypost.api.inspector import Inspector, PhaseResults
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    emit,
-    finding_data,
-)
+from waypost.commands.call import Caller, Reply, emit, finding_data
 from waypost.errors import InputError
 from waypost.report import export_csv, export_file
 from waypost.text import plain

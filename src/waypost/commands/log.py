@@ -3,11 +3,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 
 from waypost.api.inspector import Inspector
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    is_colour_terminal,
-)
+from waypost.commands.call import Caller, Reply, is_colour_terminal
 from waypost.model import Event
 from waypost.report import event_view
 

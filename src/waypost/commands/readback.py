@@ -1,9 +1,4 @@
-from waypost.commands.call import (
-    Caller,
-    Id,
-    Reply,
-    of_position,
-)
+from waypost.commands.call import Caller, Id, Reply, of_position
 
 
 def readback(caller: Caller, id: Id, text: str, worker: str = "") -> Reply:

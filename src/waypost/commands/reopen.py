@@ -1,10 +1,5 @@
 from waypost.api.session import Session
-from waypost.commands.call import (
-    Caller,
-    Id,
-    Reply,
-    of_position,
-)
+from waypost.commands.call import Caller, Id, Reply, of_position
 from waypost.errors import InputError
 
 

@@ -1,10 +1,6 @@
 from collections.abc import Iterable
 
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, position_data
 from waypost.importing.mapping import Row
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, one_line
@@ -30,10 +26,8 @@ def replan(
         lines.append(f"A reworded step counts as new. If an added step is finished work under new words, {how}.")
     if not dry_run:
         lines += [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
-    return Reply(
-        "\n".join(lines) + "\n",
-        position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes},
-    )
+    data = position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes}
+    return Reply("\n".join(lines) + "\n", data)
 
 
 def _line(row: Row) -> str:

@@ -1,12 +1,7 @@
 import os
 
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    emit,
-    finding_data,
-)
+from waypost.commands.call import Caller, Reply, emit, finding_data
 from waypost.errors import InputError
 from waypost.report import export_file
 from waypost.report.audit import Audit

@@ -3,11 +3,7 @@ from itertools import islice
 from typing import Any
 
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, position_data
 from waypost.conversation import loading
 from waypost.conversation.loading import LoadedTranscript
 from waypost.conversation.read import read

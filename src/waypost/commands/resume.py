@@ -1,9 +1,5 @@
 from waypost.api.session import Session
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    of_brief,
-)
+from waypost.commands.call import Caller, Reply, of_brief
 from waypost.rehydrate.budget import DEFAULT
 
 

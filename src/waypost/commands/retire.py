@@ -1,8 +1,4 @@
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    of_position,
-)
+from waypost.commands.call import Caller, Reply, of_position
 
 
 def retire(caller: Caller, id: str) -> Reply:

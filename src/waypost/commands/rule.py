@@ -1,8 +1,4 @@
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    of_position,
-)
+from waypost.commands.call import Caller, Reply, of_position
 from waypost.rehydrate.brief import rules_warning
 
 

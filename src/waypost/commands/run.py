@@ -7,12 +7,7 @@ from typing import Any
 
 from waypost.api.inspector import Inspector
 from waypost.api.worker import attempts_path
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    is_colour_terminal,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
 from waypost.errors import InputError
 from waypost.model import Position
 from waypost.rehydrate.position import finding_line
@@ -90,9 +85,8 @@ def _outcome(task: Task, position: Position, state: RunState, elapsed: float) ->
     if state.failures or state.cause:
         lines.append(f"Every attempt's output is in {attempts_path(task)}.")
     if counts.blocked:
-        lines.append(
-            f"To try the blocked ones again, run `{position.commands('reopen --blocked')}`, then the same command."
-        )
+        reopen = position.commands("reopen --blocked")
+        lines.append(f"To try the blocked ones again, run `{reopen}`, then the same command.")
     elif position.awaited:
         show = position.commands("show", position.awaited.id)
         lines.append(f"Decide on what is in review with `{show}`, then run the same command.")
@@ -101,9 +95,8 @@ def _outcome(task: Task, position: Position, state: RunState, elapsed: float) ->
     elif not complete:
         lines.append("To carry on, run the same command.")
     figures = {name: getattr(state, name) for name in ("finished", "failures", "blocked", "tokens", "cost", "limited")}
-    return Reply(
-        "\n".join(lines) + "\n", position_data(position) | {"run": figures, "message": state.cause}, 0 if fine else 3
-    )
+    data = position_data(position) | {"run": figures, "message": state.cause}
+    return Reply("\n".join(lines) + "\n", data, 0 if fine else 3)
 
 
 def _reviewer(text: str) -> Agent:
@@ -137,13 +130,12 @@ class _ProgressView:
         if not (position := state.position):
             return
         finished, total = position.counts.done + position.counts.skipped, position.counts.total
+        figures = self._figures(state)
         if self._bar:
-            self._bar.update(
-                0, description=position.phase, completed=finished, total=total, figures=self._figures(state)
-            )
+            self._bar.update(0, description=position.phase, completed=finished, total=total, figures=figures)
         elif time.monotonic() - self._printed > _PLAIN_EVERY_SECONDS:
             self._printed = time.monotonic()
-            _say(f"{position.phase}: {finished:,} of {total:,}, {self._figures(state)}")
+            _say(f"{position.phase}: {finished:,} of {total:,}, {figures}")
 
     def close(self) -> None:
         if self._bar:

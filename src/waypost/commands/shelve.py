@@ -1,8 +1,4 @@
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, position_data
 
 
 def shelve(caller: Caller) -> Reply:

@@ -4,12 +4,7 @@ import json
 from typing import NamedTuple
 
 from waypost.api.inspector import Inspector, TaskDetails
-from waypost.commands.call import (
-    Caller,
-    Id,
-    Reply,
-    unit_data,
-)
+from waypost.commands.call import Caller, Id, Reply, unit_data
 from waypost.errors import InputError
 from waypost.model import CommandFormatter, Event, Outcome, Unit
 from waypost.rehydrate.sections import about

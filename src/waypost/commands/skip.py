@@ -1,9 +1,4 @@
-from waypost.commands.call import (
-    Caller,
-    Id,
-    Reply,
-    after_unit,
-)
+from waypost.commands.call import Caller, Id, Reply, after_unit
 
 
 def skip(caller: Caller, id: Id, reason: str, phase: str = "", worker: str = "") -> Reply:

@@ -7,11 +7,7 @@ from typing import Any
 
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.importing import sources
 from waypost.importing.sources import PlanSource, RecordsSource, Source, titled

@@ -1,12 +1,7 @@
 import sys
 
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-    is_colour_terminal,
-    position_data,
-)
+from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
 from waypost.report import status_view
 from waypost.report.status_view import StatusView
 from waypost.text import one_line

@@ -1,9 +1,6 @@
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
-from waypost.commands.call import (
-    Caller,
-    Reply,
-)
+from waypost.commands.call import Caller, Reply
 from waypost.system.trust import approve
 
 

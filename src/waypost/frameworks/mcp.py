@@ -79,7 +79,8 @@ def _tool(name: str) -> Callable[..., CallToolResult]:
         try:
             if name == "start":
                 arguments |= {key: _in_project(arguments[key]) for key in ("plan", "records")}
-                _refuse_pipeline(arguments["plan"])
+                if arguments["plan"]:
+                    _refuse_pipeline(arguments["plan"])
             return _result(tools.call(name, caller, arguments))
         except Refused as refusal:
             return _result(of_brief(refusal.brief, refusal.exit_code))
@@ -127,8 +128,6 @@ def _in_project(path: str) -> str:
 
 
 def _refuse_pipeline(path: str) -> None:
-    if not path:
-        return
     with opened(path) as file:
         content = file.read(MAX_PLAN_BYTES + 1)
     if is_pipeline(path, content):

@@ -65,9 +65,8 @@ def _progress(summary: PhaseSummary) -> PhaseProgress:
     phase = summary.phase
     if summary.counts:
         return PhaseProgress(phase.name, phase.kind, summary.counts)
-    return PhaseProgress(
-        phase.name, phase.kind, Counts(), "its units cannot be read" if summary.opened else "not opened yet"
-    )
+    why = "its units cannot be read" if summary.opened else "not opened yet"
+    return PhaseProgress(phase.name, phase.kind, Counts(), why)
 
 
 def _finding(finding: Finding) -> Row:
