@@ -58,7 +58,7 @@ class History:
         if at is not None:
             self.start = at if self.start is None else min(self.start, at)
             self.end = at if self.end is None else max(self.end, at)
-        if event["event"] == "output":
+        if event["event"] == "output" and "stands" in event:  # a damaged journal entry may have any name
             self._line(event, at)
         else:
             self._entry(event, _row(event, at))
