@@ -157,7 +157,7 @@ class Incidents:
 
     def refusal(self, event: Event, row: Row) -> None:
         summary, evidence = printed(event.get("summary")), printed(event.get("evidence"))
-        detail = "\n".join(filter(None, [_labelled("The agent text", summary), _labelled("Evidence", evidence)]))
+        detail = "\n".join(filter(None, [_labelled("The agent said", summary), _labelled("Evidence", evidence)]))
         self._add_unrecovered("refusal", _with_message(event, row)._replace(detail=detail))
 
     def recovery(self, status: str, row: Row) -> None:
