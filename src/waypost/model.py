@@ -244,6 +244,16 @@ class Position(NamedTuple):
     decisions: tuple[str, ...] = ()  # those in force, oldest first
     shelved: bool = False
 
+    @property
+    def news(self) -> str:
+        """The first release's name for `message`."""
+        return self.message
+
+    @property
+    def setbacks(self) -> tuple[tuple[Unit, Outcome], ...]:
+        """The first release's name for `blocked_or_skipped`."""
+        return self.blocked_or_skipped
+
 
 class Brief(NamedTuple):
     """The bounded text that puts an agent with no memory back to work."""

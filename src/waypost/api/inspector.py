@@ -175,7 +175,8 @@ class Inspector:
 
             lines = [results.lines() for results in self._read(read)]
             # At equal times a line goes first, so that work from just before a loss does not pass for its recovery.
-            yield heapq.merge(*lines, self.journal(), key=lambda event: str(event.get("at", "")))
+            entries = (entry for entry in self.journal() if entry["event"] != "output")
+            yield heapq.merge(*lines, entries, key=lambda event: str(event.get("at", "")))
 
     @contextmanager
     def results(self, phase: str | None = None) -> Iterator[PhaseResults]:

@@ -16,6 +16,7 @@ from waypost.externalize.workspace import Workspace, name_from, require_name
 from waypost.importing.phases import open_or_refresh
 from waypost.importing.sources import FALLBACK_GOAL, PlanSource, RecordsSource, Source
 from waypost.model import Status, TaskSpec
+from waypost.system.disk import DiskError
 from waypost.text import one_line
 
 
@@ -44,7 +45,13 @@ def start(
     directory = TaskDir(workspace, name_from(stem or spec.goal) if name is None else require_name(name))
     decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
     first, initial = source.units, statuses(source)
-    if create(directory, spec, source.phases, first, initial, review=review, source=source.info, decisions=decisions):
+    try:
+        made = create(
+            directory, spec, source.phases, first, initial, review=review, source=source.info, decisions=decisions
+        )
+    except OSError as error:
+        raise DiskError(error) from error
+    if made:
         Store(directory).run(lambda state: _begin(state, source), write=True)
     elif exist_ok:
         Store(directory).run(lambda state: _require_same(state, source, spec), write=False, retry=False)
