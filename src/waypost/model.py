@@ -219,7 +219,7 @@ class CommandFormatter(NamedTuple):
 
 
 class Position(NamedTuple):
-    """Where a task stands."""
+    """Where a task stands. It is exported, so its fields keep their names and their order."""
 
     task: str
     phase: str
@@ -237,22 +237,12 @@ class Position(NamedTuple):
     commands: CommandFormatter
     awaited: Unit | None = None  # the unit that someone else has to unblock or approve
     outcome: Outcome | None = None  # the latest line of `unit` or `awaited`
-    blocked_or_skipped: tuple[tuple[Unit, Outcome], ...] = ()  # the first few, once work has stopped
+    setbacks: tuple[tuple[Unit, Outcome], ...] = ()  # the first few blocked or skipped units, once work has stopped
     earlier: tuple[str, ...] = ()  # where each earlier phase left its results
     stale: tuple[str, ...] = ()  # later phases that were built on work that has been reopened since
-    message: str = ""  # what the call that returned this position did
+    news: str = ""  # what the call that returned this position did
     decisions: tuple[str, ...] = ()  # those in force, oldest first
     shelved: bool = False
-
-    @property
-    def news(self) -> str:
-        """The first release's name for `message`."""
-        return self.message
-
-    @property
-    def setbacks(self) -> tuple[tuple[Unit, Outcome], ...]:
-        """The first release's name for `blocked_or_skipped`."""
-        return self.blocked_or_skipped
 
 
 class Brief(NamedTuple):

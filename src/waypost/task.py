@@ -181,8 +181,8 @@ class Task:
                     f"{before}The range stopped at {id}; the refusal below is only about that one.",
                     refusal.brief,
                 )
-                raise Refused(Brief(f"{message}\n\n{told.text}", told.position._replace(message=message))) from None
-        return now._replace(message=before + now.message)
+                raise Refused(Brief(f"{message}\n\n{told.text}", told.position._replace(news=message))) from None
+        return now._replace(news=before + now.news)
 
     def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""

@@ -49,7 +49,7 @@ def test_parallel_steps_go_in_any_order_between_their_neighbours():
 def test_the_same_done_again_at_once_is_harmless():
     task = begin()
     task.done(1, summary="wrote it", output=[1])
-    assert "nothing was written" in task.done(1, summary="wrote it", output=[1]).message
+    assert "nothing was written" in task.done(1, summary="wrote it", output=[1]).news
     assert len(read_lines(OUTPUT)) == 1
 
 
@@ -108,7 +108,7 @@ def test_a_step_in_review_waits_and_is_ticked_only_on_approval():
     assert "[x]" not in Path("plan.md").read_text()
     assert task.approve(1).unit.id == "2"
     assert "[x] 1." in Path("plan.md").read_text()
-    assert "Nothing was written" in task.approve(1).message
+    assert "Nothing was written" in task.approve(1).news
     assert [(line["status"], line["summary"]) for line in read_lines(OUTPUT)][1:] == [("done", "wrote it")]
 
 

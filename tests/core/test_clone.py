@@ -132,7 +132,7 @@ def test_a_strangers_plan_outside_the_project_is_neither_ticked_nor_read(how, ou
     write(path, plan := PLAN + f"- [ ] 8. {SECRET}")
     task = Task.open()
     assert "Refused to use" in only(task.resume(), "plan-changed").message
-    assert "Its box was left as it is" in task.done(1).message
+    assert "Its box was left as it is" in task.done(1).news
     with pytest.raises(InputError, match="Refused to use"):
         task.replan()
     assert (Path(path).read_text(), copied_in()) == (plan, [])

@@ -97,7 +97,7 @@ def test_a_worker_may_retry_only_its_latest_done():
     task = records(6)
     task.next("a"), task.next("b")
     task.done(1, worker="a"), task.done(2, worker="b")
-    assert "nothing was written" in task.done(1, worker="a").message
+    assert "nothing was written" in task.done(1, worker="a").news
     task.done(3, worker="a")
     assert kinds(refusal(task.done, 1, worker="a")) == ["repeated"]
 

@@ -127,8 +127,8 @@ def test_done_on_another_branch_says_so():
     repository()
     task = begin()
     git("switch", "-qc", "other")
-    assert "on branch main, but this is other" in task.done(1).message
-    assert "branch" not in task.done(2).message
+    assert "on branch main, but this is other" in task.done(1).news
+    assert "branch" not in task.done(2).news
 
 
 def test_a_renamed_folder_names_both_folders(project, monkeypatch):

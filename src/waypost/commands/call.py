@@ -78,12 +78,12 @@ def after_unit(caller: Caller, task: Task, position: Position, worker: str = "")
     """Answer a caller that has finished with a unit. If `worker` is given, it is handed its next one."""
     if caller.assigned:  # `run` hands out the work, so this process must not be told to take the next unit
         others = "Go on with the others that you were given, if any are left, and then stop."
-        text = f"{position.message} {others if len(caller.assigned) > 1 else 'Stop now.'}\n"
+        text = f"{position.news} {others if len(caller.assigned) > 1 else 'Stop now.'}\n"
         return Reply(text, position_data(position) | {"unit": None, "command": None})
     if worker:
         own = task.hand_out(worker)
         findings = tuple(dict.fromkeys(position.findings + own.findings))
-        position = own._replace(message=position.message, findings=findings)
+        position = own._replace(news=position.news, findings=findings)
     return of_position(position)
 
 
@@ -103,7 +103,7 @@ def position_data(position: Position) -> dict[str, Any]:
         "goal": position.goal,
         "rules": position.rules,
         "stale": position.stale,
-        "message": position.message,
+        "message": position.news,
         "command": done_command(position, unit) if unit else None,
     }
 

@@ -5,4 +5,4 @@ def decide(caller: Caller, text: str, why: str = "", worker: str = "") -> Reply:
     """Record a decision and its reason, as soon as it is made."""
     task = caller.task()
     id = task.decide(text, why)
-    return of_position(task.status(worker)._replace(message=f"Recorded decision {id}."), id=id)
+    return of_position(task.status(worker)._replace(news=f"Recorded decision {id}."), id=id)

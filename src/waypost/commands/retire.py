@@ -5,4 +5,4 @@ def retire(caller: Caller, id: str) -> Reply:
     """Record that a rule or decision no longer holds."""
     task = caller.task()
     task.retire(id)
-    return of_position(task.status()._replace(message=f"Retired {id}."), id=id)
+    return of_position(task.status()._replace(news=f"Retired {id}."), id=id)

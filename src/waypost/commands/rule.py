@@ -8,6 +8,4 @@ def rule(caller: Caller, text: str, worker: str = "") -> Reply:
     id = task.rule(text)
     position = task.status(worker)
     warning = rules_warning(position)
-    return of_position(
-        position._replace(message=f"Recorded rule {id}. {warning}".strip()), id=id, warning=warning or None
-    )
+    return of_position(position._replace(news=f"Recorded rule {id}. {warning}".strip()), id=id, warning=warning or None)

@@ -80,7 +80,7 @@ def _outcome(task: Task, position: Position, state: RunState, elapsed: float) ->
         why = "The limit was reached." if state.limited and not state.cause else one_line(state.cause, 800)
         left = f"{counts.open:,} open, {counts.blocked:,} blocked, {counts.review:,} in review"
         lines.append(f"Task {position.task} is not complete. Phase {position.phase} has {left}. {why}".rstrip())
-    lines += [bullet(outcome_line(position.kind, *pair)) for pair in position.blocked_or_skipped]
+    lines += [bullet(outcome_line(position.kind, *pair)) for pair in position.setbacks]
     lines += [bullet(finding_line(finding)) for finding in position.findings]
     if state.failures or state.cause:
         lines.append(f"Every attempt's output is in {attempts_path(task)}.")

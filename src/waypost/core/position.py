@@ -65,10 +65,10 @@ def describe(
         commands=state.commands(worker),
         awaited=awaited,
         outcome=log.outcome_of(subject) if subject else None,
-        blocked_or_skipped=() if unit else _blocked_or_skipped(log),
+        setbacks=() if unit else _blocked_or_skipped(log),
         earlier=tuple([_results_of(state, other) for other in state.logs[: state.logs.index(log)]]),
         stale=tuple(state.stale_phases),
-        message=message,
+        news=message,
         decisions=tuple([decision.text for decision in state.decisions.values()]),
         shelved=state.is_shelved,
     )

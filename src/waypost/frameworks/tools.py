@@ -76,7 +76,7 @@ class Tools:
                 if name in _ANSWERED_AS_NEXT:
                     repairs = tuple(finding for finding in position.findings if finding.repaired)
                     position = self._task.hand_out(self._worker)
-                    position = position._replace(message="Recorded.", findings=repairs + position.findings)
+                    position = position._replace(news="Recorded.", findings=repairs + position.findings)
             except (Refused, InputError) as refusal:
                 return str(refusal)  # an answer, not an exception: it carries the brief, which the model has to see
             return _with_whole_unit(position)

@@ -89,7 +89,7 @@ def brief(
 
 def reply(position: Position) -> str:
     def compose(width: int) -> str:
-        head = [position.message, REPLY_PREFIX + position.task, *sentences(position, None, width)]
+        head = [position.news, REPLY_PREFIX + position.task, *sentences(position, None, width)]
         body = [*_essentials(position, (), width), _newest_decisions(position)]
         return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 

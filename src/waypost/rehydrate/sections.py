@@ -99,7 +99,7 @@ def decisions(position: Position, texts: Sequence[str]) -> Section:
 
 
 def blocked_or_skipped(position: Position) -> Section:
-    items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.blocked_or_skipped]
+    items = [bullet(outcome_line(position.kind, unit, outcome)) for unit, outcome in position.setbacks]
     beyond = position.counts.blocked + position.counts.skipped - len(items) if items else 0
     command = position.commands("log --only blocked,skipped --all")
     return Section("Blocked or skipped", items, "blocked or skipped", command, beyond, share=0.2)
