@@ -60,7 +60,7 @@ class Task:
             tx = Transaction(state, worker or "", self._unreported_repairs)
             tx.unwritable = unwritable
             if mode != "read" and not unwritable:
-                tx.repair(looking=mode == "look", now=rescan)
+                tx.repair(looking=mode == "look", force=rescan)
                 if not (mode == "look" and tx.is_deferring):
                     tx.open_phases()
             return operation(tx)
@@ -147,7 +147,10 @@ class Task:
         lease: float = LEASE_SECONDS,
         phase: str = "",
     ) -> Position:
-        """Check a unit's evidence and record it, durably. "A..B" does so for each. `early` says why out of order."""
+        """Check a unit's evidence and record it, durably. "A..B" does so for each unit of a range.
+
+        To finish a unit out of order, pass the reason as `early`.
+        """
         summary = validate.optional(summary, "summary")
         reason = "" if early is None else validate.required(early, "reason for going out of order")
         submitted = Outcome(validate.unit_id(id), summary=summary, output=output, reason=reason, worker=worker)

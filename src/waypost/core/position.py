@@ -22,7 +22,7 @@ def ready_units(log: PhaseLog, worker: str) -> Iterator[Unit]:
     """The units that a worker may be handed now, in order, but those that it already has first."""
     own = log.leased_to(worker) if worker else []
     if log.kind == "record":
-        free = log.open_to(worker)
+        free = log.available_to(worker)
     else:
         steps = ready_steps(log)
         own = [step for step in steps if step in own]

@@ -36,7 +36,7 @@ def resume(
     unit = tx.next_unit()
     found = [*losses, *position.outside_findings(state, tx.worker, unit)]
     found += agent.after_loss(state, unit, tx.worker, is_new=is_new)
-    if (phase := state.phase_to_open) and not tx.is_stopped:
+    if (phase := state.phase_to_open) and not tx.has_blocking_finding:
         found.append(Finding("phase-input", f"Phase {phase.name} has not read its input yet."))
     if error := tx.unwritable:
         message = f"Nothing was recorded, and no work can be until this is mended: {error.cause}. {error.cure}"

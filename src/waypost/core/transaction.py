@@ -31,15 +31,15 @@ class Transaction:
         self.commands = state.commands(worker)._replace(phase="")  # for commands that name no unit
         self.unwritable: DiskError | None = None  # why a call that only looks can record nothing
         self._findings = [] if state.is_as_last_checkpointed() else storage.findings(state)
-        self._served: Finding | None = None  # of the entries that only the backup has
+        self._only_in_backup: Finding | None = None  # of the entries that only the backup has
 
     # On the way in
 
-    def repair(self, *, looking: bool = False, now: bool = False) -> None:
-        """Make the safe repairs. If git has taken lines away, those of tracked files wait, unless wanted `now`."""
+    def repair(self, *, looking: bool = False, force: bool = False) -> None:
+        """Make the safe repairs. If git has taken lines away, those of tracked files wait, unless by `force`."""
         state = self.state
         # Work cannot be recorded in a phase that needs repair, so there only a call that looks can wait.
-        state.journal.deferring = not now and (looking or state.intact) and self._git_took_lines()
+        state.journal.deferring = not force and (looking or state.intact) and self._git_took_lines()
         if state.journal.deferring:
             self._repair_only_progress()
         elif repairable := [finding for finding in self._findings if finding.repair]:
@@ -52,7 +52,7 @@ class Transaction:
     def recheck(self) -> None:
         """Compare and repair again, as after a replan, which makes orphans of the lines of changed records."""
         self._findings = storage.findings(self.state)
-        self.repair(now=True)
+        self.repair(force=True)
 
     def open_phases(self) -> None:
         """Open phases until one has work to do."""
@@ -61,7 +61,7 @@ class Transaction:
         self._findings = [finding for finding in self._findings if finding.kind != "phase-input"]
         if stale := self.state.newly_stale_phases:
             self.state.record("stale", phases=stale)
-        while (phase := self.state.phase_to_open) and not self.is_stopped:
+        while (phase := self.state.phase_to_open) and not self.has_blocking_finding:
             from waypost.importing.phases import open_or_refresh
 
             if obstacle := open_or_refresh(self.state, phase):
@@ -72,7 +72,7 @@ class Transaction:
     # For operations
 
     @property
-    def is_stopped(self) -> bool:
+    def has_blocking_finding(self) -> bool:
         """Whether a finding stands in the way of all work."""
         return any(finding.stops for finding in self._findings)
 
@@ -131,7 +131,7 @@ class Transaction:
 
     def position(self, unit: Unit | None, findings: Iterable[Finding] = (), message: str = "") -> Position:
         """Where the task stands, with this as its next unit and with all that was found."""
-        served = [self._served] if self._served else []
+        served = [self._only_in_backup] if self._only_in_backup else []
         if served and self.is_deferring:
             served = [served[0]._replace(repair=_SERVED)]
         found = (*served, *self._findings, *self._unreported_repairs, *findings)
@@ -180,7 +180,7 @@ class Transaction:
             if finding.kind in _ABOUT_PROGRESS
         ]
         self._findings = [one for one in self._findings if one.kind not in _ABOUT_PROGRESS and one != lost]
-        self._served = lost._replace(repaired=True) if lost else None
+        self._only_in_backup = lost._replace(repaired=True) if lost else None
         served = [lost._replace(repair=_SERVED)] if lost else []
         log_once(self.state, [*served, *(finding._replace(repair="") for finding in self._findings), *repairs])
         if repairs:

@@ -151,7 +151,7 @@ class PhaseLog:
     def leased_to(self, worker: str) -> list[Unit]:
         return [self.unit_at(place) for place, lease in sorted(self._held().items()) if lease.worker == worker]
 
-    def open_to(self, worker: str) -> Iterator[Unit]:
+    def available_to(self, worker: str) -> Iterator[Unit]:
         """The open units, in order, that no other worker has."""
         barred = {place for place, lease in self._held().items() if lease.bars(worker)}
         return (self.unit_at(place) for place in self._index.having("open") if place not in barred)

@@ -26,7 +26,7 @@ def run(host: str, event: str, *, user: bool) -> None:
 
 def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     if host not in registry.having("hooks"):
-        raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('install'))}")
+        raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('hooks'))}")
     payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
