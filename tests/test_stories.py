@@ -14,12 +14,12 @@ def test_an_agent_that_skips_ahead_is_refused_and_briefed(started, waypost):
     waypost("decide", "Write the tokenizer by hand", "--why", "clearer errors")
     waypost("note", "The tokenizer is in tokens.py")
     waypost("done", 2)
-    books = [started / "phases/main/output.jsonl", started / "progress.json"]
-    before = [path.read_bytes() for path in books]
+    files = [started / "phases/main/output.jsonl", started / "progress.json"]
+    before = [path.read_bytes() for path in files]
 
     told = waypost("done", 4, code=3).stdout
 
-    assert [path.read_bytes() for path in books] == before
+    assert [path.read_bytes() for path in files] == before
     expected = ["Ship version 2", "Never push to main.", "Use uv, not pip.", "by hand", "clearer errors", "tokens.py"]
     assert all(part in told for part in [*expected, "The next step is 3", "run: waypost done 3"])
     assert waypost.json("done", 3)["unit"]["id"] == "4"

@@ -8,7 +8,7 @@ from pathlib import Path
 from waypost import Task
 from waypost.cli import main
 
-BOOKS = Path(".waypost/tasks/job")
+TASK_DIR = Path(".waypost/tasks/job")
 
 
 def write(*phases, top='goal = "Sort things"'):
@@ -41,5 +41,5 @@ def call(*words, code=0):
 
 def results(phase):
     """The latest line of each unit."""
-    lines = map(json.loads, (BOOKS / "phases" / phase / "output.jsonl").read_bytes().splitlines())
+    lines = map(json.loads, (TASK_DIR / "phases" / phase / "output.jsonl").read_bytes().splitlines())
     return {line["id"]: line for line in lines}

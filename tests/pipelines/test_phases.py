@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pipelines.making import BOOKS, call, finish, results, start, write
+from pipelines.making import TASK_DIR, call, finish, results, start, write
 from storage.faults import WRITES, Died, Fault, calls, die, intercepted, plainly
 from support import git, kinds
 
@@ -98,7 +98,7 @@ def test_reopening_names_the_stale_phases_and_only_what_changed_is_redone():
 
 
 def test_a_unit_that_a_repair_reopens_makes_later_phases_stale_too():
-    task, path = finished(), BOOKS / "phases/a/output.jsonl"
+    task, path = finished(), TASK_DIR / "phases/a/output.jsonl"
     path.write_text(path.read_text().replace('{"id":"2"', "garbage"))
     assert redone(task) == ["a2", "b2", "cc"]
 
@@ -146,7 +146,7 @@ def test_a_kill_at_any_write_of_opening_a_phase_loses_nothing(stale, short):
 
 @pytest.mark.parametrize("lost", ["b", "c"])
 def test_a_lost_phase_line_loses_no_work(lost):
-    task, path = start(A, B, 'c\neach = "b"'), BOOKS / "journal.jsonl"
+    task, path = start(A, B, 'c\neach = "b"'), TASK_DIR / "journal.jsonl"
     finish(task, "a"), finish(task, "b")
     task.done(1, phase="c")
     lines = path.read_text().splitlines(keepends=True)
@@ -160,7 +160,7 @@ def test_a_lost_phase_line_loses_no_work(lost):
 @pytest.mark.parametrize("phase", ["b", "c"])
 def test_damaged_units_of_a_later_phase_stop_the_work_until_replan(phase, harm):
     task = finished()
-    harm(BOOKS / "phases" / phase / "units.jsonl")
+    harm(TASK_DIR / "phases" / phase / "units.jsonl")
     assert task.status().state == "waiting"
     assert "waypost replan" in call("next", code=3)
     task.replan()
@@ -169,7 +169,7 @@ def test_damaged_units_of_a_later_phase_stop_the_work_until_replan(phase, harm):
 
 def test_a_lost_output_of_a_later_phase_is_done_again():
     task = finished()
-    (BOOKS / "phases/b/output.jsonl").unlink()
+    (TASK_DIR / "phases/b/output.jsonl").unlink()
     assert task.status().state != "complete"
     assert redone(task) == ["b1", "b2", "b3", "cc"]
 

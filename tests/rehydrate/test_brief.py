@@ -32,7 +32,7 @@ ORDER = [
 
 
 def filled(text, many=1):
-    """A position and a past with this text wherever a person or an agent can put some."""
+    """A position and a past with this text wherever the user or an agent can put some."""
     unit, outcome = UNIT._replace(title=text, text=text, data={"a": text}), Outcome("3", 2, "open", reason=text)
     texts, finding = (text,) * many, Finding("verify-failed", text, "waypost done 3", evidence=text)
     here = HERE._replace(unit=unit, goal=text, rules=texts, instructions=text, outcome=outcome, findings=(finding,) * 2)

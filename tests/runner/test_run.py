@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from pipelines.making import BOOKS, call, results, start
+from pipelines.making import TASK_DIR, call, results, start
 from support import read_lines
 
 from waypost import Task
@@ -192,7 +192,7 @@ def test_an_outage_uses_no_attempt():
     start(RECORDS, items="ant")
     assert "still unavailable" in run("echo 'HTTP 429' >&2; exit 1", "--max-wait", 0.01, code=3)
     assert "Waiting 1 s" in run(f"{ONCE} && exit 75; echo ok")
-    assert '"failure"' not in (BOOKS / "journal.jsonl").read_text()
+    assert '"failure"' not in (TASK_DIR / "journal.jsonl").read_text()
 
 
 def test_what_a_batch_leaves_out_is_tried_again_alone():

@@ -61,7 +61,7 @@ def test_damage_is_found_and_never_reads_as_new_or_complete(path, make, local, h
         make()
     brief = Task.open().resume()
     assert brief.findings and set(rules) <= set(brief.position.rules)
-    if path.name != "task.md":  # where it can still be read, it is an edit, and for a person to accept
+    if path.name != "task.md":  # where it can still be read, it is an edit, and for the user to accept
         jobs.clear()
     done = jobs.statuses().count("d")
     assert done < 4 if path == OUTPUT else done == 4

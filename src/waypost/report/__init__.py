@@ -1,1 +1,1 @@
-"""The HTML report, from which a person audits a run."""
+"""The HTML report, from which the user audits a run."""
