@@ -13,7 +13,7 @@ Kind = Literal[
     "summary",  # what a model wrote at a compaction
     "kept",  # after a compaction: a message of the user's that the host has kept word for word
     "truncation",  # messages were dropped with no summary
-    "end",  # of a turn: finished if `ok`, else stopped or failed, and `text` says how
+    "end",  # of a turn: finished if `ok`, else stopped or failed, and `text` says how. Named GOAL: of the goal
     "place",  # the folder in `text` and the branch in `name`, whenever either changes
     "unlabelled",  # text whose speaker cannot be told
     "unreadable",  # a line that was skipped

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from glob import escape, glob
 
 from waypost.conversation.events import Location
+from waypost.conversation.readers.source import Source
+from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.shapes import Json, between, obj, parsed
 from waypost.system.encoding import encoding_of
@@ -74,12 +77,13 @@ def head_text(path: str, size: int = _HEAD) -> str:
 
 
 def first_records(path: str) -> Iterator[Json]:
-    try:
-        with open(path, "rb") as file:
-            while file.tell() < 8 * _HEAD and (line := file.readline(_HEAD)):
-                yield obj(parsed(line))
-    except OSError:
-        return
+    """The records at the top of a file of JSON Lines. A damaged one is empty."""
+    size = 0
+    with suppress(OSError, InputError), closing(Source(path, None, limit=_HEAD)) as source:
+        for line in source.lines():
+            yield obj(parsed(line))
+            if (size := size + len(line)) > 32 * _HEAD:
+                return
 
 
 def head_field(path: str, name: str) -> str:

@@ -70,11 +70,17 @@ class Reader:
         """The end of a turn, which finished unless `how` says otherwise."""
         return Event("end", self.position, how, self.at, ok=not how)
 
+    def refused(self, call_id: str, said: str = "") -> Iterator[Event]:
+        """The result of a call that the user would not let run, and then what they said."""
+        yield Event("result", self.position, said, self.at, call_id, ok=False, refused=True)
+        if said:
+            yield Event("prompt", self.position, said, self.at)
+
     def job_started(self, handle: str, call_id: str, text: str) -> Event:
         self.jobs.put(handle, call_id)
         return Event("result", self.position, text, self.at, call_id, running=True)
 
-    def job_ended(self, handle: str, text: str, ok: bool) -> Iterator[Event]:
+    def job_ended(self, handle: str, text: str, ok: bool | None) -> Iterator[Event]:
         """The second result of the call that started the job, if one did."""
         if handle in self.jobs:
             yield Event("result", self.position, text, self.at, self.jobs.pop(handle), ok=ok)

@@ -16,16 +16,20 @@ WHOLE_LIMIT = 200_000_000
 # Stands for bytes that did not decode. JSON forbids control characters, so such a line fails to parse at no extra cost.
 DAMAGED = "\x1a"
 _BLOCK = 1 << 18
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
 class Source:
-    """An open transcript. `id` picks one conversation out of a file that holds several."""
+    """An open transcript. `id` picks one conversation out of a file that holds several.
 
-    def __init__(self, path: str, encoding: str | None, id: str = "") -> None:
+    Of a compressed file, only about the first `limit` bytes are unpacked.
+    """
+
+    def __init__(self, path: str, encoding: str | None, id: str = "", limit: int = sys.maxsize) -> None:
         self.path, self.id = path, id
         self.name = "Standard input" if path == "-" else path
         codecs.register_error("waypost-damaged", _mark)
-        self._open_as_text(_open(path), encoding)
+        self._open_as_text(_unpacked(_open(path), self.name, limit), encoding)
 
     def _open_as_text(self, file: BinaryIO, encoding: str | None) -> None:
         with ExitStack() as stack:
@@ -109,6 +113,33 @@ def _open(path: str) -> BinaryIO:
         return file
     with file:
         return _copy(file)
+
+
+def _unpacked(file: BinaryIO, name: str, limit: int) -> BinaryIO:
+    """The file itself, or an unnamed copy of its contents if it is compressed with Zstandard."""
+    signature = file.read(len(_ZSTANDARD))
+    file.seek(0)
+    if signature != _ZSTANDARD:
+        return file
+    import tempfile
+
+    with file:
+        try:
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+        except ImportError:
+            raise InputError(f"{name} is compressed. Install backports.zstd, or unpack it with `zstd -d`.") from None
+        copy = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115 - the Source closes it
+        try:
+            with zstd.ZstdFile(file) as packed:
+                while copy.tell() < limit and (block := packed.read1(_BLOCK)):
+                    copy.write(block)
+        except (EOFError, zstd.ZstdError):
+            copy.write(DAMAGED.encode())  # what came before the damage is still read
+    copy.seek(0)
+    return cast(BinaryIO, copy)
 
 
 def _copy(pipe: BinaryIO) -> BinaryIO:

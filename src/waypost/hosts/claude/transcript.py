@@ -9,18 +9,27 @@ from waypost.conversation.events import Event, Location, Todo
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.source import Source
-from waypost.conversation.readers.typed import CONTINUED_SUMMARY, typed, typed_in, unwrapped
+from waypost.conversation.readers.typed import (
+    CONTINUED_SUMMARY,
+    INTERRUPTED,
+    STOP_FEEDBACK,
+    approved_plan,
+    refusal,
+    typed,
+    typed_in,
+    unwrapped,
+)
 from waypost.hosts.claude import HOST
 from waypost.shapes import Json, Recent, between, first, joined, obj, objects, parsed, string, tagged, texts
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
 _ATTACHMENT = '"attachment":{"type":"'
-_REJECTED = ("The user doesn't want to proceed with this tool use", "Permission for this tool use was denied")
-_APPROVED_PLAN = "Implement the following plan:"
+_NO_REPLY = ("No response requested.", "(no content)")  # the host writes these where the model gave none
 _BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
 _WATCHERS = ("BashOutput", "TaskOutput", "AgentOutputTool")
 _KILLERS = ("KillShell", "KillBash", "TaskStop")
+_EARLY_LIMIT = 50
 _SPOKEN = ("prompt", "reply", "end", "todos", "plan")
 _FOLLOWED = frozenset(("TaskCreate", "TaskUpdate", "ExitPlanMode", "AskUserQuestion", *_WATCHERS, *_KILLERS))
 
@@ -65,7 +74,11 @@ class _Claude(Reader):
         self.queue = _Queue()
         self.where: tuple[object, object] = (None, None)
         self.subagent: bool | None = None  # whether this whole file is a subagent's
+        self.called: Recent[None] = Recent()
+        self.early: dict[str, tuple[Json, Json]] = {}  # results that were written before their calls
         self.last: Literal["", "prompt", "reply", "call"] = ""  # in the turn that is under way
+        self.closing: Event | None = None  # the end of the turn, unless a stop hook sends the model back to work
+        self.finished = True  # whether the last turn to end was finished
         self.boundary = False  # a compaction was counted, and its summary is still to come
 
     def is_noise(self, line: str) -> bool:
@@ -93,7 +106,7 @@ class _Claude(Reader):
             yield from self._said(attachment, texts(attachment.get("prompt")), mid_turn=True)
 
     def finish(self) -> Iterable[Event]:
-        return self.queue.rest()
+        return [*self._orphans(), *self._closed(), *self.queue.rest()]
 
     def _is_new(self, record: Json) -> bool:
         """Not a subagent's chatter, and not a line that a resume wrote again."""
@@ -109,86 +122,114 @@ class _Claude(Reader):
         return True
 
     def _ended(self, how: str = "") -> Iterator[Event]:
+        yield from self._closed()
         if self.last:
-            self.last = ""
+            self.last, self.finished = "", not how
             yield self.end(how)
+
+    def _closed(self) -> Iterator[Event]:
+        closing, self.closing = self.closing, None
+        if closing:
+            self.last, self.finished = "", True
+            yield closing
 
     def _system(self, record: Json) -> Iterator[Event]:
         subtype = record.get("subtype")
         if subtype == "compact_boundary":
             self.boundary = True
+            yield from self._closed()
             yield Event("compaction", self.position, at=self.at)
-        elif subtype in ("turn_duration", "stop_hook_summary") and not record.get("hookErrors"):
+        elif (subtype == "turn_duration" and self.last == "reply") or (
+            subtype == "stop_hook_summary" and self.last != "prompt" and not record.get("hookErrors")
+        ):  # a turn that was cut short has a duration too
             yield from self._ended()
 
     def _assistant(self, record: Json, message: Json) -> Iterator[Event]:
-        content = message.get("content")
-        if self.queue.taken:
+        content, stop = message.get("content"), message.get("stop_reason")
+        if self.closing and stop != "end_turn":
+            yield from self._closed()
+        if self.queue.taken or self.queue.sent:
             yield from self.queue.delivered()
         if record.get("isApiErrorMessage"):
-            self.last = ""
+            self.last, self.finished = "", False
             yield self.end(f"failed: {joined(content)}")
             return
         self.boundary = False
         for block in [{"text": content}] if isinstance(content, str) else objects(content):
             if block.get("type") == "tool_use":
-                self.last = "call"
-                name, id, given = string(block.get("name")), string(block.get("id")), obj(block.get("input"))
-                yield tools.call(self.position, self.at, id, name, given)
-                if name in _FOLLOWED:
-                    self.followed.put(id, (name, given))
-                elif name == "TodoWrite":
-                    yield from tools.todos(self.position, self.at, given)
-            elif (text := string(block.get("text")).strip()) and text not in ("No response requested.", "(no content)"):
-                self.last = "reply"
+                yield from self._call(string(block.get("id")), string(block.get("name")), obj(block.get("input")))
+            elif (text := string(block.get("text")).strip()) in _NO_REPLY:
+                self.last = "prompt" if self.last else ""
+            elif text:
+                self.last = "call" if stop in ("tool_use", "max_tokens", "pause_turn") else "reply"
                 yield Event("reply", self.position, text, self.at)
-        if self.last == "reply":
-            stop = message.get("stop_reason")
-            if stop in ("end_turn", "refusal"):
-                yield from self._ended("failed: the model refused" if stop == "refusal" else "")
+        if stop == "refusal":
+            yield from self._ended("failed: the model refused")
+        elif stop == "end_turn" and self.last == "reply":
+            self.closing = self.end()
+
+    def _call(self, id: str, name: str, given: Json) -> Iterator[Event]:
+        self.last, self.closing = "call", None
+        self.called.put(id, None)
+        yield tools.call(self.position, self.at, id, name, given)
+        if name in _FOLLOWED:
+            self.followed.put(id, (name, given))
+        elif name == "TodoWrite":
+            yield from tools.todos(self.position, self.at, given)
+        if id in self.early:
+            yield from self._result(*self.early.pop(id))
+
+    def _orphans(self) -> Iterator[Event]:
+        """Give up waiting for calls whose lines were lost. Their results may still hold the user's words."""
+        early, self.early = self.early, {}
+        for block, detail in early.values():
+            yield from self._result(block, detail)
 
     def _user(self, record: Json, content: object) -> Iterator[Event]:
         spoken = not isinstance(content, list)
         for block in objects(content):
-            if block.get("type") == "tool_result":
+            if block.get("type") != "tool_result":
+                spoken = True
+            elif (id := string(block.get("tool_use_id"))) in self.called:
                 yield from self._result(block, obj(record.get("toolUseResult")))
             else:
-                spoken = True
+                if len(self.early) >= _EARLY_LIMIT:
+                    yield from self._orphans()
+                self.early[id] = (block, obj(record.get("toolUseResult")))
         if spoken and (parts := texts(content)):
             yield from self._said(record, parts, mid_turn=False)
 
     def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
         text = "\n".join(parts).strip()
-        if self.queue.waiting or self.queue.taken:
-            self.queue.recorded(text)
+        self.queue.recorded(text)
+        if text.startswith(STOP_FEEDBACK):
+            self.last, self.closing = "prompt", None
+        yield from self._orphans()
+        yield from self._closed()
         if record.get("isCompactSummary") or text.startswith(CONTINUED_SUMMARY):
             if not self.boundary:
                 yield Event("compaction", self.position, at=self.at)
             self.boundary = False
             yield Event("summary", self.position, _summary(text), self.at)
-        elif text.startswith("[Request interrupted by user"):
+        elif text.startswith(INTERRUPTED):
             yield from self._ended("interrupted")
             yield from self._prompt(typed(text.partition("]")[2]))
-        elif text.startswith(_NOTICES):
+        elif text.startswith(_NOTICES) or (_NOTICES[0] in text and not (_is_from_user(record) and typed(text))):
             yield from self._notices(text)
         elif not self.subagent and _is_from_user(record):
             words = typed_in(parts)
+            # Some versions give no stop reason. All mark an interruption, and a prompt that is typed during a turn.
             if words and self.last == "reply" and not mid_turn:
                 yield from self._ended()
-            idle = not self.last
-            yield from self._prompt(words)
+            idle = not self.last and self.finished
+            yield from self._prompt(words, first(record, "planContent"))
             if idle and words.startswith("/compact "):  # these words were for the summary, which is already written
                 yield from self._ended()
 
-    def _prompt(self, words: str) -> Iterator[Event]:
-        if not words:
-            return
-        self.last = "prompt"
-        if words.startswith(_APPROVED_PLAN):
-            # Approving a plan with "clear context" opens a new conversation with the model's plan as its first message.
-            plan = words.removeprefix(_APPROVED_PLAN).partition("If you need specific details from before exiting")[0]
-            yield Event("plan", self.position, plan.strip(), self.at)
-        yield Event("prompt", self.position, words, self.at)
+    def _prompt(self, words: str, plan: str = "") -> Iterator[Event]:
+        if words:
+            self.last = "prompt"
+            yield from _message(Event("prompt", self.position, words, self.at), plan)
 
     def _queued(self, operation: str, text: str) -> Iterator[Event]:
         if operation == "enqueue" and text.startswith(_NOTICES):
@@ -204,26 +245,40 @@ class _Claude(Reader):
     def _job_status(self, handle: str, status: str, text: str, code: str = "") -> Iterator[Event]:
         if status not in ("", "running", "pending"):
             codes = {code, between(text, "(exit code ", ")")}
-            yield from self.job_ended(handle, text or status, status == "completed" and codes <= {"", "0"})
+            ok = None if status in ("killed", "stopped") else status == "completed" and codes <= {"", "0"}
+            yield from self.job_ended(handle, text or status, ok)
 
     def _result(self, block: Json, detail: Json) -> Iterator[Event]:
         id, text = string(block.get("tool_use_id")), joined(block.get("content"))
-        ok = not block.get("is_error") and not detail.get("interrupted")
+        followed = self.followed.pop(id, None)
+        ok: bool | None = not block.get("is_error")
+        if not ok and (said := refusal(text)) is not None:
+            self.last = "prompt"
+            yield from self.refused(id, said)
+            return
+        if detail.get("interrupted") or (not ok and INTERRUPTED in text[:80]):
+            ok = None  # it was stopped, so it neither failed nor succeeded
         if ok and (handle := _handle(text, detail)):
             yield self.job_started(handle, id, text)
             return
+        if "agentId" in detail:  # a subagent's report, without the host's notes on usage
+            text = joined(detail.get("content")) or text
         yield Event("result", self.position, text, self.at, id, "", "other", (), ok)  # by keyword is slower
-        followed = self.followed.pop(id, None)
-        if not ok and text.startswith(_REJECTED):
-            yield from self._prompt(typed(text.partition("the user said:")[2].partition("\n\nNote: The user's")[0]))
-        elif ok and followed:
+        if ok and followed:
             yield from self._outcome(*followed, text, detail)
+
+    def _answers(self, text: str, detail: Json) -> Iterator[Event]:
+        answers, notes = obj(detail.get("answers")) or dict(tools.quoted_answers(text)), obj(detail.get("annotations"))
+        for question in answers | notes:
+            said = (joined(answers.get(question)), first(obj(notes.get(question)), "notes"))
+            words = "\n".join(one for one in dict.fromkeys(said) if one not in ("", "(notes only)"))
+            yield from tools.exchange(self.position, self.at, question, words)
+        yield from tools.exchange(self.position, self.at, "", first(detail, "response"))
 
     def _outcome(self, name: str, given: Json, text: str, detail: Json) -> Iterator[Event]:
         handle = first(given, "task_id", "bash_id", "shell_id", "agentId")
         if name == "AskUserQuestion":
-            for question, answer in list(obj(detail.get("answers")).items()) or tools.quoted_answers(text):
-                yield from tools.exchange(self.position, self.at, question, joined(answer))
+            yield from self._answers(text, detail)
         elif name == "ExitPlanMode":
             plan = first(detail, "plan") or first(given, "plan") or text.partition("## Approved Plan")[2].lstrip(":\n")
             if plan and not detail.get("awaitingLeaderApproval"):
@@ -231,7 +286,8 @@ class _Claude(Reader):
         elif name in _KILLERS:
             yield from self._job_status(handle, "killed", text)
         elif name in _WATCHERS:
-            yield from self._job_status(handle, tagged(text, "status"), text, tagged(text, "exit_code"))
+            output = tagged(text, "output") or text
+            yield from self._job_status(handle, tagged(text, "status"), output, tagged(text, "exit_code"))
         else:
             self._change_task(name, given, text, detail)
             yield Event("todos", self.position, at=self.at, items=tuple(self.tasks.values()))
@@ -259,7 +315,7 @@ class _Rewound(_Claude):
     def record(self, record: Json) -> Iterator[Event]:
         uuid = first(record, "uuid")
         if uuid and uuid == self.resumes_at:
-            self.resumes_at, self.last = "", ""
+            self.resumes_at, self.last, self.closing = "", "", None
         if not self.resumes_at and uuid in self.rewinds and uuid not in self.seen:
             if self.last == "reply":
                 yield from self._ended()
@@ -267,6 +323,14 @@ class _Rewound(_Claude):
         for event in super().record(record):
             if not self.resumes_at or event.kind not in _SPOKEN:
                 yield event
+
+
+def _message(prompt: Event, stored_plan: str = "") -> Iterator[Event]:
+    plan, words = approved_plan(prompt.text, stored_plan)
+    if plan:
+        yield prompt._replace(kind="plan", text=plan)
+    if words:
+        yield prompt._replace(text=words)
 
 
 def _summary(text: str) -> str:
@@ -307,6 +371,7 @@ class _Queue:
     def __init__(self) -> None:
         self.waiting: list[Event] = []
         self.taken: list[Event] = []
+        self.sent: list[Event] = []  # to start a turn, whose first line the host may not have written yet
 
     def operate(self, operation: str, message: Event) -> None:
         if operation == "enqueue":
@@ -318,19 +383,23 @@ class _Queue:
             event = self.waiting.pop(named)
             if operation == "remove":
                 self.taken = [*self.taken[-99:], event]
+            else:
+                self.sent = [*self.sent[-99:], event]
 
     def recorded(self, text: str) -> None:
+        if not text.startswith(CONTINUED_SUMMARY):
+            self.sent = []
         for events in (self.taken, self.waiting):
             for index, event in enumerate(events):
                 if event.text and event.text in text:
                     events[index] = event._replace(text="")
 
     def delivered(self) -> list[Event]:
-        taken, self.taken = self.taken, []
-        return [event._replace(text=words) for event in taken if (words := typed(event.text))]
+        taken, self.taken, self.sent = self.taken, [], []
+        return [event for one in taken for event in _message(one._replace(text=typed(one.text)))]
 
     def rest(self) -> list[Event]:
-        self.taken += self.waiting
+        self.taken += self.sent + self.waiting
         return self.delivered()
 
 

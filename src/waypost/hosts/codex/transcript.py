@@ -5,16 +5,31 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from waypost.conversation import find
-from waypost.conversation.events import Event, Location
+from waypost.conversation.events import GOAL, Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import HANDOVER_SUMMARY, typed, typed_in
 from waypost.hosts.codex import HOST
-from waypost.shapes import Json, Recent, array, between, first, joined, obj, parsed, string, succeeded, tagged, texts
+from waypost.shapes import (
+    Json,
+    Recent,
+    array,
+    between,
+    first,
+    joined,
+    obj,
+    objects,
+    parsed,
+    string,
+    succeeded,
+    tagged,
+    texts,
+)
 
 _NOISE = ("token_count", "reasoning", "agent_reasoning", "additional_tools", "thread_settings", "ghost_snapshot")
 _FAILED = ("execution error", "exec command rejected", "aborted", "Script failed", "Command blocked", "failed", "error")
+_REFUSED = ("exec command rejected by user", "patch rejected by user", "rejected by user", "user rejected MCP")
 _OTHER_FORM = {
     "user_message": "UserMessage",
     "UserMessage": "user_message",
@@ -94,6 +109,8 @@ class _Codex(Reader):
         self.codes: Recent[bool | None] = Recent()  # whether a call succeeded, where the screen said so first
         self.polls: Recent[str] = Recent()  # a call that looks at a job, and the job's handle
         self.proposed = ""  # the last plan that the user has not yet approved
+        self.goal = ""  # the user's, while it is open
+        self.own_goal = ""  # the last that the model gave itself, which is not in the user's words
         self.failed = False
         self.turns: list[int] = []  # where each began
         self.undone: list[range] = []
@@ -111,7 +128,7 @@ class _Codex(Reader):
         elif kind == "response_item" or "payload" not in record:  # the first versions had no envelope
             yield from self._item(payload or record)
         elif kind == "compacted":
-            yield from self._compacted(string(payload.get("message")))
+            yield from self._compacted(string(payload.get("message")), objects(payload.get("replacement_history")))
         elif kind in ("session_meta", "turn_context"):
             self.subagent = self.subagent or _is_subagent(payload)
             yield from self.place(payload.get("cwd"), obj(payload.get("git")).get("branch"))
@@ -133,6 +150,8 @@ class _Codex(Reader):
             del self.turns[:-1000]
             if self.proposed and event.text.lower().startswith(("implement the plan", "please implement this plan")):
                 yield event._replace(kind="plan", text=self.proposed)
+                if self.proposed in event.text:  # the app pastes the plan after its own words
+                    event = event._replace(text="")
                 self.proposed = ""
         if event.text:  # a turn with none of the user's words still counts in a rollback
             yield event
@@ -174,6 +193,20 @@ class _Codex(Reader):
             yield from self.job_ended(string(payload.get("agent_path")), status, status == "completed")
         elif kind == "Plan":
             self.proposed = string(payload.get("text"))
+        elif kind in ("thread_goal_updated", "thread_goal_cleared"):
+            yield from self._goal(obj(payload.get("goal")))
+
+    def _goal(self, goal: Json) -> Iterator[Event]:
+        """Follow the goal, which is written again whenever its count of tokens changes. An empty one was cleared."""
+        yield from self._release()
+        objective = first(goal, "objective").strip()
+        if not objective or goal.get("status") == "complete":
+            if self.goal:
+                yield self.end("" if objective else "cleared")._replace(name=GOAL)
+            self.goal = ""
+        elif objective not in (self.goal, self.own_goal) and not self.subagent:
+            self.goal = objective
+            yield Event("prompt", self.position, objective, self.at, name=GOAL)
 
     def _ended(self, kind: str, payload: Json) -> Iterator[Event]:
         error = first(payload if kind == "error" else obj(payload.get("error")), "message")
@@ -190,13 +223,17 @@ class _Codex(Reader):
             self.undone.append(range(self.turns[-count:][0], self.position))
             del self.turns[-count:]
 
-    def _compacted(self, message: str) -> Iterator[Event]:
+    def _compacted(self, message: str, history: list[Json]) -> Iterator[Event]:
         if self.held and self.held.kind == "reply" and self.held.text in message:
             self.held = None  # the summary, as the model gave it
         yield from self._release()
         yield Event("compaction", self.position, at=self.at)
-        if summary := (message.partition("\n")[2] if message.startswith(HANDOVER_SUMMARY) else message).strip():
+        summary = (message.partition("\n")[2] if message.startswith(HANDOVER_SUMMARY) else message).strip()
+        if summary not in ("", "(no summary available)"):
             yield Event("summary", self.position, summary, self.at)
+        for item in history:
+            if item.get("role") == "user" and not self.subagent and (words := _typed(item, texts(item.get("content")))):
+                yield Event("kept", self.position, words, self.at)
 
     def _item(self, item: Json) -> Iterator[Event]:
         kind = item.get("type")
@@ -231,6 +268,8 @@ class _Codex(Reader):
             event = event._replace(text="\n".join(first(obj(one), "question") for one in array(given.get("questions"))))
         elif name == "write_stdin":
             self.polls.put(id, str(given.get("session_id")))
+        elif name == "create_goal":
+            self.own_goal = first(given, "objective").strip()
         elif name == "exec":
             event = event._replace(text=first(given, "input")[:200])
         self.calls.put(id, event)
@@ -253,12 +292,17 @@ class _Codex(Reader):
             yield Event("call", self.position, ", ".join(paths), self.at, id, "apply_patch", "edit", paths)
         else:
             yield tools.call(self.position, self.at, id, "exec_command", item)
-        yield Event("result", self.position, text, self.at, id, ok=ok)
+        yield Event("result", self.position, text, self.at, id, ok=ok, refused=item.get("status") == "declined")
 
     def _output(self, id: str, output: object) -> Iterator[Event]:
         text, ok, handle = _outcome(joined(obj(output).get("content", output)))
         name = self.calls[id].name if id in self.calls else ""
-        answer = obj(parsed(text)) if name.endswith(("_agent", "wait", "_input")) else {}
+        if ok is not True and (
+            text.startswith(_REFUSED) or 'Rejected("rejected by user")' in text[:2000].replace("\\", "")
+        ):
+            yield from self.refused(id)
+            return
+        answer = obj(parsed(text)) if name.endswith(("_agent", "wait", "_input", "_goal")) else {}
         if name == "spawn_agent":
             handle = first(answer, "task_name", "agent_id")
         if handle and id not in self.polls and id not in self.codes:
@@ -273,6 +317,8 @@ class _Codex(Reader):
     def _answered(self, question: str, answer: Json) -> Iterator[Event]:
         said = (joined(obj(one).get("answers")) for one in obj(answer.get("answers")).values())
         yield from tools.exchange(self.position, self.at, question, "\n".join(said).replace("user_note: ", ""))
+        if obj(answer.get("goal")).get("status") == "complete":
+            yield from self._goal(answer["goal"])
         for agent, status in obj(answer.get("status")).items():
             yield from self._agents_ended({"agent_id": agent, "status": status})
 
@@ -307,6 +353,8 @@ def _outcome(output: str) -> tuple[str, bool | None, str]:
         header, _, text = output.partition("Output:\n")
         code = between(header, "Exit code: ", "\n") or between(header, "exited with code ", "\n")
         return text, code == "0" if code else None, between(header, "running with session ID ", "\n")
+    if output.startswith("aborted by user"):
+        return output, None, ""
     if output.startswith((*_FAILED, "apply_patch verification failed")):
         return output, False, ""
     return output, output.startswith(("Success", "Script completed")) or None, ""
@@ -314,7 +362,12 @@ def _outcome(output: str) -> tuple[str, bool | None, str]:
 
 def _rollouts(name: str) -> list[str]:
     places = (("sessions", "*", "*", "*"), ("sessions",), ("archived_sessions",))
-    return [path for place in places for path in find.files(HOST.home.path(), *place, f"rollout{name}.jsonl")]
+    return [
+        path
+        for place in places
+        for suffix in ("", ".zst")
+        for path in find.files(HOST.home.path(), *place, f"rollout{name}.jsonl{suffix}")
+    ]
 
 
 def _rollout(id: str, beside: str) -> str:
@@ -322,15 +375,18 @@ def _rollout(id: str, beside: str) -> str:
     if not id.replace("-", "").isalnum():
         return ""
     name = f"*[-_]{id}"  # a thread's later files have its id, then "_" and their own
-    found = find.files(beside, f"rollout{name}.jsonl") or _rollouts(name)
+    found = find.files(beside, f"rollout{name}.jsonl*") or _rollouts(name)
     return next((path for path in found if os.access(path, os.R_OK)), "")
 
 
 def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
     for path in _rollouts("*"):
-        meta = obj(next(find.first_records(path), {}).get("payload"))
+        # Every turn names its folder too, so a damaged first line does not hide the conversation.
+        payloads = (obj(record.get("payload")) for record in find.first_records(path))
+        meta = next((payload for payload in payloads if "cwd" in payload), {})
         if not _is_subagent(meta) and wanted(first(meta, "cwd")):
-            yield from find.located(path, first(meta, "id", "session_id"), "codex")
+            named = os.path.basename(path).partition(".")[0][len("rollout-2026-01-02T03-04-05-") :].partition("_")[0]
+            yield from find.located(path, first(meta, "id", "session_id") or named, "codex")
 
 
 def with_id(id: str) -> Iterable[Location]:
