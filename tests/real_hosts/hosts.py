@@ -1,5 +1,6 @@
 """How each of the five programs is set up to run headless and offline."""
 
+import itertools
 import json
 import re
 from contextlib import contextmanager
@@ -21,6 +22,9 @@ class Claude(Host):
     def command(self, resume):
         permissions = ["--permission-mode", "dontAsk", "--allowedTools", "Bash,Agent"]
         return ["claude", "--print", *permissions, *["--continue"] * resume]
+
+    def fork(self, prompt, script):
+        return self.turn(prompt, script, resume=True, flags=["--fork-session"])
 
     def delegate(self, prompt):
         job = {"prompt": prompt, "description": "Help", "subagent_type": "general-purpose", "run_in_background": False}
@@ -52,6 +56,10 @@ class Codex(Host):
     def command(self, resume):
         return ["codex", "exec", "--sandbox", "danger-full-access", *["resume", "--last"] * resume, "-"]
 
+    def fork(self, prompt, script):
+        latest = max((self.home / ".codex" / "sessions").rglob("*.jsonl"), key=lambda path: path.stat().st_mtime)
+        return self.turn(prompt, script, command=[*self.command(resume=False)[:-1], "fork", latest.stem[-36:], "-"])
+
     def delegate(self, prompt):
         return [
             Call("spawn_agent", {"task_name": "helper", "message": prompt, "fork_turns": "none"}, "collaboration"),
@@ -66,17 +74,51 @@ class Codex(Host):
                     config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
     def _hooks(self):
-        messages = [
-            {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "tests", "version": "0"}}},
-            {"method": "initialized"},
-            {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.project)]}},
-        ]
-        with self.running("codex", "app-server") as server:
-            for message in messages:
-                print(json.dumps(message), file=server.stdin, flush=True)
-                if "id" in message:
-                    reply = next(one for one in map(json.loads, server.stdout) if one.get("id") == message["id"])
-        return reply["result"]["data"][0]["hooks"]
+        with self.app_server() as server:
+            return server.ask("hooks/list", cwds=[str(self.project)])["data"][0]["hooks"]
+
+    @contextmanager
+    def app_server(self):
+        """What Codex's own interface talks to. Goals can be set only there."""
+        with self.running("codex", "app-server") as process:
+            server = AppServer(process)
+            server.ask("initialize", clientInfo={"name": "tests", "version": "0"})
+            server.send(method="initialized")
+            yield server
+        self._raise_script_errors()
+
+
+class AppServer:
+    def __init__(self, process):
+        self._process, self._ids = process, itertools.count(1)
+        self.heard = []
+
+    def send(self, **message):
+        print(json.dumps(message), file=self._process.stdin, flush=True)
+
+    def ask(self, method, **params):
+        id = next(self._ids)
+        self.send(id=id, method=method, params=params)
+        reply = self._until(lambda message: message.get("id") == id and "method" not in message)
+        assert "error" not in reply, reply
+        return reply["result"]
+
+    def wait_for(self, method):
+        return self._until(lambda message: message.get("method") == method)
+
+    def start_thread(self):
+        return self.ask("thread/start", sandbox="danger-full-access", approvalPolicy="never")["thread"]["id"]
+
+    def turn(self, thread, prompt):
+        self.ask("turn/start", threadId=thread, input=[{"type": "text", "text": prompt}])
+        self.wait_for("turn/completed")
+
+    def _until(self, is_awaited):
+        for message in map(json.loads, self._process.stdout):
+            self.heard.append(message)
+            if is_awaited(message):
+                return message
+        raise AssertionError(f"the app server stopped after {self.heard[-3:]}")
 
 
 class Copilot(Host):

@@ -83,7 +83,7 @@ class Host:
                 watchdog.cancel()
                 _kill(process)
 
-    def turn(self, prompt, script=(), *, resume=False, flags=(), kill_when=None):
+    def turn(self, prompt, script=(), *, resume=False, flags=(), command=None, kill_when=None):
         """Run the program for one prompt, and return the agent's requests. `resume` continues the latest conversation.
 
         `script` is a function of the request, or replies to give in turn. `kill_when` is a file to wait for.
@@ -93,7 +93,7 @@ class Host:
         typed, printed = self.write(self.scratch / "prompt.txt", prompt), self.scratch / f"output-{before}.txt"
         with open(typed, "rb") as stdin, open(printed, "wb") as stdout:
             pipes = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.STDOUT}
-            words = [*self.command(resume), *flags]
+            words = [*(command or self.command(resume)), *flags]
             process = subprocess.Popen(words, cwd=self.project, env=self.env, start_new_session=True, **pipes)
         try:
             deadline = time.monotonic() + PATIENCE

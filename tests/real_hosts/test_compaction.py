@@ -133,3 +133,16 @@ def test_a_host_that_also_runs_claude_codes_hooks_speaks_once(host):
     host.call("waypost", "install", "claude")
     host.install()
     assert_recovers_once(host)
+
+
+def test_a_second_compaction_brings_back_what_was_typed_before_the_first(host):
+    later = "Now the changelog, but leave the 1.x entries alone."
+    host.install()
+    requests = converse(host, [idle()], compaction(host))
+    requests += host.turn(later, compaction(host), resume=True)
+    _, second = after_each_compaction(requests)
+    brief = briefs(second[0])[-1]
+    assert later in brief
+    assert TYPED in (second[0].text if host.keeps_prompts else brief)
+    assert json.loads(host.call("waypost", "rescue", "--json"))["compactions"] == 2
+    assert host.hooks_log == ""

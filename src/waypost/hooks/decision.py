@@ -2,7 +2,7 @@
 
 from waypost.conversation import saved_prompts
 from waypost.hooks import failures, holds, messages, session_state
-from waypost.hooks.events import HookEvent
+from waypost.hooks.events import HookEvent, Reply
 from waypost.hosts import registry
 from waypost.rehydrate.notices import PREFIX
 from waypost.system import jsonl
@@ -11,21 +11,22 @@ from waypost.system import jsonl
 _COMPACTED_AGAIN = "compacted again"
 
 
-def respond(host: str, event: HookEvent) -> str:
-    """Return the text that the model should get for this event, which may be empty."""
+def respond(host: str, event: HookEvent) -> Reply:
+    """Return what the model and the user should be told at this event."""
     _save_prompt(event)
+    holds.take_from_parent(host, event)
     match event.kind:
-        case "started" | "cleared" | "restarted" | "compacted":
+        case "started" | "cleared" | "restarted" | "forked" | "compacted":
             return _after_loss(host, event)
         case "subagent":
-            return messages.to_subagent(host, event)
+            return Reply(messages.to_subagent(host, event))
         case "prompt":
             return _at_prompt(host, event)
         case "tool":
             holds.take_from_shell_call(event)
             return _pending_message(host, event)
         case "stop":
-            return "" if event.subagent or event.again else _at_stop(event)
+            return Reply("" if event.subagent or event.again else _at_stop(event))
 
 
 def _save_prompt(event: HookEvent) -> None:
@@ -35,7 +36,7 @@ def _save_prompt(event: HookEvent) -> None:
             saved_prompts.save(event.conversation, event.prompt)
 
 
-def _after_loss(host: str, event: HookEvent) -> str:
+def _after_loss(host: str, event: HookEvent) -> Reply:
     who = event.who
     loss = _COMPACTED_AGAIN if event.kind == "compacted" and event.again else event.kind
     if event.kind == "started":
@@ -44,10 +45,10 @@ def _after_loss(host: str, event: HookEvent) -> str:
         # A pending brief says more than an offer would, so only another brief replaces it.
         if who and (event.kind == "compacted" or not session_state.pending(who)):
             _set_pending(event, loss)
-        return ""
+        return Reply()
     if event.delivery == "once" and who:
         loss = _loss_in_history(event)
-    return _message(host, event, loss) if loss else ""
+    return _message(host, event, loss) if loss else Reply()
 
 
 def _loss_in_history(event: HookEvent) -> str:
@@ -84,27 +85,28 @@ def _pop_pending(event: HookEvent) -> str:
     return ""
 
 
-def _at_prompt(host: str, event: HookEvent) -> str:
+def _at_prompt(host: str, event: HookEvent) -> Reply:
     if event.prompt.lstrip().startswith(PREFIX):  # some hosts send our own reminder round as a prompt
-        return ""
+        return Reply()
     dropped = bool(event.who) and _new_turn(host, event.who)
-    return _pending_message(host, event, "compacted" if dropped else "") or (
-        "" if event.subagent else messages.position_line(event)
-    )
+    reply = _pending_message(host, event, "compacted" if dropped else "")
+    return reply if reply.to_model or event.subagent else Reply(messages.position_line(event))
 
 
-def _pending_message(host: str, event: HookEvent, found: str = "") -> str:
+def _pending_message(host: str, event: HookEvent, found: str = "") -> Reply:
     """Report a pending loss, or `found`, which has only now come to light."""
     pending = _pop_pending(event) if event.who else ""
-    return _message(host, event, found or pending) if found or pending else ""
+    return _message(host, event, found or pending) if found or pending else Reply()
 
 
-def _message(host: str, event: HookEvent, loss: str) -> str:
+def _message(host: str, event: HookEvent, loss: str) -> Reply:
     if loss not in ("compacted", _COMPACTED_AGAIN):
-        return "" if event.subagent else messages.offer(event, loss)
+        return Reply("" if event.subagent else messages.offer(event, loss))
     if event.subagent:
-        return messages.to_subagent(host, event, compacted=True)
-    return messages.brief(host, event, journal=loss == "compacted")
+        return Reply(messages.to_subagent(host, event, compacted=True))
+    if loss == _COMPACTED_AGAIN:  # the user has had their line
+        return Reply(messages.brief(host, event, journal=False).to_model)
+    return messages.brief(host, event, journal=True)
 
 
 def _is_new_history(who: str, history: tuple[str, ...]) -> bool:

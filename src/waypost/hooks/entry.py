@@ -13,6 +13,7 @@ from waypost.hosts import registry
 from waypost.system.jsonl import digest
 
 _SAME_EVENT_SECONDS = 10
+_READING_SECONDS = 1.2  # leaves time to start and to write the brief, within two seconds in all
 
 
 def run(host: str, event: str, *, user: bool) -> None:
@@ -25,6 +26,7 @@ def run(host: str, event: str, *, user: bool) -> None:
 
 
 def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
+    deadline = time.monotonic() + _READING_SECONDS
     if host not in registry.having("hooks"):
         raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('hooks'))}")
     payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
@@ -34,9 +36,13 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     parsed: HookEvent | None = adapter.parse_event(event, payload)
     if not parsed or _is_duplicate(parsed, digest(event.encode() + raw), user):
         return ""
-    text = respond(host, parsed._replace(folder=parsed.folder or os.getcwd()))
-    # ASCII, so that it reads the same through a pipe of any code page.
-    return json.dumps(adapter.answer(event, payload, text)) if text else ""
+    reply = respond(host, parsed._replace(folder=parsed.folder or os.getcwd(), deadline=deadline))
+    if not reply.to_model:
+        return ""
+    said = adapter.answer(event, payload, reply.to_model)
+    if reply.to_user and (key := registry.get(host).user_message_key):
+        said[key] = reply.to_user
+    return json.dumps(said)  # ASCII, so that it reads the same through a pipe of any code page
 
 
 def _is_duplicate(parsed: HookEvent, fingerprint: str, user: bool) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from waypost.shapes import first, obj
 
 Payload = dict[str, Any]
-Kind = Literal["started", "cleared", "restarted", "compacted", "prompt", "tool", "stop", "subagent"]
+Kind = Literal["started", "cleared", "restarted", "forked", "compacted", "prompt", "tool", "stop", "subagent"]
 
 
 class ShellCall(NamedTuple):
@@ -27,11 +27,19 @@ class HookEvent(NamedTuple):
     delivery: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
     history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
+    deadline: float | None = None  # by time.monotonic, when to stop reading transcripts; shared code sets it
 
     @property
     def who(self) -> str:
         """The id of the one that it happened to. It is empty if the host gave none."""
         return self.subagent or self.conversation
+
+
+class Reply(NamedTuple):
+    """What a hook says. Either part may be empty."""
+
+    to_model: str = ""
+    to_user: str = ""
 
 
 class HookSpec(NamedTuple):
@@ -51,7 +59,7 @@ def block(text: str) -> Payload:
 
 
 def start_kind(source: str) -> Kind:
-    kinds: dict[str, Kind] = {"compact": "compacted", "clear": "cleared", "resume": "restarted"}
+    kinds: dict[str, Kind] = {"compact": "compacted", "clear": "cleared", "resume": "restarted", "fork": "forked"}
     return kinds.get(source, "started")
 
 

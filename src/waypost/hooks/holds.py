@@ -7,9 +7,11 @@ from itertools import product
 from typing import NamedTuple
 
 from waypost.api.project import Project
+from waypost.conversation import forks
 from waypost.conversation.commands import takes_hold
 from waypost.conversation.layer import Conversation
 from waypost.errors import InputError
+from waypost.hooks import failures
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
 from waypost.rehydrate.brief import BRIEF_PREFIX, REPLY_PREFIX
@@ -38,6 +40,35 @@ def worker(conversation: Conversation | None) -> str:
     named = re.search(_WORKER, command) if "--worker" in command else None  # most hooks need not compile it
     name = named[1].strip("'\"") if named else ""
     return "" if "$" in name else name  # only its shell knew what a variable held
+
+
+def take_from_parent(host: str, event: HookEvent) -> None:
+    """Make a fork hold its parent's task. Only its transcript names the parent, and that may be written late."""
+    fork = event.conversation
+    if not (fork and registry.get(host).reports_forks and (event.kind == "forked" or forks.parent(fork) == "")):
+        return
+    parent = _parent(host, event)
+    if parent and not held(event, fork) and (inherited := held(event, parent)):
+        inherited.project.hold(fork, inherited.task)
+    with failures.logged("state folder"):
+        if parent or event.kind != "stop":
+            forks.record(fork, parent)
+        else:  # a whole turn has been written, so the transcript will never say
+            forks.forget(fork)
+
+
+def _parent(host: str, event: HookEvent) -> str:
+    path = event.transcript
+    if event.subagent:  # the event's transcript is the subagent's
+        from waypost.conversation.find import by_id
+
+        location = by_id(event.conversation, host)
+        path = location.path if location else ""
+    try:
+        parent: str = registry.load(host, "hooks").forked_from(path)
+    except OSError:
+        return ""
+    return "" if parent == event.conversation else parent
 
 
 def take_from_shell_call(event: HookEvent) -> None:

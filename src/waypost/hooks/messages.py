@@ -10,10 +10,11 @@ from waypost.conversation.events import Location
 from waypost.conversation.layer import Conversation
 from waypost.errors import WaypostError
 from waypost.hooks import failures, holds
-from waypost.hooks.events import HookEvent
+from waypost.hooks.events import HookEvent, Reply
+from waypost.hosts import registry
 from waypost.model import Finding, Position, shell_word
 from waypost.rehydrate import notices, rescue
-from waypost.rehydrate.budget import DEFAULT
+from waypost.rehydrate.position import place
 from waypost.task import Task
 
 _RECENT_SECONDS = 3 * 86400
@@ -21,7 +22,7 @@ _QUICK_BYTES = 1 << 28  # of a transcript that is worth reading while the user w
 _COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
 
 
-def brief(host: str, event: HookEvent, *, journal: bool) -> str:
+def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
     conversation, notice = _conversation_of(host, event), ""
     holds.take_from_mcp_calls(event, conversation)
     if held := holds.held(event, event.conversation):
@@ -29,14 +30,24 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> str:
         try:
             session = Session(task, holds.worker(conversation))
             if _is_active(now := session.position()):
-                return _task_brief(project, session, event, conversation, journal=journal)
+                text = _task_brief(host, project, session, event, conversation, journal=journal)
+                return Reply(text, _restored(_task_phrase(now)))
             notice = notices.set_aside(task.name, complete=now.state == "complete")
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
             notice = notices.unreadable(task.name)
     if not conversation or not (conversation.latest or conversation.summary):
-        return notice
-    return rescue.brief(conversation, rescue.Origin(host, "", own=True), DEFAULT, notice)
+        return Reply(notice)
+    text = rescue.brief(conversation, rescue.Origin(host, "", own=True), registry.get(host).brief_bytes, notice)
+    return Reply(text, _restored("a brief of this conversation"))
+
+
+def _restored(what: str) -> str:
+    return f"waypost restored {what}."
+
+
+def _task_phrase(now: Position) -> str:
+    return f"task {now.task} at {now.kind} {place(now, now.unit)}" if now.unit else f"task {now.task}"
 
 
 def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
@@ -49,7 +60,7 @@ def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
     project, task = held
     now = Session(task).position()
     if compacted and (own or (conversation and conversation.activity.last_hold)) and not now.shelved:
-        return _task_brief(project, Session(task, holds.worker(conversation)), event, None, journal=True)
+        return _task_brief(host, project, Session(task, holds.worker(conversation)), event, None, journal=True)
     return notices.rules_only(now) if _is_active(now) else ""
 
 
@@ -72,13 +83,14 @@ def offer(event: HookEvent, loss: str) -> str:
         return ""
     held = holds.held(event, event.conversation)
     if held and _is_active(now := Session(held.task).position()):
-        with failures.logged(f"task {now.task}"):
-            Session(held.task).record_restart()
+        if loss != "forked":
+            with failures.logged(f"task {now.task}"):
+                Session(held.task).record_restart()
         return notices.offer([now])
     project = Project.find(event.folder)
     if tasks := [one for name in project.task_names() if (one := _active_position(project.task(name)))]:
         return notices.offer(tasks)
-    return "" if loss == "restarted" else _rescue_offer(project, event, cleared=loss == "cleared")
+    return "" if loss in ("restarted", "forked") else _rescue_offer(project, event, cleared=loss == "cleared")
 
 
 def _rescue_offer(project: Project, event: HookEvent, *, cleared: bool) -> str:
@@ -100,13 +112,13 @@ def _rescue_offer(project: Project, event: HookEvent, *, cleared: bool) -> str:
 
 
 def _task_brief(
-    project: Project, session: Session, event: HookEvent, conversation: Conversation | None, *, journal: bool
+    host: str, project: Project, session: Session, event: HookEvent, conversation: Conversation | None, *, journal: bool
 ) -> str:
     losses = [_COMPACTED]
     if Project.find(event.folder).state_path != project.state_path:
         message = f"The task is in {project.root}, but you are in {event.folder}. Its commands work only there."
         losses.append(Finding("moved", message, f"cd {shell_word(project.root)}"))
-    return session.resume(losses=losses, conversation=conversation, is_new=journal).text
+    return session.resume(registry.get(host).brief_bytes, losses=losses, conversation=conversation, is_new=journal).text
 
 
 def _is_active(position: Position) -> bool:

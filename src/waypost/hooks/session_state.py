@@ -14,7 +14,7 @@ from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
 from waypost.system.state_folder import state_folder
 
-_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90}
+_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90, "forks": 90}
 
 
 @contextmanager

@@ -61,6 +61,10 @@ class Host(NamedTuple):
     session_priority: int = 0  # where one host runs inside another, the highest is taken for the caller
     marker_variable: str = ""  # tells its shell which host it is, though not which conversation
     project_variable: str = ""  # gives a hook the folder where the conversation began
+    # The most that a hook's brief may take. No text has more characters than bytes, so a limit on either fits here.
+    brief_bytes: int = 6000
+    user_message_key: str = ""  # the key of a hook's answer whose text is shown to the user, and not to the model
+    reports_forks: bool = False  # a hook tells when a conversation is a fork, so its hooks.py has `forked_from`
     drops_silently: bool = False  # no hook tells of dropped messages, so its hooks.py has `dropped_messages`
     fixed_instructions: bool = False  # it has no choice of instructions file, so others should share the one it gets
     login_shell: bool = False  # it runs commands in a login shell

@@ -34,5 +34,8 @@ HOST = Host(
     sample_compaction=(("SessionStart", {"session_id": TEST_ID, "source": "compact"}),),
     session_variable="CLAUDE_CODE_SESSION_ID",
     project_variable="CLAUDE_PROJECT_DIR",
+    brief_bytes=10_000,  # past 10,000 UTF-16 units, it sends only the first 2,000
+    user_message_key="systemMessage",
+    reports_forks=True,
     git_bash=True,
 )

@@ -1,10 +1,11 @@
 """Claude Code. SessionStart follows every compaction, in subagents too, so it needs no per-tool hook."""
 
 import os
+from collections import deque
 
 from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, nested_context, start_kind
 from waypost.hosts.claude import HOST
-from waypost.shapes import first
+from waypost.shapes import first, obj, parsed
 
 HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
 
@@ -12,16 +13,25 @@ KINDS: dict[str, Kind] = {"UserPromptSubmit": "prompt", "SubagentStart": "subage
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    parsed = None if _is_borrowed(payload) else common(event, payload, KINDS)
-    if parsed and parsed.subagent and parsed.transcript:
-        own = os.path.join(parsed.transcript.removesuffix(".jsonl"), "subagents", f"agent-{parsed.subagent}.jsonl")
-        return parsed._replace(transcript=own)
-    return parsed
+    found = None if _is_borrowed(payload) else common(event, payload, KINDS)
+    if found and found.subagent and found.transcript:
+        own = os.path.join(found.transcript.removesuffix(".jsonl"), "subagents", f"agent-{found.subagent}.jsonl")
+        return found._replace(transcript=own)
+    return found
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
     # At a stop, context continues the turn too. A block would be shown twice, once as an error with the hook's command.
     return nested_context(event, text)
+
+
+def forked_from(transcript: str) -> str:
+    """Name a fork's parent. Copied records say where they came from, and the earlier ones may be a grandparent's."""
+    with open(transcript, "rb") as file:
+        copied = deque((line for line in file if b'"requestSessionId"' in line or b'"forkedFrom"' in line), maxlen=20)
+    records = (obj(parsed(line)) for line in reversed(copied))
+    parents = (first(obj(one.get("forkedFrom")), "sessionId") or first(one, "requestSessionId") for one in records)
+    return next(filter(None, parents), "")
 
 
 def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | None:

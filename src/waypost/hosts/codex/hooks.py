@@ -2,6 +2,7 @@
 
 from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nested_context
 from waypost.hosts.claude import hooks as claude
+from waypost.shapes import first, obj
 
 # A subagent's compaction fires no SessionStart, so its rules wait for its next tool call.
 HOOKS = (*claude.HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", pending=True))
@@ -18,3 +19,9 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
     return block(text) if event == "Stop" else nested_context(event, text)
+
+
+def forked_from(transcript: str) -> str:
+    from waypost.conversation.find import first_records
+
+    return first(obj(next(first_records(transcript), {}).get("payload")), "forked_from_id")

@@ -16,5 +16,7 @@ HOST = Host(
     formats=(Format("copilot-cli-events", f"{__name__}.transcript", is_record=_is_record),),
     sample_compaction=(("preCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
     session_variable="COPILOT_AGENT_SESSION_ID",
+    brief_bytes=10_240,  # after a tool call, it drops all past 10,240 characters
+    user_message_key="systemMessage",  # for VS Code, which runs these hooks too
     drops_silently=True,
 )

@@ -22,11 +22,22 @@ function ask(event, payload) {
     child.stdin?.on("error", () => {})
     child.stdin?.end(JSON.stringify(payload))
   })
-    .then((out) => (out.trim() ? JSON.parse(out).text : ""))
-    .catch((error) => log(event, error.code === "ENOENT" ? "waypost is not on PATH" : error.message))
+    .then((out) => (out.trim() ? JSON.parse(out) : {}))
+    .catch((error) => {
+      log(event, error.code === "ENOENT" ? "waypost is not on PATH" : error.message)
+      return {}
+    })
 }
 
-export const Waypost = async ({ directory }) => {
+async function showToUser(client, message) {
+  try {
+    await client.tui.showToast({ body: { message, variant: "info" } })
+  } catch (error) {
+    log("toast", error.message)
+  }
+}
+
+export const Waypost = async ({ client, directory }) => {
   // The plugin may be installed for both the user and the project. The first to load serves the folder.
   const served = (globalThis.waypostFolders ??= new Map())
   const me = served.get(directory) ?? import.meta.url
@@ -54,7 +65,7 @@ export const Waypost = async ({ directory }) => {
       const opening = created.get(sessionID) ? "subagent" : created.has(sessionID) ? "started" : "restarted"
       const event = greeted.has(sessionID) ? "prompt" : opening
       greeted.add(sessionID)
-      const text = await ask(event, { ...about(sessionID), prompt })
+      const { text } = await ask(event, { ...about(sessionID), prompt })
       // Parts are ordered by id, and this one belongs after the user's.
       if (text && parts.length) parts.push(part({ ...message, sessionID }, `${parts.at(-1).id.slice(0, -3)}zzz`, text))
     },
@@ -66,7 +77,9 @@ export const Waypost = async ({ directory }) => {
       const { id, sessionID } = messages[at].info
       if (briefs.get(sessionID)?.id !== id) {
         const again = !compacted.delete(sessionID)
-        briefs.set(sessionID, { id, text: await ask("compacted", { ...about(sessionID), again }) })
+        const { text, toast } = await ask("compacted", { ...about(sessionID), again })
+        briefs.set(sessionID, { id, text })
+        if (toast) void showToUser(client, toast)
       }
       const { text } = briefs.get(sessionID)
       if (text && !carrier.parts.some((one) => one.id === "prt_waypost")) {

@@ -29,5 +29,6 @@ HOST = Host(
         Format("vscode-copilot-jsonl", f"{__name__}.transcript", "log_events", "message", is_record=_is_change),
         Format("vscode-copilot-copy-all", "waypost.conversation.readers.chat", marks_ends=False, is_text=_is_copy_all),
     ),
+    user_message_key="systemMessage",
     install_hint="VS Code runs copilot's hooks.",
 )

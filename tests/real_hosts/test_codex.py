@@ -1,0 +1,45 @@
+"""What only Codex does: it works towards a goal with no prompt, and it can compact with no summary."""
+
+import pytest
+from real_hosts.script import Call, Say, Shell, in_turn
+from real_hosts.story import TYPED, after_each_compaction, briefs, compaction, idle
+
+pytestmark = pytest.mark.hosts("codex")
+
+
+def test_a_goal_is_the_open_request_after_a_compaction(host):
+    finished, goal = "Drop the scratch table.", "Port all 40 report templates. Never edit the legacy folder."
+
+    def works_on_the_goal():
+        yield Say("Dropped it.")
+        yield from compaction(host)
+        yield Call("update_goal", {"status": "complete"})
+
+    host.install()
+    host.model.script = in_turn(works_on_the_goal())
+    with host.app_server() as server:
+        thread = server.start_thread()
+        server.turn(thread, finished)
+        server.ask("thread/goal/set", threadId=thread, objective=goal)
+        server.wait_for("turn/completed")
+    (after,) = after_each_compaction([request for request in host.model.requests if request.kind == "agent"])
+    (brief,) = briefs(after[0])
+    print(brief)
+    assert goal in brief
+    assert host.hooks_log == ""
+
+
+@pytest.mark.parametrize("cause", ["a full context", "the model asks"])
+def test_after_a_compaction_with_no_summary_the_brief_is_the_only_memory(host, cause):
+    host.install()
+    last = idle(tokens=host.full) if cause == "a full context" else Call("new_context")
+    script = [Shell("git commit -q --allow-empty -m 'Add the lexer'"), last]
+    host.env |= {f"GIT_{who}_{what}": "t@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    *_, before, after = host.turn(TYPED, script, flags=["--enable", "token_budget"])
+    assert not [request for request in host.model.requests if request.kind == "summary"]
+    assert TYPED in before.text
+    (brief,) = briefs(after)
+    print(brief)
+    assert TYPED in brief
+    assert TYPED not in after.text.replace(brief, "")
+    assert host.hooks_log == ""
