@@ -3,9 +3,11 @@
 import argparse
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -37,9 +39,13 @@ def idle(rounds: int) -> dict[str, float]:
     return {" ".join(each): round(cost.seconds * 1000, 1) for each, cost in zip(gated, costs, strict=True)}
 
 
+def claude_event(conversation: str, transcript: Path, **fields: str) -> bytes:
+    common = {"session_id": conversation, "cwd": os.getcwd(), "transcript_path": str(transcript)}
+    return json.dumps(common | fields).encode()
+
+
 def after_compaction(conversation: str, transcript: Path, rounds: int) -> float:
-    payload = {"session_id": conversation, "cwd": os.getcwd(), "transcript_path": str(transcript), "source": "compact"}
-    command, given = hook("claude", "SessionStart"), json.dumps(payload).encode()
+    command, given = hook("claude", "SessionStart"), claude_event(conversation, transcript, source="compact")
     said = subprocess.run(command, input=given, capture_output=True).stdout
     if (b"Never push." in said) != (conversation == "holder") or b"Never touch" not in said:
         raise SystemExit(f"The hook did not give the brief: {said!r}")
@@ -47,10 +53,58 @@ def after_compaction(conversation: str, transcript: Path, rounds: int) -> float:
     return round(brief.seconds / python.seconds, 1)
 
 
+def prose(characters: int, seed: int) -> str:
+    """Sentences of twelve words, many of which read like orders."""
+    rng, words = random.Random(seed), [*rescue.WORDS, "never", "always", "must", "not"]
+    sentences = (" ".join(rng.choices(words, k=12)).capitalize() for _ in range(characters // 50))
+    return ". ".join(sentences)[:characters]
+
+
+def write_pastes(path: Path, texts: list[str]) -> Path:
+    with path.open("w") as file:
+        for number, text in enumerate([*texts, "Never touch the lexer."]):
+            message = {"role": "user", "content": text}
+            at = f"2026-01-01T00:{number // 60:02}:{number % 60:02}.000Z"
+            record = {"type": "user", "uuid": f"{number:032x}", "sessionId": "benchmark", "timestamp": at}
+            file.write(json.dumps(record | {"message": message}, separators=(",", ":")) + "\n")
+    return path
+
+
+def slowest(event: str, given: bytes, expected: bytes, rounds: int) -> float:
+    """Seconds for the slowest run of a hook. The limit is on how long a user waits, so this is no ratio."""
+    times = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        said = subprocess.run(hook("claude", event), input=given, capture_output=True).stdout
+        times.append(time.perf_counter() - start)
+        if expected not in said:
+            raise SystemExit(f"The hook did not say {expected!r}: {said!r}")
+    return round(max(times), 2)
+
+
+def large_inputs(folder: Path, megabytes: float, rounds: int) -> dict[str, float]:
+    paste = prose(10_000_000, 0)
+    transcripts = {
+        "one paste of 10 MB": write_pastes(folder / "paste.jsonl", [paste]),
+        "1,000 pastes of 10 kB": write_pastes(folder / "pastes.jsonl", [prose(10_000, n) for n in range(1000)]),
+        f"a transcript of {megabytes:g} MB": rescue.write(folder / "large.jsonl", megabytes),
+    }
+    holds = {"with a task": ("holder", b"Never push."), "with none": ("other", b"Never touch")}
+    seconds = {
+        f"{name}, {hold}": slowest("SessionStart", claude_event(who, path, source="compact"), expected, rounds)
+        for name, path in transcripts.items()
+        for hold, (who, expected) in holds.items()
+    }
+    prompt = claude_event("holder", folder / "paste.jsonl", prompt=paste)
+    return seconds | {"a prompt of 10 MB": slowest("UserPromptSubmit", prompt, b"3 of 7", rounds)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=30)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--megabytes", type=float, default=200, help="of the largest transcript")
+    options = parser.parse_args()
+    rounds = options.rounds
     with scratch.project() as folder:
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         transcript = rescue.write(folder.parent / "transcript.jsonl", 1)
@@ -64,8 +118,10 @@ def main() -> int:
             "with none": after_compaction("other", transcript, rounds),
         }
         quiet = idle(rounds)
+        large = large_inputs(folder.parent, options.megabytes, min(rounds, 3))
     figures = {"idle hooks, ms": quiet, "post-compaction hook against python -c pass": ratios}
-    return scratch.report(figures, passed=max(quiet.values()) < 3 and max(ratios.values()) <= 7)
+    passed = max(quiet.values()) < 3 and max(ratios.values()) <= 7 and max(large.values()) < 2
+    return scratch.report(figures | {"slowest run on large inputs, s": large}, passed=passed)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def test_output_is_ascii_json_of_exactly_the_known_keys_on_any_code_page(host, h
     env = os.environ | {"PYTHONIOENCODING": "cp1252"}
     printed = host("codex").in_shell(event, env=env, source="compact", prompt="続けて").stdout
     answer = json.loads(printed.decode("ascii"))
-    assert list(answer) == ["hookSpecificOutput"]
+    assert list(answer) == ["hookSpecificOutput", *["systemMessage"] * (event == "SessionStart")]
     assert list(answer["hookSpecificOutput"]) == ["hookEventName", "additionalContext"]
     assert answer["hookSpecificOutput"]["hookEventName"] == event
     assert event == "UserPromptSubmit" or "mainにpushしないで" in answer["hookSpecificOutput"]["additionalContext"]
