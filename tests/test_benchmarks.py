@@ -41,6 +41,6 @@ def test_run_records_every_unit():
 
 @posix
 def test_hooks_give_the_brief():
-    got = figures("hooks.py", "--rounds=1")
+    got = figures("hooks.py", "--rounds=1", "--megabytes=2")
     assert got["idle hooks, ms"]
     assert list(got["post-compaction hook against python -c pass"]) == ["with a task", "with none"]
