@@ -2,40 +2,36 @@
 
 from contextlib import suppress
 
-from waypost import masking
 from waypost.api.project import Project
-from waypost.conversation.directives import Directive
-from waypost.conversation.layer import Conversation
+from waypost.conversation import saved_messages
+from waypost.conversation.conversation import Conversation
 from waypost.errors import InputError
 from waypost.importing.plans.plan import Plan, Status, Step
 from waypost.importing.plans.read import read_plan
 from waypost.importing.sources import PlanSource
-from waypost.masking import masked
+from waypost.masking import cleaned, masked
 from waypost.model import TaskSpec
-from waypost.rehydrate import rescue
-from waypost.rehydrate.quoting import excerpt, inline, when
+from waypost.rehydrate.quoting import excerpt, inline
 from waypost.task import Task
 
 
-def save(project: Project, name: str, talk: Conversation) -> Task:
-    plan = _plan(talk)
-    rules = [_rule(order) for order in talk.directives.binding if order.topic]
-    layer = TaskSpec(_goal(talk), plan.criteria, tuple(dict.fromkeys([*rules, *plan.rules])))
-    task = project.start(name, PlanSource(plan), layer)
-    for text in _notes(talk):
-        task.note(masking.cleaned(text, project.root))
+def save(project: Project, name: str, conversation: Conversation) -> Task:
+    """The request and the steps go into the task's files. All else that was said stays in its local folder."""
+    plan = _plan(conversation)
+    task = project.start(name, PlanSource(plan), TaskSpec(_goal(conversation), plan.criteria, plan.rules))
+    folder = project.local_path("tasks", task.name, saved_messages.FOLDER)
+    saved_messages.save(folder, conversation.id or "rescued", conversation)
+    for text in _notes(conversation):
+        task.note(cleaned(text, project.root))
     return task
-
-
-def _rule(order: Directive) -> str:
-    about = f' (Said of the request: "{masked(order.request)}")' if order.request else ""
-    later = f' (The user later said: "{masked(order.later.text)}")' if order.later else ""
-    return masked(order.quote.text) + about + later
 
 
 def _goal(talk: Conversation) -> str:
     if request := talk.listed_for or talk.request:
         return excerpt(request.text, 2000)
+    if talk.plan:
+        title = talk.plan.text.strip().partition("\n")[0].lstrip("# ")
+        return f"Carry out the plan that the user approved: {inline(title, 200)}"
     if talk.summary:
         return f"(From a model's summary, not the user's words.) {excerpt(talk.summary, 2000)}"
     return "Finish the to-do list of a conversation whose first request is lost."
@@ -56,10 +52,12 @@ def _plan(talk: Conversation) -> Plan:
         )
         plan = plan._replace(steps=tuple(steps), reading="the assistant's to-do list")
     request = talk.request
-    unlisted = request and request.number > talk.listed_after and talk.turn != "finished"
+    unlisted = request and talk.count > max(talk.todos_after, talk.plan_after) and talk.turn != "finished"
     if request and (not plan.steps or (unlisted and all(step.status != "open" for step in plan.steps))):
-        status: Status = "done" if talk.turn == "finished" else "open"
+        status: Status = "done" if talk.turn == "finished" and not talk.goal else "open"
         plan = plan._replace(steps=(*plan.steps, _step("request" if plan.steps else "1", request.text, status)))
+    if talk.plan and not plan.steps:
+        plan = plan._replace(steps=(_step("1", talk.plan.text, "open"),), reading="the plan that the user approved")
     if not plan.steps:
         raise InputError("The conversation has no request, to-do list or plan to make steps of. Run it without --save.")
     return plan
@@ -73,17 +71,11 @@ def _step(id: str, text: str, status: Status) -> Step:
 def _notes(talk: Conversation) -> list[str]:
     """What the task's own files would not otherwise tell, least needed first."""
     notes = []
-    if talk.first and talk.first != (talk.listed_for or talk.request):
-        notes.append(f'History: the user\'s first request ({when(talk.first)}) was "{inline(talk.first.text, 400)}"')
     if files := list(talk.activity.files)[-15:]:
         notes.append(f"Files changed in the rescued conversation: {', '.join(inline(path, 100) for path in files)}")
-    if talk.reply:
-        notes.append(f'The assistant\'s last words, not checked: "{inline(talk.reply.text, 400)}"')
     if talk.plan and not talk.todos:
         notes.append(
             "The plan had no to-do list beside it, so an open step may already be done. Look before you redo one."
         )
-    latest = (
-        f' The latest request ({when(talk.request)}) was "{inline(talk.request.text, 600)}"' if talk.request else ""
-    )
-    return [*notes, f"Rescued from a conversation. {rescue.verdict(talk)}{latest}"]
+    turn = "had finished" if talk.turn == "finished" else "is not known to have finished"
+    return [*notes, f"Rescued from a conversation whose last turn {turn}."]

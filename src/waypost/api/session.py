@@ -12,7 +12,7 @@ from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task
 
 if TYPE_CHECKING:
-    from waypost.conversation.layer import Conversation
+    from waypost.conversation.conversation import Conversation
 
 
 class UnrecordedWork(NamedTuple):

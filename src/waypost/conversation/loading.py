@@ -1,17 +1,22 @@
 """Finds the conversation that a call is about, and loads it."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from importlib import import_module
 from typing import NamedTuple
 
 from waypost.conversation import find, saved_prompts
 from waypost.conversation.events import Event, Location
-from waypost.conversation.layer import Conversation
-from waypost.conversation.read import read
+from waypost.conversation.conversation import OUT_OF_TIME, Conversation
+from waypost.conversation.read import Transcript, read
+from waypost.conversation.readers.source import Source
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.rehydrate.rescue import Origin
+
+_LAST_BYTES = 4_000_000
 
 
 class LoadedTranscript(NamedTuple):
@@ -25,20 +30,56 @@ class LoadedTranscript(NamedTuple):
         return Origin(self.host, handle(self.location))
 
 
-def load(location: Location, *, encoding: str | None = None, keep_prompts: bool = False) -> LoadedTranscript:
-    """Read a transcript, together with the prompts that hooks saved and it does not have yet."""
+def load(
+    location: Location, *, encoding: str | None = None, keep_prompts: bool = False, deadline: float | None = None
+) -> LoadedTranscript:
+    """Read a transcript, together with the prompts that hooks saved and it does not have yet.
+
+    At the `deadline`, a value of `time.monotonic`, reading skips to the transcript's last lines.
+    """
     transcript = read(location, encoding=encoding)
-    events: Iterable[Event] = transcript
+    events: Iterable[Event] = transcript if deadline is None else _until(deadline, transcript, location)
     if location.id and (saved := saved_prompts.load(location.id)):
-        events = saved_prompts.merged(transcript, saved)
+        events = saved_prompts.merged(events, saved)
     folded = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.marks_ends)
+    folded.id = location.id
     return LoadedTranscript(location, transcript.format, transcript.host, folded)
+
+
+def _until(deadline: float, transcript: Transcript, location: Location) -> Iterator[Event]:
+    reached = ""
+    for event in transcript:
+        if time.monotonic() >= deadline:
+            yield Event("unreadable", event.position, name=OUT_OF_TIME)
+            yield from (later for later in _last_events(location, transcript.format) if later.at > reached)
+            return
+        reached = event.at or reached
+        yield event
+
+
+def _last_events(location: Location, name: str) -> list[Event]:
+    """The events of the last lines, if the format is one of JSON Lines."""
+    formats = (format for host in map(registry.get, registry.NAMES) for format in host.formats)
+    format = next((format for format in formats if format.name == name and format.is_record), None)
+    if not format or location.path == "-":
+        return []
+    with suppress(OSError, InputError), open(location.path, "rb") as file, closing(Source(location.path, None)) as end:
+        if file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0)):
+            file.readline()
+        end.replace(line.decode(errors="replace") for line in file)
+        return list(getattr(import_module(format.module), format.function)(end))
+    return []
 
 
 def from_saved_prompts(conversation: str) -> Conversation | None:
     """What is known of a conversation whose transcript is not there yet, or cannot be read."""
     saved = saved_prompts.load(conversation) if conversation else []
-    return Conversation(saved_prompts.merged((), saved)) if saved else None
+    if not saved:
+        return None
+    # Nothing says when their turns ended, or that the hook saw the first of them.
+    folded = Conversation(saved_prompts.merged((), saved))
+    folded.id, folded.begins_late, folded.ended_after = conversation, True, folded.count - 1
+    return folded
 
 
 def handle(location: Location) -> str:
@@ -79,7 +120,7 @@ def others(project: str, conversation: str, *, keep_prompts: bool = False) -> It
             continue
         if (
             loaded
-            and (loaded.conversation.latest or loaded.conversation.summary)
+            and not loaded.conversation.is_empty
             and not _awaits_rescue(loaded.conversation)
         ):
             yield loaded

@@ -13,7 +13,7 @@ from waypost.rehydrate.brief import BriefContext, brief
 from waypost.rehydrate.budget import DEFAULT
 
 if TYPE_CHECKING:
-    from waypost.conversation.layer import Conversation
+    from waypost.conversation.conversation import Conversation
 
 _GONE = Finding("compacted", "Your context no longer had this task's goal and rules as they stand now.")
 _CHANGED = Finding("task-changed", "The rules or goal have changed since the brief that you have. This one holds.")

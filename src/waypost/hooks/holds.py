@@ -9,7 +9,7 @@ from typing import NamedTuple
 from waypost.api.project import Project
 from waypost.conversation import forks
 from waypost.conversation.commands import takes_hold
-from waypost.conversation.layer import Conversation
+from waypost.conversation.conversation import Conversation
 from waypost.errors import InputError
 from waypost.hooks import failures
 from waypost.hooks.events import HookEvent

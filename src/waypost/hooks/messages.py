@@ -7,7 +7,7 @@ from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.conversation import loading
 from waypost.conversation.events import Location
-from waypost.conversation.layer import Conversation
+from waypost.conversation.conversation import Conversation
 from waypost.errors import WaypostError
 from waypost.hooks import failures, holds
 from waypost.hooks.events import HookEvent, Reply

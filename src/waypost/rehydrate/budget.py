@@ -6,6 +6,7 @@ from typing import NamedTuple
 from waypost.text import size
 
 DEFAULT = 6000
+RESCUE = 12_000  # a new chat has no summary of its own
 
 
 class Section(NamedTuple):

@@ -2,19 +2,31 @@
 
 import re
 
-from waypost.conversation.directives import Quote
 from waypost.masking import masked
 from waypost.text import clip, size
 
+CUT = "[…]"
+_MARGIN = 1000  # characters that are masked beyond those shown, since a secret that is cut in two is not recognized
+
 
 def excerpt(text: str, limit: int, *, head: float = 0.65) -> str:
-    """Both ends of a long text, since a request often comes after what was pasted. Masking comes before any cut."""
-    text = re.sub(r"\n\s*\n", "\n", masked(text).strip())
-    if size(text) <= limit:
-        return text
-    start = clip(text, int(limit * head)).removesuffix("…") if head else ""
-    end = text.encode(errors="replace")[-(limit - size(start)) :].decode(errors="ignore")
-    return f"{start} […] {end.lstrip()}".lstrip()
+    """Both ends of a long text, since a request often comes after what was pasted."""
+    reach = limit + _MARGIN
+    if len(text) > 2 * reach:
+        start, end = masked_ends(text, reach)
+    else:
+        start = end = _compact(masked(text))
+        if size(start) <= limit:
+            return start
+    start = clip(start, max(int(limit * head), 3)).removesuffix("…") if head else ""
+    end = end.encode(errors="replace")[-max(limit - size(start), 1) :].decode(errors="ignore")
+    return f"{start} {CUT} {end.lstrip()}".lstrip()
+
+
+def masked_ends(text: str, chars: int) -> tuple[str, str]:
+    """Mask this many characters at each end of a text, and drop those beside the cuts."""
+    margin = min(_MARGIN, chars // 4)
+    return _compact(masked(text[:chars])[:-margin]), _compact(masked(text[-chars:])[margin:])
 
 
 def inline(text: str, limit: int, *, head: float = 0.65) -> str:
@@ -22,9 +34,16 @@ def inline(text: str, limit: int, *, head: float = 0.65) -> str:
 
 
 def block(text: str, limit: int, *, head: float = 0.65) -> str:
-    return "| " + excerpt(text, limit, head=head).replace("\n", "\n| ")
+    """Quote a text behind bars, which count towards the limit."""
+    quoted = _behind_bars(excerpt(text, limit, head=head))
+    if size(quoted) > limit + 10:
+        return _behind_bars(excerpt(text, limit * limit // size(quoted), head=head))
+    return quoted
 
 
-def when(quote: Quote) -> str:
-    date = re.match(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)", quote.at)
-    return f"message {quote.number}" + (f", {date[1]} {date[2]}" if date else "")
+def _behind_bars(text: str) -> str:
+    return "| " + text.replace("\n", "\n| ")
+
+
+def _compact(text: str) -> str:
+    return re.sub(r"\n\s*\n", "\n", text.strip())
