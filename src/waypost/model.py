@@ -23,6 +23,7 @@ WARNINGS: frozenset[FindingKind] = frozenset(
 # Begins the reason of a skip that waits for approval. Readers of format 1 know such a line only by this.
 ASKED_TO_SKIP = "Asked to skip it: "
 LEASE_SECONDS = 1800.0
+SAVED_MESSAGES = "messages"  # in a task's local folder: those of the conversation that it was saved from
 MAX_OUTPUT_BYTES = 1 << 20
 
 _TAKE_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")

@@ -290,6 +290,10 @@ class Task:
         """Make the safe repairs, journal the loss, and give the brief, in at most `budget` bytes."""
         return self.transact(lambda tx: recovery.resume(tx, budget), "look", worker=worker)
 
+    def brief(self, budget: int = DEFAULT, *, worker: str = "") -> Brief:
+        """Give the brief as `resume` does, but repair and record nothing."""
+        return self.transact(lambda tx: recovery.preview(tx, budget), "read", worker=worker)
+
     def guard(self, messages: list[Any], *, worker: str = "") -> list[Any]:
         """Call this on OpenAI- or Anthropic-style messages just before sending them, and keep what it returns.
 

@@ -11,7 +11,6 @@ from waypost.errors import InputError, WaypostError
 from waypost.externalize import history, outputs
 from waypost.externalize.results import Results
 from waypost.model import (
-    Brief,
     CommandFormatter,
     Counts,
     Decision,
@@ -27,7 +26,6 @@ from waypost.model import (
     UnitKind,
 )
 from waypost.recognize import agent, edits, evidence, storage
-from waypost.rehydrate.brief import brief
 from waypost.task import Task
 
 EVENT_KINDS = history.KINDS
@@ -98,14 +96,6 @@ class Inspector:
             now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
             rules, decisions, current = state.rules, state.decisions, state.current.phase
             return TaskDetails(now, state.project, state.spec, state.source, rules, decisions, current, phases)
-
-        return self._read(read)
-
-    def brief(self) -> Brief:
-        def read(tx: Transaction) -> Brief:
-            unit = tx.next_unit()
-            now = tx.position(unit, position.outside_findings(tx.state, "", unit))
-            return brief(now, position.brief_context(tx.state, now))
 
         return self._read(read)
 

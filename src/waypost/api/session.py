@@ -49,6 +49,12 @@ class Session:
 
         return self.task.transact(resume, "look", worker=self.worker)
 
+    def preview(self, budget: int = DEFAULT, *, conversation: "Conversation | None" = None) -> Brief:
+        """As `Task.brief`, with the conversation's words."""
+        return self.task.transact(
+            lambda tx: recovery.preview(tx, budget, conversation=conversation), "read", worker=self.worker
+        )
+
     def missing_brief(self, messages: Sequence[Any], *, is_new: bool = True) -> str:
         """The brief, if these messages have lost the task's spec or its position."""
 

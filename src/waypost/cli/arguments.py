@@ -11,7 +11,7 @@ from waypost import commands
 from waypost.commands.call import Caller, Reply, environment_defaults
 from waypost.errors import InputError
 from waypost.model import LEASE_SECONDS, MAX_OUTPUT_BYTES
-from waypost.rehydrate.budget import DEFAULT
+from waypost.rehydrate.budget import DEFAULT, RESCUE
 
 Run = Callable[[Namespace], Reply]
 
@@ -55,6 +55,7 @@ def _call(name: str, args: Namespace) -> Reply:
 def resume_arguments(parser: ArgumentParser) -> None:
     explained = "the most it may take (%(default)s)"
     parser.add_argument("--budget", type=int, default=DEFAULT, metavar="BYTES", help=explained)
+    parser.add_argument("--dry-run", action="store_true", help="show what the agent would be told, and record nothing")
     _add_worker(parser)
 
 
@@ -107,7 +108,7 @@ def rescue_arguments(parser: ArgumentParser) -> None:
     how.add_argument("--list", dest="list_all", action="store_true", help="show this folder's latest conversations")
     how.add_argument("--save", metavar="NAME", help="also make a task of it")
     how.add_argument("--full", action="store_true", help="write the whole conversation as Markdown")
-    parser.add_argument("--budget", type=int, default=DEFAULT, metavar="BYTES", help="the brief's most (%(default)s)")
+    parser.add_argument("--budget", type=int, default=RESCUE, metavar="BYTES", help="the brief's most (%(default)s)")
     parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
 
 

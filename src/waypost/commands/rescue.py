@@ -9,7 +9,7 @@ from waypost.conversation.loading import LoadedTranscript
 from waypost.conversation.read import read
 from waypost.errors import InputError
 from waypost.masking import masked
-from waypost.rehydrate.budget import DEFAULT
+from waypost.rehydrate.budget import RESCUE
 from waypost.rehydrate.quoting import inline
 from waypost.rehydrate.rescue import brief
 from waypost.text import count
@@ -24,7 +24,7 @@ def rescue(
     list_all: bool = False,
     save: str | None = None,
     full: bool = False,
-    budget: int = DEFAULT,
+    budget: int = RESCUE,
     encoding: str | None = None,
 ) -> Reply:
     """Give the brief of a lost conversation."""

@@ -112,9 +112,6 @@ class Conversation:
         return not (self.begins_late or self.unreadable or self.unlabelled.strip()) and self.unread_after is None
 
     def _prompt(self, event: Event) -> None:
-        if event.name == GOAL and not event.text:
-            self.goal = None
-            return
         if self.plan and self.plan.position == event.position and self.plan.text in event.text:
             return  # the host's way of handing over an approved plan
         if self.prompts is not None:
@@ -145,7 +142,9 @@ class Conversation:
         self.kept.clear()
 
     def _end(self, event: Event) -> None:
-        if event.ok is not False:
+        if event.name == GOAL:
+            self.goal = None
+        elif event.ok is not False:
             self.turn, self.ended_after = "finished", self.count
         elif self.turn != "finished":
             self.turn, self.stopped_by = "stopped", event.text

@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import NamedTuple
 
 from waypost.conversation import find, saved_prompts
-from waypost.conversation.events import Event, Location
 from waypost.conversation.conversation import OUT_OF_TIME, Conversation
+from waypost.conversation.events import Event, Location
 from waypost.conversation.read import Transcript, read
 from waypost.conversation.readers.source import Source
 from waypost.errors import InputError
@@ -118,11 +118,7 @@ def others(project: str, conversation: str, *, keep_prompts: bool = False) -> It
             loaded = None if location == caller else load(location, keep_prompts=keep_prompts)
         except InputError:
             continue
-        if (
-            loaded
-            and not loaded.conversation.is_empty
-            and not _awaits_rescue(loaded.conversation)
-        ):
+        if loaded and not loaded.conversation.is_empty and not _awaits_rescue(loaded.conversation):
             yield loaded
 
 

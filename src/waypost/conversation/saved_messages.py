@@ -8,8 +8,6 @@ from waypost.conversation.conversation import Conversation, Message
 from waypost.masking import masked
 from waypost.system import disk, jsonl
 
-FOLDER = "messages"  # in the task's local folder
-
 
 class Saved(NamedTuple):
     messages: list[Message]

@@ -1,5 +1,6 @@
 """The operations for after a loss of context: giving the brief, seeing whether one is needed, and the full check."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -7,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from waypost.core import position
 from waypost.core.transaction import Transaction
 from waypost.externalize import baseline, inputs
-from waypost.model import LEASE_SECONDS, Brief, Finding, Position
+from waypost.externalize.state import TaskState
+from waypost.model import LEASE_SECONDS, SAVED_MESSAGES, Brief, Finding, Position
 from waypost.recognize import agent, edits, working_tree
-from waypost.rehydrate.brief import BriefContext, brief
+from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 
 if TYPE_CHECKING:
@@ -29,11 +31,26 @@ def resume(
     is_new: bool = True,
 ) -> Brief:
     """Give the brief, and journal the loss if it `is_new`. `losses` is what the host has told us of it."""
-    state = tx.state
     if not (tx.unwritable or tx.is_deferring):
         with suppress(OSError):  # the finding then stands, with its command
             _restore_spec_files(tx)
-    unit = tx.next_unit()
+    # The brief is made first, so that a budget which is too small records nothing.
+    told = preview(tx, budget, losses=losses, conversation=conversation, is_new=is_new)
+    if is_new and not tx.unwritable:
+        _record_loss(tx, told.position)
+    return told
+
+
+def preview(
+    tx: Transaction,
+    budget: int = DEFAULT,
+    *,
+    losses: Sequence[Finding] = (),
+    conversation: "Conversation | None" = None,
+    is_new: bool = False,
+) -> Brief:
+    """Give the brief, and record nothing."""
+    state, unit = tx.state, tx.next_unit()
     found = [*losses, *position.outside_findings(state, tx.worker, unit)]
     found += agent.after_loss(state, unit, tx.worker, is_new=is_new)
     if (phase := state.phase_to_open) and not tx.has_blocking_finding:
@@ -41,13 +58,7 @@ def resume(
     if error := tx.unwritable:
         message = f"Nothing was recorded, and no work can be until this is mended: {error.cause}. {error.cure}"
         found.insert(0, Finding("read-only", message))
-    now = tx.position(unit, found)
-    context = position.brief_context(state, now)
-    # The brief is made first, so that a budget which is too small records nothing.
-    told = brief(now, _with_conversation(context, conversation, budget) if conversation else context, budget)
-    if is_new and not tx.unwritable:
-        _record_loss(tx, now)
-    return told
+    return _brief(state, tx.position(unit, found), budget, conversation)
 
 
 def missing_brief(tx: Transaction, messages: Sequence[Any], *, needs_position: bool, is_new: bool = True) -> str:
@@ -96,13 +107,15 @@ def readback(tx: Transaction, id: str, text: str) -> Position:
     return tx.answer("Your readback names the right unit.")
 
 
-def _with_conversation(context: BriefContext, conversation: "Conversation", budget: int) -> BriefContext:
-    from waypost.rehydrate.conversation import Sections
+def _brief(state: TaskState, now: Position, budget: int, conversation: "Conversation | None") -> Brief:
+    context, folder = position.brief_context(state, now), state.directory.local(SAVED_MESSAGES)
+    if not conversation and not os.path.isdir(folder):
+        return brief(now, context, budget)
+    from waypost.conversation import saved_messages
+    from waypost.rehydrate.with_conversation import task_brief
 
-    # The task needs most of the room, so quotes are cut shorter than in a brief that has nothing else.
-    sections = Sections(conversation, budget * 2 // 3, "waypost recall WORDS")
-    said, rest = sections.for_task(context.outputs[-1][1].at if context.outputs else "")
-    return context._replace(user_words=said, activity=rest, latest=conversation.turn if conversation.latest else "")
+    saved = saved_messages.load(folder, but=conversation.id if conversation else "")
+    return task_brief(now, context, budget, conversation, saved)
 
 
 def _restore_spec_files(tx: Transaction) -> None:

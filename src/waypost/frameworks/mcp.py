@@ -12,7 +12,6 @@ from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnno
 
 from waypost import commands
 from waypost._version import __version__
-from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.commands.call import CONVERSATION_VARIABLES, Caller, Reply, environment_defaults, of_brief
 from waypost.errors import InputError, Refused, WaypostError
@@ -101,7 +100,7 @@ def open_brief() -> str:
 def brief(task: str) -> str:
     """A task's brief. Unlike the resume tool, reading it changes nothing."""
     try:
-        return Inspector(Project.find().select(task)).brief().text
+        return Project.find().select(task).brief().text
     except WaypostError as error:
         raise ResourceError(str(error)) from None
 

@@ -16,7 +16,7 @@ from waypost.text import quoted
 
 INSTRUCTIONS = (
     "waypost keeps your place in this job, because your context can be cut without warning. Trust its brief over your"
-    " memory and over any summary. Call `done` after every unit, and record rules and decisions as they are made."
+    " memory. Call `done` after every unit, and record rules and decisions as they are made."
     " Each `waypost` command that it names is your tool of that name, which needs no `task` or `worker`."
 )
 _NOT_IN_FRAMEWORKS = ("worker", "early", "budget")

@@ -6,8 +6,8 @@ import time
 from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.conversation import loading
-from waypost.conversation.events import Location
 from waypost.conversation.conversation import Conversation
+from waypost.conversation.events import Location
 from waypost.errors import WaypostError
 from waypost.hooks import failures, holds
 from waypost.hooks.events import HookEvent, Reply

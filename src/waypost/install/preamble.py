@@ -7,8 +7,8 @@ waypost keeps your place in a long job, in files, because your context can be cu
   Anyone else, such as a reviewer, uses `waypost status` and leaves the task alone.
 - Asked to work through a plan with waypost? Run `waypost start PLAN.md`. Asked to continue a lost conversation
   that had no task? Run `waypost rescue`.
-- Trust the files over your memory, and over any summary. In a task, run `waypost resume` after a summary, and
-  before you say that the task is finished.
+- In a task, trust the files over your memory. Run `waypost resume` after a summary, and before you say that the
+  task is finished.
 - In a task, run `waypost done ID` after every step. Record rules and decisions as they are made:
   `waypost rule "TEXT"`, `waypost decide "TEXT" --why "REASON"`. If the user withdraws a rule, record that
   with `decide`, and ask them to retire it.

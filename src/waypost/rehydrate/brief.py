@@ -1,7 +1,7 @@
 """The brief, and the shorter reply that every other call gives."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from waypost.errors import InputError
 from waypost.model import Brief, Outcome, Position, Unit
@@ -11,15 +11,6 @@ from waypost.rehydrate.position import closing, finding_line, sentences
 from waypost.text import bullet, one_line, size
 
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
-_LATEST = {
-    "open": (
-        "The user's latest message, quoted below, is still open. If it asks for something else, that comes first."
-    ),
-    "finished": (
-        "The user's latest message has been answered. Go on with the task only if their next one asks you to."
-    ),
-    "stopped": "Your last turn was stopped. Go on with the task only if the user asks you to.",
-}
 # Hooks and the guard know our own output by these. The task's name follows each.
 BRIEF_PREFIX, REPLY_PREFIX = "# waypost brief: task ", "Task: "
 CRITERIA = "Success criteria"
@@ -41,7 +32,7 @@ class BriefContext(NamedTuple):
     failure: str = ""  # why the last attempt at the unit in hand failed
     user_words: Sequence[Section] = ()  # from the conversation
     activity: Sequence[Section] = ()  # the rest of what the conversation shows
-    latest: Literal["", "open", "finished", "stopped"] = ""  # what became of the user's latest message
+    latest: str = ""  # says how the user's latest words bear on the task
 
 
 def brief(
@@ -58,8 +49,8 @@ def brief(
             *sentences(position, context.last, width),
             ending or closing(position),
             _CONTINUE if position.state == "ready" else "",
+            context.latest,
         ]
-        head.append(_LATEST.get(context.latest, ""))
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
             raise TooSmall

@@ -53,7 +53,7 @@ def turn_status(conversation: Conversation) -> str:
     goal = conversation.goal
     standing = f"Message {goal.number} is a standing goal: it stays open from turn to turn. " if goal else ""
     if conversation.unread_after is not None:
-        return f"{standing}The transcript was cut for time, so the state of the work is not known. Check before you act."
+        return f"{standing}There was no time to read all of the transcript. Check what is done before you act."
     if not conversation.latest and not conversation.plan:
         if conversation.unlabelled.strip():
             return "No speakers could be recognised in this text. Ask the user what is left to do."

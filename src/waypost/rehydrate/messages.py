@@ -48,9 +48,8 @@ def listed(listing: Listing, room: int, most: int) -> str:
     minor = {one.number for one in messages} - {one.number for one in needed}
     ranked = _best_first(needed, listing)[: most // _LEAST_LINE_BYTES + 1]
     writer = _Writer(listing, ranked, minor)
-    if sum(len(one.text) for one in messages) <= room:
-        if size(text := writer.write(messages, _Form())) <= room:
-            return text
+    if sum(len(one.text) for one in messages) <= room and size(text := writer.write(messages, _Form())) <= room:
+        return text
     if len(ranked) == len(needed):
         for form, least, allowed in (
             (_Form(spared=Rank.PROSE), _LEAST_BYTES, room),

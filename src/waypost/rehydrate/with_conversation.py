@@ -36,7 +36,7 @@ def task_brief(
         said.sort(key=lambda section: section.heading != _EARLIER)
         room = max(spare - parts.size_of(said), budget // 10)
         work = parts.work(conversation, room, _COMMAND) if conversation else []
-        told = brief(position, context._replace(said=said, talk=work), budget)
+        told = brief(position, context._replace(user_words=said, activity=work), budget)
         if all(item in told.text for section in said for item in section.items):
             break
     return told
