@@ -82,10 +82,10 @@ def test_the_brief_carries_what_the_user_typed_and_puts_an_open_request_first(ho
     chat = Chat().person("Work through the plan. Don't touch the lockfile.").assistant("Step 2 is done.")
     path = chat.person("First, fix the typo in the README").save(tmp_path / "chat.jsonl")
     (brief,) = compact(host("claude"), transcript_path=str(path))
-    assert "If it asks for something else, that comes first" in brief[:2000]
-    assert "fix the typo" in section(brief, "STILL OPEN")
-    assert "Don't touch the lockfile." in section(brief, "they bind")
-    assert brief.index("## Rules") < brief.index("they bind") < brief.index("## About step 3")
+    assert "The turn in hand is message 2. If the user asks there for something else, that comes first" in brief[:2000]
+    assert "[2] First, fix the typo" in section(brief, "The user's messages")
+    assert "Don't touch the lockfile." in section(brief, "The user's messages")
+    assert brief.index("## Rules") < brief.index("The user's messages") < brief.index("## About step 3")
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_with_no_task_the_brief_comes_from_the_transcript(host, project, tmp_pat
     assert list(project.iterdir()) == []
 
 
-def test_resume_from_a_shell_has_the_conversation_layer_too(waypost, held):
+def test_resume_from_a_shell_has_the_conversations_words_too(waypost, held):
     Chat().person("Don't touch the lockfile.").save_in_home()
     assert "lockfile" in waypost("resume", env=os.environ | {"CLAUDE_CODE_SESSION_ID": "chat-1"}).stdout
 

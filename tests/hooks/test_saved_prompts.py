@@ -39,9 +39,10 @@ def test_a_prompt_that_the_transcript_lacks_is_the_open_request(claude):
     claude("UserPromptSubmit", prompt=SECOND)
     told = brief(claude, just_now(chat.compact()))
     assert (told.count(FIRST), told.count(SECOND)) == (1, 1)
-    assert f"STILL OPEN\n| {SECOND}" in told
+    assert "The turn in hand is message 2." in told
+    assert f"[2] {SECOND}" in told
     assert "FINISHED" not in told
-    assert "no work on it is recorded" not in told
+    assert "no work is recorded" not in told
 
 
 def test_a_saved_prompt_is_in_a_tasks_brief_from_a_hook_and_from_resume(claude, held, waypost):
@@ -70,7 +71,9 @@ def test_a_saved_prompt_is_in_a_tasks_brief_from_a_hook_and_from_resume(claude, 
 def test_a_prompt_that_the_transcript_has_is_not_added(claude, typed, written):
     claude("UserPromptSubmit", prompt=typed)
     assert len(saved_files()) == 1
-    assert "typed 1 message." in brief(claude, Chat().person(written))
+    told = brief(claude, Chat().person(written))
+    assert "\n[1] " in told
+    assert "\n[2] " not in told
 
 
 def test_the_same_words_typed_again_are_a_new_message(claude):
@@ -79,7 +82,7 @@ def test_the_same_words_typed_again_are_a_new_message(claude):
     assert "FINISHED" in brief(claude, chat)
     claude("UserPromptSubmit", prompt=FIRST)
     told = brief(claude, chat)
-    assert "typed 2 messages." in told
+    assert f"[1] {FIRST}\n[2] {FIRST}" in told
     assert "FINISHED" not in told
 
 

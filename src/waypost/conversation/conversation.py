@@ -47,7 +47,8 @@ class Conversation:
 
     def __init__(self, events: Iterable[Event], *, keep_prompts: bool = False, marks_ends: bool = True) -> None:
         """Without `marks_ends`, the transcript is of a kind that may never say when a turn is over."""
-        self.marks_ends = marks_ends
+        self._marks_ends = marks_ends
+        self.is_pasted = False  # so it may be only a part of the conversation
         self.id = ""  # the host's, where it is known
         self.prompts: list[str] | None = [] if keep_prompts else None
         self.messages: list[Message] = []
@@ -116,7 +117,8 @@ class Conversation:
             return  # the host's way of handing over an approved plan
         if self.prompts is not None:
             self.prompts.append(event.text)
-        if not self.marks_ends and self.last_kind in ("reply", "call"):
+        # A message that is typed in mid-turn arrives after a call, so one that follows a reply begins a turn.
+        if not self._marks_ends and self.last_kind == "reply" and self.turn == "open" and event.name != LATE:
             self.ended_after = self.count
         self.count += 1
         self.messages.append(Message(self.count, event.text, self.reply[-_QUESTION_CHARS:]).within(_LONG_CHARS))

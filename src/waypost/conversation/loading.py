@@ -42,7 +42,7 @@ def load(
     if location.id and (saved := saved_prompts.load(location.id)):
         events = saved_prompts.merged(events, saved)
     folded = Conversation(events, keep_prompts=keep_prompts, marks_ends=transcript.marks_ends)
-    folded.id = location.id
+    folded.id, folded.is_pasted = location.id, transcript.is_pasted
     return LoadedTranscript(location, transcript.format, transcript.host, folded)
 
 

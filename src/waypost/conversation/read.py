@@ -26,6 +26,7 @@ class Transcript:
         format = next(format for format in _TITLES if format.name == name)
         self.format, self.host = name, _TITLES[format]
         self.position_noun, self.marks_ends = format.position_noun, format.marks_ends
+        self.is_pasted = bool(format.is_text) or format not in _HOST_TITLES
         self._events = events
 
     def __iter__(self) -> Iterator[Event]:

@@ -24,7 +24,7 @@ _SPARE_IN_SUMMARY = (
 def listing(conversation: Conversation, *, own: bool) -> Listing:
     """Describe the user's messages for a reader who is that conversation, if `own`, or else a new one."""
     complete = ""
-    if conversation.is_whole and conversation.marks_ends:
+    if conversation.is_whole and not conversation.is_pasted:
         complete = "This list is complete"
         if own or conversation.summary:
             complete += ": the user typed nothing else in this conversation, whatever a summary says"
