@@ -1,5 +1,9 @@
-"""What the assistant's tool calls did: files changed, tests run, failures, and calls that never came back."""
+"""Keeps the tool calls and replies that tell what was done.
 
+A transcript may be huge, so this only sorts and trims them. What they mean is worked out for the few that remain.
+"""
+
+import re
 from collections import deque
 from typing import NamedTuple
 
@@ -8,108 +12,167 @@ from waypost.conversation.events import Event
 
 _MOST_FILES = 2000
 _MOST_OPEN = 200
-_KEPT_CHARS = 4000
+_EDGE_CHARS = 4000  # kept of each end of a long text: more than is ever shown, so a secret is masked before it is cut
+_CHANGES_HISTORY = re.compile(r" (?:commit|push|stash|reset|rebase|merge|pull|cherry-pick|revert)\b")
+_PUBLISHES = re.compile(r"\b(?:gh|glab) (?:(?:pr|mr|issue|release) (?!view|list|diff|checks|status)|api .*DELETE)")
+_WRITING_TOOL = re.compile(
+    r"_(?:create|add|merge|save|send|post|update|close|delete)_[a-z_]+$|_(?:issue|review)_write$"
+)
 
 
 class Exchange(NamedTuple):
+    """A call and its result."""
+
     call: Event
-    result: Event | None = None
+    result: Event
+    number: int  # counts the calls, in the order in which they were made
+    turn: int
+
+
+class Reply(NamedTuple):
+    text: str
+    turn: int
+    closing: bool = False  # no call followed it in its turn
 
 
 class Activity:
-    """The running account of a conversation's tool calls."""
+    """The running account of what the assistant did and said."""
 
     def __init__(self) -> None:
         self.files: dict[str, None] = {}  # in the order of their last change
-        self.edited = False  # true also of edits whose files are not known
+        self.last_edit = 0  # the number of that call
+        self.turn = 0  # how many turns have finished
         self.unanswered: dict[str, Event] = {}
         self.jobs: dict[str, Exchange] = {}  # in the background, and not known to have ended
-        self.ended_jobs: deque[Exchange] = deque(maxlen=3)
-        self.failure: Exchange | None = None
-        self.test: Exchange | None = None  # the last one since the last edit
+        self.ended_jobs: deque[Exchange] = deque(maxlen=3)  # each with its first result, which names the log
+        self.shell: deque[Exchange] = deque(maxlen=300)
+        self.git: deque[Exchange] = deque(maxlen=100)  # commands that may have changed history
+        self.published: deque[Exchange] = deque(maxlen=60)  # calls that may have changed a pull request or an issue
+        self.agents: deque[Exchange] = deque(maxlen=6)
+        self.refused: deque[Exchange] = deque(maxlen=6)
+        self.skills: dict[str, None] = {}
+        self.replies: deque[Reply] = deque(maxlen=120)
+        self.replied = False  # since the user's latest message
+        self.folder = self.branch = self.first_folder = self.first_branch = ""
         self.last_hold = ""  # the last command by which the conversation took hold of a task
         self.last_answer = ""  # of the last such call that was made through MCP
-        self.this_turn: deque[Event] = deque(maxlen=6)
-        self.folder = ""
-        self.said: deque[Event] = deque(maxlen=4)
+        self._calls = 0
+        self._numbers: dict[str, int] = {}  # of the unanswered calls
+        self._previous = ""  # the kind of the last call, result or reply
 
     def take(self, event: Event) -> None:
         """Add the next event of the conversation, of whatever kind."""
-        if event.kind == "result":
+        kind = event.kind
+        if kind == "result":
             self.result(event)
-        elif event.kind == "call":
+        elif kind == "call":
             self.call(event)
-        elif event.kind == "end" and event.ok is not False:
+        elif kind == "reply":
+            self._reply(event)
+        elif kind == "end" and event.ok is not False:
             self.turn_ended()
-        elif event.kind == "prompt":
-            self.this_turn.clear()
-        elif event.kind == "reply":
-            self.said.append(event)
-        elif event.kind == "place":
-            self.folder = event.text or self.folder
+        elif kind == "prompt":
+            self._close()
+            self.replied = False
+        elif kind == "place":
+            self.folder, self.branch = event.text or self.folder, event.name or self.branch
+            self.first_folder, self.first_branch = self.first_folder or self.folder, self.first_branch or self.branch
 
     def call(self, event: Event) -> None:
-        if len(event.text) > _KEPT_CHARS:
-            event = event._replace(text=event.text[:_KEPT_CHARS])
-        self.this_turn.append(event)
-        if event.action == "shell" and commands.takes_hold(event.text):
-            self.last_hold = event.text
-        if event.action == "shell" and commands.edits(event.text):
-            self.edited, self.test = True, None
-        if event.action == "shell" and self.edited and commands.runs_tests(event.text):
-            self.test = Exchange(event)
-        if not event.id:  # no result can be matched to it, so it is taken to have worked
-            self._edited(event)
+        event = _trimmed(event)
+        self._calls += 1
+        self._previous = "call"
+        if event.action == "shell":
+            if commands.takes_hold(event.text):
+                self.last_hold = event.text
+            if commands.edits(event.text):
+                self.last_edit = self._calls
+        if not event.id:  # no result can be matched to it
+            self._returned(Exchange(event, Event("result", event.position), self._calls, self.turn))
             return
-        self.unanswered[event.id] = event
+        self.unanswered[event.id], self._numbers[event.id] = event, self._calls
         if len(self.unanswered) > _MOST_OPEN:
-            del self.unanswered[next(iter(self.unanswered))]
+            oldest = next(iter(self.unanswered))
+            del self.unanswered[oldest], self._numbers[oldest]
 
     def result(self, event: Event) -> None:
-        job = self.jobs.pop(event.id, None)
-        call = job.call if job else self.unanswered.pop(event.id, None)
-        if not call:
+        event = _trimmed(event)
+        if job := self.jobs.get(event.id):
+            if not event.running:
+                del self.jobs[event.id]
+                self.ended_jobs.append(job._replace(result=job.result._replace(ok=event.ok), turn=self.turn))
+                self._returned(job._replace(result=event))
             return
+        if not (call := self.unanswered.pop(event.id, None)):
+            return
+        self._previous = "result"
+        exchange = Exchange(call, event, self._numbers.pop(event.id), self.turn)
         if "waypost" in call.name and call.name.endswith(("start", "next", "done", "resume")):
-            self.last_answer = event.text[:_KEPT_CHARS]
-        if call.action == "edit" and event.ok is not False:
-            self._edited(call)
+            self.last_answer = event.text
         if event.running:
-            self.jobs[event.id] = job or Exchange(call, event._replace(text=event.text[:_KEPT_CHARS]))
+            self.jobs[event.id] = exchange
             if len(self.jobs) > _MOST_OPEN:
                 del self.jobs[next(iter(self.jobs))]
-        elif job and job.result:
-            self.ended_jobs.append(Exchange(call, job.result._replace(ok=event.ok)))  # its first result names the log
-        if call.action == "shell" and not event.running:
-            self._ran(Exchange(call, event))
+        elif event.refused:
+            self.refused.append(exchange)
+        else:
+            self._returned(exchange)
 
     def turn_ended(self) -> None:
-        """A turn cannot finish while a call is out, so any still listed had answers that were not recorded."""
-        for call in self.unanswered.values():
-            self._edited(call)
+        self._settle()
+        self._close()
+        self.turn += 1
+
+    def _reply(self, event: Event) -> None:
+        if self._previous == "result":
+            self._settle()
+        self.replies.append(Reply(_trimmed(event).text, self.turn))
+        self.replied, self._previous = True, "reply"
+
+    def _close(self) -> None:
+        if self._previous == "reply":
+            self.replies[-1] = self.replies[-1]._replace(closing=True)
+
+    def _settle(self) -> None:
+        """The model goes on only when every call is back, so any still listed had a result that was not recorded."""
+        for id, call in self.unanswered.items():
+            self._returned(Exchange(call, Event("result", call.position), self._numbers.pop(id), self.turn))
         self.unanswered.clear()
 
-    def _edited(self, call: Event) -> None:
-        self.edited |= call.action == "edit"
-        for path in call.paths:
-            self.files.pop(path, None)
-            self.files[path] = None
-            if len(self.files) > _MOST_FILES:
-                del self.files[next(iter(self.files))]
-        # Calls made side by side return in any order, so a test counts only if it was called after the edit.
-        if call.action == "edit" and self.test and not self._follows(self.test.call, call):
-            self.test = None
+    def _returned(self, exchange: Exchange) -> None:
+        call = exchange.call
+        if call.action == "shell":
+            self.shell.append(exchange)
+            if "git" in call.text and _CHANGES_HISTORY.search(call.text):
+                self.git.append(exchange)
+            if ("gh " in call.text or "glab " in call.text) and _PUBLISHES.search(call.text):
+                self.published.append(exchange)
+            return
+        if exchange.result.ok is False:
+            return
+        if self.refused:  # the user has since allowed it
+            kept = [one for one in self.refused if (one.call.action, one.call.text) != (call.action, call.text)]
+            self.refused = deque(kept, self.refused.maxlen)
+        if call.action == "edit":
+            self.last_edit = max(self.last_edit, exchange.number)
+            for path in call.paths:
+                _renew(self.files, path, _MOST_FILES)
+        elif call.action == "agent":
+            self.agents.append(exchange)
+        elif call.action == "skill":
+            _renew(self.skills, call.text, 6)
+        elif "_" in call.name and _WRITING_TOOL.search(call.name):
+            self.published.append(exchange)
 
-    def _follows(self, call: Event, other: Event) -> bool:
-        if call.position > other.position:
-            return True
-        calls = self.this_turn  # several calls may share a position
-        return call in calls and other in calls and calls.index(call) > calls.index(other)
 
-    def _ran(self, exchange: Exchange) -> None:
-        if self.test and self.test.call is exchange.call:
-            self.test = exchange
-        if exchange.result and exchange.result.ok is False:
-            self.failure = exchange
-        elif self.failure and self.failure.call.text == exchange.call.text:
-            self.failure = None
+def _renew(latest: dict[str, None], key: str, most: int) -> None:
+    latest.pop(key, None)
+    latest[key] = None
+    if len(latest) > most:
+        del latest[next(iter(latest))]
+
+
+def _trimmed(event: Event) -> Event:
+    if len(event.text) <= 2 * _EDGE_CHARS:
+        return event
+    return event._replace(text=f"{event.text[:_EDGE_CHARS]}\n…\n{event.text[-_EDGE_CHARS:]}")

@@ -2,14 +2,52 @@
 
 import re
 from functools import lru_cache
+from typing import Literal, NamedTuple
+
+Purpose = Literal["look", "setup", "git", "test", "build", "other"]
 
 _EDITS = ("sed -i", "perl -pi", "git apply", "cat >", "Set-Content")
 _RUNNERS = frozenset("pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest prove bats cypress".split())
 _BUILDERS = frozenset(
     "npm yarn pnpm bun deno node cargo go make mvn mvnw gradle gradlew dotnet swift mix just mise rake rails"
-    " flutter playwright bazel sbt zig hatch manage.py".split()
+    " flutter playwright bazel sbt zig hatch manage.py turbo nx task xcodebuild composer".split()
 )
-_LAUNCHERS = frozenset("time timeout env sudo npx bunx uvx uv poetry pdm pipenv bundle run exec bash sh zsh py".split())
+_CHECKERS = frozenset("tsc mypy pyright ruff flake8 pylint eslint biome golangci-lint rubocop cmake ninja".split())
+_BUILDS = ("build", "lint", "check", "typecheck", "type-check", "vet", "clippy", "compile", "verify", "validate")
+_LAUNCHERS = frozenset(
+    "time timeout env sudo nohup npx bunx uvx uv poetry pdm pipenv bundle run exec bash sh zsh py"
+    " do then else if while until ! { }".split()
+)
+_LOOKS = frozenset(
+    "ls cat head tail grep egrep rg ag find fd wc which where command type test [ [[ echo printf pwd cd pushd popd"
+    " stat file diff cmp sed awk jq yq sort uniq cut tr nl tree du df ps pgrep lsof ss netstat sleep wait true false"
+    " date whoami uname printenv export set source . for done fi xargs tee basename dirname realpath readlink less"
+    " nc ping dig column xxd"
+    " od strings exit read dir findstr get-content get-childitem select-string select-object test-path"
+    " set-location write-host write-output".split()
+)
+_READING_VERBS = frozenset(
+    "status log diff show list ls view get blame grep rev-parse rev-list ls-files ls-tree ls-remote cat-file describe"
+    " merge-base reflog shortlog for-each-ref show-ref check-ignore help doc version info logs ps search checks".split()
+)
+_TOKEN = (
+    r"""(?:[^\s;&|()'"\\]|(?<=[<>])&|&(?=>)|\\.|'[^']*+(?:'|$)|"(?:[^"\\]|\\.)*+(?:"|$))++"""  # a word
+    r"|&&|\|\||[;&|\n]"
+)
+_HEREDOC = r"""(?s)<<-? ?(['"]?)(\w+)\1([^\n]*+)\n.*?(?:\n\s*\2(?!\w)|$)"""
+
+
+class Part(NamedTuple):
+    """One program's run within a command line."""
+
+    words: tuple[str, ...]  # from the program's name on, without quotes or redirections
+    purpose: Purpose
+    decides: bool  # if it fails, so does the whole line
+
+    @property
+    def name(self) -> str:
+        """The program and its subcommands, which stay the same when it is tried again with other options."""
+        return " ".join([self.words[0], *(w for w in self.words[1:3] if re.fullmatch(r"[a-z][\w:-]*", w))])
 
 
 def edits(command: str) -> bool:
@@ -21,21 +59,57 @@ def takes_hold(command: str) -> bool:
     return "waypost " in command and bool(re.search(verbs, command))
 
 
-@lru_cache(256)
-def runs_tests(command: str) -> bool:
-    return any(_is_test(part.split()[:12]) for part in re.split(r"[;&|(\n]", command[:600]))
+@lru_cache(1024)
+def parts(command: str) -> tuple[Part, ...]:
+    """Split a command line into the programs that it runs, less those that only look. Quoted text is never one."""
+    if "<<" in command:
+        command = re.sub(_HEREDOC, r"\3", command)
+    found: list[Part] = []
+    words: list[str] = []
+    for token in [*re.findall(_TOKEN, command.replace("\\\n", " ").strip().rstrip(";"), re.DOTALL), "&&"]:
+        if token not in ("&&", "||", ";", "&", "|", "\n"):
+            words.append(token)
+        elif words:
+            if (part := _part(words)) and part.purpose != "look":
+                found.append(part._replace(decides=token == "&&"))
+            if token not in ("&&", "|"):
+                found = [earlier._replace(decides=False) for earlier in found[-20:]]
+            words = []
+    return tuple(found)
 
 
-def _is_test(words: list[str]) -> bool:
+def _part(tokens: list[str]) -> Part | None:
+    words = [token.strip("'\"") for token in tokens[:40] if not re.match(r"[\d&]?[<>]", token)]
     for at, word in enumerate(words):
-        program = word.strip("'\"").replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
-        script = program.removeprefix("run_").removeprefix("run-").startswith("test") and "." in program
-        if program in _RUNNERS or script:
-            return True
-        if program in _BUILDERS:
-            rest = [word.lstrip("-") for word in words[at + 1 : at + 6]]
-            named = any(word.startswith(("test", "nextest")) or word in _RUNNERS for word in rest)
-            return (named and not {"install", "add", "i"} & set(rest)) or [program, *rest[:1]] == ["make", "check"]
-        if not (program in _LAUNCHERS or "=" in word or program.startswith(("-", "python")) or program[:1].isdigit()):
-            return False
-    return False
+        program = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lower()
+        if word.startswith("#"):
+            break
+        if program and not (program in _LAUNCHERS or "=" in word or re.match(r"[-$\d]|python", program)):
+            rest = words[at + 1 :]
+            while program == "git" and rest and rest[0].startswith("-"):
+                rest = rest[2:] if rest[0] in ("-C", "-c") else rest[1:]
+            return Part((program, *rest), _purpose(program, rest), True)
+    runs_script = any(word.startswith("python") for word in words)  # from its standard input
+    return Part(("python",), "other", True) if runs_script else None
+
+
+def _purpose(program: str, rest: list[str]) -> Purpose:
+    verbs = [word.lstrip("-") for word in rest[:5]]
+    if program in _LOOKS or program == "waypost" or {"--help", "-h", "--version", "--dry-run"} & set(rest):
+        return "look"
+    if program == "git":
+        return "look" if not rest or rest[0] in _READING_VERBS or rest[1:2] in (["list"], ["show"]) else "git"
+    if program in _RUNNERS or (program.removeprefix("run_").removeprefix("run-").startswith("test") and "." in program):
+        return "test"
+    if {"install", "add", "i"} & set(verbs[:2]) or program in ("mkdir", "rm", "mv", "cp", "touch", "chmod", "ln"):
+        return "setup"
+    if program in _BUILDERS:
+        if any(verb.startswith(("test", "nextest")) or verb in _RUNNERS for verb in verbs):
+            return "test"
+        if program == "make" and verbs[:1] in ([], ["check"]):
+            return "test" if verbs else "build"
+        if any(verb.startswith(_BUILDS) or verb in _CHECKERS for verb in verbs):
+            return "build"
+    if program in _CHECKERS:
+        return "build"
+    return "look" if _READING_VERBS.intersection(rest[:2]) else "other"

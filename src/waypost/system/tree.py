@@ -22,6 +22,37 @@ class Snapshot(NamedTuple):
     unseen: bool = False  # git was asked, and did not answer
 
 
+class Status(NamedTuple):
+    """What git says of a checkout now."""
+
+    branch: str
+    head: str  # the last commit's short hash and subject
+    upstream: str
+    ahead: int
+    uncommitted: list[str]
+    conflicts: list[str]
+    stashes: int
+
+
+def status(folder: str, seconds: float) -> Status | None:
+    """Ask git where a checkout stands. None if it does not answer in time."""
+    options = ("--porcelain=v2", "--branch", "--show-stash", "--no-renames", "--ignore-submodules=dirty", "-unormal")
+    if not (listing := git(folder, "status", *options, "-z", seconds=seconds)):
+        return None
+    records = listing.split("\0")
+    headers = dict(record[2:].partition(" ")[::2] for record in records if record.startswith("# "))
+    files = [(record[0], path) for record in records if (path := _path(record)) and not _ours(path)]
+    return Status(
+        headers.get("branch.head", ""),
+        (git(folder, "log", "-1", "--format=%h %s", "--no-show-signature", seconds=seconds) or "").strip(),
+        headers.get("branch.upstream", "") if "branch.ab" in headers else "",
+        int(headers.get("branch.ab", "0").split()[0]),
+        [path for kind, path in files if kind != "u"],
+        [path for kind, path in files if kind == "u"],
+        int(headers.get("stash", 0)),
+    )
+
+
 def place(folder: str) -> Snapshot:
     """Take a snapshot of the folder and branch only, without running git."""
     return Snapshot(folder, checkout.branch(folder))
@@ -33,14 +64,14 @@ def snapshot(folder: str) -> Snapshot:
     if not top:
         return place(folder)
     options = ("--porcelain=v2", "--branch", "--no-renames", "--ignore-submodules=none", "-uall", "-z")
-    if not (status := git(folder, "status", *options, "--", ".")):
+    if not (listing := git(folder, "status", *options, "--", ".")):
         return place(folder)._replace(unseen=True)
     commit, paths = "", []
-    for record in status.split("\0"):
+    for record in listing.split("\0"):
         if record.startswith("# branch.oid "):
             commit = record.split()[-1].replace("(initial)", "")
-        elif fields := {"1": 8, "u": 10, "?": 1}.get(record[:1]):
-            paths.append(os.path.relpath(os.path.join(top, record.split(" ", fields)[-1]), folder).replace(os.sep, "/"))
+        elif path := _path(record):
+            paths.append(os.path.relpath(os.path.join(top, path), folder).replace(os.sep, "/"))
     dirty = {path: _size_and_time(folder, path) for path in paths if not _ours(path)}
     nested: dict[str, str] = {}
     unseen = False
@@ -97,16 +128,22 @@ def diff(folder: str, base: str, paths: list[str]) -> str:
     return (known or "") + "".join(git(folder, *options, "--no-index", "--", os.devnull, path) or "" for path in new)
 
 
-def git(folder: str, *arguments: str) -> str | None:
+def git(folder: str, *arguments: str, seconds: float = _GIT_SECONDS) -> str | None:
     """Run git and return its output, or None if it is missing, slow or fails. No caller depends on it."""
     import subprocess
 
     command = ["git", "--no-optional-locks", "--literal-pathspecs", *_SETTINGS, *arguments]
     try:
-        ran = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
+        ran = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         return None
     return ran.stdout.decode(errors="replace") if ran.returncode in (0, 1) else None  # a diff exits 1 if there is one
+
+
+def _path(record: str) -> str:
+    """The file that a record of `git status --porcelain=v2` names, if any."""
+    fields = {"1": 8, "u": 10, "?": 1}.get(record[:1])
+    return record.split(" ", fields)[-1] if fields else ""
 
 
 def _committed(folder: str, then: str, now: str) -> list[str]:

@@ -14,11 +14,12 @@ _NAMES: dict[Action, str] = {
         str_replace_editor create_file edit_file replace_string_in_file multi_replace_string_in_file
         insert_edit_into_file edit_notebook_file""",
     "agent": "task agent spawn_agent invoke_agent delegate_to_agent codebase_investigator runsubagent",
+    "skill": "skill activate_skill use_skill",
 }
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "dir_path")
 _TARGET_CHARS = 200
-_TARGETS = ("pattern", "query", "url", *_PATHS, "description", "subject", "skill", "command", "question", "intent")
+_TARGETS = ("pattern", "query", "url", *_PATHS, "title", "description", "subject", "command", "question", "intent")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 TODO_TOOLS = frozenset(("TodoWrite", "todowrite", "update_plan", "write_todos", "manage_todo_list", "update_todo"))
 _STATUSES: dict[str, Literal["active", "done", "skipped"]] = {
@@ -51,6 +52,8 @@ def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
         text = ", ".join(paths)
     elif action == "agent":
         text = _shortened(first(given, "description", "task_name", "prompt", "message", "objective"))
+    elif action == "skill":
+        text = _shortened(first(given, "skill", "name", "skill_name", "command"))
     else:
         action, text = "other", _shortened(first(given, *_TARGETS))
     return Event("call", position, text, at, id, name, action, paths)

@@ -1,0 +1,143 @@
+"""Which of a conversation's commands work, which still fail, and which may still be running."""
+
+import re
+from collections import Counter
+
+from waypost.conversation.activity import Activity, Exchange
+from waypost.conversation.commands import Part, parts
+from waypost.conversation.events import Event
+
+_CHECKS = ("test", "build")
+_NOT_RUN = r"<tool_use_error>|\[Request interrupted|aborted|exec command rejected|Permission (?:to|for) "
+_TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
+_SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train)\b"
+_NOT_ROUTINE = ("gh", "glab", "kill", "pkill", "curl", "python")
+_SHARES = ("commit", "push", "pull", "merge", "rebase", "cherry-pick")
+
+
+def open_failures(activity: Activity) -> list[Exchange]:
+    """The failures that nothing later may have cleared, newest first. One that is in doubt is left out."""
+    runs = list(activity.shell)
+    return [run for at, run in enumerate(runs) if _failed(run) and _is_open(run, runs[at + 1 :], activity)][::-1]
+
+
+def _failed(run: Exchange) -> bool:
+    return run.result.ok is False and bool(parts(run.call.text)) and not re.match(_NOT_RUN, run.result.text)
+
+
+def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
+    mine = parts(run.call.text)
+    since = [part for one in [*later, *_later_jobs(run, activity)] for part in parts(one.call.text)]
+    edited, same_turn = activity.last_edit > run.number, run.turn == activity.turn
+    if any(agent.number > run.number for agent in activity.agents):  # what a subagent ran is not recorded
+        return False
+    if checks := [part for part in mine if part.purpose in _CHECKS]:
+        if any(_is_retry(check, part) or part.words[:2] == ("git", "commit") for check in checks for part in since):
+            return False
+        if edited:
+            return same_turn and not any(part.purpose in _CHECKS for part in since)
+        return run.turn >= activity.turn - 1
+    # Any other command is as often a probe as a step, and is soon worked around.
+    steps = [part for part in mine if part.purpose != "git" or part.words[1] in _SHARES]
+    if not steps or not run.result.text.strip() or run.turn < activity.turn - 1:
+        return False
+    retried = {part.words[0] for part in steps} & {part.words[0] for part in since}
+    return not retried and len(later) < 3 and (same_turn or not (edited or later))
+
+
+def _later_jobs(run: Exchange, activity: Activity) -> list[Exchange]:
+    return [job for job in activity.jobs.values() if job.number > run.number]
+
+
+def _is_retry(check: Part, later: Part) -> bool:
+    """Whether a later run says more than this one: it is of the same kind, or tests what had to be built."""
+    return later.purpose == check.purpose or (later.purpose == "test" and "build" in check.words)
+
+
+def last_test(activity: Activity) -> Exchange | None:
+    tests = (run for run in activity.shell if any(part.purpose == "test" for part in parts(run.call.text)))
+    return max((run for run in tests if not re.match(_NOT_RUN, run.result.text)), key=_number, default=None)
+
+
+def _number(run: Exchange) -> int:
+    return run.number
+
+
+def may_have_tested(activity: Activity) -> bool:
+    """Whether anything since the last edit may have run tests, as an unknown script or a subagent can."""
+    runs = (*activity.shell, *activity.jobs.values(), *activity.agents)
+    calls = [*(run.call for run in runs if run.number >= activity.last_edit), *activity.unanswered.values()]
+    shell = [part.purpose for call in calls if call.action == "shell" for part in parts(call.text)]
+    return any(call.action == "agent" for call in calls) or "other" in shell or "test" in shell
+
+
+def working(activity: Activity) -> list[str]:
+    """The short commands that showed no error when last run: tests and builds, then others that were used again."""
+    uses = Counter(part.name for run in activity.shell for part in parts(run.call.text))
+    found: list[tuple[bool, int, str]] = []
+    settled: set[str] = set()  # a later run has been listed, or has failed
+    for run in reversed(activity.shell):
+        mine, text = parts(run.call.text), run.call.text.strip()
+        names = {part.name for part in mine}
+        if not mine or names & settled:
+            continue
+        is_check = all(part.purpose != "other" for part in mine)
+        if not _worked(run):
+            settled |= names
+        elif len(text) <= 160 and "\n" not in text and all(_is_routine(part, uses[part.name]) for part in mine):
+            settled |= names
+            found.append((is_check, max(uses[name] for name in names), text.removesuffix(" 2>&1")))
+    return [text for _, _, text in sorted(found, reverse=True)]
+
+
+def _is_routine(part: Part, uses: int) -> bool:
+    return part.purpose in _CHECKS or (part.purpose == "other" and uses > 1 and part.words[0] not in _NOT_ROUTINE)
+
+
+def _worked(run: Exchange) -> bool:
+    certain = all(part.decides for part in parts(run.call.text))
+    return run.result.ok is True and (certain or not re.search(_TROUBLE, run.result.text))
+
+
+def running(activity: Activity) -> list[Exchange]:
+    """The jobs that may still be running, newest first."""
+    return [job for job in reversed(activity.jobs.values()) if _may_run(job, activity)]
+
+
+def _may_run(job: Exchange, activity: Activity) -> bool:
+    if job.call.action != "shell":
+        return job.turn >= activity.turn - 1
+    later = [run for run in (*activity.shell, *activity.jobs.values()) if run.number > job.number]
+    mine = parts(job.call.text)
+    if not mine or any(parts(run.call.text) == mine or re.search(r"kill\b|killall", run.call.text) for run in later):
+        return False
+    # A host does not always record the end of a command that was merely slow.
+    is_recent = job.turn >= activity.turn - 1 and len(later) < 10
+    return is_recent or any(re.search(_SERVES, " ".join(part.words[:4])) for part in mine)
+
+
+def unanswered(activity: Activity) -> list[Event]:
+    """The calls with no recorded result that may have changed something, newest first."""
+    return [call for call in reversed(activity.unanswered.values()) if _acts(call)]
+
+
+def refused(activity: Activity) -> list[Event]:
+    """The calls that the user refused, less those that were run after all, newest first."""
+    calls = [one.call for one in reversed(activity.refused) if not _ran_later(one, activity)]
+    return list({(call.name, call.text): call for call in calls if call.text or "__" in call.name}.values())
+
+
+def _ran_later(refusal: Exchange, activity: Activity) -> bool:
+    if refusal.call.action != "shell":
+        return False
+    later = [run.call.text for run in activity.shell if run.number > refusal.number]
+    mine = parts(refusal.call.text)
+    if not mine or len(later) == activity.shell.maxlen:  # it only looked, or what followed it is no longer known
+        return refusal.turn < activity.turn
+    return mine[-1].name in {part.name for text in later for part in parts(text)}
+
+
+def _acts(call: Event) -> bool:
+    if call.action == "shell":
+        return bool(parts(call.text)) or ">" in call.text.replace("2>", "") or " -i" in call.text
+    return call.action in ("edit", "agent") or ("__" in call.name and "waypost" not in call.name)

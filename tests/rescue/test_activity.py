@@ -1,0 +1,249 @@
+"""What a brief says was done: from tool calls, from git, and in the assistant's own words."""
+
+import subprocess
+
+import pytest
+
+from waypost.conversation.activity import Activity
+from waypost.conversation.events import Event
+from waypost.conversation.readers import tools
+from waypost.rehydrate.activity import sections
+from waypost.rehydrate.budget import fit
+
+COMMITTED = "[work 1a2b3c4] Add the parser\n 1 file changed"
+PUSHED = "To example.com:shop.git\n   0f0f0f0..1a2b3c4  work -> work\n"
+PULL = "https://example.com/acme/shop/pull/12"
+
+
+class Work:
+    def __init__(self, folder="/shop"):
+        self.activity, self.count = Activity(), 0
+        self.add("place", folder, name="work").add("prompt", "Fix it")
+
+    def add(self, kind, text="", **fields):
+        self.activity.take(Event(kind, self.count, text, **fields))
+        return self
+
+    def call(self, tool, **given):
+        self.count += 1
+        self.activity.take(tools.call(self.count, "", str(self.count), tool, given))
+        return self
+
+    def result(self, text="", ok=True, **fields):
+        return self.add("result", text, **{"id": str(self.count), "ok": ok, **fields})
+
+    def run(self, command, output="", ok=True, **fields):
+        return self.call("Bash", command=command).result(output, ok, **fields)
+
+    def edit(self, name="a.py"):
+        return self.call("Edit", file_path=f"/shop/{name}").result()
+
+    def finish(self, words="That is all."):
+        return self.add("reply", words).add("end", ok=True).add("prompt", "Go on")
+
+    def brief(self, room=2500, folder=""):
+        return fit("", sections(self.activity, room=room, command="more", folder=str(folder)), "", 100_000)
+
+
+def git(folder, *words):
+    settings = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+    return subprocess.run(["git", *settings, *words], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+@pytest.fixture
+def repository(tmp_path):
+    folder = tmp_path / "shop"
+    folder.mkdir()
+    git(folder, "init", "-b", "work")
+    (folder / "a.py").write_text("one")
+    git(folder, "add", ".")
+    return folder
+
+
+def test_a_commit_is_read_from_what_git_really_prints(repository):
+    printed = git(repository, "commit", "-m", "Add the parser")
+    brief = Work().run("git add . && git commit -m 'Add the parser'", printed).brief()
+    assert f'last commit on work: {git(repository, "rev-parse", "--short", "HEAD").strip()} "Add the parser"' in brief
+
+
+def test_a_commit_counts_although_the_push_after_it_failed():
+    rejected = "\nTo example.com:shop.git\n ! [rejected]        work -> work (fetch first)\nerror: failed to push"
+    brief = Work().run("git commit -am x && git push", COMMITTED + rejected, ok=False).brief()
+    assert "1a2b3c4" in brief
+    assert "Pushed" not in brief
+    assert "FAILED" in brief
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "ok"),
+    [
+        ("git commit -m 'Add it'", "error: hook declined", False),
+        ("git commit -m 'Add it' 2>&1 | tail -3", "error: hook declined", True),
+        ("git commit -m 'Add it'; echo done", "nothing to commit", True),
+        ("git commit --dry-run -m 'Add it'", "", True),
+        ("git push || true", "fatal: no upstream", True),
+        ("git push --dry-run", PUSHED, True),
+        ("git fetch && git push | tail", "From example.com:shop\n   0f0f0f0..1a2b3c4  work -> origin/work\n", True),
+        ("echo 'git commit -m x && git push'", "", True),
+        ("cat > go.sh <<'EOF'\ngit commit -m x\ngit push\nEOF", "", True),
+        ("grep -r 'git commit' logs", COMMITTED, True),
+        ("gh pr create --fill 2>&1 | tail", f"a pull request already exists:\n{PULL}", True),
+    ],
+)
+def test_an_effect_that_failed_or_was_only_mentioned_is_not_called_done(command, output, ok):
+    assert "Already done" not in Work().run(command, output, ok).brief()
+
+
+def test_a_quiet_commit_is_known_by_its_message():
+    assert '"Add it"' in Work().run("git commit -q -m \"$(cat <<'EOF'\nAdd it\n\nIt's new.\nEOF\n)\"").brief()
+
+
+def test_an_amended_commit_is_replaced_and_a_reset_one_is_flagged():
+    work = Work().run("git commit -m x", COMMITTED).run("git commit --amend", COMMITTED.replace("1a2b3c4", "5d6e7f8"))
+    assert "1a2b3c4" not in work.brief()
+    assert "replaced" not in work.run("git reset HEAD a.py").brief()
+    assert "`git reset --soft HEAD~1` ran" in work.run("git reset --soft HEAD~1").brief()
+
+
+def test_pushes_pull_requests_and_issues_outlast_a_thousand_other_calls():
+    work = Work().run("git push", PUSHED).run("gh pr create --title 'New parser' --body x", PULL)
+    work.call("mcp__tracker__create_issue", title="Slow start").result('{"url": "https://example.com/issue/7"}')
+    for number in range(1000):
+        work.run(f"cat {number}.txt")
+    assert all(text in work.brief() for text in ("work, up to 1a2b3c4", f'"New parser": {PULL}', "/issue/7"))
+
+
+def test_a_stash_is_shown_until_it_is_popped():
+    work = Work().run("git stash", "Saved working directory and index state WIP on work: 1a2b3c4 x")
+    assert "Stashed" in work.brief()
+    assert "Stashed" not in work.run("git stash pop -q").brief()
+
+
+def test_an_open_failure_comes_with_its_errors_and_is_not_said_to_work():
+    output = "collecting\n" * 90 + "KeyError: 'id'\n" + "cleaning up\n" * 90
+    brief = Work().run("pytest").edit().run("pytest && ruff check", output, ok=False).run("cat a.py").brief()
+    assert "FAILED when last run" in brief
+    assert "KeyError: 'id'" in brief
+    assert "worked" not in brief
+
+
+@pytest.mark.parametrize(
+    ("failed", "then"),
+    [
+        ("make", "make"),
+        ("pytest -x tests/a.py 2>&1", "cd . && uv run pytest | tail"),
+        ("go build ./...", "make test"),
+        ("./deploy.sh", "./deploy.sh --force"),
+        ("git merge main", "git commit --no-edit"),
+    ],
+)
+def test_a_failure_closes_when_a_later_run_supersedes_it(failed, then):
+    work = Work().run(failed, "boom", ok=False)
+    assert "FAILED" in work.brief()
+    assert "FAILED" not in work.run(then).brief()
+
+
+@pytest.mark.parametrize("command", ["rg needle src", "tool sub --help", "ls gone", "command -v x", "git diff --quiet"])
+def test_a_look_that_finds_nothing_is_no_failure(command):
+    assert "FAILED" not in Work().run(command, "Exit code 1", ok=False).brief()
+
+
+def test_a_failure_is_dropped_once_the_turn_that_edited_after_it_has_finished():
+    work = Work().run("npm run lint", "boom", ok=False).edit()
+    assert "Files were edited after that" in work.brief()
+    assert "FAILED" not in work.finish().brief()
+
+
+def test_a_refused_call_is_shown_as_refused_until_it_is_run_after_all():
+    work = Work().run("git add . && git commit -m x", "not yet", ok=False, refused=True).finish()
+    assert "refused this call, so it did not run: `git add . && git commit -m x`" in work.brief()
+    assert "FAILED" not in work.brief()
+    assert "refused" not in work.run("git commit -m y", COMMITTED).brief()
+
+
+def test_a_refused_edit_changes_no_file():
+    work = Work().call("Edit", file_path="/shop/a.py").result(ok=False, refused=True)
+    assert "refused" in work.brief()
+    assert "Files edited" not in work.brief()
+    assert "refused" not in work.edit().brief()
+
+
+def test_a_call_without_a_result_is_listed_only_while_the_model_waits_for_it():
+    work = Work().call("Bash", command="./migrate.sh")
+    assert "No result is recorded: `./migrate.sh`" in work.brief()
+    assert "No result" not in work.run("ls").add("reply", "It is migrated.").brief()
+
+
+@pytest.mark.parametrize("command", ["waypost resume", "cd app && uvx waypost rescue", "cat a.py"])
+def test_the_running_waypost_command_and_a_mere_look_are_not_unanswered_calls(command):
+    assert "No result" not in Work().call("Bash", command=command).brief()
+
+
+def test_a_job_is_running_until_it_ends_or_is_killed():
+    def started():
+        return Work().run("npm run dev", "ID: j1. Output is being written to: /tmp/j1.log", running=True)
+
+    assert "running: `npm run dev` (id j1, output in /tmp/j1.log)" in started().finish().finish().brief()
+    assert "running" not in started().result("stopped").brief()
+    assert "running" not in started().run("lsof -ti :3000 | xargs kill").brief()
+
+
+def test_a_slow_command_of_an_old_turn_is_not_called_running():
+    assert "running" not in Work().run("cargo fetch", "Running as 7", running=True).finish().finish().brief()
+
+
+def test_a_pipe_does_not_make_a_failing_test_pass():
+    brief = Work().edit().run("pytest | tail -1", "1 failed").brief()
+    assert 'ended "1 failed"' in brief
+    assert "exited 0" not in brief
+    assert "worked" not in brief
+
+
+def test_no_test_is_said_to_have_run_only_if_nothing_since_the_edit_could_have_been_one():
+    work = Work().run("pytest").edit().run("git status")
+    assert "No test has run" in work.brief()
+    assert "No test has run" not in work.run("./ci.sh").brief()
+
+
+def test_skills_subagents_working_commands_and_a_change_of_branch_are_shown():
+    work = Work().call("Skill", skill="release-notes").result().run("cd api && make test").add("place", name="fix")
+    brief = work.call("Task", description="Find the leak").result("It is in pool.py.").brief()
+    wanted = ("release-notes", "`cd api && make test`", "from work to fix", "Find the leak", "It is in pool.py.")
+    assert [text for text in wanted if text not in brief] == []
+
+
+def test_a_finding_outlasts_many_later_announcements():
+    work = Work().add("reply", "The root cause is a stale cache key in pool.py. Let me open it.").run("ls")
+    for number in range(15):
+        work.add("reply", f"Now let me check the file with the number {number}.").run("ls")
+    brief = work.brief(room=600)
+    assert "stale cache key" in brief
+    assert "number 14" in brief
+    assert brief.lower().count("let me") == 1
+
+
+def test_git_says_where_the_conversations_checkout_stands(repository):
+    git(repository, "commit", "-m", "Made by hand")
+    (repository / "a.py").write_text("two")
+    git(repository, "stash")
+    (repository / "日本語.py").write_text("three")
+    brief = Work(str(repository)).brief(folder=repository)
+    assert all(text in brief for text in ("on work at", "Made by hand", "uncommitted: 日本語.py", "1 in the stash"))
+
+
+def test_another_repository_is_not_described(repository, tmp_path):
+    assert "Git now" in Work(str(repository)).brief(folder=repository)
+    assert "Git now" not in Work(str(repository)).brief()
+    assert "Git now" not in Work(str(tmp_path / "other")).brief(folder=repository)
+    assert "Git now" not in Work("").brief(folder=repository)
+
+
+def test_no_part_of_a_secret_is_shown_wherever_it_is_cut():
+    secret = "ghp_" + "a1B2" * 9
+    for padding in range(0, 400, 13):
+        text = f"{'x' * padding} {secret} error"
+        work = Work().run("git commit -m x", f"[work 1a2b3c4] {text}").run(f"gh pr create --title '{text}'", PULL)
+        work.call("Task", description=text).result(text).finish(text).edit().run(
+            f"make test X='{text}'", text, ok=False
+        )
+        assert "a1B2" not in work.add("reply", text).brief()
