@@ -247,3 +247,11 @@ def test_no_part_of_a_secret_is_shown_wherever_it_is_cut():
             f"make test X='{text}'", text, ok=False
         )
         assert "a1B2" not in work.add("reply", text).brief()
+
+
+def test_a_rebase_is_done_only_once_git_says_so():
+    work = Work().run("git rebase main", "CONFLICT (content): Merge conflict in a.py", ok=False)
+    assert "Rebased" not in work.brief()
+    brief = work.run("git rebase --continue", "Successfully rebased and updated refs/heads/work.").brief()
+    assert "Rebased: work" in brief
+    assert "CONFLICT" not in brief

@@ -2,10 +2,12 @@
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import Literal, NamedTuple
 
 Purpose = Literal["look", "setup", "git", "test", "build", "other"]
 
+_MOST_TOKENS = 120
 _EDITS = ("sed -i", "perl -pi", "git apply", "cat >", "Set-Content")
 _RUNNERS = frozenset("pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest prove bats cypress".split())
 _BUILDERS = frozenset(
@@ -34,7 +36,7 @@ _TOKEN = (
     r"""(?:[^\s;&|()'"\\]|(?<=[<>])&|&(?=>)|\\.|'[^']*+(?:'|$)|"(?:[^"\\]|\\.)*+(?:"|$))++"""  # a word
     r"|&&|\|\||[;&|\n]"
 )
-_HEREDOC = r"""(?s)<<-? ?(['"]?)(\w+)\1([^\n]*+)\n.*?(?:\n\s*\2(?!\w)|$)"""
+_HEREDOC = r"""(?s)<<-? ?(['"]?)(\w+)\1([^\n]*+)\n.*?(?:\n[ \t]*+\2(?!\w)|$)"""
 
 
 class Part(NamedTuple):
@@ -66,14 +68,16 @@ def parts(command: str) -> tuple[Part, ...]:
         command = re.sub(_HEREDOC, r"\3", command)
     found: list[Part] = []
     words: list[str] = []
-    for token in [*re.findall(_TOKEN, command.replace("\\\n", " ").strip().rstrip(";"), re.DOTALL), "&&"]:
+    matches = re.finditer(_TOKEN, command.replace("\\\n", " ").strip().rstrip(";"), re.DOTALL)
+    tokens = [match[0] for match in islice(matches, _MOST_TOKENS)]
+    for token in [*tokens, ";" if next(matches, None) else "&&"]:  # what was not read may hide a failure
         if token not in ("&&", "||", ";", "&", "|", "\n"):
             words.append(token)
         elif words:
             if (part := _part(words)) and part.purpose != "look":
                 found.append(part._replace(decides=token == "&&"))
             if token not in ("&&", "|"):
-                found = [earlier._replace(decides=False) for earlier in found[-20:]]
+                found = [Part(one.words, one.purpose, False) if one.decides else one for one in found]
             words = []
     return tuple(found)
 

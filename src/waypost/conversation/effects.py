@@ -36,6 +36,7 @@ class History:
         self.commits: list[Commit] = []
         self.pushes: dict[str, str] = {}  # for each branch, the commit that it was last moved to, if git said
         self.stashes: list[str] = []  # with no later pop
+        self.rebased = ""  # the branch of the last rebase, if it finished
         for exchange in exchanges:
             self._add(exchange)
 
@@ -46,6 +47,9 @@ class History:
             if part.purpose != "git":
                 continue
             verb, worked = part.words[1], part.decides and exchange.result.ok is True
+            if verb == "rebase":
+                finished = re.search(r"Successfully rebased and updated refs/heads/(\S+)\.", output)
+                self.rebased = finished[1] if finished else ""
             if verb in ("commit", "cherry-pick", "revert") or (verb == "merge" and "--continue" in part.words):
                 if reported:
                     self._commit(part, reported.pop(0))
@@ -89,7 +93,7 @@ class History:
 def _quiet_commit(part: Part, exchange: Exchange, worked: bool) -> Commit | None:
     """A commit whose report was not printed, or was cut off by a pipe."""
     message = re.search(
-        r"""commit\b.*? -[a-z]*m ?(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+))""", exchange.call.text
+        r"""commit\b.{0,80}? -[a-z]*m ?(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+))""", exchange.call.text
     )
     subject = message[message.lastindex or 0] if message else ""
     output = exchange.result.text

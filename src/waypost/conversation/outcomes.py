@@ -7,6 +7,7 @@ from waypost.conversation.activity import Activity, Exchange
 from waypost.conversation.commands import Part, parts
 from waypost.conversation.events import Event
 
+_FAILURE_LIFE = 50  # commands
 _CHECKS = ("test", "build")
 _NOT_RUN = r"<tool_use_error>|\[Request interrupted|aborted|exec command rejected|Permission (?:to|for) "
 _TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
@@ -17,7 +18,7 @@ _SHARES = ("commit", "push", "pull", "merge", "rebase", "cherry-pick")
 
 def open_failures(activity: Activity) -> list[Exchange]:
     """The failures that nothing later may have cleared, newest first. One that is in doubt is left out."""
-    runs = list(activity.shell)
+    runs = list(activity.shell)[-_FAILURE_LIFE:]
     return [run for at, run in enumerate(runs) if _failed(run) and _is_open(run, runs[at + 1 :], activity)][::-1]
 
 
@@ -27,12 +28,12 @@ def _failed(run: Exchange) -> bool:
 
 def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
     mine = parts(run.call.text)
-    since = [part for one in [*later, *_later_jobs(run, activity)] for part in parts(one.call.text)]
+    since = {part for one in [*later, *_later_jobs(run, activity)] for part in parts(one.call.text)}
     edited, same_turn = activity.last_edit > run.number, run.turn == activity.turn
     if any(agent.number > run.number for agent in activity.agents):  # what a subagent ran is not recorded
         return False
     if checks := [part for part in mine if part.purpose in _CHECKS]:
-        if any(_is_retry(check, part) or part.words[:2] == ("git", "commit") for check in checks for part in since):
+        if any(_is_retry(check, part) for check in checks for part in since):
             return False
         if edited:
             return same_turn and not any(part.purpose in _CHECKS for part in since)
@@ -50,7 +51,9 @@ def _later_jobs(run: Exchange, activity: Activity) -> list[Exchange]:
 
 
 def _is_retry(check: Part, later: Part) -> bool:
-    """Whether a later run says more than this one: it is of the same kind, or tests what had to be built."""
+    """Whether a later run says more than this one: a check of its kind, a test of what it built, or a commit."""
+    if later.words[:2] == ("git", "commit"):
+        return True
     return later.purpose == check.purpose or (later.purpose == "test" and "build" in check.words)
 
 

@@ -82,6 +82,8 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
     for one in sorted(published, key=lambda one: not re.search("create|merge|close", one.what))[:5]:
         title = f' "{_start(one.title, 80)}"' if one.title else ""
         yield f"Ran {inline(one.what, 100)}{title}" + (f": {inline(one.link, 200)}" if one.link else "")
+    if history.rebased:
+        yield f"Rebased: {inline(history.rebased, 100)}"
     if history.stashes and (not status or status.stashes):
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
     yield from _tested(activity, failures)
