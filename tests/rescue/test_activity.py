@@ -255,3 +255,44 @@ def test_a_rebase_is_done_only_once_git_says_so():
     brief = work.run("git rebase --continue", "Successfully rebased and updated refs/heads/work.").brief()
     assert "Rebased: work" in brief
     assert "CONFLICT" not in brief
+
+
+def test_a_call_that_was_stopped_without_a_word_may_have_run():
+    brief = Work().run("./migrate.sh", ok=False, refused=True).brief()
+    assert "refused or interrupted this call: `./migrate.sh`" in brief
+    assert "did not run" not in brief
+
+
+def test_a_refused_test_or_edit_lapses_and_a_refused_push_does_not():
+    work = Work().run("pytest", ok=False, refused=True).run("git push", ok=False, refused=True)
+    work.call("Edit", file_path="/shop/a.py").result(ok=False, refused=True)
+    assert work.finish().brief().count("The user refused") == 3
+    assert work.finish().brief().count("The user refused") == 1
+    assert "git push" in work.brief()
+
+
+def test_a_step_of_the_unfinished_turn_is_shown_so_that_it_is_not_repeated():
+    work = Work().run("./migrate.sh", "3 tables moved").run("ls")
+    assert 'Ran in this turn: `./migrate.sh`. Its output ended "3 tables moved"' in work.brief()
+    assert "migrate" not in work.finish().brief()
+
+
+def test_a_command_that_changes_something_else_each_time_is_not_offered_for_reuse():
+    work = Work().run("tracker remove 7").run("tracker remove 8").run("./render.sh").run("./render.sh").finish()
+    assert "worked when last run: `./render.sh`\n" in work.brief()
+
+
+def test_a_reply_posted_through_the_api_is_reported():
+    command = "gh api repos/acme/shop/pulls/12/comments/5/replies \\\n  -f body='Fixed'"
+    assert f"{PULL}#r6" in Work().run(command, f'{{"html_url":"{PULL}#r6"}}').brief()
+    assert "Already done" not in Work().run(command, '{"message":"Not Found"}', ok=False).brief()
+
+
+def test_the_test_within_a_long_script_is_named():
+    padding = "echo one two three\n" * 20
+    assert "`pytest tests/a.py`" in Work().edit().run(f"{padding}pytest tests/a.py\n{padding}", "1 failed").brief()
+
+
+def test_a_subagents_preamble_gives_way_to_its_answer():
+    report = "Perfect! Now I have all the information I need. Let me write it up.\n\nThe leak is in pool.py."
+    assert 'words: "The leak is in pool.py."' in Work().call("Task", description="Look").result(report).brief()

@@ -14,7 +14,9 @@ _MOST_FILES = 2000
 _MOST_OPEN = 200
 _EDGE_CHARS = 4000  # kept of each end of a long text: more than is ever shown, so a secret is masked before it is cut
 _CHANGES_HISTORY = re.compile(r" (?:commit|push|stash|reset|rebase|merge|pull|cherry-pick|revert)\b")
-_PUBLISHES = re.compile(r"\b(?:gh|glab) (?:(?:pr|mr|issue|release) (?!view|list|diff|checks|status)|api .*DELETE)")
+_PUBLISHES = re.compile(
+    r"(?s)\b(?:gh|glab) (?:(?:pr|mr|issue|release) (?!view|list|diff|checks|status)|api .{0,300}(?:DELETE|body=))"
+)
 _WRITING_TOOL = re.compile(
     r"_(?:create|add|merge|save|send|post|update|close|delete)_[a-z_]+$|_(?:issue|review)_write$"
 )

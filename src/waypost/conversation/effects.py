@@ -130,6 +130,9 @@ def publications(exchanges: Iterable[Exchange]) -> list[Publication]:
             if part.words[1] == "api":
                 if "DELETE" in part.words and (comment := re.search(r"comments/(\d+)", " ".join(part.words))):
                     found = [one for one in found if not one.link.endswith(comment[1])]
+                elif any(word.startswith("body=") for word in part.words):
+                    posted = re.search(rf'"html_url": ?"({_LINK})"', result.text)
+                    found += [Publication("gh api, posting text", "", posted[1])] if posted else []
             elif part.words[2] in ("create", "comment", "edit", "note") and links:
                 found.append(Publication(" ".join(part.words[:3]), _title(part), links.pop(0)))
             elif part.words[2] in ("merge", "close", "reopen", "ready", "review", "comment") and worked:

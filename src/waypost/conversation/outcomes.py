@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from waypost.conversation.activity import Activity, Exchange
-from waypost.conversation.commands import Part, parts
+from waypost.conversation.commands import Part, edits, parts
 from waypost.conversation.events import Event
 
 _FAILURE_LIFE = 50  # commands
@@ -76,7 +76,7 @@ def may_have_tested(activity: Activity) -> bool:
 
 def working(activity: Activity) -> list[str]:
     """The short commands that showed no error when last run: tests and builds, then others that were used again."""
-    uses = Counter(part.name for run in activity.shell for part in parts(run.call.text))
+    uses = Counter(part.words for run in activity.shell for part in parts(run.call.text))
     found: list[tuple[bool, int, str]] = []
     settled: set[str] = set()  # a later run has been listed, or has failed
     for run in reversed(activity.shell):
@@ -87,9 +87,9 @@ def working(activity: Activity) -> list[str]:
         is_check = all(part.purpose != "other" for part in mine)
         if not _worked(run):
             settled |= names
-        elif len(text) <= 160 and "\n" not in text and all(_is_routine(part, uses[part.name]) for part in mine):
+        elif len(text) <= 160 and "\n" not in text and all(_is_routine(part, uses[part.words]) for part in mine):
             settled |= names
-            found.append((is_check, max(uses[name] for name in names), text.removesuffix(" 2>&1")))
+            found.append((is_check, max(uses[part.words] for part in mine), text.removesuffix(" 2>&1")))
     return [text for _, _, text in sorted(found, reverse=True)]
 
 
@@ -100,6 +100,19 @@ def _is_routine(part: Part, uses: int) -> bool:
 def _worked(run: Exchange) -> bool:
     certain = all(part.decides for part in parts(run.call.text))
     return run.result.ok is True and (certain or not re.search(_TROUBLE, run.result.text))
+
+
+def steps(activity: Activity) -> list[Exchange]:
+    """The unfinished turn's commands that returned and may have changed something, newest first. Git is left out."""
+    runs = (run for run in reversed(activity.shell) if run.turn == activity.turn and run.result.ok)
+    return [run for run in runs if _is_step(run.call.text)]
+
+
+def _is_step(command: str) -> bool:
+    mine = parts(command)
+    if any(part.purpose == "test" or part.words[0] in ("gh", "glab") for part in mine):  # these have lines of their own
+        return False
+    return edits(command) or any(part.purpose in ("setup", "other") for part in mine)
 
 
 def running(activity: Activity) -> list[Exchange]:
@@ -124,10 +137,20 @@ def unanswered(activity: Activity) -> list[Event]:
     return [call for call in reversed(activity.unanswered.values()) if _acts(call)]
 
 
-def refused(activity: Activity) -> list[Event]:
+def refused(activity: Activity) -> list[Exchange]:
     """The calls that the user refused, less those that were run after all, newest first."""
-    calls = [one.call for one in reversed(activity.refused) if not _ran_later(one, activity)]
-    return list({(call.name, call.text): call for call in calls if call.text or "__" in call.name}.values())
+    standing = [one for one in activity.refused if not _has_lapsed(one, activity) and not _ran_later(one, activity)]
+    distinct = {(one.call.name, one.call.text): one for one in standing if one.call.text or "__" in one.call.name}
+    return list(distinct.values())[::-1]
+
+
+def _has_lapsed(refusal: Exchange, activity: Activity) -> bool:
+    """A user who stops an edit or a test mostly has something to say first, and does not forbid it for good."""
+    call = refusal.call
+    is_routine = call.action == "edit" or (
+        call.action == "shell" and all(part.purpose in _CHECKS for part in parts(call.text))
+    )
+    return is_routine and refusal.turn < activity.turn - 1
 
 
 def _ran_later(refusal: Exchange, activity: Activity) -> bool:

@@ -9,9 +9,11 @@ from waypost.rehydrate.budget import Section
 from waypost.rehydrate.quoting import inline
 from waypost.text import clip, size
 
+_MOST_REPLIES = 20  # further back, a long search is mostly guesses that it has since ruled out
 _INTENTION = (
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|then|so|but|and|also|actually|wait|finally|good|great|perfect)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:now |also )?(?:going to|(?!see|gett)\w+ing)|i (?:need|want) to"
+    r"|i (?:now )?have (?:gathered|all (?:the|i)|enough|everything|a (?:clear|comprehensive|complete|good))"
     r"|vou|vamos|voy a|je vais|lass mich|让我|接下来)\b"
     r"|(?:now|next),? (?:update|add|run|check|fix|remove|verify|create|for|the|to)\b[^,]*$|\w+[.!]$"
 )
@@ -29,12 +31,14 @@ def section(activity: Activity, room: int, command: str) -> Section:
     left = room
     for _, at, limit in sorted(_candidates(activity, room))[:50]:
         text = activity.replies[at].text
-        words = _findings(text, limit) if items else inline(text, limit)
+        words = findings(text, limit) if items else inline(text, limit)
         item = f"| {words}"
         if (not items or (size(words) >= 30 and size(item) < left)) and item not in items:
             items.append(item)
             order.append(at)
             left -= size(item) + 1
+        if len(items) == _MOST_REPLIES:
+            break
     before = "" if activity.replied else ", all from before the latest message"
     heading = f"The assistant's findings and last words{before}: its own account, not checked, oldest first"
     return Section(heading, items, "of the assistant's replies", command, order=order)
@@ -60,7 +64,7 @@ def _candidates(activity: Activity, room: int) -> Iterator[tuple[float, int, int
             working += 1
 
 
-def _findings(text: str, limit: int) -> str:
+def findings(text: str, limit: int) -> str:
     """A reply's first sentences, less its code and those that only say what comes next. Gaps are marked."""
     kept: list[str] = []
     for sentence in re.split(_SENTENCE_END, re.sub(r"(?s)```.*?```", "\n…\n", masked(text))):
@@ -72,4 +76,6 @@ def _findings(text: str, limit: int) -> str:
             kept.append(sentence)
     words = clip(" ".join(kept).removesuffix(" […]"), limit)
     whole, _, torn = words.rpartition(". ")
-    return f"{whole}. […]" if words.endswith("…") and len(torn) < len(whole) // 3 else words
+    if words.endswith("…") and len(torn) < len(whole) // 3:
+        return re.sub(r" \d\.$", "", f"{whole}.") + " […]"  # a list's next number is no sentence
+    return words

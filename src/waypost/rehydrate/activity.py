@@ -15,6 +15,7 @@ from waypost.system import checkout, tree
 from waypost.text import count, one_line, size
 
 _GIT_SECONDS = 0.5
+_CALL_BYTES = 160
 
 
 def sections(activity: Activity, *, room: int, command: str, folder: str = "") -> list[Section]:
@@ -33,7 +34,7 @@ def sections(activity: Activity, *, room: int, command: str, folder: str = "") -
     first = [
         section("Already done, as the tool calls and git show", done, "of the things done", max(room // 3, 700)),
         section(
-            "Calls and jobs: check what each did before you run it again",
+            "Calls that are open, failed or refused",
             _open(activity, failures, room),
             "calls",
             max(room // 3, 700),
@@ -87,6 +88,9 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
     if history.stashes and (not status or status.stashes):
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
     yield from _tested(activity, failures)
+    for at, run in enumerate(outcomes.steps(activity)[:3]):
+        output = inline(run.result.text, 140, head=0) if at == 0 else ""
+        yield f"Ran in this turn: {_call(run.call)}" + (f'. Its output ended "{output}"' if output else "")
     if earlier := [_commit(one, 60) for one in history.commits[-2::-1] if not one.rewritten_by]:
         yield f"Earlier commits, latest first: {_some(earlier, 3, '; ')}"
     if activity.branch != activity.first_branch and not status:
@@ -119,14 +123,18 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
     test = outcomes.last_test(activity)
     if not test or not activity.last_edit or test in failures:
         return
+    runs = [part for part in commands.parts(test.call.text) if part.purpose == "test"]
+    shown = _call(test.call)
+    if len(test.call.text) > _CALL_BYTES:  # cutting it could leave the test out
+        shown = f"a command with `{_start(' '.join(runs[-1].words), _CALL_BYTES)}`"
     if test.number < activity.last_edit:
         if not outcomes.may_have_tested(activity):
             yield "No test has run since the last edit."
-    elif test.result.ok and all(part.decides for part in commands.parts(test.call.text) if part.purpose == "test"):
-        yield f"Since the last edit, {_call(test.call)} was run, and it exited 0."
+    elif test.result.ok and all(part.decides for part in runs):
+        yield f"Since the last edit, {shown} was run, and it exited 0."
     elif test.result.ok and test.result.text.strip():  # a pipe hid its exit code
         ending = inline(test.result.text, 140, head=0)
-        yield f'Since the last edit, {_call(test.call)} was run. Its output ended "{ending}"'
+        yield f'Since the last edit, {shown} was run. Its output ended "{ending}"'
 
 
 # What is still open
@@ -134,15 +142,17 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
 
 def _open(activity: Activity, failures: list[Exchange], room: int) -> Iterator[str]:
     for call in outcomes.unanswered(activity)[:8]:
-        yield f"No result is recorded: {_call(call, activity.folder)}"
+        yield f"No result is recorded: {_call(call, activity.folder)}. Check what it did before you repeat it."
     for job in outcomes.running(activity)[:8]:
         yield f"In the background, possibly still running: {_job(job)}"
     for run in failures:
         edited = " Files were edited after that." if activity.last_edit > run.number else ""
         output = block(_errors(run.result.text), min(max(room // 12, 200), 500), head=0.6).replace("\n", "\n  ")
         yield f"{_call(run.call)} FAILED when last run.{edited}" + (f"\n  {output}" if output != "| " else "")
-    for call in outcomes.refused(activity)[:3]:
-        yield f"The user refused this call, so it did not run: {_call(call, activity.folder)}"
+    for one in outcomes.refused(activity)[:3]:
+        # A host may record a call that was stopped halfway as it does one that was refused without a word.
+        how = "refused this call, so it did not run" if one.result.text else "refused or interrupted this call"
+        yield f"The user {how}: {_call(one.call, activity.folder)}"
     for job in activity.ended_jobs:
         if job.turn == activity.turn and job.call.action == "shell" and _log(job):
             yield f"In the background, ended: {_job(job)}"
@@ -156,7 +166,7 @@ def _errors(output: str) -> str:
 
 
 def _call(call: Event, folder: str = "") -> str:
-    target = inline(_within(folder, call.text), 160)
+    target = inline(_within(folder, call.text), _CALL_BYTES)
     return f"`{target}`" if call.action == "shell" else f"{inline(call.name, 60)} {target}".strip()
 
 
@@ -182,7 +192,8 @@ def _background(activity: Activity, room: int) -> Iterator[str]:
     if paths := [_within(activity.folder, path) for path in reversed(activity.files)]:
         yield f"Files edited, latest first: {_some(paths, max(3, min(room // 900, 12)))}"
     for run in list(activity.agents)[:-4:-1]:
-        answer = _start(run.result.text.partition("\nagentId: ")[0], min(max(room // 20, 160), 400))
+        report = re.sub(r'\AAgent ".*" completed', "", run.result.text.partition("\nagentId: ")[0])
+        answer = account.findings(report, min(max(room // 20, 160), 400))
         yield f'The subagent "{inline(run.call.text, 80)}" returned' + (f', in its words: "{answer}"' if answer else "")
 
 
