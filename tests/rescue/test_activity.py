@@ -85,13 +85,19 @@ def test_a_commit_counts_although_the_push_after_it_failed():
         ("git push --dry-run", PUSHED, True),
         ("git fetch && git push | tail", "From example.com:shop\n   0f0f0f0..1a2b3c4  work -> origin/work\n", True),
         ("echo 'git commit -m x && git push'", "", True),
-        ("cat > go.sh <<'EOF'\ngit commit -m x\ngit push\nEOF", "", True),
         ("grep -r 'git commit' logs", COMMITTED, True),
         ("gh pr create --fill 2>&1 | tail", f"a pull request already exists:\n{PULL}", True),
     ],
 )
 def test_an_effect_that_failed_or_was_only_mentioned_is_not_called_done(command, output, ok):
     assert "Already done" not in Work().run(command, output, ok).brief()
+
+
+def test_a_script_that_is_only_written_has_not_run():
+    brief = Work().run("cat > go.sh <<'EOF'\ngit commit -m x\ngit push\nEOF").brief()
+    assert "`cat > go.sh <<EOF […]`" in brief
+    assert "commit" not in brief
+    assert "push" not in brief.lower()
 
 
 def test_a_quiet_commit_is_known_by_its_message():
@@ -273,7 +279,7 @@ def test_a_refused_test_or_edit_lapses_and_a_refused_push_does_not():
 
 def test_a_step_of_the_unfinished_turn_is_shown_so_that_it_is_not_repeated():
     work = Work().run("./migrate.sh", "3 tables moved").run("ls")
-    assert 'Ran in this turn: `./migrate.sh`. Its output ended "3 tables moved"' in work.brief()
+    assert 'Ran in this turn: `./migrate.sh`. It printed "3 tables moved"' in work.brief()
     assert "migrate" not in work.finish().brief()
 
 

@@ -61,6 +61,11 @@ def takes_hold(command: str) -> bool:
     return "waypost " in command and bool(re.search(verbs, command))
 
 
+def outline(command: str) -> str:
+    """The command without the text of its here-documents, which on one line would read as more commands."""
+    return re.sub(_HEREDOC, r"<<\2 […]\3", command)
+
+
 @lru_cache(1024)
 def parts(command: str) -> tuple[Part, ...]:
     """Split a command line into the programs that it runs, less those that only look. Quoted text is never one."""

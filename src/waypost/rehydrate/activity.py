@@ -89,8 +89,8 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
     yield from _tested(activity, failures)
     for at, run in enumerate(outcomes.steps(activity)[:3]):
-        output = inline(run.result.text, 140, head=0) if at == 0 else ""
-        yield f"Ran in this turn: {_call(run.call)}" + (f'. Its output ended "{output}"' if output else "")
+        output = inline(run.result.text, 200) if at == 0 and size(run.result.text) <= 140 else ""
+        yield f"Ran in this turn: {_call(run.call)}" + (f'. It printed "{output}"' if output else "")
     if earlier := [_commit(one, 60) for one in history.commits[-2::-1] if not one.rewritten_by]:
         yield f"Earlier commits, latest first: {_some(earlier, 3, '; ')}"
     if activity.branch != activity.first_branch and not status:
@@ -166,8 +166,9 @@ def _errors(output: str) -> str:
 
 
 def _call(call: Event, folder: str = "") -> str:
-    target = inline(_within(folder, call.text), _CALL_BYTES)
-    return f"`{target}`" if call.action == "shell" else f"{inline(call.name, 60)} {target}".strip()
+    if call.action == "shell":
+        return f"`{inline(commands.outline(masked(call.text)), _CALL_BYTES)}`"
+    return f"{inline(call.name, 60)} {inline(_within(folder, call.text), _CALL_BYTES)}".strip()
 
 
 def _job(job: Exchange) -> str:
