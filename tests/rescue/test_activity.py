@@ -207,8 +207,8 @@ def test_a_pipe_does_not_make_a_failing_test_pass():
 
 def test_no_test_is_said_to_have_run_only_if_nothing_since_the_edit_could_have_been_one():
     work = Work().run("pytest").edit().run("git status")
-    assert "No test has run" in work.brief()
-    assert "No test has run" not in work.run("./ci.sh").brief()
+    assert "run no test" in work.brief()
+    assert "run no test" not in work.run("./ci.sh").brief()
 
 
 def test_skills_subagents_working_commands_and_a_change_of_branch_are_shown():

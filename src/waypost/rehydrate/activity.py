@@ -129,7 +129,7 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
         shown = f"a command with `{_start(' '.join(runs[-1].words), _CALL_BYTES)}`"
     if test.number < activity.last_edit:
         if not outcomes.may_have_tested(activity):
-            yield "No test has run since the last edit."
+            yield "It has run no test since its last edit."
     elif test.result.ok and all(part.decides for part in runs):
         yield f"Since the last edit, {shown} was run, and it exited 0."
     elif test.result.ok and test.result.text.strip():  # a pipe hid its exit code
