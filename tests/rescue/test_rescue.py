@@ -63,26 +63,26 @@ def test_what_matters_survives_hundreds_of_prompts_and_many_compactions(waypost)
 @pytest.mark.parametrize("after", ["ls", "cat tests/test_a.py", "pip install pytest", "git commit -m 'make test pass'"])
 def test_an_edit_after_the_last_test_is_pointed_out(rescued, after):
     brief = rescued(Chat().person("Fix it").edit("a.py").shell("pytest").edit("b.py").shell(after))
-    assert "No test has run since the last edit" in brief
+    assert "It has run no test since its last edit" in brief
 
 
 @pytest.mark.parametrize("test", ["cd api && uv run pytest -x", "npm run test:unit", "CI=1 go test ./...", "make test"])
 def test_a_failing_test_is_shown_with_its_output(rescued, test):
     brief = rescued(Chat().person("Fix it").edit("a.py").shell(test, "1 failed: KeyError 'id'", failed=True))
-    assert "it FAILED" in brief
+    assert "FAILED when last run" in brief
     assert "KeyError 'id'" in brief
 
 
 def test_a_failure_that_was_then_fixed_is_not_shown(rescued):
-    assert "failed" not in rescued(Chat().person("Fix it").shell("make", "boom", failed=True).shell("make"))
+    assert "FAILED" not in rescued(Chat().person("Fix it").shell("make", "boom", failed=True).shell("make"))
 
 
 def test_calls_made_side_by_side_are_paired_with_their_results(rescued, project):
     chat = Chat().person("Migrate").call("Bash", "a", command="migrate a").call("Bash", "b", command="migrate b")
     chat.call("Bash", "c", command="migrate c").result(id="c").result(id="a").save()
     before = contents(project)
-    assert section(rescued(chat), "Calls and jobs").count("Never returned") == 1
-    assert "migrate b" in section(rescued(chat), "Calls and jobs")
+    assert section(rescued(chat), "Calls that are open").count("No result is recorded") == 1
+    assert "migrate b" in section(rescued(chat), "Calls that are open")
     assert contents(project) == before
 
 
@@ -94,7 +94,7 @@ def test_a_live_job_and_a_finished_one_each_come_with_command_and_log(rescued):
         chat.result(started, toolUseResult={"backgroundTaskId": f"j{name}"})
     ended = "<task-id>jlint</task-id><tool-use-id>lint</tool-use-id><status>completed</status>"
     live, finished = section(
-        rescued(chat.person(f"<task-notification>{ended}</task-notification>").compact()), "Calls and jobs"
+        rescued(chat.person(f"<task-notification>{ended}</task-notification>").compact()), "Calls that are open"
     ).splitlines()[1:]
     assert all(text in live for text in ("possibly still running", "./train.sh", "/tmp/train.log"))
     assert all(text in finished for text in ("ended", "./lint.sh", "/tmp/lint.log"))
