@@ -24,7 +24,6 @@ def test_a_goal_is_the_open_request_after_a_compaction(host):
         server.wait_for("turn/completed")
     (after,) = after_each_compaction([request for request in host.model.requests if request.kind == "agent"])
     (brief,) = briefs(after[0])
-    print(brief)
     assert goal in brief
     assert host.hooks_log == ""
 
@@ -39,7 +38,6 @@ def test_after_a_compaction_with_no_summary_the_brief_is_the_only_memory(host, c
     assert not [request for request in host.model.requests if request.kind == "summary"]
     assert TYPED in before.text
     (brief,) = briefs(after)
-    print(brief)
     assert TYPED in brief
     assert TYPED not in after.text.replace(brief, "")
     assert host.hooks_log == ""

@@ -39,7 +39,7 @@ def test_a_brief_that_fills_the_hosts_room_arrives_whole(host, words):
     rules = "".join(f"- {words} {number}.\n" for number in range(1000))
     host.write(host.project / "plan.md", f"Goal: Rename.\n\n## Rules\n{rules}\n## Steps\n{steps}")
     (after,) = after_each_compaction(
-        converse(host, [Shell("waypost start plan.md > start.txt; head -c 300 start.txt")], compaction(host))
+        converse(host, [Shell("waypost start plan.md | grep '^Task: '")], compaction(host))
     )
 
     room = registry.get(host.name).brief_bytes

@@ -15,10 +15,11 @@ from waypost.hosts import registry
 from waypost.model import Finding, Position, shell_word
 from waypost.rehydrate import notices, rescue
 from waypost.rehydrate.position import place
+from waypost.system import disk
 from waypost.task import Task
 
 _RECENT_SECONDS = 3 * 86400
-_QUICK_BYTES = 1 << 28  # of a transcript that is worth reading while the user waits for their first prompt
+_ALWAYS_READ_BYTES = 4_000_000  # a busy machine must not cost an ordinary conversation its messages
 _COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
 
 
@@ -31,19 +32,22 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
             session = Session(task, holds.worker(conversation))
             if _is_active(now := session.position()):
                 text = _task_brief(host, project, session, event, conversation, journal=journal)
-                return Reply(text, _restored(_task_phrase(now)))
+                return Reply(text, _restored(text, conversation, _task_phrase(now)))
             notice = notices.set_aside(task.name, complete=now.state == "complete")
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
             notice = notices.unreadable(task.name)
-    if not conversation or not (conversation.latest or conversation.summary):
+    if not conversation or conversation.is_empty:
         return Reply(notice)
     text = rescue.brief(conversation, rescue.Origin(host, "", own=True), registry.get(host).brief_bytes, notice)
-    return Reply(text, _restored("a brief of this conversation"))
+    return Reply(text, _restored(text, conversation))
 
 
-def _restored(what: str) -> str:
-    return f"waypost restored {what}."
+def _restored(text: str, conversation: Conversation | None, task: str = "") -> str:
+    """The line that tells the user what the brief `text` has."""
+    words = rescue.restored(conversation, text) if conversation else ""
+    what = ", and ".join(filter(None, [task, words]))
+    return f"waypost restored {what or 'a brief of this conversation'}."
 
 
 def _task_phrase(now: Position) -> str:
@@ -102,12 +106,12 @@ def _rescue_offer(project: Project, event: HookEvent, *, cleared: bool) -> str:
     for location in newest_first(project.root):
         if location.id == event.conversation:
             continue
-        if time.time() - location.modified >= _RECENT_SECONDS or os.path.getsize(location.path) >= _QUICK_BYTES:
+        if time.time() - location.modified >= _RECENT_SECONDS:
             return ""
-        loaded = loading.load(location)
+        loaded = _load(location, event)
         if loaded.conversation.latest:
-            lost = cleared or loaded.conversation.turn != "finished"
-            return notices.rescue_offer(loaded.origin, cleared=cleared) if lost else ""
+            died = loaded.conversation.turn != "finished" and loaded.conversation.unread_after is None
+            return notices.rescue_offer(loaded.origin, cleared=cleared) if cleared or died else ""
     return ""
 
 
@@ -140,6 +144,13 @@ def _conversation_of(host: str, event: HookEvent) -> Conversation | None:
 
         location = by_id(event.who, host)
     if location:
-        with failures.logged(f"{host} transcript"):
-            return loading.load(location).conversation
+        try:
+            return _load(location, event).conversation
+        except Exception as error:  # hosts change their formats, so a reader may fail in any way
+            failures.log(f"{host} transcript", error)
     return loading.from_saved_prompts(event.who)
+
+
+def _load(location: Location, event: HookEvent) -> loading.LoadedTranscript:
+    is_large = disk.stamp(location.path).size > _ALWAYS_READ_BYTES
+    return loading.load(location, deadline=event.deadline if is_large else None)
