@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from host_records import compressed
 
 from waypost.conversation.find import by_id, conversations
 
@@ -101,3 +102,45 @@ def test_a_damaged_store_hides_no_other(project):
     save(Path.home() / ".local/share/opencode/opencode.db", "not a database")
     save(Path.home() / ".gemini/projects.json", [])
     assert [one.id for one in conversations(".")] == ["here"]
+
+
+def test_a_damaged_first_line_does_not_hide_a_conversation(project):
+    gemini(Path.home(), project, "gem")
+    rollout = codex(Path.home() / ".codex", project, "cod")
+    for path in (rollout, *Path.home().glob(".gemini/tmp/*/chats/*")):
+        path.write_text('{"torn\n' + json.dumps({"payload": {"cwd": str(project)}}) + "\n", encoding="utf-8")
+    assert sorted(one.id for one in conversations(".")) == ["cod", "gem"]
+    assert by_id("gem").host == "gemini"
+
+
+def test_a_compressed_rollout_is_found(project):
+    plain = codex(Path.home() / ".codex", project, "here")
+    Path(f"{plain}.zst").write_bytes(compressed(plain.read_bytes()))
+    plain.unlink()
+    assert [one.id for one in conversations(".")] == [by_id("here").id]
+
+
+def test_opencodes_database_can_be_named(project, monkeypatch):
+    (Path.home() / ".local/share/opencode").mkdir(parents=True)
+    opencode(Path.home() / "elsewhere", project, "here")
+    monkeypatch.setenv("OPENCODE_DB", str(Path.home() / "elsewhere/opencode/opencode.db"))
+    assert [one.id for one in conversations(".")] == ["here"]
+
+
+def test_a_vscode_chat_belongs_to_each_root_of_its_workspace(project):
+    file = project / "all.code-workspace"
+    file.write_text('{"folders": [{"path": "api"}, // the server\n{"path": "web"},]}', encoding="utf-8-sig")
+    for home in (".config", "Library/Application Support", "AppData/Roaming"):
+        workspace = Path.home() / home / "Code/User/workspaceStorage/1"
+        save(workspace / "workspace.json", {"workspace": file.as_uri()})
+        save(workspace / "chatSessions/here.json", {"requests": [{"requestId": "1"}]})
+    assert [len(conversations(folder)) for folder in ("api", "web", "docs")] == [1, 1, 0]
+
+
+def test_cursors_projects_are_told_apart_by_the_folders_that_exist(project):
+    (project / "docs").mkdir()
+    for id, folder in {"here": project, "below": project / "docs", "beside": f"{project}-old"}.items():
+        name = re.sub(r"[^A-Za-z0-9]+", "-", str(folder)).strip("-")
+        save(Path.home() / ".cursor/projects" / name / "agent-transcripts" / id / f"{id}.jsonl")
+    assert sorted(one.id for one in conversations(".")) == ["below", "here"]
+    assert by_id("beside").host == "cursor"

@@ -11,6 +11,7 @@ from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.hosts.registry import Format
 from waypost.shapes import obj, parsed, string
+from waypost.text import plain
 
 _HEAD = 4_000_000
 _CHAT = Format("chat-text", "waypost.conversation.readers.chat", marks_ends=False)
@@ -48,7 +49,9 @@ def _stream(location: Location, encoding: str | None) -> Iterator[Event]:
         format = _detect(source)
         events = getattr(import_module(format.module), format.function)(source)
         yield Event("unlabelled", 0, name=format.name)
-        yield from events
+        for event in events:
+            coloured = event.kind == "result" and "\x1b" in event.text
+            yield event._replace(text=plain(event.text)) if coloured else event
     except OSError as error:
         raise InputError(
             f"Cannot read {location.path}: {error.strerror or error}. "

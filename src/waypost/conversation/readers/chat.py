@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 
 from waypost.conversation.events import Event
-from waypost.conversation.readers.pasted import lines_of, paragraphs, with_damage
+from waypost.conversation.readers import specstory
+from waypost.conversation.readers.pasted import lines_of, paragraphs, tidy, user_turn, with_damage
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.speakers import fences, turns
-from waypost.conversation.readers.typed import typed
 from waypost.shapes import between
 
 # What editors draw into a chat, and so what a copy of one holds.
 COMPACTED = ("Summarized conversation history", "Compacted conversation")
-_BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
 _SHELL = ("Ran terminal command: ", "ターミナル コマンドを実行しました: ")
 _EDITS = ("Created [](", "Edited [](", "Updated [](", "Deleted [](", "Generated patch", "Replacing ")
 _LOOKS = ("Read [](", "Searched text for ", "Searched for ", "Searched codebase ", "Checked [](", "Checked background ")
@@ -21,7 +20,7 @@ _EDITORS = ("Replace String in File", "Multi-Replace String in Files", "Apply Pa
 
 def events(source: Source) -> Iterator[Event]:
     lines, damaged = lines_of(source)
-    return with_damage(_events(lines), damaged)
+    return with_damage(specstory.events(lines) if specstory.is_specstory(lines) else _events(lines), damaged)
 
 
 def _events(lines: list[str]) -> Iterator[Event]:
@@ -29,15 +28,7 @@ def _events(lines: list[str]) -> Iterator[Event]:
     yield from paragraphs(lines[: found[0].line] if found else lines)
     for turn, stop in zip(found, [*(turn.line for turn in found[1:]), len(lines)], strict=False):
         body = [turn.rest, *lines[turn.line + 1 : stop]]
-        if not turn.is_user:
-            yield from _answer(turn.line + 1, body)
-        elif (words := typed(_tidy(body))) and not is_button(words):
-            yield Event("prompt", turn.line + 1, words)
-
-
-def _tidy(lines: list[str]) -> str:
-    """Without the rule that some exports draw between turns."""
-    return "\n".join(lines).strip().removesuffix("\n---").strip()
+        yield from (user_turn if turn.is_user else _answer)(turn.line + 1, body)
 
 
 def _answer(start: int, lines: list[str]) -> Iterator[Event]:
@@ -57,7 +48,7 @@ def _answer(start: int, lines: list[str]) -> Iterator[Event]:
 
 
 def _reply(position: int, lines: list[str]) -> Iterator[Event]:
-    text = _tidy([line for line in lines if line.rstrip() not in ("Made changes.", "[object Object]")])
+    text = tidy([line for line in lines if line.rstrip() not in ("Made changes.", "[object Object]")])
     # An empty fence is left where an edit was drawn. The pattern takes whole blocks, so as not to join two real ones.
     text = re.sub(r"(?ms)^(`{3,})[^\n]*\n(.*?)^\1 *$", lambda block: block[0] if block[2].strip() else "", text)
     if text.strip():
@@ -89,12 +80,6 @@ def _call(call: Event, line: str) -> Event | None:
         name = between(line, '"', '"')
         return call._replace(name=name, action="edit" if name in _EDITORS else "other")
     return None
-
-
-def is_button(text: str) -> bool:
-    """A button is recorded as a prompt: `@agent Try Again`, `@agent Continue: "Continue to iterate?"`."""
-    agent, _, label = text.partition(" ")
-    return agent in ("@agent", "@workspace") and label.partition(': "')[0] in _BUTTONS
 
 
 def path_of(uri: str) -> str:

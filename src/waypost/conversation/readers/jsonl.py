@@ -31,7 +31,9 @@ class Reader:
     def events(self, lines: Iterable[str]) -> Iterator[Event]:
         decode, is_noise, read = json.JSONDecoder().raw_decode, self.is_noise, self.record
         for self.position, line in enumerate(lines, 1):
-            if is_noise(line) and line.endswith("}\n"):
+            noise = is_noise(line)
+            # Damage can run a record that matters into one that does not.
+            if noise and line.endswith("}\n") and "\0" not in line and line.find(self.opening, 1) < 0:
                 continue
             try:
                 record, end = decode(line)
@@ -39,7 +41,7 @@ class Reader:
                 record, end = None, 0
             if record is None or len(line) - end > 1:
                 yield from self._recover(line)
-            elif isinstance(record, dict):
+            elif isinstance(record, dict) and not noise:
                 at = record.get("timestamp")
                 self.at = at if isinstance(at, str) else ""
                 yield from read(record)
@@ -62,19 +64,13 @@ class Reader:
             start = line.rfind(self.opening, 1, start)
             if start < 0:
                 break
-            if "timestamp" in (record := obj(parsed(line[start:]))):
+            if (record := obj(parsed(line[start:]))).keys() & {"timestamp", "role"}:
                 return record
         return None
 
     def end(self, how: str = "") -> Event:
         """The end of a turn, which finished unless `how` says otherwise."""
         return Event("end", self.position, how, self.at, ok=not how)
-
-    def refused(self, call_id: str, said: str = "") -> Iterator[Event]:
-        """The result of a call that the user would not let run, and then what they said."""
-        yield Event("result", self.position, said, self.at, call_id, ok=False, refused=True)
-        if said:
-            yield Event("prompt", self.position, said, self.at)
 
     def job_started(self, handle: str, call_id: str, text: str) -> Event:
         self.jobs.put(handle, call_id)

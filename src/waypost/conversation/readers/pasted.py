@@ -7,9 +7,11 @@ from itertools import groupby
 
 from waypost.conversation.events import Event
 from waypost.conversation.readers.source import DAMAGED, Source
+from waypost.conversation.readers.typed import CONTINUED_SUMMARY, INTERRUPTED, approved_plan, typed
 from waypost.errors import InputError
 
 _HEAD = 2_000_000
+_BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
 
 
 def checked_head(source: Source) -> str:
@@ -55,6 +57,34 @@ def paragraphs(lines: list[str]) -> Iterator[Event]:
         if filled:
             numbers, texts = zip(*group, strict=True)
             yield Event("unlabelled", numbers[0], "\n".join(texts).strip())
+
+
+def user_turn(position: int, lines: list[str]) -> Iterator[Event]:
+    """Read what stands under the user's label, where hosts also put words of their own."""
+    text = tidy(lines)
+    if text.startswith(CONTINUED_SUMMARY):
+        yield Event("compaction", position)
+        yield Event("summary", position, text.partition("\n")[2].strip() or text)
+        return
+    if text.startswith(INTERRUPTED):
+        yield Event("end", position, "interrupted", ok=False)
+        text = text.partition("]")[2]
+    plan, words = approved_plan(typed(text))
+    if plan:
+        yield Event("plan", position, plan)
+    if words and not is_button(words):
+        yield Event("prompt", position, words)
+
+
+def tidy(lines: list[str]) -> str:
+    """Without the rule that some exports draw between turns."""
+    return "\n".join(lines).strip().removesuffix("\n---").strip()
+
+
+def is_button(text: str) -> bool:
+    """A button is recorded as a prompt: `@agent Try Again`, `@agent Continue: "Continue to iterate?"`."""
+    agent, _, label = text.partition(" ")
+    return agent in ("@agent", "@workspace") and label.partition(': "')[0] in _BUTTONS
 
 
 def with_damage(found: Iterable[Event], damaged: list[int]) -> Iterator[Event]:

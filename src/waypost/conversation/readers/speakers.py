@@ -39,6 +39,9 @@ class Turn(NamedTuple):
 def turns(lines: list[str]) -> list[Turn]:
     """Find the turns, or none if this is not a chat. A label in another style than the chat's is only text."""
     labels = _labels(lines)
+    first_style = next((label.style for label in labels if label.name in _AGENTS), None)
+    if answers := [label for label in labels if (label.name, label.style) == (COPILOT, first_style)]:
+        return _with_login(labels, answers)
     styles = dict.fromkeys(label.style for label in labels if label.name in _USERS or label.name in _AGENTS)
     tried = [
         _speakers([label for label in labels if label.style == style]) for style in (*styles, *range(len(_STYLES)))
@@ -55,8 +58,8 @@ def turns(lines: list[str]) -> list[Turn]:
 
 def _speakers(labels: list[Turn]) -> list[Turn]:
     names = {label.name for label in labels}
-    agents = {COPILOT} & names or names & _AGENTS or names & _MAYBE_AGENTS
-    users = _login(labels) if COPILOT in names else _commonest(labels, _USERS) or names & _MAYBE_USERS
+    agents = names & _AGENTS or names & _MAYBE_AGENTS
+    users = _commonest(labels, _USERS) or names & _MAYBE_USERS
     return [
         label._replace(is_user=label.name in users) for label in labels if label.name in users or label.name in agents
     ]
@@ -66,17 +69,24 @@ def _commonest(labels: list[Turn], names: frozenset[str]) -> set[str]:
     return {name for name, _ in Counter(label.name for label in labels if label.name in names).most_common(1)}
 
 
-def _login(labels: list[Turn]) -> set[str]:
-    """The user goes by their login: the one label that comes before every answer."""
-    votes: Counter[str] = Counter()
-    since: dict[str, None] = {}
+def _with_login(labels: list[Turn], answers: list[Turn]) -> list[Turn]:
+    """The user goes by their login: the one label that comes before every answer. No turns if that is in doubt."""
+    votes: Counter[tuple[str, int]] = Counter()
+    since: dict[tuple[str, int], None] = {}
     for label in labels:
-        if label.name == COPILOT:
+        if (label.name, label.style) == (COPILOT, answers[0].style):
             votes.update(since.keys())
             since = {}
         elif " " not in label.name and (label.rest or label.style != _BARE):
-            since[label.name] = None
-    return {max(votes, key=lambda name: (votes[name], name in _USERS))} if votes else since.keys() & _USERS
+            since[label.name, label.style] = None
+    votes = votes or Counter(key for key in since if key[0] in _USERS)
+    if not votes:
+        return answers if answers[0].line == 0 else []
+    login = max(votes, key=lambda key: (votes[key], key[0] in _USERS))
+    asked = [label._replace(is_user=True) for label in labels if (label.name, label.style) == login]
+    # A label that first comes after an answer may be a heading in it, such as "**Summary:**".
+    is_clear = login[1] == _BARE and votes[login] >= len(answers) - 1 and list(votes.values()).count(votes[login]) == 1
+    return sorted(asked + answers) if asked[0].line < answers[0].line or login[0] in _USERS or is_clear else []
 
 
 def _labels(lines: list[str]) -> list[Turn]:

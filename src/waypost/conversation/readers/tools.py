@@ -9,10 +9,10 @@ from waypost.shapes import Json, array, first, obj, objects, parsed, string
 
 _NAMES: dict[Action, str] = {
     "shell": """bash powershell shell shell_command local_shell container.exec exec_command run_shell_command
-        run_in_terminal""",
+        run_in_terminal run_terminal_cmd""",
     "edit": """edit multiedit write update notebookedit apply_patch patch write_file replace create str_replace insert
         str_replace_editor create_file edit_file replace_string_in_file multi_replace_string_in_file
-        insert_edit_into_file edit_notebook_file""",
+        insert_edit_into_file edit_notebook_file strreplace search_replace applypatch editnotebook""",
     "agent": "task agent spawn_agent invoke_agent delegate_to_agent codebase_investigator runsubagent",
     "skill": "skill activate_skill use_skill",
 }
@@ -21,7 +21,7 @@ _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "di
 _TARGET_CHARS = 200
 _TARGETS = ("pattern", "query", "url", *_PATHS, "title", "description", "subject", "command", "question", "intent")
 _PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
-TODO_TOOLS = frozenset(("TodoWrite", "todowrite", "update_plan", "write_todos", "manage_todo_list", "update_todo"))
+TODO_TOOLS = frozenset("TodoWrite todowrite todo_write update_plan write_todos manage_todo_list update_todo".split())
 _STATUSES: dict[str, Literal["active", "done", "skipped"]] = {
     "in_progress": "active",
     "in-progress": "active",
@@ -112,6 +112,12 @@ def exchange(position: int, at: str, question: str, answer: str) -> Iterator[Eve
         if question:
             yield Event("reply", position, question, at)
         yield Event("prompt", position, answer.strip(), at)
+
+
+def refused(position: int, at: str, id: str, said: str = "") -> Iterator[Event]:
+    """The result of a call that the user would not let run, and then what they said."""
+    yield Event("result", position, said.strip(), at, id, ok=False, refused=True)
+    yield from exchange(position, at, "", said)
 
 
 def quoted_answers(text: str) -> list[tuple[str, str]]:

@@ -16,6 +16,7 @@ CONTINUED_SUMMARY = "This session is being continued from a previous conversatio
 HANDOVER_SUMMARY = "Another language model started to solve this problem"
 INTERRUPTED = "[Request interrupted by user"
 STOP_FEEDBACK = "Stop hook feedback:"
+QUERY = "<user_query>"  # around what the user typed, after the context that an editor adds
 _CLARIFY = "The user wants to clarify these questions."
 _MACHINE = (
     STOP_FEEDBACK,
@@ -57,6 +58,8 @@ def typed(text: str) -> str:
         text = unwrapped(text)
         if text.startswith(("<command-name>", "<command-message>")):
             text = _command(text)
+        elif text.startswith("<") and text.endswith("</user_query>"):
+            text = query(text)
     if text.startswith(_MACHINE):
         return ""
     if text.startswith("/") and _is_housekeeping(text.split(None, 4)):
@@ -64,6 +67,12 @@ def typed(text: str) -> str:
     if text.startswith(("# Context from my IDE setup", "# Files mentioned by the user")):
         text = text.partition("\n## My request")[2].partition("\n")[2]
     return (_without_brief(text) if "waypost" in text else text).strip()
+
+
+def query(text: str) -> str:
+    """What is between the tags, or all after the first if it is not closed."""
+    rest = text.partition(QUERY)[2]
+    return (rest.rpartition("</user_query>")[0] or rest).strip()
 
 
 def refusal(result: str) -> str | None:

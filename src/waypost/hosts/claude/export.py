@@ -7,15 +7,14 @@ from unicodedata import east_asian_width
 
 from waypost.conversation.events import Event, Todo
 from waypost.conversation.readers import tools
-from waypost.conversation.readers.pasted import lines_of, with_damage
+from waypost.conversation.readers.pasted import lines_of, user_turn, with_damage
 from waypost.conversation.readers.source import Source
-from waypost.conversation.readers.typed import typed
 
 _PROMPTS = ("> ", "❯ ", ">\xa0", "❯\xa0")
 _BULLETS = ("⏺ ", "● ")
 _FRAMES = ("══", "✻ ", "╭─", "────", "∴ ", "※ ")
 _CALL = r"(Web Search|[A-Z][A-Za-z]+|[\w.:-]+ - [\w -]+ \(MCP\))\("
-_FAILED = ("Error", "Interrupted", "User rejected", "No (tell Claude")
+_REFUSED = ("User rejected", "No (tell Claude")
 
 
 def events(source: Source) -> Iterator[Event]:
@@ -30,12 +29,14 @@ def _events(lines: list[str]) -> Iterator[Event]:
     for position, block in blocks:
         said, output = _parts(block)
         if block[0].startswith(_PROMPTS):
-            if words := typed(_unwrap(said, width)):
-                compacted = False
-                yield Event("prompt", position, words)
+            for event in user_turn(position, [_unwrap(said, width)]):
+                compacted = event.kind == "summary"
+                yield event
         elif block[0].startswith(_BULLETS) and not block[0].startswith("Compact summary", 2):
             compacted = False
             yield from _assistant(position, said, output, width)
+        if output.startswith("Interrupted") or "\nInterrupted ·" in output:
+            yield Event("end", position, "interrupted", ok=False)
         # One /compact draws both a banner and, under the command, a notice.
         banner = not block[0].startswith(_PROMPTS + _BULLETS) and "Conversation compacted" in block[0]
         if not compacted and (banner or (block[0][2:].startswith("/compact") and output.startswith("Compacted"))):
@@ -72,9 +73,11 @@ def _assistant(position: int, said: list[str], output: str, width: int) -> Itera
         name, target = called[1], text[called.end() :].removesuffix(")")
         given = {"command": target} if name == "Bash" else {"file_path": target, "description": target}
         yield tools.call(position, "", str(position), name, given)
-        if output and not output.startswith(("Running…", "Waiting…")):
+        if output.startswith(_REFUSED):
+            yield from tools.refused(position, "", str(position))
+        elif output and not output.startswith(("Running…", "Waiting…")):
             running = output.startswith("Running in the background")
-            ok = None if running else not output.startswith(_FAILED)
+            ok = None if running or output.startswith("Interrupted") else not output.startswith("Error")
             yield Event("result", position, output, id=str(position), ok=ok, running=running)
     elif title.startswith("Update Todos"):
         boxes = re.findall(r"([☐☒])([^☐☒]+)", output)

@@ -25,6 +25,7 @@ from waypost.shapes import Json, Recent, between, first, joined, obj, objects, p
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
 _NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
 _ATTACHMENT = '"attachment":{"type":"'
+_PROGRESS = ',"type":"progress","data":'
 _NO_REPLY = ("No response requested.", "(no content)")  # the host writes these where the model gave none
 _BACKGROUND = ("Command running in background with ID: ", "Command was manually backgrounded by user with ID: ")
 _WATCHERS = ("BashOutput", "TaskOutput", "AgentOutputTool")
@@ -84,7 +85,7 @@ class _Claude(Reader):
     def is_noise(self, line: str) -> bool:
         start = line.find(_ATTACHMENT, 0, 160)
         if start < 0:
-            return line.startswith(_NOISE)
+            return line.startswith(_NOISE) or line.find(_PROGRESS, 0, 500) > 0
         return not line.startswith("queued_command", start + len(_ATTACHMENT))
 
     def record(self, record: Json) -> Iterator[Event]:
@@ -201,7 +202,7 @@ class _Claude(Reader):
 
     def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
         text = "\n".join(parts).strip()
-        self.queue.recorded(text)
+        self.queue.recorded(text, mid_turn=mid_turn)
         if text.startswith(STOP_FEEDBACK):
             self.last, self.closing = "prompt", None
         yield from self._orphans()
@@ -254,7 +255,7 @@ class _Claude(Reader):
         ok: bool | None = not block.get("is_error")
         if not ok and (said := refusal(text)) is not None:
             self.last = "prompt"
-            yield from self.refused(id, said)
+            yield from tools.refused(self.position, self.at, id, said)
             return
         if detail.get("interrupted") or (not ok and INTERRUPTED in text[:80]):
             ok = None  # it was stopped, so it neither failed nor succeeded
@@ -386,7 +387,9 @@ class _Queue:
             else:
                 self.sent = [*self.sent[-99:], event]
 
-    def recorded(self, text: str) -> None:
+    def recorded(self, text: str, *, mid_turn: bool) -> None:
+        if not mid_turn and not self.sent:  # the host started a turn with it, and did not record that it left the queue
+            self.waiting = [event for event in self.waiting if event.text != text]
         if not text.startswith(CONTINUED_SUMMARY):
             self.sent = []
         for events in (self.taken, self.waiting):

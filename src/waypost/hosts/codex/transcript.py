@@ -300,7 +300,7 @@ class _Codex(Reader):
         if ok is not True and (
             text.startswith(_REFUSED) or 'Rejected("rejected by user")' in text[:2000].replace("\\", "")
         ):
-            yield from self.refused(id)
+            yield from tools.refused(self.position, self.at, id)
             return
         answer = obj(parsed(text)) if name.endswith(("_agent", "wait", "_input", "_goal")) else {}
         if name == "spawn_agent":

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from waypost.conversation import find
 from waypost.conversation.events import Event, Location
@@ -109,6 +110,9 @@ class _Copilot(Reader):
         text = first(obj(data.get("result")), "content") or first(obj(data.get("error")), "message")
         text = text.partition('\n\nTool "')[0] if "Additional guidance from postToolUse" in text else text
         name, footer = self.calls.pop(id, ""), text.rstrip().rpartition("\n")[2]
+        if text.startswith("The user rejected") and data.get("success") is not True:
+            yield from tools.refused(self.position, self.at, id, text.partition("eedback:")[2])
+            return
         polling = name.startswith(("read_", "write_"))
         if not polling and (handle := _handle(text, footer)):
             yield self.job_started(handle, id, text)
@@ -120,13 +124,11 @@ class _Copilot(Reader):
         yield Event("result", self.position, text, self.at, id, ok=ok)
         if polling and code:
             yield from self.job_ended(between(footer, "shellId: ", " "), text, ok)
-        if id in self.asked or not ok:
+        if id in self.asked:
             yield from self._answer(name, self.asked.pop(id, ""), text)
 
     def _answer(self, name: str, asked: str, text: str) -> Iterator[Event]:
-        if text.startswith("The user rejected"):
-            yield from tools.exchange(self.position, self.at, "", text.partition("eedback:")[2])
-        elif name == "ask_user" and text.startswith(_ANSWERS):
+        if name == "ask_user" and text.startswith(_ANSWERS):
             yield from tools.exchange(self.position, self.at, asked, text.partition(": ")[2])
         elif name == "exit_plan_mode" and asked and text.startswith("Plan approved"):
             yield Event("plan", self.position, asked, self.at)
@@ -147,11 +149,11 @@ def _logs(id: str) -> list[str]:
 
 def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
     for path in _logs("*"):
-        start, beside = obj(next(find.first_records(path), {}).get("data")), os.path.dirname(path)
-        folder = first(obj(start.get("context")), "cwd")
-        folder = folder or between("\n" + find.head_text(os.path.join(beside, "workspace.yaml")), "\ncwd:", "\n").strip(
-            "'\""
-        )
+        beside = os.path.dirname(path)
+        contexts = (obj(obj(record.get("data")).get("context")) for record in islice(find.first_records(path), 20))
+        folder = next(filter(None, (first(context, "cwd") for context in contexts)), "")
+        settings = "" if folder else find.head_text(os.path.join(beside, "workspace.yaml"))
+        folder = folder or between(f"\n{settings}", "\ncwd:", "\n").strip("'\"")
         if wanted(folder):
             yield from find.located(
                 path, os.path.basename(beside) if find.stem(path) == "events" else find.stem(path), "copilot"

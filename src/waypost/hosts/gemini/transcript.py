@@ -1,7 +1,8 @@
 """Gemini CLI's JSON Lines: a log of changes to a list of messages."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
 
 from waypost.conversation import find
 from waypost.conversation.events import Event, Location
@@ -11,37 +12,76 @@ from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed, typed_in
 from waypost.hosts.gemini import HOST
-from waypost.shapes import Json, Recent, between, first, joined, obj, objects, parsed, string, texts
+from waypost.shapes import Json, Recent, array, between, first, joined, obj, objects, parsed, string, texts
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
+_CUT_SHORT = ("[The previous response was interrupted", "Request cancelled")
 _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
 
 
 def events(source: Source) -> Iterator[Event]:
-    undone = _rewound(source.lines()) if source.may_hold("$rewindTo") else []
-    found = Gemini().events(source.lines())
-    return without(found, undone) if undone else found
+    rewritten = source.may_hold("$rewindTo") or source.may_hold('"removeIds"')
+    rewrites = _Rewrites(source.lines() if rewritten else ())
+    found = Gemini(rewrites.copies).events(source.lines())
+    return without(found, rewrites.undone) if rewrites.undone else found
 
 
-def _rewound(lines: Iterable[str]) -> list[range]:
-    starts: Recent[int] = Recent(50_000)
-    undone = []
-    for position, line in enumerate(lines, 1):
-        record = obj(parsed(line))
-        for message in (record, *objects(obj(record.get("$set")).get("messages"))):
-            if (id := string(message.get("id"))) and id not in starts:
-                starts.put(id, position)
-        if start := starts.get(string(record.get("$rewindTo"))):
-            undone.append(range(start, position + 1))
-    return undone
+class _Rewrites:
+    """A first pass, for what is recorded only after the messages that it concerns."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.undone: list[range] = []  # the lines that the user rewound
+        self.copies: set[str] = set()  # the ids of messages that only repeat earlier ones
+        self._starts: Recent[int] = Recent(50_000)
+        self._digests: Recent[str] = Recent(50_000)
+        self._since_model: list[str] = []  # the messages since the model last spoke
+        self._last_words = (0, False)  # where the last words began, and whether they were a final answer
+        self._last_prompts = (0, 0)
+        unfinished = False
+        for position, line in enumerate(lines, 1):
+            record = obj(parsed(line))
+            # After an error or Esc the host drops the turn itself, and then saves the time. The turn still happened.
+            if unfinished and "lastUpdated" in obj(record.get("$set")):
+                self.undone.pop()
+            unfinished = False
+            for message in (record, *objects(obj(record.get("$set")).get("messages"))):
+                self._message(position, message)
+            if start := self._starts.get(string(record.get("$rewindTo"))):
+                self.undone.append(range(start, position + 1))
+                answered = self._last_words[1] and self._last_words[0] >= start
+                unfinished = not answered and self._last_prompts[0] < start
+            elif removed := set(map(string, array(obj(record.get("$patch")).get("removeIds")))):
+                self._replaced(removed)
+
+    def _message(self, position: int, message: Json) -> None:
+        if not (id := string(message.get("id"))):
+            return
+        words, kind = _words(message), message.get("type")
+        if id not in self._starts:
+            self._starts.put(id, position)
+            self._since_model = [] if "model" in message or "tokens" in message else [*self._since_model[-999:], id]
+            if words and kind == "user":
+                self._last_prompts = (self._last_prompts[1], position)
+        self._digests.put(id, _digest(words))
+        if kind == "gemini" or (words and kind == "user"):
+            self._last_words = (self._starts[id], kind == "gemini" and bool(words) and not message.get("toolCalls"))
+
+    def _replaced(self, removed: set[str]) -> None:
+        """A new history is written as new messages, and then the old ones are removed."""
+        old = {self._digests.get(id) for id in removed}
+        for id in takewhile(lambda id: id not in removed, reversed(self._since_model)):
+            if self._digests.get(id) in old:
+                self.copies.add(id)
 
 
 class Gemini(Reader):
     opening = '{"id":'
 
-    def __init__(self) -> None:
+    def __init__(self, copies: Collection[str] = ()) -> None:
         super().__init__()
+        self.copies = copies
         self.subagent = False
+        self.working = False  # a turn has begun and not ended
         self.held: tuple[int, Json] | None = None  # the newest message, which may yet be written again
         self.seen: Recent[None] = Recent(50_000)  # ids of messages and calls, and digests of what was said
         self.finished: Event | None = None  # the end of the turn, unless the model goes on
@@ -79,6 +119,9 @@ class Gemini(Reader):
                     self.held[1].update(update)
         elif "$rewindTo" in record:
             yield from self.finish()
+            if self.working:
+                self.working = False
+                yield self.end("interrupted")
         elif record.get("kind") == "subagent":
             self.subagent = True
 
@@ -93,6 +136,7 @@ class Gemini(Reader):
     def _ended(self) -> Iterator[Event]:
         finished, self.finished = self.finished, None
         if finished:
+            self.working = False
             yield finished
 
     def _replace(self, history: list[Json]) -> Iterator[Event]:
@@ -132,7 +176,9 @@ class Gemini(Reader):
                 yield from self._workspace(message)
             if snapshot := _snapshot(message):
                 yield from self._compacted(position, at, snapshot)
-            elif (words := _words(message)) and self._is_new(string(message.get("id"))):
+            elif (
+                (id := string(message.get("id"))) not in self.copies and (words := _words(message)) and self._is_new(id)
+            ):
                 self.seen.put(_digest(words), None)
                 yield from self._said(Event("reply", position, words, at), message)
         for call in objects(message.get("toolCalls")):
@@ -147,14 +193,15 @@ class Gemini(Reader):
 
     def _said(self, event: Event, message: Json) -> Iterator[Event]:
         kind = message.get("type")
-        if kind == "gemini" and not event.text.startswith(_ACKNOWLEDGED):
+        if kind == "gemini" and not event.text.startswith((_ACKNOWLEDGED, *_CUT_SHORT)):
             self.finished = Event("end", event.position, "", event.at, ok=True)
             yield event
         elif kind == "user" and self._is_from_user(event.text, message):
             yield from self._ended()
+            self.working = True
             yield event._replace(kind="prompt")
-        elif kind == "error" or (kind == "info" and event.text.startswith("Request cancelled")):
-            self.finished = None
+        elif kind == "error" or (kind != "user" and event.text.startswith(_CUT_SHORT)):
+            self.finished, self.working = None, False
             yield event._replace(
                 kind="end", text=f"failed: {event.text}" if kind == "error" else "interrupted", ok=False
             )
@@ -207,6 +254,9 @@ def _result(position: int, at: str, id: str, call: Json) -> Event:
     text = text or first(call, "resultDisplay")
     if text.startswith("<untrusted_context>"):
         text = between(text, "<untrusted_context>", "</untrusted_context>")
+    if call["status"] == "cancelled":  # it neither failed nor succeeded
+        denied = "User denied" in text[:200] or "User did not allow" in text[:200]
+        return Event("result", position, "" if denied else text, at, id, ok=False if denied else None, refused=denied)
     ok = call["status"] == "success"
     if call.get("name") == "run_shell_command":
         if text.startswith(("Command moved to background", "Command is running in background")):
@@ -244,16 +294,32 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
 
     # A chat names its folder only by a digest, so the folders to try come from the host's lists.
     listed = obj(obj(parsed(find.head(os.path.join(HOST.home.path(), "projects.json")))).get("projects"))
-    marked = (find.head_text(path).strip() for path in find.files(HOST.home.path(), "tmp", "*", ".project_root"))
-    folders = filter(wanted, (os.path.abspath(folder), os.path.realpath(folder), *listed, *marked))
+    marked = {
+        os.path.basename(os.path.dirname(path)): find.head_text(path).strip()
+        for path in find.files(HOST.home.path(), "tmp", "*", ".project_root")
+    }
+    folders = list(filter(wanted, (os.path.abspath(folder), os.path.realpath(folder), *listed, *marked.values())))
     digests = {sha256(path.encode(errors="replace")).hexdigest() for path in folders}
+    # Where a chat's first line is damaged, the name of the folder that it is kept in has to do.
+    names = (
+        digests | {string(listed.get(path)) for path in folders} | {name for name in marked if marked[name] in folders}
+    )
     for path in _chats("*"):
-        if find.head_field(path, "projectHash") in digests and find.head_field(path, "kind") != "subagent":
-            yield from find.located(path, find.head_field(path, "sessionId"), "gemini")
+        digest, project = find.head_field(path, "projectHash"), os.path.basename(os.path.dirname(os.path.dirname(path)))
+        if (digest in digests if len(digest) == 64 else project in names) and find.head_field(
+            path, "kind"
+        ) != "subagent":
+            yield from find.located(path, _id(path), "gemini")
+
+
+def _id(path: str) -> str:
+    """The chat's id or, if its first line is damaged, the start of it, which ends the file's name."""
+    id = find.head_field(path, "sessionId")
+    return id if id.replace("-", "").replace("_", "").isalnum() else find.stem(path).rpartition("-")[2]
 
 
 def with_id(id: str) -> Iterable[Location]:
-    paths = [path for path in _chats("*", f"*{id[:8]}") if find.head_field(path, "sessionId") == id]
+    paths = [path for path in _chats("*", f"*{id[:8]}") if id.startswith(_id(path))]
     return [found for path in paths for found in find.located(path, id, "gemini")]
 
 

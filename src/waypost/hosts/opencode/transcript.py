@@ -1,5 +1,6 @@
 """What `opencode export` prints."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 
 from waypost.conversation import find
@@ -9,7 +10,7 @@ from waypost.conversation.readers.document import messages
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed_in
 from waypost.hosts.opencode import HOST
-from waypost.shapes import Json, first, moment, obj, objects, string, succeeded
+from waypost.shapes import Json, array, first, moment, obj, objects, string, succeeded
 
 
 def events(source: Source) -> Iterator[Event]:
@@ -29,6 +30,8 @@ def conversation(session: Json, found: Iterable[Json | None]) -> Iterator[Event]
         info, parts = obj(message.get("info")), objects(message.get("parts"))
         if undone and info.get("id") == undone:
             return
+        if len(parts) < len(array(message.get("parts"))):
+            yield Event("unreadable", position)
         at = moment(obj(info.get("time")).get("created"))
         if info.get("role") == "assistant":
             yield from _assistant(position, at, info, parts)
@@ -70,13 +73,14 @@ def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
     if state.get("status") not in ("completed", "error"):
         return
     text = first(state, "output", "error")
+    if state["status"] == "error" and text.removeprefix("Error: ").startswith("The user rejected permission"):
+        yield from tools.refused(position, at, id, text.partition("following feedback:")[2])
+        return
     ok = state["status"] == "completed" and succeeded(obj(state.get("metadata")).get("exit")) is not False
     yield Event("result", position, text, at, id, ok=ok)
     if name == "question":
         for question, answer in tools.quoted_answers(text):
             yield from tools.exchange(position, at, question, "" if answer == "Unanswered" else answer)
-    elif not ok and text.removeprefix("Error: ").startswith("The user rejected permission"):
-        yield from tools.exchange(position, at, "", text.partition("following feedback:")[2])
 
 
 def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
@@ -88,7 +92,9 @@ def with_id(id: str) -> Iterable[Location]:
 
 
 def _sessions(wanted: Callable[[Json], bool]) -> Iterator[Location]:
-    for path in find.files(HOST.home.path(), "opencode*.db"):
+    # OPENCODE_DB is an absolute path, or one that is relative to the usual folder.
+    named = os.path.normpath(os.path.join(HOST.home.path(), os.environ.get("OPENCODE_DB", "")))
+    for path in filter(os.path.isfile, dict.fromkeys([named, *find.files(HOST.home.path(), "opencode*.db")])):
         import sqlite3
 
         from waypost.hosts.opencode.database import sessions

@@ -13,6 +13,8 @@ def _is_document(key: str, fields: set[str]) -> bool:
 
 
 def _is_change(kind: str, record: dict[str, Any]) -> bool:
+    if record.get("kind") in (1, 2) and isinstance(path := record.get("k"), list):
+        return path[:1] == ["requests"]
     return record.get("kind") == 0 and isinstance(record.get("v"), dict) and "requests" in record["v"]
 
 

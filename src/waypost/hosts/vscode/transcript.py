@@ -8,8 +8,9 @@ from typing import Any
 from waypost.conversation import find
 from waypost.conversation.events import Event, Location
 from waypost.conversation.readers import tools
-from waypost.conversation.readers.chat import COMPACTED, is_button, path_of
+from waypost.conversation.readers.chat import COMPACTED, path_of
 from waypost.conversation.readers.document import messages
+from waypost.conversation.readers.pasted import is_button
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 from waypost.hosts.vscode import HOST
@@ -18,6 +19,7 @@ from waypost.shapes import Json, array, between, first, joined, moment, obj, obj
 _EDITORS = ("createFile", "replaceString", "multiReplaceString", "insertEdit", "applyPatch", "editFile_internal")
 _COMPLETE, _CANCELLED = 1, 2  # a response's modelState
 _FIRST_STATE, _SET, _SPLICE, _DELETE = range(4)  # the kind of a line in the log
+_MOST_REQUESTS = 100_000
 _DENIED, _SKIPPED = 0, 5  # a tool call's isConfirmed
 
 
@@ -144,12 +146,12 @@ def _tool(call: Event, part: Json) -> Iterator[Event]:
     if part.get("isComplete") is not False:
         output = first(obj(detail.get("terminalCommandOutput")), "text")
         running = ok is None and detail.get("isBackground") is True
-        yield Event("result", call.position, output, call.at, call.id, ok=ok, running=running)
+        yield Event("result", call.position, output, call.at, call.id, ok=ok, running=running, refused=refused)
 
 
 def log_events(source: Source) -> Iterator[Event]:
     """Read a chat as newer versions keep it: the first state, then a line for each change to it."""
-    state: Json = {}
+    state: Json = {"requests": []}
     damaged = 0
     for line in filter(str.strip, source.whole().split("\n")):
         change = obj(parsed(line))
@@ -164,6 +166,9 @@ def log_events(source: Source) -> Iterator[Event]:
 
 def _apply(target: Any, change: Json) -> None:
     path = array(change.get("k"))
+    if len(path) > 2 and path[0] == "requests" and len(target["requests"]) <= path[1] < _MOST_REQUESTS:
+        # The line that added it was damaged. Without a stand-in, later changes would go to the wrong requests.
+        target["requests"] += [{} for _ in range(len(target["requests"]), path[1] + 1)]
     for step in path[:-1]:
         target = target[step]
     if change["kind"] == _SET:
@@ -181,9 +186,25 @@ def _workspaces(*pattern: str) -> list[str]:
     return [path for home in homes for path in find.files(home, "*", *pattern)]
 
 
+def _folders(workspace: Json) -> Iterator[str]:
+    """A window's folder, or those that its .code-workspace file lists."""
+    yield path_of(first(workspace, "folder"))
+    if file := path_of(first(workspace, "workspace")):
+        from waypost.install.files import Unusable
+        from waypost.install.jsonc import Document
+
+        try:
+            roots = objects(Document(find.head_text(file)).get(("folders",)))
+        except Unusable:
+            return
+        for root in roots:
+            path = first(root, "path")
+            yield os.path.join(os.path.dirname(file), path) if path else path_of(first(root, "uri"))
+
+
 def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
     for workspace in _workspaces("workspace.json"):
-        if wanted(path_of(first(obj(parsed(find.head(workspace))), "folder"))):
+        if any(map(wanted, _folders(obj(parsed(find.head(workspace)))))):
             for path in find.files(os.path.dirname(workspace), "chatSessions", "*.json*"):
                 # The editor saves a chat as soon as its panel opens.
                 if b'"requestId"' in find.head(path):
