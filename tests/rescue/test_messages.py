@@ -114,6 +114,38 @@ def test_only_a_new_chat_gets_the_hosts_latest_summary():
     assert "account" not in told(events)
 
 
+def test_a_transcript_whose_first_line_has_a_parent_is_not_called_complete():
+    assert COMPLETE in told_of(Chat().person("Go with option 1", parentUuid=None))
+    text = told_of(Chat().person("Go with option 1", parentUuid="in-another-file"))
+    assert COMPLETE not in text
+    assert "start is missing" in text
+
+
+def test_a_summarys_next_step_is_left_out_once_its_turn_is_over():
+    summary = "1. Intent:\nPort it.\n2. Pending Tasks:\n- Push\n3. Key Facts:\nIt is Go.\n4. Next Step:\nRun lint."
+    events = [Event("prompt", 0, "Port it"), Event("summary", 0, f"{summary}\nContinue the conversation from where…")]
+    during, after = told(events, own=False), told([*events, Event("end", 0, ok=True)], own=False)
+    assert all(words in during and words not in after for words in ("Push", "Run lint"))
+    assert "It is Go." in after
+    assert "Continue the conversation" not in during
+
+
+@pytest.mark.parametrize("budget", range(2000, 6000, 700))
+def test_a_long_summary_is_shortened_and_never_dropped(budget):
+    summary = "a\n" * 900 + "A long line of prose. " * 900 + "\nb" * 900
+    text = told([*typed("Port it"), Event("summary", 0, summary)], budget, own=False)
+    assert section(text, "The host's summary")
+    assert len(text.encode()) <= budget
+
+
+def test_a_plan_is_in_hand_only_until_its_turn_ends():
+    events = [Event("prompt", 0, "Plan it"), Event("plan", 0, "# Port\n- Read")]
+    assert "The turn in hand is message 1, with the approved plan." in told(events)
+    later = told([*events, Event("end", 0, ok=True), Event("prompt", 0, "Write the docs")])
+    assert "The turn in hand is message 2. " in later
+    assert "approved in an earlier turn" in later
+
+
 def test_a_side_question_does_not_replace_the_job():
     chat = Chat().person("Say hello").assistant("Hello.").person("Port billing").edit("a.py")
     assert "The turn in hand is messages 2 to 3. It did NOT finish" in told_of(chat.person("What time is it?"))

@@ -64,6 +64,7 @@ class Conversation:
         self.todos: Event | None = None
         self.plan: Event | None = None
         self.todos_after = self.plan_after = 0
+        self.plan_turn_ended = False
         self.listed_for: Message | None = None  # the request that the to-do list or plan was made for
         self.summary = ""
         self.summary_after = 0
@@ -72,7 +73,7 @@ class Conversation:
         self._compacted_after = 0
         self.begins_late = False  # earlier messages are not in the transcript
         self.unread_after: int | None = None  # where reading stopped for lack of time
-        self.compactions = self.truncations = self.unreadable = 0
+        self.compactions = self.unreadable = 0
         self.folder = self.branch = ""
         self.unlabelled = ""
         for event in events:
@@ -119,7 +120,7 @@ class Conversation:
             self.prompts.append(event.text)
         # A message that is typed in mid-turn arrives after a call, so one that follows a reply begins a turn.
         if not self._marks_ends and self.last_kind == "reply" and self.turn == "open" and event.name != LATE:
-            self.ended_after = self.count
+            self.ended_after, self.plan_turn_ended = self.count, True
         self.count += 1
         self.messages.append(Message(self.count, event.text, self.reply[-_QUESTION_CHARS:]).within(_LONG_CHARS))
         if len(self.messages) > 2 * _KEPT_LONG:
@@ -147,7 +148,7 @@ class Conversation:
         if event.name == GOAL:
             self.goal = None
         elif event.ok is not False:
-            self.turn, self.ended_after = "finished", self.count
+            self.turn, self.ended_after, self.plan_turn_ended = "finished", self.count, True
         elif self.turn != "finished":
             self.turn, self.stopped_by = "stopped", event.text
             if self.latest and self.count > self.ended_after:
@@ -164,7 +165,10 @@ class Conversation:
 
     def _plan(self, event: Event) -> None:
         self.plan, self.plan_after, self.todos, self.listed_for = event, self.count, None, self.request
-        self.turn, self.last_kind = "open", "plan"
+        self.turn, self.last_kind, self.plan_turn_ended = "open", "plan", False
+
+    def _continuation(self, event: Event) -> None:
+        self.begins_late = True
 
     def _compaction(self, event: Event) -> None:
         self.compactions += 1
@@ -180,7 +184,6 @@ class Conversation:
         self.kept.add(event.text)
 
     def _truncation(self, event: Event) -> None:
-        self.truncations += 1
         self.kept.clear()
 
     def _place(self, event: Event) -> None:

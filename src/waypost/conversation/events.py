@@ -9,6 +9,7 @@ Kind = Literal[
     "result",  # of the call with this `id`: `text`, `ok`. A background job has two: one `running`, one when it ends
     "todos",  # the host's whole to-do list, in `items`
     "plan",  # a plan that the user approved, as Markdown
+    "continuation",  # the conversation began before this transcript does
     "compaction",
     "summary",  # what a model wrote at a compaction
     "kept",  # after a compaction: a message of the user's that the host has kept word for word

@@ -13,10 +13,16 @@ from waypost.text import count, size
 
 _MOST_TODOS = 40
 _MARKS = {"open": "[ ]", "active": "[in progress]", "done": "[x]", "skipped": "[dropped]"}
+_NEXT_HEADING = r"(?=^(?:#|\**\d+\. \**[A-Z][\w ]+\**:)|\Z)"
+# A summary ends with orders that were meant for the turn in which it was written.
+_SUMMARY_ORDERS = (
+    r"(?m)^(?:If you need specific details from before|(?:Please c|C)ontinue the conversation from where).*"
+)
+_SUMMARY_TO_DO = rf"(?ims)^[#*\d. ]*(?:Pending Tasks|Current Work|(?:Optional )?Next Steps?)[*:]*$.*?{_NEXT_HEADING}"
 # The parts of a summary that are of least use beside the brief, in the order in which they go.
 _SPARE_IN_SUMMARY = (
     r"(?s)\A.*?(?:</analysis>|\nSummary:\n)",
-    r"(?ims)^[#*\d. ]*All user messages.*?(?=^(?:#|\**\d+\. \**[A-Z][\w ]+\**:))",
+    rf"(?ims)^[#*\d. ]*All user messages.*?{_NEXT_HEADING}",
     r"(?ms)^ *```.*?^ *```",
 )
 
@@ -72,7 +78,7 @@ def turn_status(conversation: Conversation) -> str:
 
 def in_hand(conversation: Conversation) -> str:
     first, last = conversation.ended_after + 1, conversation.count
-    plan = conversation.plan and (conversation.plan_after >= first or conversation.last_kind == "plan" or not last)
+    plan = conversation.plan and not conversation.plan_turn_ended
     if first > last:
         return "The approved plan is in hand." if plan else f"After the turn of message {last} ended, work went on."
     numbers = f"message {last}" if first == last else f"messages {first} to {last}"
@@ -112,9 +118,12 @@ def summary(conversation: Conversation, room: int) -> str:
     text, limit = conversation.summary, room - size(heading) - 20
     if not text or limit < 200:
         return ""
-    for spare in _SPARE_IN_SUMMARY:
-        if limit < size(text) < 200_000:
-            text = re.sub(spare, "", text)
+    if len(text) < 200_000:
+        text = re.sub(_SUMMARY_ORDERS, "", text)
+        if conversation.ended_after >= max(conversation.summary_after, 1):  # the turn that it was written in is over
+            text = re.sub(_SUMMARY_TO_DO, "", text)
+        for spare in _SPARE_IN_SUMMARY:
+            text = re.sub(spare, "", text) if size(text) > limit else text
     return heading + block(re.sub(r"(?m)^ +|\*\*", "", text) if size(text) > limit else text, limit, head=0.4)
 
 
@@ -125,10 +134,11 @@ def unlabelled(conversation: Conversation, room: int, command: str) -> Section:
 
 
 def _plan(conversation: Conversation, room: int, command: str) -> Section:
-    is_current = conversation.plan_after >= conversation.ended_after
+    is_current = not conversation.plan_turn_ended
     limit = room // 2 if is_current else room // 6
     items = [block(conversation.plan.text, limit, head=0.8)] if conversation.plan and limit >= 100 else []
-    return Section("The plan that the user approved: the assistant's words", items, "plan", command)
+    age = "" if is_current else " in an earlier turn, which may have carried it out"
+    return Section(f"The plan that the user approved{age}: the assistant's words", items, "plan", command)
 
 
 def _todos(conversation: Conversation, command: str) -> Section:

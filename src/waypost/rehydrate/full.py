@@ -26,6 +26,7 @@ _HEADINGS = {
     "plan": "Plan, approved by the user",
     "summary": "Summary, written by a model",
     "unlabelled": "Text with no known speaker",
+    "continuation": "The conversation began before this transcript does",
     "compaction": "The conversation was compacted here",
     "truncation": "Messages were dropped here, with no summary",
 }
@@ -42,7 +43,7 @@ def _blocks(events: Iterable[Event]) -> Iterator[str]:
     for event in events:
         unreadable += event.kind == "unreadable"
         body = _body(event)
-        is_shown = bool(body) or event.kind in ("compaction", "truncation")
+        is_shown = bool(body) or event.kind in ("continuation", "compaction", "truncation")
         if is_shown or (event.kind == "call" and fold.is_full):
             yield fold.close()
         title = _HEADINGS.get(event.kind) if is_shown or event.kind == "call" else None

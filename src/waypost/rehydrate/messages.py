@@ -16,7 +16,7 @@ _ORDINARY_CHARS = 1000  # a message up to this long stays whole until every long
 _LEAST_BYTES = 200
 _LEAST_LINE_BYTES = 16
 _SCANNED_CHARS = 200_000  # of all long messages together, so that a huge paste costs no time
-_BARE_CHARS, _SHORT_CHARS = 16, 100  # a reply this short needs its question; one this short is clearer with it
+_BARE_CHARS, _SHORT_CHARS = 20, 100  # a reply this short needs its question; one this short is clearer with it
 
 
 class Listing(NamedTuple):
@@ -178,7 +178,11 @@ class _Writer:
         return self._shorteners[number].within(weight * form.limit, form.spared)
 
     def _question(self, message: Message, form: _Form) -> str:
-        """The assistant's words that a short reply answered."""
+        """The assistant's words before a short message, which may be what it answers."""
+        if message.text.startswith("/") or (
+            message.text.endswith(("?", "？")) and len(message.text) > _SHORT_CHARS // 2
+        ):
+            return ""
         is_bare = len(message.text) <= _BARE_CHARS or message.is_assent
         is_in_hand = message.number in self._listing.in_hand
         if not (is_bare or (len(message.text) <= _SHORT_CHARS and (form.all_questions or is_in_hand))):
@@ -186,7 +190,7 @@ class _Writer:
         if message.number not in self._questions:
             self._questions[message.number] = _asked(message.question, is_bare, 500 if is_in_hand else 160)
         asked = self._questions[message.number]
-        return f'\n(In reply to the assistant\'s "{asked}")' if asked else ""
+        return f'\n(That followed the assistant\'s "{asked}")' if asked else ""
 
 
 def _asked(reply: str, is_bare: bool, limit: int) -> str:

@@ -35,9 +35,10 @@ def inline(text: str, limit: int, *, head: float = 0.65) -> str:
 
 def block(text: str, limit: int, *, head: float = 0.65) -> str:
     """Quote a text behind bars, which count towards the limit."""
-    quoted = _behind_bars(excerpt(text, limit, head=head))
-    if size(quoted) > limit + 10:
-        return _behind_bars(excerpt(text, limit * limit // size(quoted), head=head))
+    quoted = _behind_bars(excerpt(text, within := limit, head=head))
+    while size(quoted) > limit + 10 and within > 10:
+        within = within * limit // size(quoted)
+        quoted = _behind_bars(excerpt(text, within, head=head))
     return quoted
 
 

@@ -54,8 +54,7 @@ def brief(conversation: Conversation, origin: Origin, budget: int = RESCUE, asid
         raise InputError(
             f"A budget of {budget} bytes cannot hold this brief. Give a larger one, such as 2000."
         ) from None
-    summary = parts.summary(conversation, budget - size(above) - 2) if has_summary else ""
-    if summary and size(above) + size(summary) + 2 <= budget:
+    if has_summary and (summary := parts.summary(conversation, budget - size(above) - 2)):
         return above.removesuffix(f"{tail}\n") + f"{summary}\n\n{tail}\n"
     return above
 
@@ -65,6 +64,8 @@ def restored(conversation: Conversation, text: str) -> str:
     shown, total = messages.shown_in(text), conversation.count
     if not shown:
         return ""
+    if conversation.kept and shown < total:
+        return f"{shown:,} of your messages, beside those that the host kept"
     if not conversation.is_whole:
         return f"{shown:,} of your messages"
     if shown < total:
@@ -84,7 +85,8 @@ def _head(conversation: Conversation, origin: Origin, aside: str, *, quote: int)
     in_hand = conversation.in_hand if quote and conversation.unread_after is None else []
     for message in in_hand if len(in_hand) <= 3 else [in_hand[0], *in_hand[-2:]]:
         if size(message.text) <= quote:  # a part of a message could be an order without its condition
-            lines.append(f'Message {message.number}: "{inline(message.text, 4 * quote)}"')
+            stopped = ", whose turn was stopped" if message.stopped else ""
+            lines.append(f'Message {message.number}{stopped}: "{inline(message.text, 4 * quote)}"')
     return "\n".join(filter(None, [*lines, aside, *_source(conversation)]))
 
 
@@ -93,7 +95,7 @@ def _source(conversation: Conversation) -> list[str]:
     if conversation.unreadable:
         facts.append(f"Skipped as unreadable: {count(conversation.unreadable, 'line')}.")
     if conversation.begins_late:
-        facts.append("The conversation's start was not read, so earlier messages may be missing.")
+        facts.append("The conversation's start is missing, so the user may have typed more than is listed.")
     folder = f"Folder: {inline(conversation.folder, 200)}" if conversation.folder else ""
     branch = f"branch: {inline(conversation.branch, 100)}" if conversation.branch else ""
     return [" ".join(facts), ", ".join(filter(None, [folder, branch]))]

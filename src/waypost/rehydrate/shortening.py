@@ -19,7 +19,7 @@ _STRONG_CUES = r"(?i)\b(?:never|always|don['’]?t|do not|must|required|from now
 _PASTED = (
     r"\s*(?:\[?\d{1,4}[-/:]\d\d|\d+ +\||[$>+@<{}\[\]\"|│⎿─=]|//|at \S+ ?\(|File \"|\S+\.\w+[:(]\d+"
     r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS)\b|[\w.]*(?:[Ee]rror|Exception|[Ww]arning):)"
-    r"|(?: {4}|\t)\s*(?![-*•]|\d+\.)\S|.*[;{}]$"
+    r"|(?: {4}|\t)\s*(?![-*•]|\d+\.)\S|.*[;{}]$|.* [=!]= .*:$|\s*#  "
 )
 _SENTENCE_END = r"(?<=[.!?] )(?=[^a-z])|(?<=[。！？])"
 _GOES_ON = r"(?i)\s*(?:but|unless|except|only|otherwise|until|instead|however|if (?:so|not)|then)\b|\s*(?:ただし|但)"
@@ -56,6 +56,7 @@ class Shortener:
         self._parts = list(_parts(text, seen))
         seen.update(part.text.strip() for part in self._parts if len(part.text) > 40)
         self._sizes = [size(part.text) + 2 for part in self._parts]
+        self._leads = {part.lead for part in self._parts} - {0}
         last = len(self._parts) - 1
         # The first and last parts say what the rest is for. Among equals, those nearer an end go later.
         self._best_first = sorted(
@@ -68,6 +69,8 @@ class Shortener:
         room = limit
         for at in self._best_first:
             part = self._parts[at]
+            if at in self._leads and part.rank < Rank.CUE:  # it comes with an item of its list, or not at all
+                continue
             needed = ({at} if part.lead is None else {at, part.lead}) - chosen
             cost = sum(self._sizes[one] for one in needed)
             if cost <= room or (spared is not None and part.rank >= spared):

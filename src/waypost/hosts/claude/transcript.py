@@ -1,7 +1,9 @@
 """Claude Code's JSON Lines."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from waypost.conversation import find
@@ -37,7 +39,9 @@ _FOLLOWED = frozenset(("TaskCreate", "TaskUpdate", "ExitPlanMode", "AskUserQuest
 
 def events(source: Source) -> Iterator[Event]:
     rewinds = _rewinds(source)
-    return (_Rewound(rewinds) if rewinds else _Claude()).events(source.lines())
+    parent = re.search(r'[{,] ?"parentUuid": ?(.)', source.head(100_000))
+    start = [Event("continuation", 1)] if parent and parent[1] == '"' else []  # a conversation's first line has none
+    return chain(start, (_Rewound(rewinds) if rewinds else _Claude()).events(source.lines()))
 
 
 def _rewinds(source: Source) -> dict[str, str]:
