@@ -13,6 +13,7 @@ from host_records import (
     lines,
     of,
     opencode,
+    opencode_call,
     opened,
     queue,
     queued,
@@ -176,6 +177,15 @@ def test_a_heading_in_the_answers_is_not_the_user():
     ]
 
 
+def test_a_label_may_have_colour_or_a_space_that_does_not_break():
+    assert of("prompt", f"\x1b[1m# sam:\x1b[0m one\n\n{ANSWER}#\xa0sam: two\n\n{ANSWER}") == ["one", "two"]
+
+
+def test_an_opencode_command_with_no_exit_code_did_not_pass():
+    killed = opencode("assistant", opencode_call("1", "bash", {"command": "make test"}, exit=None))
+    assert of("result", {"info": {}, "messages": [killed]}, "ok") == [None]
+
+
 def test_speakers_that_are_in_doubt_are_not_guessed():
     assert {event.kind for event in opened(f"one\n\n{ANSWER}two\n\n{ANSWER}")} == {"unlabelled"}
 
@@ -228,6 +238,7 @@ Cancelled
 
 def test_specstorys_blocks_are_calls_or_nothing():
     assert told(SPECSTORY) == [("prompt", "Test it"), ("reply", "Running."), ("end", "interrupted")]
+    assert of("call", SPECSTORY.replace("\n", " \n")) == of("call", SPECSTORY)
     assert (of("call", SPECSTORY), of("result", SPECSTORY, "ok")) == (["make test", "a.py"], [False, True])
 
 

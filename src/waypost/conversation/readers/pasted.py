@@ -9,6 +9,7 @@ from waypost.conversation.events import Event
 from waypost.conversation.readers.source import DAMAGED, Source
 from waypost.conversation.readers.typed import CONTINUED_SUMMARY, INTERRUPTED, approved_plan, typed
 from waypost.errors import InputError
+from waypost.text import plain
 
 _HEAD = 2_000_000
 _BUTTONS = ("Try Again", "Continue", "Pause", "Cancel", "Enable", "Accept", "Retry", "Keep going", "Dismiss")
@@ -34,7 +35,12 @@ def checked_head(source: Source) -> str:
     good = sum(not line.isascii() for line in lines if DAMAGED not in line)
     if len(bad) > good or not text.strip(DAMAGED + " \n"):
         raise source.undecodable()
-    return text
+    return uncoloured(text)
+
+
+def uncoloured(text: str) -> str:
+    """Without the codes that a terminal's own copy has."""
+    return plain(text) if "\x1b" in text else text
 
 
 def lines_of(source: Source) -> tuple[list[str], list[int]]:
@@ -43,7 +49,7 @@ def lines_of(source: Source) -> tuple[list[str], list[int]]:
     damaged = [number for number, line in enumerate(lines, 1) if DAMAGED in line]
     for number in damaged:
         lines[number - 1] = lines[number - 1].replace(DAMAGED, "\ufffd")
-    return lines, damaged
+    return list(map(uncoloured, lines)), damaged
 
 
 def events(source: Source) -> Iterator[Event]:

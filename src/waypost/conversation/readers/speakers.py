@@ -98,8 +98,9 @@ def _labels(lines: list[str]) -> list[Turn]:
     for index, line in enumerate(lines):
         if not line or line[0] in " \t>" or (fenced[index] and not (loose and not lines[index - 1])):
             continue
+        start = line[:200].replace("\xa0", " ")  # a web page's copy has spaces that do not break
         for number, style in enumerate(styles):
-            if label := style.match(line):
+            if label := style.match(start):
                 found.append(Turn(index, label["name"].strip().lower(), number, line[label.end() :].strip()))
                 break
     return found

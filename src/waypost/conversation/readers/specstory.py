@@ -95,6 +95,7 @@ def _part(position: int, text: str) -> Iterator[Event]:
 
 def _call(position: int, text: str) -> Iterator[Event]:
     id, name = str(position), between(text, _TOOL, "**") or between(text, 'data-tool-name="', '"')
+    text = "\n".join(map(str.rstrip, text.split("\n")))
     body = text.partition(f"{name}**")[2].removeprefix("</summary>")
     body = body.rstrip().removesuffix(_CLOSES).rstrip().removesuffix("</details>").strip()
     given, output = _given_and_output(body)

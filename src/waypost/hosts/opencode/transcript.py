@@ -76,7 +76,9 @@ def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
     if state["status"] == "error" and text.removeprefix("Error: ").startswith("The user rejected permission"):
         yield from tools.refused(position, at, id, text.partition("following feedback:")[2])
         return
-    ok = state["status"] == "completed" and succeeded(obj(state.get("metadata")).get("exit")) is not False
+    ok = state["status"] == "completed" and succeeded(
+        obj(state.get("metadata")).get("exit", 0)
+    )  # null if it was killed
     yield Event("result", position, text, at, id, ok=ok)
     if name == "question":
         for question, answer in tools.quoted_answers(text):
