@@ -146,6 +146,12 @@ def test_a_plan_is_in_hand_only_until_its_turn_ends():
     assert "approved in an earlier turn" in later
 
 
+def test_the_message_in_hand_comes_with_the_choices_that_it_followed():
+    chat = Chat().person("Speed it up").assistant("Which do you prefer?\n1. An index\n2. A cache")
+    text = told_of(chat.person("The second, " + "and keep the old path working " * 5))
+    assert "Which do you prefer? 1. An index 2. A cache" in section(text, MESSAGES)
+
+
 def test_a_side_question_does_not_replace_the_job():
     chat = Chat().person("Say hello").assistant("Hello.").person("Port billing").edit("a.py")
     assert "The turn in hand is messages 2 to 3. It did NOT finish" in told_of(chat.person("What time is it?"))

@@ -185,7 +185,8 @@ class _Writer:
             return ""
         is_bare = len(message.text) <= _BARE_CHARS or message.is_assent
         is_in_hand = message.number in self._listing.in_hand
-        if not (is_bare or (len(message.text) <= _SHORT_CHARS and (form.all_questions or is_in_hand))):
+        longest = 3 * _SHORT_CHARS if is_in_hand else _SHORT_CHARS if form.all_questions else 0
+        if not is_bare and len(message.text) > longest:
             return ""
         if message.number not in self._questions:
             self._questions[message.number] = _asked(message.question, is_bare, 500 if is_in_hand else 160)
