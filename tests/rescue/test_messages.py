@@ -82,6 +82,17 @@ def test_a_condition_is_never_cut_from_its_order(gap, budget):
     assert order in text.replace("\n| ", "\n")
 
 
+def test_where_not_all_orders_fit_they_still_come_before_other_long_messages():
+    orders = [f"Never change table {number} of the ledger without asking first." for number in range(90)]
+    text = told(typed("\n".join(orders), *(prose(topic, 90) for topic in ("parser", "lexer", "linker")), "Go on"))
+    assert text.count("Never change") > 1.5 * text.count("which reads rows")
+
+
+def test_lines_that_a_later_long_message_repeats_are_given_once():
+    text = told(typed(prose("parser", 40), f"Again:\n{prose('parser', 60)}\n{prose('lexer', 60)}"))
+    assert text.count("The parser has part 1,") == 1
+
+
 def test_each_gap_is_marked_where_it_is():
     listed = section(told(typed(*(f"Look at handler {number}" for number in range(900)))), MESSAGES)
     shown, gaps = re.findall(r"(?m)^\[\d+\] ", listed), re.findall(r"\((\d+) left out\.\)", listed)

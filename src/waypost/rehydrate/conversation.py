@@ -11,7 +11,7 @@ from waypost.rehydrate.messages import Listing
 from waypost.rehydrate.quoting import block, inline
 from waypost.text import count, size
 
-_MOST_TODOS = 40
+_MOST_TODOS, _MOST_CLOSED = 30, 10
 _MARKS = {"open": "[ ]", "active": "[in progress]", "done": "[x]", "skipped": "[dropped]"}
 _NEXT_HEADING = r"(?=^(?:#|\**\d+\. \**[A-Z][\w ]+\**:)|\Z)"
 # A summary ends with orders that were meant for the turn in which it was written.
@@ -146,7 +146,8 @@ def _todos(conversation: Conversation, command: str) -> Section:
     is_old = conversation.todos_after < conversation.count
     if is_old and all(todo.status in ("done", "skipped") for todo in todos):
         todos = ()
-    kept = sorted(range(len(todos)), key=lambda at: todos[at].status in ("done", "skipped"))[:_MOST_TODOS]
+    closed = [at for at, todo in enumerate(todos) if todo.status in ("done", "skipped")]
+    kept = [*sorted(set(range(len(todos))) - set(closed))[:_MOST_TODOS], *closed[::-1][:_MOST_CLOSED]]
     items = [f"- {_MARKS[todos[at].status]} {inline(todos[at].text, 200)}" for at in kept]
     age = f", last changed {count(conversation.count - conversation.todos_after, 'message')} ago" if is_old else ""
     heading = f"The assistant's own to-do list{age}"

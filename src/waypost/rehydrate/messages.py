@@ -57,7 +57,7 @@ def listed(listing: Listing, room: int, most: int) -> str:
             (_Form(spared=Rank.CUE, all_questions=False), _LEAST_BYTES, room),
             (_Form(spared=Rank.CUE, all_questions=False), _LEAST_BYTES, most),
             (_Form(spared=Rank.STRONG_CUE, all_questions=False), _LEAST_BYTES, most),
-            (_Form(all_questions=False), _ORDINARY_CHARS // 2, most),
+            (_Form(all_questions=False), _LEAST_BYTES, most),
             (_Form(spared=Rank.STRONG_CUE, cuts_ordinary=True, all_questions=False), _LEAST_BYTES, most),
             (_Form(cuts_ordinary=True, all_questions=False), _LEAST_BYTES, most),
         ):
@@ -175,7 +175,10 @@ class _Writer:
             return text
         if number not in self._shorteners:
             self._shorteners[number] = Shortener(text, self._seen)
-        return self._shorteners[number].within(weight * form.limit, form.spared)
+        shortener = self._shorteners[number]
+        if form.spared is None:  # not all likely orders fit, so the room goes to where most of them are
+            weight += min(shortener.strong_cues // 2, 5)
+        return shortener.within(weight * form.limit, form.spared)
 
     def _question(self, message: Message, form: _Form) -> str:
         """The assistant's words before a short message, which may be what it answers."""

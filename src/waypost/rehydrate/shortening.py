@@ -54,8 +54,9 @@ class Shortener:
         """`seen` holds the lines of later messages, and gains this one's."""
         self._text = text
         self._parts = list(_parts(text, seen))
-        seen.update(part.text.strip() for part in self._parts if len(part.text) > 40)
+        seen.update(part.text.strip() for part in self._parts if len(part.text) > 10)
         self._sizes = [size(part.text) + 2 for part in self._parts]
+        self.strong_cues = sum(part.rank == Rank.STRONG_CUE for part in self._parts)
         self._leads = {part.lead for part in self._parts} - {0}
         last = len(self._parts) - 1
         # The first and last parts say what the rest is for. Among equals, those nearer an end go later.
@@ -66,17 +67,20 @@ class Shortener:
     def within(self, limit: int, spared: Rank | None) -> str:
         """Give about `limit` bytes, and more if the parts of the rank `spared` and above need it."""
         chosen: set[int] = set()
-        room = limit
+        room, is_short_of_room = limit, False
         for at in self._best_first:
             part = self._parts[at]
-            if at in self._leads and part.rank < Rank.CUE:  # it comes with an item of its list, or not at all
+            # A list's introduction comes with one of its items, or not at all.
+            if (at and part.rank == Rank.REPEATED) or (at in self._leads and part.rank < Rank.CUE):
                 continue
             needed = ({at} if part.lead is None else {at, part.lead}) - chosen
             cost = sum(self._sizes[one] for one in needed)
             if cost <= room or (spared is not None and part.rank >= spared):
                 chosen |= needed
                 room -= cost
-        if len(chosen) < len(self._parts) and room > max(limit * 0.8, limit - 100):  # it has no parts that small
+            else:
+                is_short_of_room = True
+        if is_short_of_room and room > max(limit * 0.8, limit - 100):  # it has no parts that small
             return excerpt(self._text, limit)
         shown = [
             part.text if at in chosen else f"{CUT}\n"
