@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from chats import Chat
 from support import REPOSITORY
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="peak memory is read with wait4")
@@ -15,6 +16,17 @@ def figures(name, *options):
     ran = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300)
     assert ran.stdout, ran.stderr
     return json.loads(ran.stdout)
+
+
+def test_a_conversation_is_cut_at_its_loss_and_scored_beside_the_summary(tmp_path):
+    chat = Chat().person("Port billing").assistant("Ported.").person("Never push").compact("They said: Never push")
+    folder = chat.person("Typed after the loss").save(tmp_path / "chats" / "a.jsonl").parent
+    (folder / "expected.json").write_text(json.dumps([{"file": "a.jsonl", "state": ["Ported.", "Never said"]}]))
+    got = figures("conversations.py", folder, "--briefs", tmp_path / "briefs")
+    assert got["messages"] == "2 of 2; where the host's summary can be read, 2 to its 1, of 2"
+    assert got["state"].startswith("1 of 2;")
+    assert not got["passed"]
+    assert "after the loss" not in (tmp_path / "briefs" / "a-3.md").read_text(encoding="utf-8")
 
 
 def test_every_checkpoint_is_synced():
