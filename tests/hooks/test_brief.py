@@ -1,5 +1,7 @@
 """A hook's brief: its size, its deadline, and the line that the user sees."""
 
+import json
+
 import pytest
 from chats import Chat
 
@@ -56,7 +58,7 @@ def test_messages_that_fit_the_hosts_room_are_all_there(host):
 def test_past_the_deadline_the_brief_has_the_task_and_the_last_messages(host, held, no_time):
     brief, line = compacted(host, long_chat())
     assert all(text in brief for text in (STEP_3, "Never push to main.", "Only the invoices.", "no time to read"))
-    assert line == "waypost restored task plan at step 3 of 7, and 1 of your messages."
+    assert line == "waypost restored task plan at step 3 of 7, and 2 of your messages."
 
 
 def test_an_ordinary_transcript_is_read_whole_however_late_it_is(host, no_time):
@@ -77,3 +79,18 @@ def test_a_fault_in_a_reader_does_not_cost_the_task(host, held, monkeypatch):
     assert STEP_3 in compacted(host, short_chat())[0]
     with open(failures.path(), encoding="utf-8") as log:
         assert "KeyError" in log.read()
+
+
+def test_the_deadline_holds_while_a_fork_reads_its_parent(host, held, no_time, tmp_path):
+    def write(id, texts, **meta):
+        said = [("event_msg", {"type": "user_message", "message": text}) for text in texts]
+        records = [("session_meta", {"id": id, **meta}), *said]
+        lines = (json.dumps({"timestamp": "2026-01-05T10:00:00Z", "type": t, "payload": p}) + "\n" for t, p in records)
+        path = tmp_path / f"rollout-2026-01-05T10-00-00-{id}.jsonl"
+        path.write_text("".join(lines))
+        return str(path)
+
+    write("parent", [f"Paste {number}: " + "words " * 20_000 for number in range(50)])
+    fork = write("chat-1", ["Only the invoices."], history_base={"thread_id": "parent", "end_ordinal_exclusive": 51})
+    brief = host("codex")("SessionStart", source="compact", transcript_path=fork)
+    assert all(text in brief for text in (STEP_3, "Only the invoices.", "no time to read"))

@@ -24,7 +24,9 @@ def test_a_goal_is_the_open_request_after_a_compaction(host):
         server.wait_for("turn/completed")
     (after,) = after_each_compaction([request for request in host.model.requests if request.kind == "agent"])
     (brief,) = briefs(after[0])
-    assert goal in brief
+    assert f"[2] {goal}" in brief
+    assert "Message 2 is a standing goal" in brief
+    assert "The turn in hand is message 2." in brief
     assert host.hooks_log == ""
 
 
@@ -39,5 +41,6 @@ def test_after_a_compaction_with_no_summary_the_brief_is_the_only_memory(host, c
     assert TYPED in before.text
     (brief,) = briefs(after)
     assert TYPED in brief
+    assert 'last commit: "Add the lexer"' in brief
     assert TYPED not in after.text.replace(brief, "")
     assert host.hooks_log == ""

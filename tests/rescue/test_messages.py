@@ -176,7 +176,10 @@ def test_a_goal_stays_open_from_turn_to_turn_until_it_ends():
 
 
 def test_past_the_deadline_the_brief_has_the_last_messages_and_claims_nothing():
-    chat = Chat().person("Port billing").assistant("Ported.").person("Write the docs").assistant("Written.")
+    chat = Chat().person("Port billing")
+    for number in range(1100):
+        chat.shell(f"cat {number}.log")
+    chat.assistant("Ported.").person("Write the docs").assistant("Written.")
     text = brief(loaded(chat, deadline=0), Origin("a host", "", own=True))
     assert "Write the docs" in text
     assert "no time to read" in text

@@ -1,7 +1,6 @@
 """Finds the conversation that a call is about, and loads it."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from importlib import import_module
@@ -11,12 +10,13 @@ from waypost.conversation import find, saved_prompts
 from waypost.conversation.conversation import OUT_OF_TIME, Conversation
 from waypost.conversation.events import Event, Location
 from waypost.conversation.read import Transcript, read
-from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.source import OutOfTimeError, Source, require_time
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.rehydrate.rescue import Origin
 
 _LAST_BYTES = 4_000_000
+_ALWAYS_READ_EVENTS = 2000
 
 
 class LoadedTranscript(NamedTuple):
@@ -37,7 +37,7 @@ def load(
 
     At the `deadline`, a value of `time.monotonic`, reading skips to the transcript's last lines.
     """
-    transcript = read(location, encoding=encoding)
+    transcript = read(location, encoding=encoding, deadline=deadline)
     events: Iterable[Event] = transcript if deadline is None else _until(deadline, transcript, location)
     if location.id and (saved := saved_prompts.load(location.id)):
         events = saved_prompts.merged(events, saved)
@@ -47,14 +47,17 @@ def load(
 
 
 def _until(deadline: float, transcript: Transcript, location: Location) -> Iterator[Event]:
-    reached = ""
-    for event in transcript:
-        if time.monotonic() >= deadline:
-            yield Event("unreadable", event.position, name=OUT_OF_TIME)
-            yield from (later for later in _last_events(location, transcript.format) if later.at > reached)
-            return
-        reached = event.at or reached
-        yield event
+    reached, position = "", 0
+    try:
+        for number, event in enumerate(transcript):
+            if number >= _ALWAYS_READ_EVENTS:  # a database has no lines, at which the source would stop
+                require_time(deadline)
+            reached, position = event.at or reached, event.position
+            yield event
+    except OutOfTimeError:
+        yield Event("unreadable", position, name=OUT_OF_TIME)
+        last = _last_events(location, transcript.format)
+        yield from (later for later in last if later.at > reached)
 
 
 def _last_events(location: Location, name: str) -> list[Event]:
@@ -64,8 +67,8 @@ def _last_events(location: Location, name: str) -> list[Event]:
     if not format or location.path == "-":
         return []
     with suppress(OSError, InputError), open(location.path, "rb") as file, closing(Source(location.path, None)) as end:
-        if file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0)):
-            file.readline()
+        file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+        file.readline()  # a part of a line, or a header, which may point to a fork's long parent
         end.replace(line.decode(errors="replace") for line in file)
         return list(getattr(import_module(format.module), format.function)(end))
     return []

@@ -6,7 +6,7 @@ from importlib import import_module
 from itertools import islice
 
 from waypost.conversation.events import Event, Location
-from waypost.conversation.readers.source import Source
+from waypost.conversation.readers.source import OutOfTimeError, Source
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.hosts.registry import Format
@@ -34,20 +34,25 @@ class Transcript:
         return self._events
 
 
-def read(location: Location, *, encoding: str | None = None) -> Transcript:
+def read(location: Location, *, encoding: str | None = None, deadline: float | None = None) -> Transcript:
     """Open the transcript at `location`, where the path "-" is standard input. Raises InputError if it is not one."""
-    stream = _stream(location, encoding)
+    stream = _stream(location, encoding, deadline)
     # Started here, so that a bad file fails now, and so that the file is closed even if no event is ever asked for.
     return Transcript(next(stream).name, stream)
 
 
-def _stream(location: Location, encoding: str | None) -> Iterator[Event]:
+def _stream(location: Location, encoding: str | None, deadline: float | None) -> Iterator[Event]:
     """An event that only names the format, then the transcript's own."""
     source = None
     try:
         source = Source(location.path, encoding, location.id)
         format = _detect(source)
-        events = getattr(import_module(format.module), format.function)(source)
+        events: Iterable[Event]
+        source.deadline = deadline
+        try:
+            events = getattr(import_module(format.module), format.function)(source)
+        except OutOfTimeError:  # in a reader's first pass; the caller learns of it with the first event
+            events = _out_of_time()
         yield Event("unlabelled", 0, name=format.name)
         for event in events:
             coloured = event.kind == "result" and "\x1b" in event.text
@@ -62,6 +67,11 @@ def _stream(location: Location, encoding: str | None) -> Iterator[Event]:
     finally:
         if source:
             source.close()
+
+
+def _out_of_time() -> Iterator[Event]:
+    yield from ()
+    raise OutOfTimeError
 
 
 def _detect(source: Source) -> Format:

@@ -15,11 +15,9 @@ from waypost.hosts import registry
 from waypost.model import Finding, Position, shell_word
 from waypost.rehydrate import notices, rescue
 from waypost.rehydrate.position import place
-from waypost.system import disk
 from waypost.task import Task
 
 _RECENT_SECONDS = 3 * 86400
-_ALWAYS_READ_BYTES = 4_000_000  # a busy machine must not cost an ordinary conversation its messages
 _COMPACTED = Finding("compacted", "The host has just cut down your context, so your memory of this task may be wrong.")
 
 
@@ -108,7 +106,7 @@ def _rescue_offer(project: Project, event: HookEvent, *, cleared: bool) -> str:
             continue
         if time.time() - location.modified >= _RECENT_SECONDS:
             return ""
-        loaded = _load(location, event)
+        loaded = loading.load(location, deadline=event.deadline)
         if loaded.conversation.latest:
             died = loaded.conversation.turn != "finished" and loaded.conversation.unread_after is None
             return notices.rescue_offer(loaded.origin, cleared=cleared) if cleared or died else ""
@@ -145,12 +143,7 @@ def _conversation_of(host: str, event: HookEvent) -> Conversation | None:
         location = by_id(event.who, host)
     if location:
         try:
-            return _load(location, event).conversation
+            return loading.load(location, deadline=event.deadline).conversation
         except Exception as error:  # hosts change their formats, so a reader may fail in any way
             failures.log(f"{host} transcript", error)
     return loading.from_saved_prompts(event.who)
-
-
-def _load(location: Location, event: HookEvent) -> loading.LoadedTranscript:
-    is_large = disk.stamp(location.path).size > _ALWAYS_READ_BYTES
-    return loading.load(location, deadline=event.deadline if is_large else None)

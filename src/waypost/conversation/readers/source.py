@@ -3,6 +3,7 @@
 import codecs
 import io
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -16,7 +17,12 @@ WHOLE_LIMIT = 200_000_000
 # Stands for bytes that did not decode. JSON forbids control characters, so such a line fails to parse at no extra cost.
 DAMAGED = "\x1a"
 _BLOCK = 1 << 18
+_ALWAYS_READ_CHARS = 4_000_000  # a busy machine must not cost an ordinary conversation its messages
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
+
+
+class OutOfTimeError(Exception):
+    """The deadline for reading has passed."""
 
 
 class Source:
@@ -27,6 +33,7 @@ class Source:
 
     def __init__(self, path: str, encoding: str | None, id: str = "", limit: int = sys.maxsize) -> None:
         self.path, self.id = path, id
+        self.deadline: float | None = None  # by time.monotonic; after it, `lines` raises OutOfTimeError
         self.name = "Standard input" if path == "-" else path
         codecs.register_error("waypost-damaged", _mark)
         self._open_as_text(_unpacked(_open(path), self.name, limit), encoding)
@@ -45,7 +52,10 @@ class Source:
         """Each line with its newline. One that is past the limit is replaced by DAMAGED."""
         self._text.seek(self._beginning)
         pieces = iter(partial(self._text.readline, LINE_LIMIT), "")
+        read = 0
         for line in pieces:
+            if self.deadline is not None and (read := read + len(line)) > _ALWAYS_READ_CHARS:
+                require_time(self.deadline)
             if len(line) == LINE_LIMIT:
                 while len(line) == LINE_LIMIT and line[-1] != "\n":
                     line = next(pieces, "")
@@ -95,6 +105,11 @@ class Source:
         return InputError(
             f"{self.name} is not {self.encoding} text. Name its encoding, as in --encoding cp1252 or --encoding cp932."
         )
+
+
+def require_time(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise OutOfTimeError
 
 
 def _mark(error: UnicodeError) -> tuple[str, int]:

@@ -59,7 +59,7 @@ class _Inheritance:
     def __init__(self, source: Source) -> None:
         meta = obj(_header(source).get("payload"))
         self._path, self._base = source.path, {} if _is_subagent(meta) else obj(meta.get("history_base"))
-        self.is_fork = bool(self._base)
+        self.is_fork, self._deadline = bool(self._base), source.deadline
         self._length, self._lost = 0, False  # known once the lines have been gone through
 
     def lines(self) -> Iterator[str]:
@@ -83,6 +83,7 @@ class _Inheritance:
             self._lost = True
             return
         parent = Source(path, None)
+        parent.deadline = self._deadline
         try:
             header = _header(parent)
             yield from self._lines(obj(obj(header.get("payload")).get("history_base")), visited | {path})
