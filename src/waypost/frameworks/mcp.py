@@ -71,7 +71,7 @@ def serve(task: str | None) -> None:
 
 def _tool(name: str) -> Callable[..., CallToolResult]:
     def run(call: Call, task: str = "", **arguments: Any) -> CallToolResult:
-        # Only Codex says which conversation a call is from.
+        # Few hosts say which conversation a call is from.
         conversation = str(dict(call.request_context.meta or {}).get("threadId") or "")
         caller = Caller.from_environment(task or None)._replace(conversation=conversation)
         arguments |= {key: value for key, value in environment_defaults().items() if arguments.get(key) == ""}
