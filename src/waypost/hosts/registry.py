@@ -59,6 +59,7 @@ class Host(NamedTuple):
     sample_compaction: tuple[tuple[str, dict[str, Any]], ...] = ()  # events and payloads; the last brings the brief
     session_variable: str = ""  # gives its shell the conversation's id
     session_priority: int = 0  # where one host runs inside another, the highest is taken for the caller
+    mcp_session_key: str = ""  # the key of an MCP request's `_meta` that gives the conversation's id
     marker_variable: str = ""  # tells its shell which host it is, though not which conversation
     project_variable: str = ""  # gives a hook the folder where the conversation began
     # The most that a hook's brief may take. No text has more characters than bytes, so a limit on either fits here.
@@ -94,3 +95,7 @@ def session_variables() -> list[str]:
 
 def project_variables() -> list[str]:
     return [host.project_variable for host in map(get, NAMES) if host.project_variable]
+
+
+def mcp_session_keys() -> list[str]:
+    return [host.mcp_session_key for host in map(get, NAMES) if host.mcp_session_key]

@@ -21,6 +21,7 @@ HOST = Host(
     sample_compaction=(("SessionStart", {"session_id": TEST_ID, "source": "compact"}),),
     session_variable="CODEX_THREAD_ID",
     session_priority=1,
+    mcp_session_key="threadId",
     brief_bytes=10_000,  # past 10,000 bytes, it cuts out the middle
     user_message_key="systemMessage",
     reports_forks=True,
