@@ -16,6 +16,7 @@ from waypost.api.project import Project
 from waypost.commands.call import CONVERSATION_VARIABLES, Caller, Reply, environment_defaults, of_brief
 from waypost.errors import InputError, Refused, WaypostError
 from waypost.frameworks import tools
+from waypost.hosts import registry
 from waypost.importing.plans.pipeline import is_pipeline
 from waypost.importing.plans.plan import MAX_PLAN_BYTES
 from waypost.importing.sources import opened
@@ -71,8 +72,8 @@ def serve(task: str | None) -> None:
 
 def _tool(name: str) -> Callable[..., CallToolResult]:
     def run(call: Call, task: str = "", **arguments: Any) -> CallToolResult:
-        # Few hosts say which conversation a call is from.
-        conversation = str(dict(call.request_context.meta or {}).get("threadId") or "")
+        meta = dict(call.request_context.meta or {})
+        conversation = str(next(filter(None, map(meta.get, registry.mcp_session_keys())), ""))
         caller = Caller.from_environment(task or None)._replace(conversation=conversation)
         arguments |= {key: value for key, value in environment_defaults().items() if arguments.get(key) == ""}
         try:
