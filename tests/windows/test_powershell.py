@@ -12,6 +12,7 @@ import pytest
 from waypost.hosts import registry
 from waypost.install import installer
 from waypost.install.setup import Scope
+from waypost.system import process
 
 HOSTS = ["claude", "codex", "copilot", "cursor", "gemini"]
 
@@ -25,7 +26,7 @@ def quiet_powershell(project, monkeypatch):
 def windows_lines(host, project):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
-        patch.setattr("waypost.system.process.git_bash", lambda: "")
+        patch.setattr(process, "git_bash", lambda: "")
         handlers = installer.setup(host, Scope(project, user=False)).hooks.handlers
     keys = ("powershell", "commandWindows", "command")
     return {event: next(handler[key] for key in keys if key in handler) for event, handler in handlers.items()}
