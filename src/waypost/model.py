@@ -26,7 +26,7 @@ LEASE_SECONDS = 1800.0
 SAVED_MESSAGES = "messages"  # in a task's local folder: those of the conversation that it was saved from
 MAX_OUTPUT_BYTES = 1 << 20
 
-_TAKE_A_WORKER = ("next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
+_TAKE_A_WORKER = ("add", "next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
 
 
 class Unit(NamedTuple):
@@ -53,6 +53,7 @@ class Unit(NamedTuple):
     schema: Any = None
     phase: str = ""
     """Pass it to `done` in a pipeline, where ids are unique only in their phase."""
+    added: bool = False  # it was given by command, and is in no plan
 
     @property
     def has_evidence(self) -> bool:
@@ -91,6 +92,7 @@ class Finding(NamedTuple):
     repair: str = ""  # what a repair does about it, told as done; empty where no repair can
     stops: bool = False  # no work can be recorded while it stands
     evidence: str = ""  # the end of a failed command's output
+    comes_first: bool = False  # an edit has changed what is next, so no unit may be ordered until it is taken in
 
     @property
     def remains(self) -> bool:
@@ -164,6 +166,7 @@ class SourceInfo(TypedDict, total=False):
     said: dict[str, Any]
     given: str
     files: dict[str, str]
+    own_steps: bool
 
 
 class Event(TypedDict, total=False):
@@ -195,6 +198,9 @@ class Event(TypedDict, total=False):
     rules: list[str]
     decisions: list[list[str]]
     phases: list[Any]
+    added: list[list[str]]
+    dropped: list[str]
+    said: str
 
 
 class CommandFormatter(NamedTuple):
@@ -244,6 +250,9 @@ class Position(NamedTuple):
     news: str = ""  # what the call that returned this position did
     decisions: tuple[str, ...] = ()  # those in force, oldest first
     shelved: bool = False
+    text: str = ""  # of `unit`, with its boxes as the plan has them now
+    criteria: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()  # the titles of the unfinished steps that replans have taken out
 
 
 class Brief(NamedTuple):

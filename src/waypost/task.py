@@ -88,22 +88,32 @@ class Task:
         id_field: str | None = None,
         encoding: str | None = None,
         format: str | None = None,
+        steps: Iterable[str] | None = None,
     ) -> "Task":
         """Make a task from the path of a plan or pipeline, an iterable of records, or a file of `records`.
 
+        Or give `steps` as texts, with any plan as their background; a `goal` alone is a task of one step.
         With `exist_ok`, a task of that name made from the same input is opened instead, so a script can be run again.
         """
         from waypost.importing import sources, start
 
         workspace = Workspace.find() if folder is None else Workspace.at(os.fspath(folder))
         given = _path_as_text(records if plan is None else plan)
-        if given is None or (plan is not None and records is not None):
+        if given is None and steps is None and goal:
+            steps = [goal]
+        if (given is None and steps is None) or (plan is not None and records is not None):
             raise InputError("A task is made from a plan or from records. Pass exactly one.")
         source: sources.Source
-        if isinstance(given, str) and records is None:
+        if steps is not None:
+            if records is not None or not isinstance(given, str | None):
+                raise InputError("A task has steps or records. Pass only one of the two.")
+            source = sources.given_steps(
+                workspace.project, [steps] if isinstance(steps, str) else steps, given, encoding
+            )
+        elif isinstance(given, str) and records is None:
             source = sources.read(workspace.project, given, section, encoding)
         else:
-            source = sources.RecordsSource(workspace.project, given, id_field, encoding, format)
+            source = sources.RecordsSource(workspace.project, given or (), id_field, encoding, format)
         spec = start.spec_of(source, goal, rules)
         return cls(start.start(workspace, name, source, spec, review=review, exist_ok=exist_ok))
 
@@ -114,11 +124,16 @@ class Task:
 
     # Externalize
 
-    def next(self, worker: str = "", *, lease: float = LEASE_SECONDS) -> Unit | None:
-        """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had."""
+    def next(self, worker: str = "", *, lease: float = LEASE_SECONDS, id: str | int | None = None) -> Unit | None:
+        """The unit to work on, or None when the task is complete. Raises Waiting if work is left and cannot be had.
+
+        With `id`, that unit comes next, out of turn if need be.
+        """
 
         def take(tx: Transaction) -> Unit | None:
             tx.require_workable()
+            if id is not None:
+                checkpoint.pick(tx, validate.unit_id(id))
             unit, _ = tx.hand_out(validate.seconds(lease))
             if not unit and not tx.state.complete:
                 now = tx.position(None)
@@ -127,11 +142,13 @@ class Task:
 
         return self.transact(take, worker=worker)
 
-    def hand_out(self, worker: str = "", *, lease: float = LEASE_SECONDS) -> Position:
+    def hand_out(self, worker: str = "", *, lease: float = LEASE_SECONDS, id: str | int | None = None) -> Position:
         """As `next`, but gives the whole position, whatever its state."""
 
         def take(tx: Transaction) -> Position:
             tx.require_workable()
+            if id is not None:
+                checkpoint.pick(tx, validate.unit_id(id))
             return tx.answer(lease=validate.seconds(lease))
 
         return self.transact(take, worker=worker)
@@ -206,21 +223,44 @@ class Task:
         """Accept a unit that is in review."""
         return self.transact(lambda tx: checkpoint.approve(tx, validate.unit_id(id), phase))
 
-    def note(self, text: str, *, worker: str = "") -> None:
-        """Say how far the unit in hand has got."""
+    def add(self, items: str | Iterable[str], *, after: str | int | None = None, worker: str = "") -> Position:
+        """Add steps that were found on the way, after that one or else at the end. A lone string is one step."""
+        from waypost.importing.adding import add_steps
+
+        texts = [validate.required(text, "step") for text in ([items] if isinstance(items, str) else items)]
+
+        def record(tx: Transaction) -> Position:
+            tx.require_workable()
+            before = None if after is None else tx.unit(tx.state.current, validate.unit_id(after))
+            ids = [step.id for step in add_steps(tx.state, texts, before)]
+            return tx.answer(f"Added as {'steps' if len(ids) > 1 else 'step'} {some(ids)}." if ids else "")
+
+        return self.transact(record, worker=worker)
+
+    def note(self, text: str, *, worker: str = "", keep: bool = False) -> None:
+        """Say how far the unit in hand has got. With `keep`, it is a fact that every later brief has too."""
         text = validate.required(text, "note")
 
         def record(tx: Transaction) -> None:
-            unit = tx.next_unit()
-            tx.state.record("note", phase=tx.state.current.name, unit=unit.id if unit else "", text=text)
+            unit, kept = tx.next_unit(), {"keep": True} if keep else {}
+            tx.state.record("note", phase=tx.state.current.name, unit=unit.id if unit else "", text=text, **kept)
 
         self.transact(record, worker=worker)
 
-    def decide(self, text: str, why: str = "") -> str:
-        """Record what was settled. Returns its id, for `retire`."""
+    def decide(self, text: str, why: str = "", *, replaces: str = "") -> str:
+        """Record what was settled, in place of the decision that it `replaces`, if any. Returns its id."""
         text, why = validate.required(text, "decision"), validate.optional(why, "reason")
         id = statement_id("decision", text)
-        self.transact(lambda tx: tx.state.record("decision", id=id, text=text, why=why))
+
+        def record(tx: Transaction) -> None:
+            old = tx.state.decisions.get(replaces)
+            if replaces and not old and not (tx.state.is_retired(replaces) and id in tx.state.decisions):
+                raise InputError(f"No decision in force has the id {replaces!r}. `{tx.commands('show')}` lists them.")
+            tx.state.record("decision", id=id, text=text, why=why)
+            if old and replaces != id:
+                tx.state.record("retire", id=replaces, text=old.text, by=id)
+
+        self.transact(record)
         return id
 
     def rule(self, text: str) -> str:
@@ -230,14 +270,15 @@ class Task:
         self.transact(lambda tx: tx.state.record("rule", id=id, text=text))
         return id
 
-    def retire(self, id: str) -> None:
-        """Record that a rule or decision no longer holds."""
+    def retire(self, id: str, *, said: str = "") -> None:
+        """Record that a rule or decision no longer holds, with the words in which the user `said` so, if any."""
+        words = {"said": said} if validate.optional(said, "quote") else {}
 
         def record(tx: Transaction) -> None:
             texts = tx.state.rules | {id: decision.text for id, decision in tx.state.decisions.items()}
             if id not in texts:
                 raise InputError(f"No rule or decision in force has the id {id!r}. `{tx.commands('show')}` lists them.")
-            tx.state.record("retire", id=id, text=texts[id])
+            tx.state.record("retire", id=id, text=texts[id], **words)
 
         self.transact(record)
 
@@ -252,15 +293,26 @@ class Task:
         section: str | None = None,
         same: Mapping[str, str] | None = None,
         dry_run: bool = False,
+        safe: bool = False,
+        said: str = "",
     ) -> "Replanned":
-        """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt."""
+        """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt.
+
+        With `safe`, as for an agent, an edit that takes something away is refused unless the user `said` so.
+        """
+        from waypost.importing.changes import NeedsTheUser
         from waypost.importing.replan import replan
 
-        given, pairs = _path_as_text(plan), dict(same or {})
-        # No retry, because the records may be readable only once.
-        return self.transact(
-            lambda tx: replan(tx.state, given, section, pairs, tx.recheck, dry_run=dry_run), retry=False
-        )
+        given, pairs, said = _path_as_text(plan), dict(same or {}), validate.optional(said, "quote")
+
+        def take_in(tx: Transaction) -> "Replanned":
+            try:
+                return replan(tx.state, given, section, pairs, tx.recheck, dry_run=dry_run, safe=safe, said=said)
+            except NeedsTheUser as edit:
+                message = f"Only the user's words allow this: {edit}. If they did not ask for it, undo the edit."
+            return tx.refuse(Finding("plan-changed", message, tx.commands("replan", options=edits.SAFE_WITH_WORDS)))
+
+        return self.transact(take_in, retry=False)  # the records may be readable only once
 
     # Recognize
 
@@ -268,8 +320,8 @@ class Task:
         """Where the task stands. Changes nothing."""
 
         def read(tx: Transaction) -> Position:
-            edited = [*edits.spec_edits(tx.state).values(), *edits.plan_edits(tx.state).findings]
-            return tx.position(tx.next_unit(), edited)
+            unit = tx.next_unit()
+            return tx.position(unit, [*edits.spec_edits(tx.state).values(), *edits.plan_edits(tx.state, unit).findings])
 
         return self.transact(read, "read", worker=worker)
 

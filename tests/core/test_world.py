@@ -19,7 +19,7 @@ def test_files_changed_since_the_checkpoint_are_named(committed):
     if committed:
         commit()
     finding = only(task.resume(), "unrecorded-work")
-    assert "README, src/tokenizer é.py. Step 2" in finding.message
+    assert "README, src/tokenizer é.py. That may be work on step 2" in finding.message
     run(finding.command)
     assert kinds(task.resume()) == []
 
@@ -127,7 +127,7 @@ def test_done_on_another_branch_says_so():
     repository()
     task = begin()
     git("switch", "-qc", "other")
-    assert "on branch main, but this is other" in task.done(1).news
+    assert "now on branch other, which continues main" in task.done(1).news
     assert "branch" not in task.done(2).news
 
 
@@ -169,16 +169,16 @@ def test_an_edit_is_named_but_not_quoted_until_it_is_accepted(kind, path, old, n
         assert Path(path).name in only(brief, kind).message
         assert "PLANTED" not in brief.text
         assert "Never push to main." in brief.text
-        assert "Ask the user to run `waypost replan`" in brief.text
+        assert ("waypost replan --safe" if path == "plan.md" else "Ask the user to run `waypost replan`") in brief.text
     run(only(brief, kind).command)
     assert "PLANTED" in task.resume().text
     assert kinds(task.check()) == []
 
 
-def test_a_changed_plan_is_reported_with_where_and_both_counts():
+def test_a_changed_plan_is_reported_with_what_happened_to_which_step():
     task = begin()
     edit("- [ ] 3. Lint the sources\n", "")
-    assert "first at step 3 (6 steps there, 7 accepted)" in only(task.check(), "plan-changed").message
+    assert "has changed: step 3 dropped." in only(task.check(), "plan-changed").message
 
 
 def test_renumbering_alone_is_a_change_of_plan():

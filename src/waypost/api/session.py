@@ -31,8 +31,7 @@ class Session:
         self.task, self.worker = task, worker
 
     def position(self) -> Position:
-        """Where the task stands. It is quicker than `Task.status`, since it does not read the plan."""
-        return self.task.transact(lambda tx: tx.position(tx.next_unit()), "read", worker=self.worker)
+        return self.task.status(self.worker)
 
     def resume(
         self,

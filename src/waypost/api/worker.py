@@ -71,6 +71,8 @@ class WorkerStore:
             found = position.outside_findings(state, self.name, units[0]) if units and log.kind == "step" else []
             if ids := [unit.id for unit in units if (lease := log.lease_of(unit)) and lease.worker != self.name]:
                 found.append(agent.interrupted(f"{log.kind} {some(ids)}"))
+            # `run` has warned that it leaves edits out, and its agents cannot take one in.
+            found = [finding._replace(comes_first=False) for finding in found]
             now = tx.position(units[0] if units else None, found)
             taken = self._assign(tx, now, units) if units else self._idle(log, now, allow, passed_over)
             if self._reviewed:

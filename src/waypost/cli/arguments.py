@@ -35,8 +35,8 @@ def build(name: str) -> tuple[Parser, Run]:
     run: Run = partial(_call, name)
     if name in _HOST_COMMANDS:
         run = getattr(import_module(f"waypost.cli.{_HOST_COMMANDS[name]}"), f"{name}_command")(parser)
-    elif add_arguments := globals().get(f"{name}_arguments"):
-        add_arguments(parser)
+    elif describe := globals().get(f"{name}_arguments"):
+        describe(parser)
     parser.add_argument("--task", metavar="NAME", help="which task, if there are several (or set WAYPOST_TASK)")
     parser.add_argument("--json", action="store_true", help="answer in JSON")
     return parser, run
@@ -60,6 +60,7 @@ def resume_arguments(parser: ArgumentParser) -> None:
 
 
 def next_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("id", nargs="?", help="work on this unit now, even out of turn")
     _add_worker(parser, lease=True)
 
 
@@ -77,12 +78,14 @@ def done_arguments(parser: ArgumentParser) -> None:
 
 def note_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text", help="what is done, what is left, and any job that is running")
+    parser.add_argument("--keep", action="store_true", help="it is a fact that outlasts this unit")
     _add_worker(parser)
 
 
 def decide_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text", help="what was settled")
     parser.add_argument("--why", default="", metavar="TEXT", help="the reason")
+    parser.add_argument("--replaces", default="", metavar="ID", help="the decision that no longer holds")
     _add_worker(parser)
 
 
@@ -119,6 +122,8 @@ def start_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--records", metavar="FILE", help="in place of a plan: CSV, TSV, JSONL, JSON or lines of text")
     parser.add_argument("--name", help="the task's name (default: from the file's)")
     parser.add_argument("--goal", metavar="TEXT", help="the goal; it replaces the plan's, and records need one")
+    explained = "a step; may be repeated. With a plan too, the plan is only background"
+    parser.add_argument("--step", action="append", default=[], metavar="TEXT", help=explained)
     parser.add_argument("--rule", action="append", default=[], metavar="TEXT", help="a standing order; may be repeated")
     parser.add_argument("--review", action="store_true", help="every finished unit waits for `waypost approve`")
     parser.add_argument("--dry-run", action="store_true", help="show what was understood, and make nothing")
@@ -127,6 +132,12 @@ def start_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--id-field", metavar="FIELD", help=explained)
     parser.add_argument("--format", choices=FORMATS, help="the records' format (default: told from the file)")
     parser.add_argument("--encoding", metavar="NAME", help="such as cp932 or cp1252 (default: UTF-8 or UTF-16)")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("text", help="the step; its first line is its title")
+    parser.add_argument("--after", metavar="ID", help="the step that it follows (default: the last)")
+    _add_worker(parser)
 
 
 def skip_arguments(parser: ArgumentParser) -> None:
@@ -206,10 +217,16 @@ def replan_arguments(parser: ArgumentParser) -> None:
     explained = "the task's step ID is the plan's step LABEL; ID= says that it is none of them"
     parser.add_argument("--same", action="append", default=[], type=_pair, metavar="ID=LABEL", help=explained)
     parser.add_argument("--dry-run", action="store_true", help="show the mapping, and change nothing")
+    explained = "for agents: refuse an edit that takes away a rule, a criterion, evidence or finished work"
+    parser.add_argument("--safe", action="store_true", help=explained)
+    parser.add_argument("--said", default="", metavar="WORDS", help="the user's own words that allow such an edit")
 
 
 def retire_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("id", help="the id of a rule or decision, as `waypost show` lists it")
+    parser.add_argument(
+        "--said", default="", metavar="WORDS", help="for agents: the clause in which the user withdrew it"
+    )
 
 
 def run_arguments(parser: ArgumentParser) -> None:

@@ -20,6 +20,7 @@ class Command(NamedTuple):
     summary: str
     access: Access = "none"  # so that a new command is not allowed until someone decides that it should be
     effect: Literal["reads", "idempotent", "appends"] = "idempotent"  # for MCP's hints
+    agents_option: str = ""  # without this first, the command is the user's call
 
 
 GROUPS = {
@@ -34,7 +35,14 @@ GROUPS = {
         "rescue": Command("Get a brief from a lost conversation. It needs no task.", "shell"),
     },
     "Steering a task": {
-        "start": Command("Make a task from a plan or from records.", "mcp"),
+        "start": Command("Make a task from a plan, from a goal and steps, or from records.", "mcp"),
+        "add": Command("Add a step that was found on the way.", "mcp"),
+        "replan": Command(
+            "Take in an edited plan, keeping finished work. An agent adds --safe.", "mcp", agents_option="--safe"
+        ),
+        "retire": Command(
+            "Withdraw a rule or decision. An agent quotes the user with --said.", "mcp", agents_option="--said"
+        ),
         "skip": Command("Record that a unit will not be done.", "frameworks"),
         "block": Command("Record that a unit waits for someone else.", "frameworks"),
         "reopen": Command("Unblock a unit, send it back from review, or have it done again.", "mcp"),
@@ -58,8 +66,6 @@ GROUPS = {
     },
     "The user's calls": {
         "approve": Command("Accept a unit that is in review."),
-        "replan": Command("Take in an edited plan or task.md, keeping finished work."),
-        "retire": Command("Record that a rule or decision no longer holds."),
         "run": Command("Work through the task with a fresh agent process for each unit."),
         "trust": Command("Allow the task's verify commands to run in this folder."),
     },
@@ -70,6 +76,11 @@ COMMANDS = {name: command for group in GROUPS.values() for name, command in grou
 def for_agents(way: Access) -> tuple[str, ...]:
     """Name the commands that agents are given in this way."""
     return tuple(name for name, command in COMMANDS.items() if command.access in _LEVELS[_LEVELS.index(way) :])
+
+
+def allowed_in_a_shell() -> list[tuple[str, ...]]:
+    """Give the words, after "waypost", with which each command on the hosts' allow-lists begins."""
+    return [(name, *COMMANDS[name].agents_option.split()) for name in for_agents("shell")]
 
 
 def function(name: str) -> Callable[..., "Reply"]:

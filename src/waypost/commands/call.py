@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, TextIO
 from waypost.api.project import Project
 from waypost.hosts import registry
 from waypost.model import Brief, Finding, Position, Unit
-from waypost.rehydrate.brief import reply
-from waypost.rehydrate.position import done_command
+from waypost.rehydrate.brief import acknowledgement, reply
+from waypost.rehydrate.position import done_command, edit_first
 from waypost.task import Task
 
 Id = str | int
@@ -25,6 +25,7 @@ class Caller(NamedTuple):
     assigned: tuple[str, ...] = ()  # the ids that `waypost run` gave this process, if it started it
     wants_json: bool = False
     open_task: Task | None = None  # a framework's tools are made for one task
+    is_tool: bool = False  # a model is calling through MCP or a framework, so it is never the user
 
     @classmethod
     def from_environment(cls, task_name: str | None, *, wants_json: bool = False) -> "Caller":
@@ -70,6 +71,12 @@ def of_position(position: Position, **more: Any) -> Reply:
     return Reply(reply(position), position_data(position) | more, position=position)
 
 
+def acknowledged(position: Position, news: str, **more: Any) -> Reply:
+    """Answer a call that changes nothing about the work in hand, in a line."""
+    position = position._replace(news=news)
+    return Reply(acknowledgement(position), position_data(position) | more, position=position)
+
+
 def of_brief(brief: Brief, code: int) -> Reply:
     return Reply(brief.text, position_data(brief.position) | {"brief": brief.text}, code)
 
@@ -104,7 +111,7 @@ def position_data(position: Position) -> dict[str, Any]:
         "rules": position.rules,
         "stale": position.stale,
         "message": position.news,
-        "command": done_command(position, unit) if unit else None,
+        "command": edit.command if (edit := edit_first(position)) else done_command(position, unit) if unit else None,
     }
 
 

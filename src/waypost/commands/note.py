@@ -1,8 +1,8 @@
-from waypost.commands.call import Caller, Reply, of_position
+from waypost.commands.call import Caller, Reply, acknowledged
 
 
-def note(caller: Caller, text: str, worker: str = "") -> Reply:
-    """Save how far the unit in hand has got, in case your context is lost."""
+def note(caller: Caller, text: str, worker: str = "", keep: bool = False) -> Reply:
+    """Save how far the unit in hand has got, in case your context is lost. With `keep`, it outlasts that unit."""
     task = caller.task()
-    task.note(text, worker=worker)
-    return of_position(task.status(worker)._replace(news="Recorded the note."))
+    task.note(text, worker=worker, keep=keep)
+    return acknowledged(task.status(worker), "Recorded the note.")

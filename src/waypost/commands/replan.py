@@ -10,16 +10,18 @@ def replan(
     caller: Caller,
     plan: str | None = None,
     section: str | None = None,
+    said: str = "",
     *,
+    safe: bool = False,
     same: Iterable[tuple[str, str]] = (),
     dry_run: bool = False,
 ) -> Reply:
-    """Take in an edited plan or task.md, and say which step became which."""
-    task = caller.task()
-    rows, changes = task.replan(plan, section=section, same=dict(same), dry_run=dry_run)
+    """Take in your edit to the plan. One that takes away a rule or finished work needs what the user `said`."""
+    task, safe = caller.task(), safe or caller.is_tool or bool(said)
+    rows, changes = task.replan(plan, section=section, same=dict(same), dry_run=dry_run, safe=safe, said=said)
     position = task.status()
     lines = ["Dry run: nothing was changed." if dry_run else f"Replanned task {task.name}."]
-    lines += [*map(_line, rows), *map(bullet, changes)]
+    lines += [*(_line(row) for row in rows if not safe or row.change != "kept"), *map(bullet, changes)]
     drops_finished_work = any(row.change == "removed" and row.status == "done" for row in rows)
     if drops_finished_work and any(row.change == "added" for row in rows):
         how = "add --same ID=LABEL" if dry_run else "record it with `waypost done ID`"

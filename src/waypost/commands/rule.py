@@ -1,4 +1,4 @@
-from waypost.commands.call import Caller, Reply, of_position
+from waypost.commands.call import Caller, Reply, acknowledged
 from waypost.rehydrate.brief import rules_warning
 
 
@@ -8,4 +8,4 @@ def rule(caller: Caller, text: str, worker: str = "") -> Reply:
     id = task.rule(text)
     position = task.status(worker)
     warning = rules_warning(position)
-    return of_position(position._replace(news=f"Recorded rule {id}. {warning}".strip()), id=id, warning=warning or None)
+    return acknowledged(position, f"Recorded rule {id}. {warning}".strip(), id=id, warning=warning or None)

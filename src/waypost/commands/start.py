@@ -29,16 +29,20 @@ def start(
     review: bool = False,
     section: str | None = None,
     id_field: str | None = None,
+    step: list[str] | None = None,
     *,
     dry_run: bool = False,
     format: str | None = None,
     encoding: str | None = None,
 ) -> Reply:
-    """Make a task from the path of a Markdown or JSON plan, or of a records file with a goal. It overwrites none."""
+    """Make a task from the path of a plan, from a goal and its steps, or from a records file with a goal."""
     project = Project.find()
-    if (plan is None) == (records is None):
+    if plan is None and records is None and goal and not step:
+        step = [goal]
+    if (plan is None and not step) == (records is None):
         raise InputError(
-            "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
+            "Name a plan (waypost start PLAN), a goal (waypost start --goal GOAL --step STEP ...) or records"
+            " (waypost start --records FILE --goal GOAL), but only one."
         )
     if records is not None and section:
         raise InputError("--section is for plans, and records have no sections. Leave it out.")
@@ -47,6 +51,8 @@ def start(
     source: Source
     if records is not None:
         source = RecordsSource(project.root, records, id_field, encoding, format)
+    elif step:
+        source = sources.given_steps(project.root, step, plan, encoding)
     else:
         source = sources.read(project.root, plan or "", section, encoding)
     spec = spec_of(source, goal, rule or ())
@@ -90,6 +96,8 @@ def _understood(source: Source, spec: TaskSpec, total: int, ends: list[Unit]) ->
     plan = source.plan if isinstance(source, PlanSource) else None
     by_status = Counter(statuses(source).values())
     stated = "".join(f", {number} already {status}" for status, number in by_status.items())
+    if source.info.get("own_steps") and not (plan and plan.background):
+        return  # the caller has just typed all of it
     yield f"Read {count(total, source.phases[0].kind)}{stated}: {one_line(source.reading, 600)}."
     for which, unit in zip(("first:", "last: "), ends, strict=False):
         yield f"  {which} {unit.id}  {one_line(unit.title)}"

@@ -16,7 +16,7 @@ def admit(tx: Transaction, log: PhaseLog, submitted: Outcome, *, early: bool) ->
         if not _is_retry(log, unit, latest, submitted):
             tx.refuse(agent.not_open(tx.state, log, latest, tx.worker), submitted, log)
         return unit, True
-    if finding := _out_of_turn(tx, log, unit, early=early):
+    if finding := out_of_turn(tx, log, unit, early=early):
         tx.refuse(finding, submitted, log)
     return unit, False
 
@@ -70,7 +70,7 @@ def _is_retry(log: PhaseLog, unit: Unit, recorded: Outcome, submitted: Outcome) 
     return straight_after and same and recorded.status in ("done", "review")
 
 
-def _out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> Finding | None:
+def out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> Finding | None:
     """Say why an open unit cannot be finished now, if it cannot."""
     worker, name = tx.worker, f"{log.kind.capitalize()} {unit.id}"
     if log is not tx.state.current:
@@ -86,6 +86,7 @@ def _out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> 
     if lease and worker and lease.bars(worker):
         message = f"{name} was offered by worker {worker}, but worker {lease.worker} has it now."
         return Finding("lease-lost", message, tx.commands("next"))
+    early = early or unit == tx.state.picked_unit(worker)
     if early or unit.index == log.cursor or (lease and (log.kind == "record" or unit.parallel)) or _in_turn(log, unit):
         return None
     first = next(ready_units(log, worker), None) or log.unit_at(log.cursor)

@@ -1,6 +1,6 @@
 """The operations that change a unit's status: done, skip, block, reopen and approve."""
 
-from waypost.core.admission import admit, resolve_phase
+from waypost.core.admission import admit, out_of_turn, resolve_phase
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError
 from waypost.externalize import baseline, inputs, worker_locks
@@ -41,12 +41,24 @@ def done(
         return Evidence.of(state, unit, submitted.output, tx.worker)
     outcome = _submitted_as(tx, log, submitted, "done")
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
-    moved = working_tree.move_message(state, tx.worker) if log.kind == "step" else ""
+    moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
     if submitted.reason:
         state.record("early", phase=log.name, unit=unit.id, reason=submitted.reason)
     _checkpoint_work(state, log, unit, outcome)
     message = _recorded(log, unit, outcome.status) + _tick(state, unit, outcome.status)
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
+
+
+def pick(tx: Transaction, id: str) -> None:
+    """Make a unit the caller's next, out of turn if need be."""
+    log = tx.state.current
+    unit = tx.unit(log, id)
+    if log.status_of(unit) != "open":
+        tx.refuse(agent.not_open(tx.state, log, log.outcome_of(unit), tx.worker))
+    if obstacle := out_of_turn(tx, log, unit, early=True):
+        tx.refuse(obstacle._replace(message=obstacle.message.replace("offered as done", "asked for")))
+    if unit != tx.next_unit():
+        tx.state.record("pick", phase=log.name, unit=id, rev=log.outcome_of(unit).rev, worker=tx.worker)
 
 
 def ids_in_range(log: PhaseLog, submitted: Outcome) -> list[str]:

@@ -5,17 +5,22 @@ from itertools import chain, islice, takewhile
 
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
-from waypost.model import FINISHED, Finding, Outcome, Position, State, Unit
+from waypost.importing import planfile
+from waypost.model import Finding, Outcome, Position, State, Unit
 from waypost.recognize import edits, evidence, working_tree
 from waypost.rehydrate.brief import BriefContext
 
 _MOST_BLOCKED_OR_SKIPPED = 10
-_EARLIER_NOTES = 5
 
 
 def next_unit(state: TaskState, worker: str) -> Unit | None:
     """The unit that this caller should work on now."""
-    return None if state.phase_to_open else next(ready_units(state.current, worker), None)
+    if state.phase_to_open:
+        return None
+    log, picked = state.current, state.picked_unit(worker)
+    if picked and not log.counts.review and not ((lease := log.lease_of(picked)) and lease.bars(worker)):
+        return picked
+    return next(ready_units(log, worker), None)
 
 
 def ready_units(log: PhaseLog, worker: str) -> Iterator[Unit]:
@@ -71,12 +76,15 @@ def describe(
         news=message,
         decisions=tuple([decision.text for decision in state.decisions.values()]),
         shelved=state.is_shelved,
+        text=_live_text(state, subject) if subject else "",
+        criteria=spec.criteria,
+        dropped=tuple(state.dropped_steps),
     )
 
 
 def outside_findings(state: TaskState, worker: str, unit: Unit | None, *, records: bool = False) -> list[Finding]:
     """Compare the task with the plan, the working tree and the evidence, short of running a verify command."""
-    plan = edits.plan_edits(state)
+    plan = edits.plan_edits(state, unit)
     return [
         *edits.spec_edits(state).values(),
         *plan.findings,
@@ -96,11 +104,17 @@ def brief_context(state: TaskState, position: Position) -> BriefContext:
             own.append(note.text)
         else:
             others.append(f"(during {note.unit}) {note.text}" if note.unit else note.text)
-    earlier, recent = others[-_EARLIER_NOTES:], list(log.recent())
-    last = next((unit for unit, _ in recent if log.status_of(unit) in FINISHED), None)
-    unit = position.unit
+    earlier, recent = others, list(log.recent())
+    last = next((unit for unit, _ in recent if log.status_of(unit) == "done"), None)
+    if not last and log.cursor and log.status_of(before := log.unit_at(log.cursor - 1)) == "done":
+        last = before
+    unit, plan = position.unit, planfile.followed(state) if state.background else None
+    to_come = [step for step in log.from_cursor() if log.status_of(step) == "open"] if log.kind == "step" else []
     return BriefContext(
-        last=last or (log.unit_at(log.cursor - 1) if log.cursor else None),
+        to_come=[step for step in to_come if step != unit],
+        background=plan.still_says(state.background) if plan else state.background,
+        kept_notes=state.kept_notes,
+        last=last,
         notes=own,
         earlier_notes=earlier,
         notes_beyond=state.note_count - len(own) - len(earlier),
@@ -109,6 +123,11 @@ def brief_context(state: TaskState, position: Position) -> BriefContext:
         outputs=recent[::-1],
         failure=state.failure_of(unit, log.outcome_of(unit).rev).cause if unit else "",
     )
+
+
+def _live_text(state: TaskState, unit: Unit) -> str:
+    plan = planfile.followed(state) if unit.text else None
+    return plan.live_text(unit) if plan else unit.text
 
 
 def _results_of(state: TaskState, log: PhaseLog) -> str:

@@ -29,15 +29,19 @@ def resume(
     losses: Sequence[Finding] = (),
     conversation: "Conversation | None" = None,
     is_new: bool = True,
+    is_loss: bool = True,
 ) -> Brief:
-    """Give the brief, and journal the loss if it `is_new`. `losses` is what the host has told us of it."""
+    """Give the brief, and journal the loss if it `is_new`. `losses` is what the host has told us of it.
+
+    Without `is_loss`, the caller is known to have lost nothing, so this does not count towards `stalled`.
+    """
     if not (tx.unwritable or tx.is_deferring):
         with suppress(OSError):  # the finding then stands, with its command
             _restore_spec_files(tx)
     # The brief is made first, so that a budget which is too small records nothing.
-    told = preview(tx, budget, losses=losses, conversation=conversation, is_new=is_new)
+    told = preview(tx, budget, losses=losses, conversation=conversation, is_new=is_new, is_loss=is_loss)
     if is_new and not tx.unwritable:
-        _record_loss(tx, told.position)
+        _record_resume(tx, told.position, is_loss=is_loss)
     return told
 
 
@@ -48,11 +52,12 @@ def preview(
     losses: Sequence[Finding] = (),
     conversation: "Conversation | None" = None,
     is_new: bool = False,
+    is_loss: bool = True,
 ) -> Brief:
     """Give the brief, and record nothing."""
     state, unit = tx.state, tx.next_unit()
     found = [*losses, *position.outside_findings(state, tx.worker, unit)]
-    found += agent.after_loss(state, unit, tx.worker, is_new=is_new)
+    found += agent.after_loss(state, unit, tx.worker, is_new=is_new) if is_loss else []
     if (phase := state.phase_to_open) and not tx.has_blocking_finding:
         found.append(Finding("phase-input", f"Phase {phase.name} has not read its input yet."))
     if error := tx.unwritable:
@@ -126,7 +131,7 @@ def _restore_spec_files(tx: Transaction) -> None:
         tx.report_repairs(unreadable.values())
 
 
-def _record_loss(tx: Transaction, now: Position) -> None:
+def _record_resume(tx: Transaction, now: Position, *, is_loss: bool) -> None:
     state = tx.state
     if now.unit and tx.worker:
         tx.lease([now.unit], LEASE_SECONDS)
@@ -141,6 +146,7 @@ def _record_loss(tx: Transaction, now: Position) -> None:
             unit=now.unit.id if now.unit else "",
             mark=state.progress_mark(tx.worker),
             findings=sorted({finding.kind for finding in now.findings}),
+            **({} if is_loss else {"loss": False}),
         )
     except OSError:
         if state.journal.appended == before:  # otherwise only a cache has failed

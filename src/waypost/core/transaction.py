@@ -11,7 +11,7 @@ from waypost.externalize.leases import Lease
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
 from waypost.model import Finding, FindingKind, Outcome, Position, Unit
-from waypost.recognize import agent, storage
+from waypost.recognize import agent, edits, storage
 from waypost.rehydrate.brief import brief
 from waypost.system import checkout
 from waypost.system.disk import DiskError
@@ -142,6 +142,8 @@ class Transaction:
         """The position after an operation. With `lease`, its unit is handed out for that many seconds."""
         self.open_phases()
         unit, findings = (self.next_unit(), []) if lease is None else self.hand_out(lease)
+        if self.state.source.get("type") == "plan":
+            findings += edits.plan_edits(self.state, unit).findings
         return self.position(unit, findings, message)
 
     def refuse(self, reason: Finding, submitted: Outcome | None = None, log: PhaseLog | None = None) -> NoReturn:

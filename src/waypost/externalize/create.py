@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from waypost.errors import InputError
 from waypost.externalize import journal, outputs, taskfile, units
-from waypost.externalize.journal_state import stored_phase
+from waypost.externalize.journal_state import stored_phase, stored_steps
 from waypost.externalize.state import TaskState
 from waypost.externalize.store import lock
 from waypost.externalize.task_dir import TaskDir
@@ -27,9 +27,14 @@ def create(
     review: bool,
     source: SourceInfo,
     decisions: Sequence[tuple[str, str]],
+    background: str,
 ) -> bool:
     """Make a task, unless the name is taken. `first` is its first phase's units, and `statuses` those not open."""
-    facts = {"review": review, "source": source, "decisions": decisions}
+    facts: dict[str, object] = {"review": review, "source": source, "decisions": decisions}
+    if background:
+        facts["background"] = background
+    if source.get("own_steps"):
+        facts["added"] = stored_steps(first := list(first))
     directory.require_safe()
     with lock(directory, write=True):
         directory.workspace.make()

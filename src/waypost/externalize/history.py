@@ -18,7 +18,7 @@ from waypost.externalize.state import TaskState
 from waypost.model import STATUSES, Event, Outcome
 from waypost.system import jsonl
 
-_ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early")
+_ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early", "pick")
 KINDS = (*_ENTRIES, "replan", "phase", "stale", "failure", "repair", "shelve", "output", *STATUSES)
 _BLOCK = 1 << 16
 

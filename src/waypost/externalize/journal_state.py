@@ -1,9 +1,10 @@
 """What the journal adds up to: the accepted spec, the rules and decisions in force, the latest notes."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from waypost.model import Phase, TaskSpec, statement_id
+from waypost.model import Phase, TaskSpec, Unit, statement_id
 
 Entry = dict[str, Any]
 
@@ -24,6 +25,9 @@ class JournalState:
         self.decisions: dict[str, list[str]] = {}  # id: what, why
         self.notes: list[list[str]] = []  # phase, unit id, text
         self.note_count = 0
+        self.kept_notes: list[str] = []  # those that outlast their step
+        self.dropped: list[str] = []  # the titles of unfinished steps that replans took out
+        self.picked: dict[str, list[Any]] = {}  # worker: the phase, id and rev of the unit that it asked for
         self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
         self.gaps: list[str] = []  # those already repaired
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
@@ -71,6 +75,11 @@ class JournalState:
             case {"event": "retire", "id": str(id)}:
                 self.decisions.pop(id, None)
                 self.retired.append(id)
+            case {"event": "note", "text": str(text), "keep": True}:
+                self.kept_notes = [*(other for other in self.kept_notes[1 - NOTES_KEPT :] if other != text), text]
+                self.losses = 0
+            case {"event": "pick", "phase": str(name), "unit": str(id), "rev": int(rev)}:
+                self.picked[str(entry.get("worker", ""))] = [name, id, rev]
             case {"event": "note", "text": str(text)}:
                 self.notes = [*self.notes[1 - NOTES_KEPT :], [str(entry.get("phase")), str(entry.get("unit")), text]]
                 self.note_count += 1
@@ -82,6 +91,8 @@ class JournalState:
                 self.failures = dict(others) | {f"{name}/{id}": [rev, attempts, str(entry.get("message"))]}
             case {"event": "shelve"}:
                 self.shelved = True
+            case {"event": "resume", "loss": False}:
+                self.shelved = False
             case {"event": "resume"}:
                 self.losses = self.losses + 1 if entry.get("mark") == self.mark else 1
                 self.mark, self.shelved = entry.get("mark"), False
@@ -101,6 +112,8 @@ class JournalState:
         for phase, ids in entry.get("removed", {}).items():
             self.removed.setdefault(phase, []).extend(ids)
         self.stale = [name for name in self.stale if name != entry.get("refreshed")]
+        if _texts(dropped := entry.get("dropped", [])):
+            self.dropped += dropped
         self.staged = entry.get("staged", {})
         self.head |= {key: value for key, value in entry.items() if key in _HEAD}
 
@@ -113,7 +126,7 @@ class JournalState:
         self.retired = [other for other in self.retired if other != id]
 
 
-_HEAD = ("goal", "criteria", "rules", "phases", "source", "review")
+_HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
 
 
@@ -121,6 +134,10 @@ def stored_phase(phase: Phase) -> Entry:
     """Give a phase as the journal stores it, without the pipeline's fields that have their defaults."""
     optional = Phase._fields[4:]
     return {k: v for k, v in phase._asdict().items() if k not in optional or v != Phase._field_defaults[k]}
+
+
+def stored_steps(steps: Iterable[Unit]) -> list[list[str]]:
+    return [[step.id, step.title, step.text] for step in steps]
 
 
 def _phase(spec: Entry) -> Phase:

@@ -123,6 +123,10 @@ class PhaseLog:
         """Every readable output line, in the file's order."""
         return filter(None, map(outputs.parse, self.output_file.lines()))
 
+    def statuses_by_id(self) -> dict[str, Status]:
+        """The status of each id that has a line. Unlike `status_of`, it works where the units cannot be read."""
+        return {outcome.id: outcome.status for outcome in sorted(self.history(), key=lambda outcome: outcome.rev)}
+
     def last_line(self) -> tuple[str, int] | None:
         """The id and rev of the newest line."""
         return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
@@ -161,6 +165,10 @@ class PhaseLog:
         held = self._held() | {unit.index: lease for unit, lease in changes}
         self._leases = {place: lease for place, lease in held.items() if lease}
         self._lease_file.save(self._leases)
+
+    def restore_leases(self, leases: list[tuple[Unit, Lease]]) -> None:
+        """Give the units their leases again after a replan, or two workers could be handed one."""
+        self.set_leases([(now, lease) for unit, lease in leases if (now := self.find(unit.id))])
 
     def _held(self) -> dict[int, Lease]:
         if self._leases is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from waypost.externalize import taskfile, units
-from waypost.externalize.journal_state import stored_phase
+from waypost.externalize.journal_state import stored_phase, stored_steps
 from waypost.externalize.repair import move_aside
 from waypost.externalize.state import TaskState
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit
@@ -38,11 +38,22 @@ class StagedUpdate:
         phases: list[Phase],
         source: SourceInfo,
         removed: Mapping[str, list[str]],
-        decisions: Sequence[tuple[str, str]] = (),
+        **more: object,
     ) -> None:
+        """Commit a new spec and source. Those of `more` that are not empty go into the journal too."""
         for name, content in taskfile.rendered(self._state.name, spec, phases).items():
             disk.write(self._stage(name), [content])
-        self._commit(spec, phases, source=source, removed=removed, decisions=decisions)
+        self._commit(
+            spec,
+            phases,
+            source=source,
+            removed=removed,
+            **{key: value for key, value in more.items() if value or key == "background"},
+        )
+
+    def commit_added(self, phase: Phase, added: Sequence[Unit]) -> None:
+        """Commit more steps. The journal has them too, so that they survive damage to the units."""
+        self._commit(self._state.spec, [phase], added=stored_steps(added))
 
     def commit_refresh(self, fresh: Phase, removed: list[str]) -> None:
         """Commit one phase's new input. The user did not ask for that, so their edits stay as they are, unaccepted."""

@@ -84,6 +84,28 @@ class TaskState:
         return self.journal.state.note_count
 
     @property
+    def kept_notes(self) -> list[str]:
+        return self.journal.state.kept_notes
+
+    @property
+    def background(self) -> str:
+        """The plan's prose, as it was accepted."""
+        return str(self.journal.state.head.get("background") or "")
+
+    @property
+    def dropped_steps(self) -> list[str]:
+        """The titles of the unfinished steps that replans have taken out."""
+        return self.journal.state.dropped
+
+    def picked_unit(self, worker: str) -> Unit | None:
+        """The unit that this caller asked to work on out of turn, until its status changes."""
+        if worker not in self.journal.state.picked:
+            return None
+        (phase, id, rev), log = self.journal.state.picked[worker], self.current
+        unit = log.find(id) if phase == log.name else None
+        return unit if unit and log.outcome_of(unit).rev == rev and log.status_of(unit) == "open" else None
+
+    @property
     def stale_phases(self) -> list[str]:
         """The phases that must read their input again, because earlier work was reopened."""
         return self.journal.state.stale

@@ -12,9 +12,9 @@ from waypost.externalize.version import FileVersion
 from waypost.model import Unit
 from waypost.system import disk, jsonl
 
-_STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify")
+_STORED = ("title", "data", "text", "label", "group", "line", "box", "parallel", "writes", "verify", "added")
 _of_a_step = attrgetter(*(name for name in _STORED if name != "data"))
-_TYPES = {"data": object, "line": int, "parallel": bool, "writes": list}
+_TYPES = {"data": object, "line": int, "parallel": bool, "added": bool, "writes": list}
 _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
 _TITLE_CHARS = 80

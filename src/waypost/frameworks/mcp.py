@@ -77,10 +77,9 @@ def _tool(name: str) -> Callable[..., CallToolResult]:
         caller = Caller.from_environment(task or None)._replace(conversation=conversation)
         arguments |= {key: value for key, value in environment_defaults().items() if arguments.get(key) == ""}
         try:
-            if name == "start":
-                arguments |= {key: _in_project(arguments[key]) for key in ("plan", "records")}
-                if arguments["plan"]:
-                    _refuse_pipeline(arguments["plan"])
+            arguments |= {key: _in_project(arguments[key]) for key in ("plan", "records") if key in arguments}
+            if arguments.get("plan"):
+                _refuse_pipeline(arguments["plan"])
             return _result(tools.call(name, caller, arguments))
         except Refused as refusal:
             return _result(of_brief(refusal.brief, refusal.exit_code))

@@ -52,9 +52,9 @@ def call(name: str, caller: Caller, arguments: dict[str, Any]) -> Reply:
     given = {}
     for one in parameters(name):
         value = arguments.get(one.name)
-        if value or one.default is one.empty or one.name == "output" or (one.name == "id" and value == 0):
+        if value or one.default is one.empty or one.name == "output" or (one.name in ("id", "after") and value == 0):
             given[one.name] = value
-    return commands.function(name)(caller, **given)
+    return commands.function(name)(caller._replace(is_tool=True), **given)
 
 
 class Tools:
@@ -90,5 +90,5 @@ def _with_whole_unit(position: Position) -> str:
     text, unit = reply(position), position.unit
     if not unit:
         return text
-    lines = quoted(unit.text if unit.data is None else json.dumps(unit.data, ensure_ascii=False))
+    lines = quoted(position.text if unit.data is None else json.dumps(unit.data, ensure_ascii=False))
     return text if all(line in text for line in lines) else "\n".join([text, f"## The {position.kind} in full", *lines])

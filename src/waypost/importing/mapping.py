@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from waypost.externalize import units
 from waypost.externalize.phase_log import PhaseLog
-from waypost.importing.matching import match, only_gained
-from waypost.model import Outcome, Status, Unit
+from waypost.importing.matching import match, only_gained, same_title
+from waypost.model import FINISHED, Outcome, Status, Unit
 
 _MOST_ROWS = 1000
 
@@ -27,21 +27,24 @@ class Mapping:
 
     def __init__(self, log: PhaseLog, removed_before: list[str]) -> None:
         self._log = log
-        self._status: dict[str, Status] = {
-            outcome.id: outcome.status for outcome in sorted(log.history(), key=lambda o: o.rev)
-        }
+        self._status = log.statuses_by_id()
         self._used = set(removed_before)
         self._fresh = 0
         self.rows: list[Row] = []
         self.removed: list[str] = []
+        self.dropped: list[str] = []  # the titles of the removed steps that were not finished
         self.as_given = units.Digest()  # of the records, with the ids that they came with
         self.carried: list[Outcome] = []  # results to record again, under the new id of a step that lost its own
 
-    def steps(self, new: Sequence[Unit], same: dict[str, str]) -> list[Unit]:
+    def steps(self, new: Sequence[Unit], same: dict[str, str], added: Sequence[Unit] = ()) -> list[Unit]:
+        """Map a plan's steps. `added` are steps given by command, which stay even if the units have lost them."""
         # A merge of two replans lists a step once for each branch that moved it.
         old = list({(unit.id, unit.digest): unit for unit in self._log.units()}.values())
+        old += [step for step in added if not any(same_title(step, unit) for unit in old)]
+        own = [unit for unit in old if unit.added and not any(same_title(unit, step) for step in new)]
+        everything, old = old, [unit for unit in old if unit not in own]
         pairs = match(old, new, {id for id, status in self._status.items() if status != "open"}, same)
-        self._used.update(unit.id for unit in old)
+        self._used.update(unit.id for unit in everything)
         result: dict[str, Unit] = {}
         for at, step in enumerate(new):
             # Two branches that each added a step may have given both the same id.
@@ -55,7 +58,23 @@ class Mapping:
                 self.carried.append(outcome._replace(id=id))
             self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))
         self._remove({unit.id: unit.title for unit in old if unit.id not in result})
-        return list(result.values())
+        self.dropped = [row.title for row in self.rows if row.change == "removed" and row.status not in FINISHED]
+        steps = list(result.values())
+        for unit in own:
+            self._keep_added(unit, everything, steps)
+        return steps
+
+    def _keep_added(self, unit: Unit, old: list[Unit], steps: list[Unit]) -> None:
+        """Put a step that was given by command after the nearest step that it followed and that is still there."""
+        places = {step.id: place for place, step in enumerate(steps, 1)}
+        place = next((places[one.id] for one in reversed(old[: old.index(unit)]) if one.id in places), 0)
+        id, status = unit.id, self._status.get(unit.id, "open")
+        if id in places:  # two branches gave one id to different steps
+            id = self._unused(id)
+            if outcome := self._log.outcome_by_digest(unit):
+                self.carried.append(outcome._replace(id=id))
+        steps.insert(place, unit._replace(id=id))
+        self.rows.insert(place, Row("kept", id, id, status, unit.title))
 
     def records(self, new: Iterable[Unit], *, own_ids: bool) -> Iterator[Unit]:
         by_digest: dict[str, list[str]] = defaultdict(list)

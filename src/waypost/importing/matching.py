@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from waypost.errors import InputError
-from waypost.importing.plans.boxes import blanked
+from waypost.importing.plans.boxes import unboxed
 from waypost.model import Unit
 from waypost.text import one_line, some
 
@@ -32,6 +32,10 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
     matcher.pair_identical()
     matcher.refuse_uncertain()
     return matcher.pairs
+
+
+def same_title(one: Unit, other: Unit) -> bool:
+    return _title(one).casefold() == _title(other).casefold()
 
 
 def only_gained(old: Unit, new: Unit) -> bool:
@@ -147,7 +151,7 @@ def _anchors(total: int, matched: Pairs) -> list[int]:
 
 
 def _content(unit: Unit) -> Hashable:
-    return unit.title, blanked(unit.text), unit.group
+    return unit.title, unboxed(unit.text), unit.group
 
 
 def _wording(unit: Unit) -> Hashable:
@@ -164,7 +168,7 @@ def _title(unit: Unit) -> str:
 
 
 def _text(unit: Unit) -> tuple[str, ...]:
-    lines = (re.sub(_ITEM_NUMBER, "", line.strip()) for line in blanked(unit.text).split("\n"))
+    lines = (re.sub(_ITEM_NUMBER, "", line.strip()) for line in unboxed(unit.text).split("\n"))
     return tuple(filter(None, lines))
 
 

@@ -41,6 +41,17 @@ class PlanFile:
         line = self._line(unit)
         return bool(line and self._text.ticked(line))
 
+    def live_text(self, unit: Unit) -> str:
+        """A step's text, with each box ticked as it is in the plan now."""
+        return self._text.with_ticks(unit.text, unit.line if self.unchanged else self._line(unit))
+
+    def still_says(self, prose: str) -> str:
+        """Those paragraphs of the accepted prose that no edit has touched."""
+        if self.unchanged:
+            return prose
+        parts = prose.split("\n\n")
+        return "\n\n".join(part for part in parts if all(map(self._text.has, part.split("\n"))))
+
     def tick(self, unit: Unit, *, on: bool) -> None:
         line = self._line(unit)
         if edit := line and self._text.edit(line, tick=on):
@@ -70,3 +81,13 @@ def fingerprint(project: str, path: str) -> str:
 def spec_as_said(plan: Plan | TaskSpec) -> dict[str, Any]:
     """What a plan says of the spec, as the journal stores it for the next replan."""
     return {"goal": plan.goal, "criteria": [blanked(text) for text in plan.criteria], "rules": list(plan.rules)}
+
+
+def followed(state: TaskState) -> PlanFile | None:
+    """The plan that the task follows, if there is one that can be read."""
+    if state.source.get("type") != "plan" or not state.source.get("path") or is_refused(state):
+        return None
+    try:
+        return PlanFile(state.project, state.source)
+    except OSError:
+        return None

@@ -1,6 +1,6 @@
 """Takes in an edited plan, records file or task.md, and keeps the work that is finished."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
@@ -9,11 +9,11 @@ from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
 from waypost.importing import phase_input, planfile
+from waypost.importing.changes import NeedsTheUser, merged_spec, spec_changes, step_changes
 from waypost.importing.mapping import Mapping, Row
 from waypost.importing.phases import refresh
-from waypost.importing.plans.boxes import blanked
-from waypost.importing.sources import FALLBACK_GOAL, STDIN, PipelineSource, PlanSource, RecordsSource, Source
-from waypost.model import Phase, SourceInfo, TaskSpec, statement_id
+from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step
+from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
 
 _FIXED_ONCE_OPEN = ("name", "each", "id_field")
 
@@ -33,31 +33,51 @@ def replan(
     recheck: Callable[[], None],
     *,
     dry_run: bool,
+    safe: bool = False,
+    said: str = "",
 ) -> Replanned:
-    """Replan from the `given` source, or else the one that the task follows. `recheck` repairs what that orphans."""
-    log, said = state.logs[0], state.source.get("said", {})
+    """Replan from the `given` source, or else the one that the task follows. `recheck` repairs what that orphans.
+
+    A `safe` replan raises NeedsTheUser at an edit that takes something away, unless it has the words that they `said`.
+    """
+    log = state.logs[0]
     spec = taskfile.parse(state.file_content(taskfile.NAME))
     phases = [phase._replace(instructions=_instructions(state, phase.name)) for phase in state.phases]
     source, mapping = _source(state, given, section), Mapping(log, state.removed_ids(log.name))
     changes: list[str] = []
     decisions: list[tuple[str, str]] = []
+    needs_the_user: list[str] = []
+    background = state.background
     with StagedUpdate(state) as update:
         if isinstance(source, PipelineSource):
-            spec = _merged(spec, said, source)
+            spec = merged_spec(state, spec, source)
             phases = [_retitled(update, phase) for phase in _merged_phases(state.phases, phases, source.phases)]
         elif source and not log.readable and _restores(state, given, section):
             phases[0] = update.units(phases[0], source.units)
             changes.append("The units were written again, exactly as they were before the damage.")
         elif isinstance(source, PlanSource):
-            spec = _merged(spec, said, source)
-            phases[0] = update.units(phases[0], mapping.steps(source.units, same))
+            spec = merged_spec(state, spec, source)
+            steps, background = source.units, source.plan.background
+            if safe and log.readable:
+                found = step_changes(state, source, same)
+                steps, same, needs_the_user = found.steps, found.same, found.needs_the_user
+                changes += [_stays_finished(state, unit) for unit in found.reworded_finished]
+            phases[0] = update.units(phases[0], mapping.steps(steps, same, _added_steps(state)))
             decisions = [decision for decision in source.plan.decisions if _is_new(state, decision[0])]
         elif source:
             phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=bool(source.info["id_field"])))
             source.info["given"] = mapping.as_given.text
+        elif not log.readable:
+            phases[0] = update.units(phases[0], mapping.steps([], {}, _added_steps(state)))
         elif path := state.source.get("path"):
             changes.append(f"{path} is gone, so the task no longer follows it. To follow a file, name it.")
         changes += [*_phase_differences(state.phases, phases), *_differences(state.spec, spec)]
+        if safe and not said:
+            needs_the_user += spec_changes(state.spec, spec)[1]
+            if any(_phase_differences(state.phases, phases)) or (log.kind == "record" and mapping.removed):
+                needs_the_user.append("a change to the phases or the records")
+            if needs_the_user:
+                raise NeedsTheUser(", ".join(needs_the_user))
         if dry_run:
             return Replanned(mapping.rows, changes)
         followed: SourceInfo = source.info if source else {**state.source, "path": ""}
@@ -66,9 +86,18 @@ def replan(
         if source and (given is not None or inputs.was_named(state, state.source["path"])):
             inputs.allow(state.directory, source.info, source.phases)
         leases = log.leases()
-        update.commit_replan(spec, phases, followed, {log.name: mapping.removed}, decisions)
-    # Leases go by place, which a replan changes. Without them, two workers could be handed one unit.
-    state.logs[0].set_leases([(now, lease) for unit, lease in leases if (now := state.logs[0].find(unit.id))])
+        more = {"background": background} if background != state.background else {}
+        update.commit_replan(
+            spec,
+            phases,
+            followed,
+            {log.name: mapping.removed},
+            decisions=decisions,
+            dropped=mapping.dropped,
+            said=said,
+            **more,
+        )
+    state.logs[0].restore_leases(leases)
     for place in range(len(state.logs)):
         if not state.logs[place].readable:  # only in a pipeline, by now
             refresh(state, state.logs[place])
@@ -77,6 +106,22 @@ def replan(
         if unit := state.logs[0].find(outcome.id):
             state.checkpoint(state.logs[0], unit, outcome)
     return Replanned([_as_recorded(state.logs[0], row) for row in mapping.rows], changes)
+
+
+def _added_steps(state: TaskState) -> list[Unit]:
+    """The steps that were given by command, from the journal. They are needed only where the units are damaged."""
+    steps = []
+    for event in () if state.logs[0].readable else state.events():
+        for one in added if isinstance(added := event.get("added"), list) else ():
+            match one:
+                case [str(id), str(title), str(text)] if id not in state.removed_ids(state.logs[0].name):
+                    steps.append(own_step(id, f"{title}\n{text}"))
+    return steps
+
+
+def _stays_finished(state: TaskState, unit: Unit) -> str:
+    reopen = state.commands()("reopen", unit.id)
+    return f"Step {unit.id} was reworded and keeps its result. If the work does not fit the new words: `{reopen}`"
 
 
 def _is_new(state: TaskState, decision: str) -> bool:
@@ -111,7 +156,7 @@ def _source(state: TaskState, given: str | Iterable[Any] | None, section: str | 
             if known.get("type") == "pipeline":
                 return _followed_pipeline(state, given)
     if given is None:
-        if not log.readable:
+        if not log.readable and not known.get("own_steps"):
             raise InputError(
                 "The units have to be rebuilt from the plan or records. Name that file: waypost replan FILE"
             )
@@ -132,21 +177,6 @@ def _followed_pipeline(state: TaskState, path: str) -> PipelineSource:
         for opened in source.opened:
             inputs.require(state, opened)
     return source
-
-
-def _merged(spec: TaskSpec, before: dict[str, Any], source: PlanSource | PipelineSource) -> TaskSpec:
-    """Combine task.md's spec with what the plan has changed since it was last read."""
-
-    def merge(ours: Sequence[str], then: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
-        gone = {blanked(text) for text in then} - {blanked(text) for text in now}
-        added = [text for text in now if blanked(text) not in map(blanked, then)]
-        return tuple(dict.fromkeys([text for text in ours if blanked(text) not in gone] + added))
-
-    plan = source.spec
-    from_plan = spec.goal == before.get("goal") or (not before.get("goal") and spec.goal.startswith(FALLBACK_GOAL))
-    goal = plan.goal if plan.goal and from_plan else spec.goal
-    criteria = merge(spec.criteria, before.get("criteria", ()), plan.criteria)
-    return TaskSpec(goal, criteria, merge(spec.rules, before.get("rules", ()), plan.rules))
 
 
 def _differences(old: TaskSpec, new: TaskSpec) -> Iterator[str]:

@@ -18,6 +18,7 @@ from waypost.importing.plans.plan import Plan, Step
 from waypost.importing.records.record import Record
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit
 from waypost.system import jsonl
+from waypost.text import one_line
 
 STDIN = "-"
 FALLBACK_GOAL = "Finish the steps of"  # and then the name of a plan that states no goal
@@ -32,6 +33,19 @@ class PlanSource:
         self.spec, self.phases = TaskSpec(plan.goal, plan.criteria, plan.rules), [Phase("main", "step")]
         self.units = [_step_unit(step, text) for step in plan.steps]
         self.info: SourceInfo = {"type": "plan", "path": "", **(info or {}), "said": spec_as_said(plan)}
+
+    @classmethod
+    def of_steps(cls, steps: Iterable[str], background: str = "") -> "PlanSource":
+        """Make a plan of steps that were given as text."""
+        units = [own_step(str(number), validate.required(text, "step")) for number, text in enumerate(steps, 1)]
+        if not units:
+            raise InputError("The list of steps is empty. Give at least one.")
+        plan = Plan(
+            tuple(Step(unit.id, unit.title) for unit in units), reading="the steps given", background=background
+        )
+        source = cls(plan, info=SourceInfo(own_steps=True))
+        source.units = units
+        return source
 
     @classmethod
     def read(
@@ -116,6 +130,27 @@ def read(project: str, path: str, section: str | None, encoding: str | None) -> 
         if not path.lower().endswith((".csv", ".tsv", ".jsonl")):
             raise
         raise InputError(f"{error} For a file of records, use --records (in Python, records=).") from None
+
+
+def given_steps(project: str, steps: Iterable[str], path: str | None, encoding: str | None) -> PlanSource:
+    """Make a plan of these steps. The plan at `path`, if any, gives the goal, the rules and the background."""
+    if path is None:
+        return PlanSource.of_steps(steps)
+    from waypost.importing.plans.read import read_background
+
+    plan = read_background(_head(path), name=shown(path), encoding=encoding)
+    source = PlanSource.of_steps(steps, plan.background)
+    source.spec = TaskSpec(plan.goal, plan.criteria, plan.rules)
+    source.plan = source.plan._replace(decisions=plan.decisions)
+    return source
+
+
+def own_step(id: str, text: str) -> Unit:
+    """Make a step of a text. Its first line is the title."""
+    first, _, rest = text.partition("\n")
+    title = one_line(first)
+    rest = rest.strip() if title == first.strip() else text
+    return Unit(id, title, text=rest, digest=jsonl.digest(jsonl.encode([title, blanked(rest), ""])), added=True)
 
 
 def _head(path: str) -> bytes:

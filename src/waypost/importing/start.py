@@ -14,6 +14,7 @@ from waypost.externalize.store import Store, lock
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace, name_from, require_name
 from waypost.importing.phases import open_or_refresh
+from waypost.importing.plans.plan import Plan
 from waypost.importing.sources import FALLBACK_GOAL, PlanSource, RecordsSource, Source
 from waypost.model import Status, TaskSpec
 from waypost.system.disk import DiskError
@@ -43,11 +44,20 @@ def start(
     """Make the task, or with `exist_ok` make sure that the one of this name is the same."""
     stem = os.path.splitext(os.path.basename(str(source.info["path"])))[0]
     directory = TaskDir(workspace, name_from(stem or spec.goal) if name is None else require_name(name))
-    decisions = source.plan.decisions if isinstance(source, PlanSource) else ()
-    first, initial = source.units, statuses(source)
+    if name is None and not exist_ok:
+        directory = _past_complete_tasks(directory, source)
+    plan = source.plan if isinstance(source, PlanSource) else Plan(())
     try:
         made = create(
-            directory, spec, source.phases, first, initial, review=review, source=source.info, decisions=decisions
+            directory,
+            spec,
+            source.phases,
+            source.units,
+            statuses(source),
+            review=review,
+            source=source.info,
+            decisions=plan.decisions,
+            background=plan.background,
         )
     except OSError as error:
         raise DiskError(error) from error
@@ -66,6 +76,21 @@ def start(
     return directory
 
 
+def _past_complete_tasks(directory: TaskDir, source: Source) -> TaskDir:
+    """Number a name while a complete task of another plan has it, as when plan.md is used for the next job."""
+
+    def is_over(state: TaskState) -> bool:
+        if not isinstance(source, PlanSource) or not state.complete:
+            return False
+        return not source.info["path"] or state.source.get("fingerprint") != source.info.get("fingerprint")
+
+    stem, number = directory.name, 1
+    while directory.exists() and Store(directory).run(is_over, write=False):
+        number += 1
+        directory = TaskDir(directory.workspace, f"{stem}-{number}")
+    return directory
+
+
 def _begin(state: TaskState, source: Source) -> None:
     inputs.allow(state.directory, source.info, source.phases)
     # A pipeline's first phase may have no units.
@@ -80,6 +105,9 @@ def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
     known, directory = state.source, state.directory
     if isinstance(source, RecordsSource):
         same = known.get("given", state.phases[0].digest) == units.Digest(source.units).text
+    elif known.get("own_steps"):
+        first = next(state.events()).get("added")
+        same = first == [[step.id, step.title, step.text] for step in source.units]
     else:
         same = not known or known.get("path") == source.info["path"]  # an edited plan is a finding
     if not same:

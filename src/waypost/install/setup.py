@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from waypost.api.project import FOLDER_NAME
-from waypost.commands import for_agents
+from waypost.commands import allowed_in_a_shell
 from waypost.hosts.registry import Folder
 from waypost.install.edits import Edit
 from waypost.install.files import Drafts, Unusable, real
@@ -17,7 +17,7 @@ from waypost.install.settings import Settings
 SECONDS = 30
 SERVER = {"command": "waypost", "args": ["mcp"]}
 
-ROUTINE = for_agents("shell")
+ROUTINE = [" ".join(words) for words in allowed_in_a_shell()]
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,16 @@
 """Finds edits to the spec and to the plan that nobody has accepted yet. Findings name the file and never quote it."""
 
 import os
-from itertools import zip_longest
 from typing import NamedTuple
 
 from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile
 from waypost.externalize.state import TaskState
-from waypost.importing.planfile import PlanFile, fingerprint, is_refused, spec_as_said
-from waypost.importing.plans.boxes import blanked
-from waypost.importing.plans.plan import Step
+from waypost.importing.planfile import PlanFile, fingerprint, is_refused
 from waypost.model import Finding, Unit
 from waypost.text import some
 
+SAFE_WITH_WORDS = '--safe --said "<the user\'s own words that ask for it>"'
 _UNTIL_THEN = "Work from the accepted version, as given here, until the user accepts the edit."
 
 
@@ -43,8 +41,8 @@ def spec_edits(state: TaskState) -> dict[str, Finding]:
     return found
 
 
-def plan_edits(state: TaskState) -> PlanEdits:
-    """Compare the plan or pipeline on disk with the one that was accepted."""
+def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
+    """Compare the plan or pipeline on disk with the one that was accepted. `unit` is the next one."""
     source, log = state.source, state.logs[0]
     if source.get("type") == "pipeline":
         return PlanEdits(_pipeline_files(state), [])
@@ -56,24 +54,42 @@ def plan_edits(state: TaskState) -> PlanEdits:
         file = PlanFile(state.project, source)
     except OSError:
         return PlanEdits([] if state.complete else [_changed(state, "is gone")], [])
-    units = list(log.units())
-    waiting = [unit for unit in units if log.status_of(unit) == "open"]
-    ticked = [unit for unit in waiting if file.ticked(unit)]
+    waiting = [step for step in log.units() if log.status_of(step) == "open" and not step.added]
+    ticked = [step for step in waiting if file.ticked(step)]
     # A step with no box of its own is claimed by ticking all the boxes under it, which only the reader can tell.
-    if file.unchanged and not (file.has_ticks and any(not unit.box for unit in waiting)):
+    if file.unchanged and not (file.has_ticks and any(not step.box for step in waiting)):
         return PlanEdits([], ticked)
-    from waypost.importing.plans.read import read_plan
+    from waypost.importing.changes import merged_spec, spec_changes, step_changes
+    from waypost.importing.sources import PlanSource
 
     try:
-        now = read_plan(file.data, name=source["path"], section=source.get("section"), encoding=source.get("encoding"))
+        now = PlanSource.read(state.project, file.path, source.get("section"), source.get("encoding"), file.data)
     except InputError:
         return PlanEdits([_changed(state, "can no longer be read as a plan, and has to be mended first")], ticked)
-    if difference := _difference(now.steps, units):
-        return PlanEdits([_changed(state, difference)], ticked)
+    try:
+        steps = step_changes(state, now)
+    except InputError:  # `replan` says what is in doubt, and how to settle it
+        return PlanEdits([_to_take_in(state, ["which step is which is in doubt"], [], comes_first=True)], ticked)
     # Status words and JSON flags are claims too. One that was there before a reopen is not a new claim.
-    stated = [u for u in waiting if now.steps[u.index].status == "done" and (u.box or not log.outcome_of(u).rev)]
-    same = file.unchanged or spec_as_said(now) == source.get("said")
-    return PlanEdits([] if same else [_changed(state, "has a different goal, rules or success criteria")], stated)
+    done = {step.id for step in now.plan.steps if step.status == "done"}
+    stated = [one for one in waiting if steps.same[one.id] in done and (one.box or not log.outcome_of(one).rev)]
+    summary, needs_the_user = spec_changes(state.spec, merged_spec(state, state.spec, now))
+    if file.unchanged or not (steps.summary or summary):
+        return PlanEdits([], stated)
+    untouched = unit and (unit.added or unit.id == steps.first_open)
+    comes_first = bool(steps.summary) and not untouched and (bool(unit) or state.complete)
+    finding = _to_take_in(
+        state, steps.summary + summary, steps.needs_the_user + needs_the_user, comes_first=comes_first
+    )
+    return PlanEdits([finding], stated)
+
+
+def _to_take_in(state: TaskState, changes: list[str], needs_the_user: list[str], *, comes_first: bool) -> Finding:
+    message = f"The plan {state.source['path']} has changed: {', '.join(changes)}."
+    if needs_the_user:
+        message += f" Only the user's words allow this part: {', '.join(needs_the_user)}."
+    command = state.commands()("replan", options=SAFE_WITH_WORDS if needs_the_user else "--safe")
+    return Finding("plan-changed", message, command, comes_first=comes_first)
 
 
 def _refused(state: TaskState, path: str) -> Finding:
@@ -89,18 +105,6 @@ def _pipeline_files(state: TaskState) -> list[Finding]:
     changed = [path for path, accepted in files.items() if fingerprint(project, path) not in (accepted, "")]
     message = f"The pipeline differs from the version that was accepted, in {some(changed)}. {_UNTIL_THEN}"
     return [Finding("plan-changed", message, state.commands()("replan"))] if changed else []
-
-
-def _difference(steps: tuple[Step, ...], units: list[Unit]) -> str:
-    for step, unit in zip_longest(steps, units):
-        if not step or not unit or step.id != (unit.label or unit.id) or _substance(step) != _substance(unit):
-            where = f"at step {unit.id}" if unit else "after its last step"
-            return f"differs from the accepted one, first {where} ({len(steps)} steps there, {len(units)} accepted)"
-    return ""
-
-
-def _substance(step: Step | Unit) -> tuple[object, ...]:
-    return step.title, blanked(step.text), step.parallel, step.writes, step.verify
 
 
 def _changed(state: TaskState, how: str) -> Finding:

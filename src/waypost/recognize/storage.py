@@ -91,7 +91,10 @@ def _units_changed(state: TaskState, log: PhaseLog) -> Finding:
         f" {f'has {log.units_digest}' if log.units_digest else 'is missing or cannot be read'}:"
         " it was edited, cut short, or merged from two replans. No work can be recorded until it is rebuilt."
     )
-    command = state.commands()("replan", "" if state.source.get("path") else "FILE")
+    options = "" if state.source.get("path") or state.source.get("own_steps") else "FILE"
+    if not options and len(state.phases) == 1 and log.kind == "step":
+        options = "--safe"
+    command = state.commands()("replan", options=options)
     return Finding("conflict" if log.units_digest else "corrupt-line", message, command, stops=True)
 
 

@@ -14,8 +14,11 @@ def moved(state: TaskState, worker: str) -> list[Finding]:
     return [Finding("moved", message, state.commands()("check --repair"))] if message else []
 
 
-def move_message(state: TaskState, worker: str) -> str:
-    """Say how this folder or branch differs from that of the last checkpoint, if it does."""
+def move_message(state: TaskState, worker: str, *, by_the_step: bool = False) -> str:
+    """Say how this folder or branch differs from that of the last checkpoint, if it does.
+
+    `by_the_step` allows that the step being recorded made a branch, and then says nothing of going back.
+    """
     then, now = baseline.load(state.directory), tree.place(state.project)
     if not then or worker:  # workers are expected to be in different worktrees
         return ""
@@ -25,6 +28,13 @@ def move_message(state: TaskState, worker: str) -> str:
         back = f"cd {shell_word(then.folder)}" if os.path.isdir(then.folder) else ""
     elif then.branch and then.branch != now.branch:
         message = f"The work was being done on branch {then.branch}, but this is {now.branch or 'a detached HEAD'}."
+        if (
+            by_the_step
+            and now.branch
+            and then.commit
+            and tree.git(now.folder, "rev-list", "-1", f"HEAD..{then.commit}") == ""
+        ):
+            return f"The work is now on branch {now.branch}, which continues {then.branch}."
         back = f"git switch {shell_word(then.branch)}"
     else:
         return ""
@@ -44,8 +54,8 @@ def unrecorded(state: TaskState, worker: str, unit: Unit | None, ticked: list[Un
         found.append(Finding("unrecorded-work", f"{message} Look at the files of step {unit.id} before you redo it."))
     if files:
         message = (
-            f"Files have changed since the last checkpoint: {some(files)}. Step {unit.id} may be partly or wholly done."
-            " Look at them before you redo anything."
+            f"Files have changed since the last checkpoint: {some(files)}. That may be work on step"
+            f" {unit.id}, or other work. Look at them before you redo anything."
         )
         found.append(Finding("unrecorded-work", message, state.commands(worker)("done", unit.id)))
     return found

@@ -7,7 +7,7 @@ from waypost.errors import InputError
 from waypost.model import Brief, Outcome, Position, Unit
 from waypost.rehydrate import sections
 from waypost.rehydrate.budget import DEFAULT, Section, TooSmall, fit
-from waypost.rehydrate.position import closing, finding_line, sentences
+from waypost.rehydrate.position import closing, edit_first, finding_line, sentences
 from waypost.text import bullet, one_line, size
 
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
@@ -26,6 +26,9 @@ class BriefContext(NamedTuple):
     notes: Sequence[str] = ()  # on the unit in hand
     earlier_notes: Sequence[str] = ()
     notes_beyond: int = 0
+    kept_notes: Sequence[str] = ()
+    to_come: Sequence[Unit] = ()
+    background: str = ""
     decisions: Sequence[tuple[str, str]] = ()
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
@@ -67,9 +70,14 @@ def brief(
                 [*context.user_words, sections.failure(position, context.failure)],
                 skip_first=refused,
             ),
+            sections.steps_to_come(position, context.to_come),
+            sections.background(position, context.background),
             sections.decisions(position, decisions),
+            sections.newest_first(
+                "Facts that you noted", context.kept_notes, "facts", commands("log --only note --all")
+            ),
             Section(CRITERIA, list(map(bullet, context.criteria)), "success criteria", commands("show")),
-            earlier._replace(beyond=context.notes_beyond),
+            earlier._replace(beyond=context.notes_beyond, share=0.1),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
             *context.activity,
         ]
@@ -85,6 +93,14 @@ def reply(position: Position) -> str:
         return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 
     return _widest_that_fits(compose, DEFAULT)
+
+
+def acknowledgement(position: Position) -> str:
+    """Say only what was recorded, in which task, and what else the caller has to act on."""
+    unit = None if edit_first(position) else position.unit
+    where = f"is at {position.kind} {one_line(unit.id, 60)}" if unit else "has it"
+    lines = [f"{position.news} Task {position.task} {where}.", *map(finding_line, position.findings[:3])]
+    return "\n".join(lines) + "\n"
 
 
 def rules_warning(position: Position) -> str:
@@ -127,7 +143,7 @@ def _newest_decisions(position: Position) -> Section:
 
 def _ending(position: Position, budget: int) -> str:
     """Give the last lines. An agent with no memory has also forgotten how to guard against the next loss."""
-    if not position.unit or position.kind != "step" or budget < DEFAULT:
+    if not position.unit or edit_first(position) or position.kind != "step" or budget < DEFAULT:
         return closing(position)
     note = position.commands("note", "", '"<how far you got>"')
     decide = position.commands("decide", "", '"<what>" --why "<why>"')

@@ -3,7 +3,7 @@
 from waypost.model import Position, Unit
 from waypost.rehydrate import sections
 from waypost.rehydrate.budget import DEFAULT, fit
-from waypost.rehydrate.position import done_command, place
+from waypost.rehydrate.position import done_command, edit_first, place
 from waypost.rehydrate.rescue import Origin
 from waypost.text import one_line, some
 
@@ -11,6 +11,8 @@ PREFIX = "[waypost]"
 
 
 def next_unit(position: Position) -> str:
+    if edit := edit_first(position):
+        return f"{PREFIX} Task {position.task}: {edit.message} Before you go on with it, run: {edit.command}"
     if unit := position.unit:
         title = one_line(unit.title, 120)
         return (

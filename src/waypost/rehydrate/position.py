@@ -1,5 +1,7 @@
 """Where the task stands, in plain sentences, and the command to run next."""
 
+import re
+
 from waypost.model import Finding, Outcome, Position, Unit
 from waypost.text import count, one_line, some
 
@@ -7,6 +9,7 @@ from waypost.text import count, one_line, some
 USERS_CALLS = ("trust", "approve", "replan", "retire", "run", "install")
 # spec.py looks for these in a model's context.
 GOAL, NEXT = "Goal: ", "The next "
+_MOST_CRITERIA = 8
 
 
 def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
@@ -19,23 +22,34 @@ def sentences(position: Position, last: Unit | None, width: int) -> list[str]:
             f"Now stale, because earlier work was reopened: phase {some(list(position.stale))}."
             " Each is read again when its turn comes, and what has changed in it is done again."
         )
-    if unit := position.unit:
+    if edit := edit_first(position):
+        lines.append(f"{one_line(edit.message, 4 * width)} What comes next is known once that is taken in.")
+    elif unit := position.unit:
         lines += _ready(position, unit, width)
     elif position.state == "waiting":
         lines.append(_waiting(position, width))
     else:
-        lines.append("The task is complete. Do not redo any of it.")
+        lines += _complete(position, width)
     return lines
 
 
+def edit_first(position: Position) -> Finding | None:
+    """The edit to the plan that has to be taken in before any step is ordered, if there is one."""
+    return next((finding for finding in position.findings if finding.comes_first), None)
+
+
 def closing(position: Position) -> str:
+    if edit := edit_first(position):
+        return f"To take the edit in, run: {edit.command}"
     if unit := position.unit:
         return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
     if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
         return f"{'When the input is mended' if cause.stops else 'To go on'}, run: {position.commands('next')}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
-    return "Nothing is left to run. Tell the user" + (", and say what was skipped." if position.counts.skipped else ".")
+    left_out = [what for what, there in (("skipped", position.counts.skipped), ("dropped", position.dropped)) if there]
+    told = f"Tell the user, and say what was {' and '.join(left_out)}." if left_out else "Tell the user."
+    return f"Nothing is left to run. {told}"
 
 
 def done_command(position: Position, unit: Unit) -> str:
@@ -45,6 +59,12 @@ def done_command(position: Position, unit: Unit) -> str:
         else '--summary "<what you did>"'
     )
     return position.commands("done", unit.id, result)
+
+
+def box_mark(line: str) -> str:
+    """What is in the checkbox that a list item begins with: " ", "x", or "" if it has none."""
+    box = re.match(r"\s*(?:[-*+]|\d+[.)]) \[([ xX])\]", line) if "[" in line else None
+    return box[1].lower() if box else ""
 
 
 def place(position: Position, unit: Unit) -> str:
@@ -74,7 +94,7 @@ def finding_line(finding: Finding) -> str:
 
 
 def is_users_call(command: str) -> bool:
-    return command.startswith("waypost ") and command.split()[1] in USERS_CALLS
+    return command.startswith("waypost ") and command.split()[1] in USERS_CALLS and command.split()[2:3] != ["--safe"]
 
 
 def _progress(position: Position, last: Unit | None, width: int) -> str:
@@ -89,9 +109,25 @@ def _progress(position: Position, last: Unit | None, width: int) -> str:
 
 def _ready(position: Position, unit: Unit, width: int) -> list[str]:
     lines = [f"{next_is(position, unit)} {_titled(unit, width)} Do this {position.kind} now."]
+    boxes = [line for line in map(str.strip, position.text.split("\n")) if box_mark(line)]
+    if len(left := [line for line in boxes if box_mark(line) == " "]) < len(boxes):
+        first = f" The first open one: {one_line(left[0].partition(']')[2], width)}" if left else ""
+        lines.append(f"{len(boxes) - len(left)} of its {len(boxes)} boxes are ticked in the plan.{first}")
     if position.outcome and position.outcome.reason:
         lines.append(f"It was reopened: {one_line(position.outcome.reason, 2 * width)}")
     return lines
+
+
+def _complete(position: Position, width: int) -> list[str]:
+    lines = []
+    if position.dropped:
+        lines.append(f"Dropped from the plan, and not done: {some(list(position.dropped))}.")
+    if criteria := position.criteria:
+        lines.append("Every step is recorded. Before you report, check the success criteria:")
+        lines += [f"- {one_line(text, width)}" for text in criteria[:_MOST_CRITERIA]]
+        if len(criteria) > _MOST_CRITERIA:
+            lines.append(f"- and {len(criteria) - _MOST_CRITERIA} more: `{position.commands('show')}`")
+    return [*lines, "The task is complete. Do not redo any of it."]
 
 
 def _waiting(position: Position, width: int) -> str:

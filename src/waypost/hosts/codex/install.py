@@ -20,10 +20,13 @@ from waypost.shapes import at, obj
 from waypost.system import checkout
 
 _APPROVE = "Start `codex`, trust the project, and approve waypost's hooks when it says that hooks need review."
-_RULES = f"""\
-# {SIGNATURE}; `waypost uninstall` removes it.
-prefix_rule(pattern = ["waypost", {json.dumps(ROUTINE)}], decision = "allow")
-"""
+_PATTERNS = [
+    ["waypost", [name for name in ROUTINE if " " not in name]],
+    *(["waypost", *name.split()] for name in ROUTINE if " " in name),
+]
+_RULES = f"# {SIGNATURE}; `waypost uninstall` removes it.\n" + "".join(
+    f'prefix_rule(pattern = {json.dumps(pattern)}, decision = "allow")\n' for pattern in _PATTERNS
+)
 
 
 def setup(scope: Scope) -> Setup:

@@ -13,6 +13,11 @@ def blanked(text: str) -> str:
     return re.sub(_BOX, "[ ]", text)
 
 
+def unboxed(text: str) -> str:
+    """Take every checkbox out of the text. The first release stored a step's text without them."""
+    return re.sub(f"{_BOX} ", "", text)
+
+
 class PlanText:
     """A plan file's lines, with the means to find a checkbox again and to tick it in place."""
 
@@ -40,6 +45,20 @@ class PlanText:
         if unchanged:
             return line if self._keys[line - 1 : line] == [key] else None
         return self._keys.index(key) + 1 if self._keys.count(key) == 1 else None
+
+    def with_ticks(self, text: str, after: int | None) -> str:
+        """Give each line of a text the box that it has in the plan, looking after that line or else everywhere."""
+        boxes = [(unboxed(key), at) for at, key in enumerate(self._keys) if "[ ] " in key and at >= (after or 0)]
+        lines = text.split("\n")
+        for place, line in enumerate(lines):
+            found = [number for number, (key, _) in enumerate(boxes) if key == unboxed(line).strip()]
+            if found and (after or len(found) == 1):
+                indent = line[: len(line) - len(line.lstrip())]
+                lines[place] = indent + self._lines[boxes.pop(found[0])[1]].strip()
+        return "\n".join(lines)
+
+    def has(self, line: str) -> bool:
+        return blanked(line).strip() in self._keys
 
     def ticked(self, line: int) -> bool:
         box = re.search(_BOX, self._lines[line - 1])

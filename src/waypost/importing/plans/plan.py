@@ -43,6 +43,7 @@ class Plan(NamedTuple):
     criteria: tuple[str, ...] = ()
     decisions: tuple[tuple[str, str], ...] = ()  # what, why
     reading: str = ""  # where the steps were found, for people: 'the checkboxes under "Tasks"'
+    background: str = ""  # the prose that is no step, goal, rule, criterion or decision, word for word
 
 
 def check_step_count(count: int) -> None:

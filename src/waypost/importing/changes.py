@@ -1,0 +1,138 @@
+"""Says what an edit to a plan changes, and whether an agent may take that in on its own."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise, product
+from typing import NamedTuple
+
+from waypost.errors import InputError
+from waypost.externalize.state import TaskState
+from waypost.importing.matching import match, only_gained, same_title
+from waypost.importing.plans.boxes import blanked, unboxed
+from waypost.importing.sources import FALLBACK_GOAL, PipelineSource, PlanSource
+from waypost.model import TaskSpec, Unit
+from waypost.text import count, some
+
+_ALIKE = 0.6  # of two titles, for one to be a rewording of the other
+_MOST_COMPARED = 2500
+
+
+class StepChanges(NamedTuple):
+    """How the steps of an edited plan differ from the task's."""
+
+    steps: list[Unit]  # as the plan has them now, less those that it has struck out since
+    same: dict[str, str]  # for each of the task's ids, the plan's label for it, or "" if it is dropped
+    summary: list[str]  # phrases that name steps by id or label, and quote nothing
+    needs_the_user: list[str]  # those of the changes that an agent may not take in on its own
+    reworded_finished: list[Unit]
+    first_open: str | None  # the id of the plan's first unfinished step; None if that one is new or has changed
+
+
+def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | None = None) -> StepChanges:
+    """Pair the plan's steps with the task's. Unlike a plain replan, this takes a similar step for a reworded one."""
+    log, statuses = state.logs[0], {step.id: step.status for step in source.plan.steps}
+    old = [unit for unit in log.units() if not unit.added or any(same_title(unit, step) for step in source.units)]
+    recorded = {id for id, status in log.statuses_by_id().items() if status != "open"}
+    pairs = match(old, source.units, recorded, given or {})
+    pairs |= _reworded(old, source.units, pairs, recorded, statuses, given or {})
+    kept = {source.units[new].id: old[at] for new, at in pairs.items()}
+    struck = {
+        id for id, status in statuses.items() if status == "skipped" and not (id in kept and kept[id].id in recorded)
+    }
+    steps = [step for step in source.units if step.id not in struck]
+    paired = [(kept[step.id], step) for step in steps if step.id in kept]
+    same = dict.fromkeys((unit.id for unit in old), "") | {unit.id: step.id for unit, step in paired}
+    dropped = [unit for unit in old if not same[unit.id]]
+    reworded = [unit for unit, step in paired if _substance(unit) != _substance(step)]
+    rewritten = [unit for unit, step in paired if unit.id in recorded and not only_gained(unit, step)]
+    summary = [
+        _phrase(dropped, "dropped"),
+        _phrase(reworded, "reworded"),
+        _phrase([step for step in steps if step.id not in kept], "added", "a new "),
+    ]
+    if any(before.index > after.index for (before, _), (after, _) in pairwise(paired)):
+        summary.append("steps reordered")
+    elif not any(summary) and any(step.id != (unit.label or unit.id) for unit, step in paired):
+        summary.append("steps renumbered")
+    needs_the_user = [
+        _phrase([unit for unit in dropped if unit.id in recorded], "dropped", "recorded "),
+        _phrase(rewritten, "reworded", "recorded "),
+        _phrase([unit for unit, step in paired if _loses_evidence(unit, step)], "with less evidence"),
+        _phrase(dropped if state.needs_review else [], "dropped in a task with review"),
+    ]
+    first = next((kept.get(step.id) for step in steps if step.id not in kept or kept[step.id].id not in recorded), None)
+    first_open = first.id if first and first not in reworded else None
+    return StepChanges(steps, same, [*filter(None, summary)], [*filter(None, needs_the_user)], rewritten, first_open)
+
+
+def spec_changes(old: TaskSpec, new: TaskSpec) -> tuple[list[str], list[str]]:
+    """Count what has changed in a spec: all of it, and the part that an agent may not take in on its own."""
+    summary, needs_the_user = [], ["a new goal"] if old.goal != new.goal else []
+    for noun, then, now in (("rule", old.rules, new.rules), ("success criterion", old.criteria, new.criteria)):
+        before, after = set(map(blanked, then)), set(map(blanked, now))
+        if after - before:
+            summary.append(f"{count(len(after - before), noun).replace('criterions', 'criteria')} added")
+        if before - after:
+            needs_the_user.append(f"{count(len(before - after), noun).replace('criterions', 'criteria')} removed")
+    return summary + needs_the_user, needs_the_user
+
+
+def merged_spec(state: TaskState, spec: TaskSpec, source: PlanSource | PipelineSource) -> TaskSpec:
+    """Combine task.md's spec with what the plan has changed since it was last read."""
+
+    def merge(ours: Sequence[str], then: Sequence[str], now: Sequence[str]) -> tuple[str, ...]:
+        gone = {blanked(text) for text in then} - {blanked(text) for text in now}
+        added = [text for text in now if blanked(text) not in map(blanked, then)]
+        return tuple(dict.fromkeys([text for text in ours if blanked(text) not in gone] + added))
+
+    plan, before = source.spec, state.source.get("said", {})
+    from_plan = spec.goal == before.get("goal") or (not before.get("goal") and spec.goal.startswith(FALLBACK_GOAL))
+    goal = plan.goal if plan.goal and from_plan else spec.goal
+    criteria = merge(spec.criteria, before.get("criteria", ()), plan.criteria)
+    return TaskSpec(goal, criteria, merge(spec.rules, before.get("rules", ()), plan.rules))
+
+
+class NeedsTheUser(InputError):
+    """A safe replan met an edit that only the user's words can allow."""
+
+
+def _reworded(
+    old: list[Unit],
+    new: list[Unit],
+    pairs: dict[int, int],
+    recorded: set[str],
+    statuses: Mapping[str, str],
+    given: dict[str, str],
+) -> dict[int, int]:
+    """Pair the steps that are left by how alike their titles are, the most alike first."""
+    olds = [at for at, unit in enumerate(old) if at not in pairs.values() and unit.id not in given]
+    news = [at for at in range(len(new)) if at not in pairs]
+
+    def candidates() -> Iterator[tuple[float, int, int]]:
+        for old_at, new_at in product(olds, news):
+            unit, step = old[old_at], new[new_at]
+            # A result moves only to a step that has kept its label and, if it has a box, its tick.
+            keeps_result = step.id == (unit.label or unit.id) and (not step.box or statuses[step.id] != "open")
+            ratio = SequenceMatcher(None, unit.title.casefold().split(), step.title.casefold().split()).ratio()
+            if ratio >= _ALIKE and (unit.id not in recorded or keeps_result):
+                yield ratio, old_at, new_at
+
+    found: dict[int, int] = {}
+    for _, old_at, new_at in sorted(candidates(), reverse=True) if len(olds) * len(news) <= _MOST_COMPARED else ():
+        if new_at not in found and old_at not in found.values():
+            found[new_at] = old_at
+    return found
+
+
+def _phrase(units: list[Unit], what: str, adjective: str = "") -> str:
+    if len(units) > 1:
+        return f"{adjective.removeprefix('a ')}steps {some([unit.id for unit in units])} {what}"
+    return f"{adjective}step {units[0].id} {what}" if units else ""
+
+
+def _substance(step: Unit) -> tuple[object, ...]:
+    return step.title, unboxed(step.text), step.parallel, step.writes, step.verify
+
+
+def _loses_evidence(old: Unit, new: Unit) -> bool:
+    return not set(old.writes) <= set(new.writes) or old.verify not in ("", new.verify)

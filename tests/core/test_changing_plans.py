@@ -1,0 +1,243 @@
+"""An agent brings a task up to date from inside the chat."""
+
+from pathlib import Path
+
+import pytest
+from core.acting import begin, commit, edit, only, refusal, repository, run, steps, write
+from support import git, kinds
+
+from waypost import InputError, Task
+
+PLAN = """\
+# Export tool
+
+Goal: Export the orders.
+
+## Rules
+- Never push.
+
+## Success criteria
+- The tests pass.
+
+## Steps
+- [ ] 1. Read the orders
+- [ ] 2. Add the --output flag to the command
+- [ ] 3. Write CSV
+- [ ] 4. Write XML as well
+- [ ] 5. Test it
+  - Verify: `true`
+- [ ] 6. Document it
+"""
+
+
+def titles(task):
+    return [row.title for row in task.replan(dry_run=True).rows if row.change != "removed"]
+
+
+def test_the_next_reply_names_an_edit_and_a_safe_replan_takes_it_in(waypost):
+    begin(PLAN, done=2)
+    edit("4. Write XML as well", "4. Filter by date")
+    reply = waypost("done", "3").stdout
+    assert "step 4 dropped, a new step 4 added" in reply
+    assert "XML" not in reply and "Filter" not in reply and "Do this step" not in reply
+    assert reply.endswith("run: waypost replan --safe\n")
+    assert "Filter by date. Do this step now" in waypost("replan", "--safe").stdout
+    assert kinds(Task.open().check()) == []
+
+
+def test_an_edit_to_a_later_step_is_named_and_the_next_step_is_still_ordered(waypost):
+    begin(PLAN)
+    edit("Document it", "Document it well")
+    reply = waypost("done", "1").stdout
+    assert "step 6 reworded" in reply and "The next step is 2" in reply and "Ask the user" not in reply
+
+
+def test_a_reworded_open_step_keeps_its_id_and_is_not_called_dropped():
+    task = begin(PLAN)
+    edit("--output", "--out")
+    assert [(row.change, row.id) for row in task.replan(safe=True).rows] == [("kept", id) for id in "123456"]
+    assert task.status().dropped == ()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("- Never push.\n", "", "1 rule removed"),
+        ("- The tests pass.\n", "", "1 success criterion removed"),
+        ("  - Verify: `true`\n", "", "step 5 with less evidence"),
+        ("`true`", "`echo`", "step 5 with less evidence"),
+        ("- [x] 1. Read the orders\n", "", "recorded step 1 dropped"),
+        ("--output", "--out", "recorded step 2 reworded"),
+        ("Export the orders", "Export nothing", "a new goal"),
+    ],
+)
+def test_an_edit_that_takes_something_away_needs_the_users_words(old, new, named):
+    task = begin(PLAN, done=2)
+    before = task.status()
+    edit(old, new)
+    assert "--said" in only(task.status(), "plan-changed").command
+    assert named in refusal(task.replan, safe=True).findings[0].message
+    assert (task.status().rules, task.status().counts) == (before.rules, before.counts)
+    task.replan(safe=True, said="change it")
+    assert kinds(task.check()) == []
+
+
+def test_a_finished_step_that_the_user_reworded_stays_finished():
+    task = begin(PLAN, done=2)
+    edit("--output", "--out")
+    assert "keeps its result" in task.replan(safe=True, said="call the flag --out").changes[0]
+    assert task.status().unit.id == "3"
+
+
+def test_a_step_is_not_dropped_from_a_task_with_review_on_the_agents_word():
+    task = begin(PLAN, review=True)
+    edit("- [ ] 4. Write XML as well\n", "")
+    assert "with review" in refusal(task.replan, safe=True).findings[0].message
+
+
+def test_a_step_that_is_struck_out_is_dropped():
+    task = begin(PLAN, done=3)
+    edit("4. Write XML as well", "~~4. Write XML as well~~")
+    task.replan(safe=True)
+    assert (task.status().unit.id, task.status().dropped, kinds(task.check())) == ("5", ("Write XML as well",), [])
+
+
+def test_the_last_done_shows_a_pending_edit_and_then_criteria_and_dropped_steps_before_complete(waypost):
+    begin("# P\n\n## Success criteria\n- It ships.\n\n## Steps\n- [ ] Pack\n- [ ] Sign\n")
+    edit("- [ ] Sign\n", "")
+    waypost("replan", "--safe")
+    write("plan.md", Path("plan.md").read_text() + "- [ ] Announce\n")
+    assert "complete" not in (reply := waypost("done", "1").stdout) and "a new step 2 added" in reply
+    waypost("replan", "--safe")
+    reply = waypost("done", Task.open().next().id).stdout
+    assert reply.index("not done: Sign") < reply.index("It ships.") < reply.index("complete")
+
+
+def test_an_added_step_takes_its_place_and_survives_replans():
+    task = begin(PLAN, done=1)
+    assert "step 3a" in task.add("Sort by date", after=3).news
+    assert (task.add("Sort by date", after=3).counts.total, kinds(task.check())) == (7, [])
+    edit("- [ ] 3. Write CSV\n", "")
+    task.replan()
+    assert titles(task)[1:4] == ["Add the --output flag to the command", "Sort by date", "Write XML as well"]
+
+
+def test_an_added_step_that_is_then_written_into_the_plan_is_one_step():
+    task = begin(steps("Pack", "Ship"))
+    task.add("Sign", after=1)
+    edit("- [ ] Ship", "- [ ] Sign\n- [ ] Ship")
+    task.replan(safe=True)
+    assert titles(task) == ["Pack", "Sign", "Ship"]
+
+
+def test_steps_that_two_branches_added_survive_their_merge():
+    repository()
+    task = Task.start(goal="Ship.", steps=["Pack"], name="plan")
+    commit()
+    git("switch", "-qc", "side")
+    task.add("Sign"), task.done(2, early="It was ready.")
+    commit()
+    git("switch", "-q", "main")
+    task.add("Announce")
+    commit()
+    git("merge", "-q", "--no-edit", "side")
+    run(only(task.check(), "conflict").command)
+    rows = [(row["input"]["title"], row["status"]) for row in exported()]
+    assert sorted(rows) == [("Announce", "open"), ("Pack", "open"), ("Sign", "done")]
+
+
+def exported():
+    from support import Waypost
+
+    return Waypost().json("export")["units"]
+
+
+def test_a_unit_that_was_asked_for_is_followed_by_briefs_notes_and_done(waypost):
+    task = begin(PLAN)
+    assert "The next step is 4" in waypost("next", "4").stdout
+    task.note("Half of the XML.")
+    assert "Your notes on step 4" in task.resume().text
+    assert task.done(4).unit.id == "1"
+    assert "pick" in [entry["event"] for entry in waypost.json("log")["entries"]]
+    assert kinds(refusal(task.next, id=4))[0] == "repeated"
+
+
+def test_a_decision_that_replaces_another_is_the_only_one_left():
+    task = begin(PLAN)
+    task.decide("Use spaces.", replaces=task.decide("Use tabs."))
+    assert task.status().decisions == ("Use spaces.",)
+    with pytest.raises(InputError, match="No decision in force"):
+        task.decide("Use both.", replaces="d0")
+
+
+def test_a_kept_note_outlasts_its_step_and_a_flood_of_other_notes():
+    task = begin(PLAN)
+    task.note("The database is on port 5433.", keep=True)
+    for number in range(60):
+        task.note(f"Progress {number}.")
+    task.done(1)
+    assert "port 5433" in task.resume().text
+
+
+def test_a_brief_with_room_leaves_no_note_out():
+    task = begin(PLAN)
+    for number in range(7):
+        task.note(f"Progress {number}.")
+    task.done(1)
+    assert "Left out" not in task.resume().text
+
+
+def test_a_skipped_step_is_not_called_the_last_finished():
+    task = begin(PLAN)
+    task.skip(2, "Not needed.")
+    assert "last finished" not in task.resume().text
+
+
+def test_a_goal_alone_is_a_task_of_one_step_and_can_be_started_again_when_complete(waypost):
+    assert "Fix the login. Do this step now" in waypost("start", "--goal", "Fix the login").stdout
+    waypost("done", "1")
+    assert waypost.json("start", "--goal", "Fix the login")["task"] == "fix-the-login-2"
+
+
+def test_a_new_plan_at_the_path_of_a_complete_task_gets_a_new_name(waypost):
+    begin(steps("Pack"), done=1)
+    assert "already exists" in waypost("start", "plan.md", code=2).stderr
+    write("plan.md", steps("Announce"))
+    assert waypost.json("start", "plan.md")["task"] == "plan-2"
+
+
+def test_a_steps_own_boxes_keep_their_ticks_and_the_first_open_one_leads():
+    task = begin("# P\n\n## Step 1: Port\n- [ ] lexer\n- [ ] parser\n- [ ] printer\n\n## Step 2: Ship\nUpload it.\n")
+    edit("[ ] lexer", "[x] lexer")
+    text = task.resume().text
+    assert "1 of its 3 boxes are ticked in the plan. The first open one: parser" in text
+    assert "| - [x] lexer" in text and "## Steps to come\n- 2: Ship" in text
+
+
+def test_the_plans_prose_is_background_until_an_edit_touches_it():
+    prose = "## Context\nThe old exporter leaks memory.\n\nCustomers read these files in Excel.\n\n## Steps"
+    task = begin(PLAN.replace("## Steps", prose))
+    assert "leaks memory" in task.resume().text
+    edit("leaks memory", "is fine")
+    brief = task.resume()
+    assert ("leaks" in brief.text, "is fine" in brief.text, "in Excel" in brief.text) == (False, False, True)
+    assert "plan-changed" not in kinds(brief)
+
+
+def test_given_steps_replace_those_of_a_plan_which_is_their_background(waypost):
+    write("notes.md", "# Move the site\n\nThe DNS is with the old provider.\n")
+    waypost("start", "notes.md", "--step", "Copy", "--step", "Switch")
+    assert "The DNS is with the old provider." in waypost("resume").stdout
+
+
+@pytest.mark.parametrize("command", ["note", "decide", "rule"])
+def test_a_note_decision_or_rule_is_answered_in_under_400_bytes(command, waypost):
+    begin(steps("Port\n" + "  - a long line of detail\n" * 40))
+    assert len(waypost(command, "Some words.").stdout.encode()) < 400
+
+
+def test_a_step_that_makes_a_branch_is_not_told_to_go_back():
+    repository()
+    task = begin(PLAN)
+    git("switch", "-qc", "feature")
+    assert "git switch" not in task.done(1).news
