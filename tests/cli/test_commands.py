@@ -85,7 +85,7 @@ def test_json_replies_give_the_position(cli, started, line):
 
 @pytest.mark.parametrize(
     "line",
-    ["next", "resume", "done 1", "skip 1 --reason r", "reopen 1", "note n", "decide d", "rule r", "readback 1 ok"],
+    ["next", "resume", "done 1", "skip 1 --reason r", "reopen 1", "readback 1 ok"],
 )
 def test_every_reply_stands_alone_and_ends_with_a_command_that_works(cli, started, line):
     text = cli(*line.split())

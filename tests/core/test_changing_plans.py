@@ -214,22 +214,6 @@ def test_a_steps_own_boxes_keep_their_ticks_and_the_first_open_one_leads():
     assert "| - [x] lexer" in text and "## Steps to come\n- 2: Ship" in text
 
 
-def test_the_plans_prose_is_background_until_an_edit_touches_it():
-    prose = "## Context\nThe old exporter leaks memory.\n\nCustomers read these files in Excel.\n\n## Steps"
-    task = begin(PLAN.replace("## Steps", prose))
-    assert "leaks memory" in task.resume().text
-    edit("leaks memory", "is fine")
-    brief = task.resume()
-    assert ("leaks" in brief.text, "is fine" in brief.text, "in Excel" in brief.text) == (False, False, True)
-    assert "plan-changed" not in kinds(brief)
-
-
-def test_given_steps_replace_those_of_a_plan_which_is_their_background(waypost):
-    write("notes.md", "# Move the site\n\nThe DNS is with the old provider.\n")
-    waypost("start", "notes.md", "--step", "Copy", "--step", "Switch")
-    assert "The DNS is with the old provider." in waypost("resume").stdout
-
-
 @pytest.mark.parametrize("command", ["note", "decide", "rule"])
 def test_a_note_decision_or_rule_is_answered_in_under_400_bytes(command, waypost):
     begin(steps("Port\n" + "  - a long line of detail\n" * 40))

@@ -41,8 +41,8 @@ def start(
         step = [goal]
     if (plan is None and not step) == (records is None):
         raise InputError(
-            "Name a plan (waypost start PLAN), a goal (waypost start --goal GOAL --step STEP ...) or records"
-            " (waypost start --records FILE --goal GOAL), but only one."
+            "Name steps (waypost start PLAN, or waypost start --goal GOAL --step STEP ...) or records"
+            " (waypost start --records FILE --goal GOAL), but not both."
         )
     if records is not None and section:
         raise InputError("--section is for plans, and records have no sections. Leave it out.")

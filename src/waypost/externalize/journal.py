@@ -23,13 +23,16 @@ _FREQUENT = ("decision", "note", "failure")
 
 def entry(event: str, **fields: Any) -> Entry:
     made = {"event": event, "at": jsonl.now(), **fields}
+    # A reader of format 1 would drop, at its next replan, the steps that are in no plan.
+    if fields.get("added") or fields.get("source", {}).get("own_steps"):
+        made["format"] = 2
     if event in STATEMENTS + OBSERVATIONS:
         made["uid"] = os.urandom(6).hex()
     return made
 
 
 def first_entry(**fields: Any) -> Entry:
-    return {"format": FORMAT, **entry("start", **fields)}
+    return {"format": 1, **entry("start", **fields)}
 
 
 class Journal:

@@ -8,7 +8,7 @@ from waypost.model import Phase, TaskSpec, Unit, statement_id
 
 Entry = dict[str, Any]
 
-FORMAT = 1
+FORMAT = 2  # the highest that can be read. A task is in format 1 until it needs more.
 NOTES_KEPT = 50
 FAILURES_KEPT = 1000
 
@@ -61,7 +61,7 @@ class JournalState:
         if entry.get("event") in ("rule", "retire", "replan", "resume"):
             self.restated = entry["event"] != "resume"
         match entry:
-            case {"event": "start", "format": 1} | {"event": "replan"} if states_a_task(entry):
+            case {"event": "start", "format": 1 | 2} | {"event": "replan"} if states_a_task(entry):
                 self.started |= entry["event"] == "start"
                 self._restate(entry)
             case {"event": "phase", "phase": str(name), "digest": str(units)}:
