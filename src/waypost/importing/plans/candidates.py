@@ -1,5 +1,6 @@
 """Finds and scores each way in which a document could be read as a list of steps."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
@@ -10,7 +11,7 @@ from waypost.importing.plans.fields import field_kind, split_field, split_inline
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import MAX_HEADING_RUNS
 from waypost.importing.plans.steps import columns_of
-from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_bare_status, role_of, without_box
+from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_column, role_of, without_box
 
 # How likely each shape is to be the steps, before the headings above it are heard.
 _NAMED_HEADINGS = 85
@@ -39,6 +40,10 @@ class Candidate(NamedTuple):
     def weak(self) -> bool:
         """Is it less likely than a plain numbered list?"""
         return self.score < _NUMBERED - 1
+
+    def rivals(self, chosen: "Candidate") -> bool:
+        """Is it worth naming beside the chosen one? A plain numbered list is, only where that is little better."""
+        return self.score > _NUMBERED_HEADINGS or (not self.weak and chosen.score <= _BOXES + _BONUS["next"])
 
 
 def find_candidates(scope: Node) -> list[Candidate]:
@@ -83,12 +88,22 @@ def _by_alternative(nodes: list[Node]) -> list[list[Node]]:
 
 
 def _box_candidates(scope: Node) -> Iterator[Candidate]:
-    for boxes in _by_alternative(_boxes_under(scope)):
+    for boxes in _by_alternative(_without_overview(_boxes_under(scope))):
         bonus = _best_bonus(boxes, scope)
         # A checklist beside numbered steps is as often their review as the work itself.
         if all(any("checklist" in fold(up.text) for up in box.lineage() if up.level) for box in boxes):
             bonus = min(bonus, 0)
         yield Candidate("checkboxes", boxes, _BOXES + bonus)
+
+
+def _phase_name(node: Node) -> tuple[str, str] | None:
+    return (node.head.word, node.head.label) if node.head.kind == "group" else None
+
+
+def _without_overview(boxes: list[Node]) -> list[Node]:
+    """Drop the box "Phase 2" where a heading "Phase 2" holds boxes of its own."""
+    detailed = {_phase_name(up) for box in boxes for up in box.ancestors() if _phase_name(up) != _phase_name(box)}
+    return [box for box in boxes if not _phase_name(box) or _phase_name(box) not in detailed]
 
 
 def _table_candidates(sections: list[Node], scope: Node) -> Iterator[Candidate]:
@@ -116,7 +131,7 @@ def _heading_candidates(sections: list[Node], scope: Node, tracked: list[Candida
     for section in sections[1:]:
         head = section.head
         if head.label and not (section.is_title and (section.of_kind("section") or section.of_kind("list"))):
-            local = head.kind == "number" and head.label.isdigit()
+            local = head.kind == "number" and re.fullmatch(r"\d+[a-z]?", head.label)
             families[head.kind, head.word, section.level, section.parent if local else None].append(section)
     merged = [_without_strays(family) for family in _continued(list(families.values()))]
     named = {node for family in merged if len(family) > 1 for node in family if node.head.kind in ("task", "group")}
@@ -211,7 +226,9 @@ def _tasks_within(groups: Candidate, tracked: list[Candidate]) -> Candidate:
         holders = with_ancestors(candidate.nodes)
         empty = [group for group in groups.nodes if group not in holders]
         if 2 * len(empty) <= len(groups.nodes):
+            listed = set(filter(None, map(_phase_name, candidate.nodes)))
             kept = [group for group in empty if not group.role and groups.score >= _NUMBERED]
+            kept = [group for group in kept if _phase_name(group) not in listed]
             nodes = sorted([*candidate.nodes, *kept], key=lambda node: node.start)
             return Candidate(candidate.what, nodes, max(groups.score, candidate.score) + 1)
     return groups
@@ -237,9 +254,28 @@ def _list_candidates(sections: list[Node], scope: Node) -> Iterator[Candidate]:
         yield Candidate("bullets", _without_parents(bullets), (_NUMBERED - 1 if marked else _BULLETS) + bonus)
         if section.role in (*STEP_ROLES, "work") or (section is scope and scope.kind == "section"):
             yield _divided(section, bonus)
-    for run in _continued(runs):
-        yield Candidate("numbered items", run, _NUMBERED + _best_bonus(run, scope))
+    labels = {label for section in sections if (label := _opening_label(section))}
+    for run in _under_repeated_headings(_continued(runs)):
+        # A list such as "1. P0 and P1, 2. P2" only puts the headings in order.
+        is_index = all(_opening_label(item) in labels for item in run)
+        yield Candidate("numbered items", run, _BULLETS if is_index else _NUMBERED + _best_bonus(run, scope))
     yield _kanban(sections)
+
+
+def _opening_label(node: Node) -> str:
+    found = re.match(r"[^\W\d]+ ?\d+", fold(node.first_line[:40]))
+    return found[0] if found else ""
+
+
+def _under_repeated_headings(runs: list[list[Node]]) -> list[list[Node]]:
+    """Join the lists under a heading such as "Tasks" that each phase repeats."""
+    joined: dict[object, list[Node]] = defaultdict(list)
+    for run in runs:
+        home = next(up for up in run[0].ancestors() if up.kind in ("section", "root"))
+        phase = home.parent
+        repeats = home.role in STEP_ROLES and phase and phase.head.label and not home.option
+        joined[(fold(home.text), phase.head.word, phase.level) if phase and repeats else run[0]] += run
+    return list(joined.values())
 
 
 def _items(section: Node, *, numbered: bool) -> list[Node]:
@@ -273,7 +309,7 @@ def _divided(section: Node, bonus: int) -> Candidate:
 
 def _kanban(sections: list[Node]) -> Candidate:
     """Join the lists under "To do", "Doing" and "Done" into one."""
-    columns = [section for section in sections if is_bare_status(without_box(section.text)) and section.items()]
+    columns = [section for section in sections if is_column(without_box(section.text)) and section.items()]
     items = [item for column in columns for item in column.items() if item.head.title]
     return Candidate("list items", items, _NUMBERED + _BONUS["steps"] + 1 if len(columns) > 1 else 0)
 
@@ -320,6 +356,10 @@ def _list_leaves(block: Node) -> Iterator[Node]:
 def _is_whole(item: Node) -> bool:
     """Are the boxes under this item its details, rather than steps of their own?"""
     below = item.items()
+    first_boxes = next((child.start for child in below if child.head.checkable), item.end)
+    labels = [block.role for block in item.of_kind("paragraph") if block.start < first_boxes]
+    if item.head.checkable and any(role in (*_NEVER_STEPS, "checks") for role in labels):
+        return True
     names = (split_field(node.text)[0] for node in (*below, *item.of_kind("paragraph")) if not node.head.checkable)
     if split_inline(item.first_line)[1] or any(field_kind(name) in ("writes", "verify") for name in names):
         return True

@@ -32,9 +32,9 @@ def choose_candidate(root: Node, section: str | None) -> Candidate:
         )
     top = max(candidate.score for candidate in candidates)
     best, *others = sorted((r for r in candidates if r.score == top), key=lambda candidate: -len(candidate.nodes))
-    home = _enclosing_section(best)
+    home = enclosing_section(best)
     # Only candidates in separate sections can be told apart by --section; otherwise the longer one stands.
-    rivals = [other for other in others if _are_separate(home, _enclosing_section(other))]
+    rivals = [other for other in others if _are_separate(home, enclosing_section(other))]
     if rivals:
         raise _ambiguous(root, sorted([best, *rivals][:_SHOWN], key=lambda candidate: candidate.nodes[0].start))
     return best
@@ -42,13 +42,13 @@ def choose_candidate(root: Node, section: str | None) -> Candidate:
 
 def describe(candidate: Candidate) -> str:
     """Tell the user where the steps are and what they look like."""
-    home = _enclosing_section(candidate)
+    home = enclosing_section(candidate)
     return (
         f'the {candidate.what} under "{_name(home)}"' if home.kind == "section" else f"the {candidate.what} in the file"
     )
 
 
-def _enclosing_section(candidate: Candidate) -> Node:
+def enclosing_section(candidate: Candidate) -> Node:
     """The smallest section that holds the whole candidate."""
     around_last = set(candidate.nodes[-1].lineage())
     return next(
@@ -91,15 +91,20 @@ def _find_section(root: Node, wanted: str) -> Node:
     raise InputError(f"it has no heading {wanted!r}. Its headings are {listed}. Pass one as --section HEADING.")
 
 
-def _flag(root: Node, section: Node) -> str:
+def section_argument(root: Node, section: Node) -> str:
+    """The value of --section that names this section and no other."""
     name = _name(section).lstrip("-")
     unique = _matches(root, name) == [section]
-    return f"--section {shlex.quote(name if unique else f'{name}@{section.start + 1}')}"
+    return name if unique else f"{name}@{section.start + 1}"
+
+
+def _flag(root: Node, section: Node) -> str:
+    return f"--section {shlex.quote(section_argument(root, section))}"
 
 
 def _ambiguous(root: Node, candidates: list[Candidate]) -> InputError:
     described = " or ".join(f"{describe(candidate)} ({len(candidate.nodes)})" for candidate in candidates)
-    flags = " or ".join(_flag(root, _enclosing_section(candidate)) for candidate in candidates)
+    flags = " or ".join(_flag(root, enclosing_section(candidate)) for candidate in candidates)
     return InputError(f"the steps could equally be {described}. Choose with {flags}.")
 
 

@@ -27,13 +27,14 @@ class Context:
         self._root, self._lines, self._steps = root, lines, set(steps)
         self._holders = with_ancestors(steps)
         self._in_order = steps
+        self.taken: set[int] = set()  # the lines that `plan` has used
         self._parts = [*self._find(root), *_closing_rules(steps)]
 
-    def plan(self) -> Plan:
-        """A plan that lacks only its steps."""
+    def plan(self, goal: str = "") -> Plan:
+        """A plan that lacks only its steps and background. A `goal` that is given outranks the document's."""
         return Plan(
             steps=(),
-            goal=self._goal(),
+            goal=goal or self._goal(),
             rules=self._entries_of(*RULE_ROLES, *_DIRECTIVE_ROLES),
             criteria=self._entries_of("criteria") or self._entries_of("checks"),
             decisions=tuple(pair for part in self._parts if part.role == "decisions" for pair in self._decisions(part)),
@@ -61,14 +62,16 @@ class Context:
         if first and (first.is_title or (first.level == 1 and not first.role and not first.head.label)):
             name, value = split_field(first.head.title)
             return value if value and role_of(name, exact=True) == "goal" else first.head.title
-        opening = self._root.children[0]
+        opening = next(iter(self._root.children), None)
         if (
-            opening in self._steps
+            opening is None
+            or opening in self._steps
             or opening.role
             or opens_with_directive(opening.text)
             or (opening.level and opening.head.label)
         ):
             return ""
+        self.taken.update(opening.own_lines[: opening.title_lines])
         return without_box(opening.first_line).rstrip(":：")
 
     def _entries_of(self, *roles: str) -> tuple[str, ...]:
@@ -83,6 +86,8 @@ class Context:
         entries = _statements(value, part.role) if name and value and part.kind != "section" else []
         if part.kind == "section" and name and value and role_of(name) and part.role in ("goal", *RULE_ROLES):
             entries.append(value)
+        if entries or part.role in _DIRECTIVE_ROLES:
+            self.taken.update(part.own_lines)
         if part.role in _DIRECTIVE_ROLES:
             entries = [_unwrap(without_box(part.text)) if part in self._holders else self._item(part)]
         else:
@@ -103,6 +108,7 @@ class Context:
     def _flatten(self, node: Node, role: str) -> Iterator[str]:
         if node in self._steps or (role not in RULE_ROLES and node.role not in ("", role) and node.kind != "item"):
             return
+        self.taken.update(node.own_lines if node.children else range(node.start, node.end))
         if node.kind == "item":
             yield self._item(node)
         elif node.kind == "row":
@@ -122,6 +128,7 @@ class Context:
                 yield name
 
     def _item(self, item: Node) -> str:
+        self.taken.update(range(item.start, item.end))
         below = self._lines[item.children[0].start : item.end] if item.children else []
         nested = textwrap.indent(textwrap.dedent("\n".join(map(without_box, below))), "  ")
         return f"{_unwrap(without_box(item.text))}\n{nested}".strip()
@@ -129,9 +136,12 @@ class Context:
     def _decisions(self, part: Node) -> Iterator[tuple[str, str]]:
         if part.kind != "section" and (value := split_field(part.text)[1]):
             if not any(up.role == "decisions" for up in part.ancestors()):
+                self.taken.update(part.own_lines)
                 yield _decision(part, value)
             return
         for block in self._blocks_of(part):
+            if block.kind in ("table", "list", "paragraph"):
+                self.taken.update(range(block.start, block.end))
             if block.kind == "table":
                 yield from _decision_rows(block)
             elif block.kind == "list":
@@ -194,9 +204,13 @@ def _is_directive(node: Node, steps: list[Node]) -> bool:
     is_prose = node.kind in ("paragraph", "item") or node.level > DEEPEST_HEADING
     if not is_prose or node.role not in _DIRECTIVE_ROLES or node.head.checkable:
         return False
-    if steps[0].start <= node.start < steps[-1].end or not _holds_directive(node.text) or node.option:
+    if not _holds_directive(node.text) or node.option:
         return False
     above = [up for up in node.ancestors() if up.kind != "list" and not up.is_title]
+    if not steps:
+        return all(map(_is_general, above))
+    if steps[0].start <= node.start < steps[-1].end:
+        return False
     around_steps = set(steps[-1].lineage())
     if node.kind == "item" and node.start >= steps[-1].end and (not above or above[0] in around_steps):
         return False  # a detail of the last step
@@ -209,6 +223,8 @@ def _is_general(node: Node) -> bool:
 
 def _closing_rules(steps: list[Node]) -> list[Node]:
     """Find rules under the last step's heading. They are the plan's, unless other steps have rules of their own."""
+    if not steps:
+        return []
     *earlier, last = ([block for block in step.children if block.role == "rules"] for step in steps)
     labels = [block for block in last if not 0 < block.level <= DEEPEST_HEADING]
     return labels if steps[-1].kind == "section" and earlier and not any(earlier) else []

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
+from waypost.importing.plans.background import Paragraph, joined
+from waypost.importing.plans.dependencies import in_dependency_order
 from waypost.importing.plans.fields import join_commands
 from waypost.importing.plans.labels import parse_title_line, with_ids
 from waypost.importing.plans.plan import MAX_KEYS, MAX_NESTING, Plan, Status, Step, check_step_count, too_deep
-from waypost.importing.plans.vocabulary import RULE_ROLES, role_of, status_of
+from waypost.importing.plans.vocabulary import RULE_ROLES, STEP_ROLES, role_of, status_of
 
 _STEP_KEYS = ("userstories", "stories", "tasks", "steps", "todos")
 _GROUP_KEYS = ("phases", "milestones", "epics", "features", "items", "plan")
@@ -40,13 +42,45 @@ def read_json(text: str, section: str | None) -> Plan:
     steps: list[Step] = [
         _json_step(value, place)._replace(group=group) for place, (group, value) in enumerate(entries, 1)
     ]
+    reading = f'the entries of "{array.name}"' if array.path else "the entries of the JSON array"
+    ordered = in_dependency_order(steps, [_dependencies(value) for _, value in entries])
+    if ordered != steps:
+        reading += ", each after those that it depends on"
+    return _around(array, ("aside", "summary", "excluded"))._replace(steps=with_ids(ordered), reading=reading)
+
+
+def read_json_background(text: str) -> Plan:
+    """A JSON document as a plan without steps."""
+    document = _load(text)
+    owner = document if isinstance(document, dict) else {"steps": document}
+    return _around(
+        _Array((), [], (owner,)), ("aside", "summary", "excluded", "", "work", "checks", "next", *STEP_ROLES)
+    )
+
+
+def _dependencies(value: Any) -> object:
+    members = value.items() if isinstance(value, dict) else ()
+    return next((child for key, child in members if _plain_key(key) in ("dependencies", "dependson")), None)
+
+
+def _around(array: _Array, background_roles: tuple[str, ...]) -> Plan:
+    """What the document says beside its steps."""
+    goal = next((goal for key in _GOAL_KEYS for owner in array.owners if (goal := _pick(owner, key))), "")
+    members = [(key, value) for owner in array.owners for key, value in owner.items() if key not in array.path]
+    paragraphs = [
+        Paragraph((f"{key}:",), line)
+        for key, value in members
+        if _role(key) in background_roles
+        for line in _as_lines(value)
+        if line != goal
+    ]
     return Plan(
-        steps=with_ids(steps),
-        goal=next((goal for key in _GOAL_KEYS for owner in array.owners if (goal := _pick(owner, key))), ""),
+        steps=(),
+        goal=goal,
         rules=tuple(line for value in _values(array, *RULE_ROLES) for line in _as_lines(value)),
         criteria=tuple(line for value in _values(array, "criteria") for line in _as_lines(value)),
         decisions=tuple(pair for value in _values(array, "decisions") for pair in _decisions(value)),
-        reading=f'the entries of "{array.name}"' if array.path else "the entries of the JSON array",
+        background=joined(paragraphs),
     )
 
 

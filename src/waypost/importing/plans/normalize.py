@@ -18,6 +18,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 _BULLET = re.compile(r"[・･•●○◦▪■‣]\s*|[-*+－＊–—]\s+|-(?=\[[ xX]?\]|[^\W\da-z_])|(?=\[[ xX]\]\s|[☐☑☒□])")
 _LETTER = re.compile(r"(?:[a-h]\.|\(?[a-zA-Z]\))\s+")
 _DASHED_NUMBER = re.compile(r"(\d{1,2})(?: [-–—]|:) +(?=\D)")
+_LETTERED_NUMBER = re.compile(r"(\d{1,3})([a-z])([.)]) ")
 _SYMBOL_LABEL = re.compile(r"[■●◆◇▼▶★]\s*+([^:：]{1,30})[:：]?")
 _ALERT = re.compile(r">\s*+\[!(important|warning|caution)\]\s*", re.I)
 _NUMBER = re.compile(
@@ -49,7 +50,7 @@ def split_lines(text: str) -> list[str]:
 
 def to_commonmark(lines: list[str]) -> list[str]:
     """The same lines without front matter and comments, and with list markers and fences that a parser knows."""
-    skipped = _front_matter(lines)
+    skipped = front_matter_length(lines)
     result = _context_in(lines[:skipped]) + textwrap.dedent("\n".join(lines[skipped:])).split("\n")
     last_comment_end = max((i for i, line in enumerate(result) if "-->" in line), default=-1)
     index, nesting, prose = skipped, True, []
@@ -72,7 +73,8 @@ def to_commonmark(lines: list[str]) -> list[str]:
     return result[: len(lines)]
 
 
-def _front_matter(lines: list[str]) -> int:
+def front_matter_length(lines: list[str]) -> int:
+    """Count the lines of the front matter, with both its fences."""
     if len(lines) < 3 or lines[0].strip() not in ("---", "+++"):
         return 0
     end = next((i for i in range(1, len(lines)) if lines[i].rstrip() == lines[0].strip()), -1)
@@ -153,6 +155,11 @@ def _plain_markers(line: str) -> str:
 def _normalize_lists(lines: list[str], prose: list[int]) -> None:
     """Rewrite the lists and labels among the lines at these indexes, which are those outside code and comments."""
     outside = set(prose)
+    lettered = {i: found for i in prose if (found := _LETTERED_NUMBER.match(lines[i]))}
+    divided = {found[1] for found in lettered.values() if found[2] == "a"}
+    for index, found in lettered.items():
+        if found[1] not in divided:  # "2b" with no "2a" was inserted after 2, and is no part of it
+            lines[index] = f"{found[1]}{found[3]} {lines[index]}"
     for index in prose:
         if index and _INDENTED_ITEM.match(lines[index]) and _is_label(lines[index - 1]):
             run = takewhile(lambda i: i in outside and not lines[i][:1].strip(), range(index, len(lines)))

@@ -28,7 +28,8 @@ NodeKind = Literal["root", "section", "list", "item", "paragraph", "code", "tabl
 
 DEEPEST_HEADING = 6  # a section of a deeper level opens with a line that only acts as a heading, such as "Rules:"
 
-_SECOND_LABEL = re.compile(r"\d\**(?:[:：]| [—–-] )|[A-Z]-?\d{3}")
+_SECOND_LABEL = re.compile(r"\d\**(?:[:：]| [—–-] )|[A-Z]-?\d{3}|^\d{1,3}[a-z][.)] ")
+_BOXED_NUMBER = re.compile(r"\[.\] +\**\d+\.\d")
 
 _KINDS: dict[str, NodeKind] = {
     "heading_open": "section",
@@ -99,6 +100,11 @@ class Node:
         """The items of the lists directly under this node."""
         return [item for block in self.of_kind("list") for item in block.children]
 
+    @property
+    def own_lines(self) -> range:
+        """The lines of `text`, without those of the children."""
+        return range(self.start, self.start + self.text.count("\n") + 1)
+
     @cached_property
     def title_lines(self) -> int:
         """How many lines of `text` are one wrapped title, rather than a title and its description."""
@@ -118,8 +124,13 @@ class Node:
         """The title line, taken apart."""
         # In "3. Phase 2 clean-up" the label is 3, and the rest is the title.
         labelled = not self.number or bool(_SECOND_LABEL.search(without_box(self.first_line)[:24]))
+        labelled |= bool(_BOXED_NUMBER.match(self.first_line))
         parse = partial(parse_title_line, heading=self.kind == "section", labelled=labelled)
         head = parse(self.first_line)
+        if self.kind == "section" and head.kind == "number" and _SECOND_LABEL.search(head.title[:24]):
+            # In "3.1 Phase 1: Catalogue", 3.1 only numbers the document's chapters.
+            inner = parse(head.title)
+            head = inner._replace(status=head.status) if inner.kind in ("task", "group") else head
         before, fields = split_inline(self.first_line)
         if any("`" in value or " " not in value.replace(", ", "") for _, value in fields):
             shorter = parse(before)

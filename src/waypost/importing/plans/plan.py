@@ -8,6 +8,7 @@ Status = Literal["open", "done", "skipped", "blocked"]
 StatedStatus = Status | Literal[""]  # empty where the text states none
 
 MAX_PLAN_BYTES = 2 * 1024 * 1024
+MAX_BACKGROUND_BYTES = 16_000
 MAX_LINES = 20_000
 MAX_LINE_CHARS = 20_000
 MAX_NESTING = 20
@@ -27,11 +28,28 @@ class Step(NamedTuple):
     label: str = ""  # the plan's own label ("T010", "3.1"), if any
     status: Status = "open"
     group: str = ""  # the heading or parent item that it stands under
-    line: int = 0  # 1-based; 0 in a JSON plan
+    line: int = 0  # 1-based; 0 in JSON and front matter
     box: bool = False  # that line holds the step's own checkbox
     parallel: bool = False  # marked [P]
     writes: tuple[str, ...] = ()
     verify: str = ""  # a shell command
+
+
+class Rival(NamedTuple):
+    """Another likely reading of a plan."""
+
+    reading: str  # as `Plan.reading`
+    steps: int
+    first: str  # the first step's title
+    section: str  # the value of --section that gives this reading
+
+
+class LeftOut(NamedTuple):
+    """Something that looks like an open step, and was not read as one."""
+
+    title: str
+    line: int
+    after: str  # the id of the step above it, if any
 
 
 class Plan(NamedTuple):
@@ -43,7 +61,9 @@ class Plan(NamedTuple):
     criteria: tuple[str, ...] = ()
     decisions: tuple[tuple[str, str], ...] = ()  # what, why
     reading: str = ""  # where the steps were found, for people: 'the checkboxes under "Tasks"'
-    background: str = ""  # the prose that is no step, goal, rule, criterion or decision, word for word
+    rivals: tuple[Rival, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    background: str = ""  # the lines that nothing above holds, as written; one blank line separates paragraphs
 
 
 def check_step_count(count: int) -> None:

@@ -58,6 +58,14 @@ def build_steps(nodes: list[Node], lines: list[str]) -> list[Step]:
     return steps
 
 
+def lines_of_steps(nodes: list[Node]) -> set[int]:
+    """The lines that the steps hold, and those of the items that name their groups."""
+    holders = with_ancestors(nodes)
+    taken = {i for node in nodes for part in (node, *_trailing(node, holders)) for i in range(part.start, part.end)}
+    groups = [*filter(None, map(_numbered_parent, nodes)), *(node for node in holders if node.kind == "item")]
+    return taken | {group.start for group in groups}
+
+
 def _overview(first: Node, holders: set[Node]) -> dict[str, StatedStatus]:
     """Status by title, from a table or checklist outside the steps that repeats their headings."""
     root = list(first.lineage())[-1]
@@ -147,7 +155,7 @@ def _step(node: Node, trailing: list[Node], lines: list[str]) -> tuple[Step, Sta
 
 def _text(node: Node, trailing: list[Node], lines: list[str]) -> str:
     spans = [lines[node.start + node.title_lines : node.end], *(lines[part.start : part.end] for part in trailing)]
-    parts = [textwrap.dedent("\n".join(without_box(line) for line in span if not _is_state(line))) for span in spans]
+    parts = [textwrap.dedent("\n".join(line for line in span if not _is_state(line))) for span in spans]
     # A tail that was cut from the title but is no command is still something that the plan says.
     tail = [f"{kind.capitalize()}: {value}" for kind, value in split_inline(node.first_line)[1] if value]
     tail = [] if split_inline(node.head.title)[1] else tail

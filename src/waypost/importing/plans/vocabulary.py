@@ -26,27 +26,36 @@ Role = Literal[
     "work",
 ]
 
+_OUT_OF_SCOPE = (
+    r"non[- ]?goals?|out[- ]of[- ]scope|not in scope|not doing|what (?:we.re|we are|is) not (?:doing|changing)"
+    r"|hors périmètre|fuera de alcance|fora de escopo"
+)
+_OUT_OF_SCOPE_ENDINGS = "非目标|非目標|対象外|スコープ外"
+_LIMITS = re.compile(
+    rf"{_OUT_OF_SCOPE}|{_OUT_OF_SCOPE_ENDINGS}|\b(?:scope|constraints?|must not|limitations|assumptions)\b"
+)
+
 # Per role: whole words for languages written with spaces, then endings for those written without.
 # Earlier roles win, so that "non-goals" is no goal and "verification steps" are no steps.
 _VOCABULARY: dict[Role, tuple[str, str]] = {
     "excluded": (
-        r"non[- ]?goals?|out[- ]of[- ]scope|not in scope|(?:open |key |unresolved )?questions|not doing"
+        rf"{_OUT_OF_SCOPE}|(?:open |key |unresolved )?questions"
         r"|alternatives(?: considered)?|table of contents|contents|toc|legend|rollback(?: plan| steps| strategy)?"
-        r"|what (?:we.re|we are|is) not (?:doing|changing)"
-        r"|(?:steps to reproduce|repro(?:duction)? steps)|hors périmètre|fuera de alcance|fora de escopo",
-        "非目标|非目標|対象外|スコープ外|目次|目录|凡例|再現手順|复现步骤|목차",
+        r"|(?:steps to reproduce|repro(?:duction)? steps)",
+        f"{_OUT_OF_SCOPE_ENDINGS}|目次|目录|凡例|再現手順|复现步骤|목차",
     ),
     "criteria": (
         r"criteria|acceptance(?: tests?| checklist)?|definition of done|dod|done when|success metrics|success"
         r"|critères(?: d.\w+| de \w+)?|crit[eé]rios(?: de \w+)?|criteri(?: di \w+)?|\w*kriterien|критери[иії](?: \w+)?",
-        "完了条件|完了基準|完了の定義|成功基準|成功条件|受け?入れ?(?:基準|条件)|验收(?:标准|条件)?|驗收標準|成功标准|完成标准"
+        "完了条件|完了基準|完了の定義|成功基準|成功条件|受け?入れ?(?:基準|条件)|验收(?:标准|条件)?|驗收標準|(?:成功|完成)(?:标准|標準)"
         "|(?:완료|성공|수용) ?(?:조건|기준)",
     ),
     "checks": (
         r"(?:verification|validation)(?: steps| plan| checklist)?|how to (?:verify|test)|vérification"
         r"|test(?:ing)? (?:plan|checklist)|(?:manual|automated) (?:verification|testing)"
         r"|verificación|verificação|verifica|verifikation|проверка|перевірка",
-        "検証(?:方法|手順|項目)?|確認(?:方法|項目)|動作確認|验证(?:方式|方法|步骤|清单|计划)?|검증(?: 방법)?",
+        "検証(?:方法|手順|項目)?|確認(?:方法|項目)|動作確認"
+        "|(?:验证|驗證)(?:方式|方法|步[骤驟]|(?:检查|檢查)?清[单單]|计划|計劃)?|검증(?: 방법)?",
     ),
     "bans": (
         r"(?:do not|don[’']?t|never|(?:\w+ ){0,3}(?:not to|must not|must never|should not))"
@@ -158,7 +167,8 @@ _TRAILING = re.compile(
 _BOX_IN_TEXT = re.compile(r"^(\s*+(?:>\s*+)*+(?:[-*+]|\d+[.)]|#+)?\s*+)\[[ xX~/-]\](?!\() ?|(?<=\| )\[[ xX]\](?= )")
 _DIRECTIVE = re.compile(
     r"\**⚠|[\W_]{0,6}(?:(?:note|nb)\**:\** )?"
-    r"(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} \S"
+    r"(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} "
+    r"(?!worry\b|bother\b|hesitate\b|mind\b)\S"
     r"|[\W_]{0,6}(?:不要|不得|不准|禁止|严禁|嚴禁|切勿|请勿|务必|必ず|絶対に)"
     r"|[^\n]{1,200}(?:ないこと|ないでください|禁止|厳禁|금지)[。.!！*]*$",
     re.I,
@@ -170,6 +180,16 @@ def fold(text: str) -> str:
     text = re.sub(r"[*`]", "", unicodedata.normalize("NFKC", text).casefold())
     inner = re.search(r"[^\W_](?:.*[^\W_])?", " ".join(text.split()))
     return inner[0] if inner else ""
+
+
+def names_limits(heading: str) -> bool:
+    """Does the heading announce what the work must keep to, or leave alone?"""
+    return bool(_LIMITS.search(fold(heading.replace("_", " "))))
+
+
+def is_column(name: str) -> bool:
+    """Does the heading name a column of a board, such as "Done" or "Next"?"""
+    return is_bare_status(name) or fold(name) in ("now", "next", "up next", "next up", "soon", "later")
 
 
 def is_alternative(name: str) -> bool:
