@@ -110,7 +110,9 @@ def test_any_input_gives_a_sound_plan_or_an_input_error(data, section):
 def test_ticking_boxes_changes_only_status(text):
     def shape(text):
         plan = attempt(text.encode())
-        return plan and plan._replace(background="", left_out=(), rivals=(), steps=[step._replace(status="") for step in plan.steps])
+        return plan and plan._replace(
+            background="", left_out=(), rivals=(), steps=[step._replace(status="") for step in plan.steps]
+        )
 
     assert shape(text.replace("[ ]", "[x]")) == shape(text)
     assert shape(text.replace("[ ]", "[x]", 1)) == shape(text)

@@ -136,7 +136,9 @@ def given_steps(project: str, steps: Iterable[str], path: str | None, encoding: 
     """Make a plan of these steps. The plan at `path`, if any, gives the goal, the rules and the background."""
     if path is None:
         return PlanSource.of_steps(steps)
-    plan = PlanSource.read(project, path, None, encoding).plan
+    from waypost.importing.plans.read import read_background
+
+    plan = read_background(_head(path), name=shown(path), encoding=encoding)
     source = PlanSource.of_steps(steps, plan.background)
     source.spec = TaskSpec(plan.goal, plan.criteria, plan.rules)
     source.plan = source.plan._replace(decisions=plan.decisions)
