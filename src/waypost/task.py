@@ -19,7 +19,7 @@ from waypost.recognize import edits, evidence
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 from waypost.system.disk import DiskError
-from waypost.text import some
+from waypost.text import one_line, some
 
 if TYPE_CHECKING:
     from waypost.importing.replan import Replanned
@@ -107,9 +107,7 @@ class Task:
         if steps is not None:
             if records is not None or not isinstance(given, str | None):
                 raise InputError("A task has steps or records. Pass only one of the two.")
-            source = sources.given_steps(
-                workspace.project, [steps] if isinstance(steps, str) else steps, given, encoding
-            )
+            source = sources.given_steps([steps] if isinstance(steps, str) else steps, given, encoding)
         elif isinstance(given, str) and records is None:
             source = sources.read(workspace.project, given, section, encoding)
         else:
@@ -255,7 +253,7 @@ class Task:
         def record(tx: Transaction) -> None:
             old = tx.state.decisions.get(replaces)
             if replaces and not old and not (tx.state.is_retired(replaces) and id in tx.state.decisions):
-                raise InputError(f"No decision in force has the id {replaces!r}. `{tx.commands('show')}` lists them.")
+                raise _not_in_force(tx, "decision", replaces, {id: one.text for id, one in tx.state.decisions.items()})
             tx.state.record("decision", id=id, text=text, why=why)
             if old and replaces != id:
                 tx.state.record("retire", id=replaces, text=old.text, by=id)
@@ -277,7 +275,7 @@ class Task:
         def record(tx: Transaction) -> None:
             texts = tx.state.rules | {id: decision.text for id, decision in tx.state.decisions.items()}
             if id not in texts:
-                raise InputError(f"No rule or decision in force has the id {id!r}. `{tx.commands('show')}` lists them.")
+                raise _not_in_force(tx, "rule or decision", id, texts)
             tx.state.record("retire", id=id, text=texts[id], **words)
 
         self.transact(record)
@@ -365,6 +363,12 @@ class Task:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         id, text = validate.unit_id(id), validate.required(text, "readback")
         return self.transact(lambda tx: recovery.readback(tx, id, text), worker=worker)
+
+
+def _not_in_force(tx: Transaction, what: str, id: str, texts: dict[str, str]) -> InputError:
+    """Name the ids too, since a brief has none, and a framework's model has no `show`."""
+    known = some(list(texts)[::-1], show=lambda id: f"{id} ({one_line(texts[id], 60)})") or "none"
+    return InputError(f"No {what} in force has the id {id!r}. In force: {known}. `{tx.commands('show')}` lists them.")
 
 
 def _path_as_text(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:

@@ -1,12 +1,14 @@
 """An agent brings a task up to date from inside the chat."""
 
+import re
 from pathlib import Path
 
 import pytest
-from core.acting import begin, commit, edit, only, refusal, repository, run, steps, write
-from support import git, kinds
+from core.acting import JOURNAL, begin, commit, edit, only, refusal, repository, run, steps, write
+from support import git, kinds, read_lines
 
 from waypost import InputError, Task
+from waypost.frameworks.tools import Tools
 
 PLAN = """\
 # Export tool
@@ -214,10 +216,36 @@ def test_a_steps_own_boxes_keep_their_ticks_and_the_first_open_one_leads():
     assert "| - [x] lexer" in text and "## Steps to come\n- 2: Ship" in text
 
 
+def test_the_plans_prose_is_background_until_an_edit_touches_it():
+    prose = "## Context\nThe old exporter leaks memory.\n\nCustomers read these files in Excel.\n\n## Steps"
+    task = begin(PLAN.replace("## Steps", prose))
+    assert "leaks memory" in task.resume().text
+    edit("leaks memory", "is fine")
+    brief = task.resume()
+    assert ("leaks" in brief.text, "is fine" in brief.text, "in Excel" in brief.text) == (False, False, True)
+    assert "plan-changed" not in kinds(brief) and "plan.md has been edited since" in brief.text
+    task.replan(safe=True)
+    assert "is fine" in task.resume().text
+
+
+def test_given_steps_replace_those_of_a_plan_which_is_their_background(waypost):
+    write("notes.md", "# Move the site\n\nThe DNS is with the old provider.\n")
+    waypost("start", "notes.md", "--step", "Copy", "--step", "Switch")
+    assert "The DNS is with the old provider." in waypost("resume").stdout
+    assert "The DNS is with the old provider." in waypost("show").stdout
+
+
 @pytest.mark.parametrize("command", ["note", "decide", "rule"])
 def test_a_note_decision_or_rule_is_answered_in_under_400_bytes(command, waypost):
     begin(steps("Port\n" + "  - a long line of detail\n" * 40))
     assert len(waypost(command, "Some words.").stdout.encode()) < 400
+
+
+def test_an_acknowledgement_names_a_large_edit_in_under_400_bytes(waypost):
+    begin(steps(*(f"Port part {number}" for number in range(30))), done=9, name="a-long-name-" * 4 + "too")
+    write("plan.md", steps(*(f"Rewrite {number}x" for number in range(30))))
+    reply = waypost("decide", "Some words.").stdout
+    assert "has changed" in reply and "replan --safe" in reply and len(reply.encode()) < 400
 
 
 def test_a_step_that_makes_a_branch_is_not_told_to_go_back():
@@ -225,3 +253,101 @@ def test_a_step_that_makes_a_branch_is_not_told_to_go_back():
     task = begin(PLAN)
     git("switch", "-qc", "feature")
     assert "git switch" not in task.done(1).news
+
+
+@pytest.mark.parametrize("safe", [True, False])
+def test_a_short_title_that_was_reworded_is_not_called_dropped(safe):
+    task = begin(steps("Write CSV", "Document --output"))
+    edit("--output", "--out")
+    edit("Write CSV", "Write XML")
+    task.replan(safe=safe)
+    assert task.status().dropped == ("Write CSV",)
+
+
+def test_a_step_that_is_put_back_is_no_longer_called_dropped():
+    task = begin(steps("Pack", "Sign"))
+    for plan in (steps("Pack"), steps("Pack", "Sign")):
+        write("plan.md", plan)
+        task.replan(safe=True)
+    assert task.status().dropped == ()
+
+
+def test_the_plans_number_for_a_new_step_leads_to_its_id():
+    task = begin(PLAN, done=3)
+    edit("Write XML as well", "Filter by date")
+    task.replan(safe=True)
+    assert "The plan's step 4 has the id 7." in refusal(task.done, 4).findings[0].message
+
+
+def formats():
+    return [line["format"] for line in read_lines(JOURNAL) if "format" in line]
+
+
+def test_a_task_stays_in_format_1_until_it_has_a_step_that_is_in_no_plan():
+    task = begin(PLAN)
+    edit("- [ ] 4. Write XML as well\n", "")
+    task.replan(safe=True), task.next(id=3), task.note("A fact.", keep=True)
+    task.decide("Use spaces.", replaces=task.decide("Use tabs."))
+    assert formats() == [1]
+    task.add("Sign")
+    assert (formats(), kinds(task.check())) == ([1, 2], [])
+
+
+def test_a_task_of_given_steps_keeps_format_2_when_its_start_line_is_rebuilt():
+    task = Task.start(goal="Ship.", name="plan")
+    assert formats() == [2]
+    JOURNAL.write_text("")
+    task.check(repair=True)
+    assert (formats(), task.next().title) == ([2], "Ship.")
+
+
+def test_steps_that_two_branches_added_to_a_plan_survive_their_merge_and_a_later_replan():
+    repository()
+    task = begin(steps("Pack", "Ship"))
+    commit()
+    git("switch", "-qc", "side")
+    task.add("Sign", after=1), task.done("1a", early="It was ready.")
+    commit()
+    git("switch", "-q", "main")
+    task.add("Scan", after=1)
+    commit()
+    git("merge", "-q", "--no-edit", "side")
+    run(only(task.check(), "conflict").command)
+    edit("- [ ] Ship\n", "- [ ] Ship\n- [ ] Announce\n")
+    task.replan(safe=True)
+    rows = {row["input"]["title"]: row["status"] for row in exported()}
+    assert rows == {"Pack": "open", "Scan": "open", "Sign": "done", "Ship": "open", "Announce": "open"}
+    assert "conflict" not in kinds(task.check())
+
+
+def test_start_names_a_rival_reading_and_the_call_that_takes_it(waypost):
+    write("plan.md", steps("Pack", "Sign") + "\n## Tasks\n1. Draft\n2. Edit\n3. Print\n")
+    (command,) = re.findall(r"Another reading .* run `(.*)`", waypost("start", "plan.md").stdout)
+    task = Task.open()
+    first = titles(task)
+    run(command)
+    assert sorted([first, titles(task)]) == [["Draft", "Edit", "Print"], ["Pack", "Sign"]]
+    assert (task.status().dropped, kinds(task.check())) == ((), [])
+
+
+def test_start_names_what_looked_like_a_step_and_was_left_out(waypost):
+    write("plan.md", "# P\n\n## Step 1: Pack\nZip.\n\n## Sign it\nUse SSH.\n\n## Step 2: Ship\nUpload.\n")
+    reply = waypost("start", "plan.md").stdout
+    assert "line 6, after step 1: Sign it" in reply and "waypost add" in reply
+
+
+def test_a_frameworks_model_changes_the_task_with_its_tools():
+    task = begin(PLAN)
+    tools = {tool.__name__: tool for tool in Tools(task, "").all}
+    edit("- [ ] 4. Write XML as well\n", "")
+    assert "replan --safe" in tools["done"](id=1)
+    assert "removed" in tools["replan"](safe=True)
+    assert "step 3a" in tools["add"](text="Sort by date", after=3)
+    assert "The next step is 3a" in tools["next"](id="3a")
+    first = task.decide("Use tabs.")
+    assert f"{first} (Use tabs.)" in tools["decide"](text="Use spaces.", replaces="tabs")
+    assert len(tools["decide"](text="Use spaces.", replaces=first)) < 400
+    edit("- Never push.\n", "")
+    assert "REFUSED" in tools["replan"]()
+    tools["retire"](id=task.rule("Never push."))
+    assert (task.status().rules, task.status().decisions) == (("Never push.",), ("Use spaces.",))

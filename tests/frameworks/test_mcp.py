@@ -35,7 +35,7 @@ def test_a_plan_is_started_worked_and_resumed_through_mcp_tools(project):
         assert "waypost resume" in client.instructions
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {"start", "next", "done", "resume", "note", "decide", "rule", "recall"} <= tools.keys()
-        assert tools.keys().isdisjoint(USERS_CALLS)
+        assert tools.keys() & set(USERS_CALLS) == {"replan", "retire"}  # in their forms for agents, as below
         assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == ["recall", "status", "show"]
         assert tools["done"].input_schema["required"] == ["id"]
 
@@ -158,3 +158,19 @@ def test_a_missing_extra_is_one_line_that_names_it(package, extra, use):
     )
     assert ran.returncode
     assert f'pip install "PATH[{extra}]"' in ran.stderr.splitlines()[-1]
+
+
+def test_a_task_is_changed_through_mcp_tools_but_a_rule_is_not_taken_away(started, project):
+    plan = project / "plan.md"
+
+    async def talk(client):
+        assert "step 1a" in (await client.call_tool("add", {"text": "Sign", "after": 1})).content[0].text
+        assert (await client.call_tool("next", {"id": "1a"})).structured_content["unit"]["title"] == "Sign"
+        plan.write_text(plan.read_text().replace("Lint the sources", "Lint all the sources"))
+        assert not (await client.call_tool("replan", {"safe": True})).is_error
+        plan.write_text(plan.read_text().replace("Never push to main.", "Be brief."))
+        assert (await client.call_tool("replan", {})).is_error
+        assert (await client.call_tool("retire", {"id": Task.open().rule("Use uv.")})).is_error
+        assert {"Never push to main.", "Use uv."} <= set(Task.open().status().rules)
+
+    connected(talk)

@@ -15,6 +15,7 @@ UNIT = Unit("3", "Lint the sources", index=2, text="Use the strict profile.", li
 HERE = Position(
     *("plan", "main", "ready", 2, Counts(done=2, open=5, total=7), UNIT, ()),
     *("Ship the parser.", ("Never push to main.",), "step", "Work in small commits.", "plan.md", CommandFormatter()),
+    text=UNIT.text,
 )
 LAST = Unit("2", "Build the tokenizer", index=1)
 CONTEXT = BriefContext(
@@ -37,7 +38,11 @@ def filled(text, many=1):
     texts, finding = (text,) * many, Finding("verify-failed", text, "waypost done 3", evidence=text)
     here = HERE._replace(unit=unit, goal=text, rules=texts, instructions=text, outcome=outcome, findings=(finding,) * 2)
     outputs = [(unit, Outcome("2", 1, "done", summary=text, output=text))]
-    return here, BriefContext(LAST._replace(title=text), texts, texts, 0, [(text, text)] * many, texts, outputs)
+    more = {"kept_notes": texts, "to_come": [unit] * many, "background": "\n\n".join(texts), "outputs": outputs}
+    past = BriefContext(
+        LAST._replace(title=text), texts, texts, decisions=[(text, text)] * many, criteria=texts, **more
+    )
+    return here._replace(text=text), past
 
 
 def test_the_brief_keeps_its_order():

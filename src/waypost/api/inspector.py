@@ -51,6 +51,7 @@ class TaskDetails(NamedTuple):
     decisions: dict[str, Decision]
     phase: Phase  # the current one
     phases: list[PhaseSummary]
+    background: str
 
 
 class UnitState(NamedTuple):
@@ -95,7 +96,9 @@ class Inspector:
                 phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None))
             now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
             rules, decisions, current = state.rules, state.decisions, state.current.phase
-            return TaskDetails(now, state.project, state.spec, state.source, rules, decisions, current, phases)
+            return TaskDetails(
+                now, state.project, state.spec, state.source, rules, decisions, current, phases, state.background
+            )
 
         return self._read(read)
 

@@ -215,7 +215,7 @@ def replan_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("plan", nargs="?", help="the plan or records (default: the file that the task was made from)")
     parser.add_argument("--section", metavar="HEADING", help="take the plan's steps from under this heading")
     explained = "the task's step ID is the plan's step LABEL; ID= says that it is none of them"
-    parser.add_argument("--same", action="append", default=[], type=_pair, metavar="ID=LABEL", help=explained)
+    parser.add_argument("--same", action="append", default=[], metavar="ID=LABEL", help=explained)
     parser.add_argument("--dry-run", action="store_true", help="show the mapping, and change nothing")
     explained = "for agents: refuse an edit that takes away a rule, a criterion, evidence or finished work"
     parser.add_argument("--safe", action="store_true", help=explained)
@@ -293,13 +293,6 @@ def _kinds(text: str) -> list[str]:
     if unknown := [kind for kind in kinds if kind not in EVENT_KINDS]:
         raise ArgumentTypeError(f"{unknown[0]!r} is not one of {', '.join(EVENT_KINDS)}")
     return kinds
-
-
-def _pair(text: str) -> tuple[str, str]:
-    id, sign, label = text.partition("=")
-    if not sign:
-        raise ArgumentTypeError(f"{text!r} should look like 3=4")
-    return id, label
 
 
 def _positive(text: str) -> int:

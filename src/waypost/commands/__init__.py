@@ -36,12 +36,12 @@ GROUPS = {
     },
     "Steering a task": {
         "start": Command("Make a task from a plan, from a goal and steps, or from records.", "mcp"),
-        "add": Command("Add a step that was found on the way.", "mcp"),
+        "add": Command("Add a step that was found on the way.", "frameworks"),
         "replan": Command(
-            "Take in an edited plan, keeping finished work. An agent adds --safe.", "mcp", agents_option="--safe"
+            "Take in an edited plan, keeping finished work. An agent adds --safe.", "frameworks", agents_option="--safe"
         ),
         "retire": Command(
-            "Withdraw a rule or decision. An agent quotes the user with --said.", "mcp", agents_option="--said"
+            "Withdraw a rule or decision. An agent quotes the user with --said.", "frameworks", agents_option="--said"
         ),
         "skip": Command("Record that a unit will not be done.", "frameworks"),
         "block": Command("Record that a unit waits for someone else.", "frameworks"),

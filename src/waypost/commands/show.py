@@ -26,7 +26,7 @@ class Changes(NamedTuple):
 def show(
     caller: Caller, id: Id | None = None, phase: str = "", *, rules: bool = False, decisions: bool = False
 ) -> Reply:
-    """See one unit in full or, with no id, all of the task's rules and decisions."""
+    """See one unit in full or, with no id, the task's background, rules and decisions."""
     only = [part for part, wanted in (("rules", rules), ("decisions", decisions)) if wanted]
     if id is None:
         return _task(Inspector(caller.task()).details(), only)
@@ -41,6 +41,8 @@ def _task(task: TaskDetails, only: list[str]) -> Reply:
     data = {
         "goal": task.spec.goal,
         "criteria": task.spec.criteria,
+        "background": task.background,
+        "dropped": task.position.dropped,
         "instructions": phase.instructions,
         "schema": phase.schema,
         "earlier": earlier,
@@ -52,6 +54,8 @@ def _task(task: TaskDetails, only: list[str]) -> Reply:
     texts = {
         "goal": section("Goal", quoted(task.spec.goal)),
         "criteria": section("Success criteria", map(bullet, task.spec.criteria)),
+        "background": section("Background, from the plan", quoted(task.background)),
+        "dropped": section("Dropped from the plan", map(bullet, task.position.dropped)),
         "instructions": section(f"Instructions for phase {phase.name}", quoted(phase.instructions)),
         "schema": section("JSON Schema of each output", quoted(schema)),
         "earlier": section("Earlier phases", map(bullet, earlier)),

@@ -10,12 +10,14 @@ from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.importing import sources
+from waypost.importing.plans.plan import Plan
 from waypost.importing.sources import PlanSource, RecordsSource, Source, titled
 from waypost.importing.start import spec_of, statuses
-from waypost.model import Counts, TaskSpec, Unit
+from waypost.model import CommandFormatter, Counts, TaskSpec, Unit, shell_word
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, count, one_line
 
+_MOST_LEFT_OUT = 8
 _MOST_LISTED = 1000
 
 
@@ -41,8 +43,8 @@ def start(
         step = [goal]
     if (plan is None and not step) == (records is None):
         raise InputError(
-            "Name steps (waypost start PLAN, or waypost start --goal GOAL --step STEP ...) or records"
-            " (waypost start --records FILE --goal GOAL), but not both."
+            "Name a plan (waypost start PLAN) or records (waypost start --records FILE --goal GOAL), but not both."
+            " With neither, give a goal: waypost start --goal GOAL --step STEP ..."
         )
     if records is not None and section:
         raise InputError("--section is for plans, and records have no sections. Leave it out.")
@@ -52,7 +54,7 @@ def start(
     if records is not None:
         source = RecordsSource(project.root, records, id_field, encoding, format)
     elif step:
-        source = sources.given_steps(project.root, step, plan, encoding)
+        source = sources.given_steps(step, plan, encoding)
     else:
         source = sources.read(project.root, plan or "", section, encoding)
     spec = spec_of(source, goal, rule or ())
@@ -62,7 +64,7 @@ def start(
     inspector, position = Inspector(task), task.status()
     total = (inspector.details().phases[0].counts or Counts()).total
     ends = [unit for unit, _ in inspector.units((0, total - 1), source.phases[0].name)]
-    understood = _understood(source, spec, total, ends)
+    understood = _understood(source, spec, total, ends, position.commands)
     warning = rules_warning(position)
     text = "\n".join(filter(None, [f"Started task {task.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
@@ -92,7 +94,9 @@ def _dry_run(source: Source, spec: TaskSpec) -> Reply:
     return Reply("\n".join(lines) + "\n", data | {"decisions": [{"text": text, "why": why} for text, why in decisions]})
 
 
-def _understood(source: Source, spec: TaskSpec, total: int, ends: list[Unit]) -> Iterator[str]:
+def _understood(
+    source: Source, spec: TaskSpec, total: int, ends: list[Unit], commands: CommandFormatter | None = None
+) -> Iterator[str]:
     plan = source.plan if isinstance(source, PlanSource) else None
     by_status = Counter(statuses(source).values())
     stated = "".join(f", {number} already {status}" for status, number in by_status.items())
@@ -105,6 +109,30 @@ def _understood(source: Source, spec: TaskSpec, total: int, ends: list[Unit]) ->
         yield "Some phases have a verify command. Ask the user to run `waypost trust`, which allows them."
     if plan:
         yield f"Rules: {len(spec.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(spec.criteria)}."
-        yield "Wrong steps? `waypost start PLAN --section HEADING --dry-run` reads another part of the plan."
+        yield from () if source.info.get("own_steps") else _doubts(plan, commands)
         if checked := sum(bool(step.verify) for step in plan.steps):
             yield f"Steps with a verify command: {checked}. Ask the user to run `waypost trust`, which allows them."
+
+
+def _doubts(plan: Plan, commands: CommandFormatter | None) -> Iterator[str]:
+    """Name what may have been misread, each with the call that corrects it. A dry run has no `commands`."""
+
+    def reread(section: str) -> str:
+        option = f"--section {section}"
+        return f"run `{commands('replan', options=f'--safe {option}')}`" if commands else f"start it with `{option}`"
+
+    for rival in plan.rivals:
+        yield (
+            f"Another reading has {count(rival.steps, 'step')}: {one_line(rival.reading)},"
+            f' first "{one_line(rival.first, 100)}". If those are the steps, {reread(shell_word(rival.section))}.'
+        )
+    if plan.left_out:
+        yield "Left out, though they look like steps:"
+        for one in plan.left_out[:_MOST_LEFT_OUT]:
+            yield f"  line {one.line}{f', after step {one.after}' if one.after else ''}: {one_line(one.title, 100)}"
+        if len(plan.left_out) > _MOST_LEFT_OUT:
+            yield f"  and {len(plan.left_out) - _MOST_LEFT_OUT} more"
+        add = commands("add", options='"<title>" --after ID') if commands else ""
+        yield f"If one is a step, run `{add}`." if add else "To choose the steps yourself, give each with `--step`."
+    if not plan.rivals and not plan.left_out:
+        yield f"Wrong steps? To read another part of the plan, {reread('HEADING')}."

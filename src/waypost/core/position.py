@@ -104,20 +104,21 @@ def brief_context(state: TaskState, position: Position) -> BriefContext:
             own.append(note.text)
         else:
             others.append(f"(during {note.unit}) {note.text}" if note.unit else note.text)
-    earlier, recent = others, list(log.recent())
+    recent = list(log.recent())
     last = next((unit for unit, _ in recent if log.status_of(unit) == "done"), None)
     if not last and log.cursor and log.status_of(before := log.unit_at(log.cursor - 1)) == "done":
         last = before
-    unit, plan = position.unit, planfile.followed(state) if state.background else None
+    unit, plan = position.unit, planfile.followed(state) if log.kind == "step" else None
     to_come = [step for step in log.from_cursor() if log.status_of(step) == "open"] if log.kind == "step" else []
     return BriefContext(
         to_come=[step for step in to_come if step != unit],
         background=plan.still_says(state.background) if plan else state.background,
+        plan_edited=bool(plan and not plan.unchanged) and all(one.kind != "plan-changed" for one in position.findings),
         kept_notes=state.kept_notes,
         last=last,
         notes=own,
-        earlier_notes=earlier,
-        notes_beyond=state.note_count - len(own) - len(earlier),
+        earlier_notes=others,
+        notes_beyond=state.note_count - len(own) - len(others),
         decisions=list(state.decisions.values()),
         criteria=state.spec.criteria,
         outputs=recent[::-1],

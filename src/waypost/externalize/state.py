@@ -94,8 +94,10 @@ class TaskState:
 
     @property
     def dropped_steps(self) -> list[str]:
-        """The titles of the unfinished steps that replans have taken out."""
-        return self.journal.state.dropped
+        """The titles of the unfinished steps that replans have taken out, and have not put back."""
+        dropped = self.journal.state.dropped
+        there = {step.title for step in self.logs[0].units()} if dropped and self.logs[0].readable else ()
+        return [title for title in dict.fromkeys(dropped) if title not in there]
 
     def picked_unit(self, worker: str) -> Unit | None:
         """The unit that this caller asked to work on out of turn, until its status changes."""

@@ -19,9 +19,10 @@ INSTRUCTIONS = (
     " memory. Call `done` after every unit, and record rules and decisions as they are made."
     " Each `waypost` command that it names is your tool of that name, which needs no `task` or `worker`."
 )
-_NOT_IN_FRAMEWORKS = ("worker", "early", "budget")
+_NOT_IN_FRAMEWORKS = ("worker", "early", "budget", "plan", "section")
 _MORE_DESCRIPTION = {"done": "`output` is its result: any value."}
-_ANSWERED_AS_NEXT = ("skip", "block", "note", "decide", "rule")
+_RENEW_THE_LEASE = ("skip", "block", "note", "decide", "rule")
+_ACKNOWLEDGED = ("note", "decide")  # not `rule`: the guard takes a rule that no reply has for a loss
 _WITHOUT_NULL = {str | None: str, Id | None: Id}  # to a model, text that is left out is ""
 
 T = TypeVar("T")
@@ -73,10 +74,12 @@ class Tools:
                 answer = call(name, Caller(open_task=self._task), arguments | {"worker": self._worker})
                 if not (position := answer.position):
                     return answer.text
-                if name in _ANSWERED_AS_NEXT:
+                if name in _RENEW_THE_LEASE:
                     repairs = tuple(finding for finding in position.findings if finding.repaired)
-                    position = self._task.hand_out(self._worker)
-                    position = position._replace(news="Recorded.", findings=repairs + position.findings)
+                    own = self._task.hand_out(self._worker)
+                    position = own._replace(news=position.news, findings=repairs + own.findings)
+                if name in _ACKNOWLEDGED:
+                    return answer.text
             except (Refused, InputError) as refusal:
                 return str(refusal)  # an answer, not an exception: it carries the brief, which the model has to see
             return _with_whole_unit(position)

@@ -1,20 +1,16 @@
 """Says what an edit to a plan changes, and whether an agent may take that in on its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
 from itertools import pairwise, product
 from typing import NamedTuple
 
 from waypost.errors import InputError
 from waypost.externalize.state import TaskState
-from waypost.importing.matching import match, only_gained, same_title
+from waypost.importing.matching import MOST_COMPARED, likeness, match, only_gained, same_title
 from waypost.importing.plans.boxes import blanked, unboxed
 from waypost.importing.sources import FALLBACK_GOAL, PipelineSource, PlanSource
 from waypost.model import TaskSpec, Unit
 from waypost.text import count, some
-
-_ALIKE = 0.6  # of two titles, for one to be a rewording of the other
-_MOST_COMPARED = 2500
 
 
 class StepChanges(NamedTuple):
@@ -66,7 +62,7 @@ def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | N
 
 
 def spec_changes(old: TaskSpec, new: TaskSpec) -> tuple[list[str], list[str]]:
-    """Count what has changed in a spec: all of it, and the part that an agent may not take in on its own."""
+    """Count what has changed in a spec: what an agent may take in on its own, and what it may not."""
     summary, needs_the_user = [], ["a new goal"] if old.goal != new.goal else []
     for noun, then, now in (("rule", old.rules, new.rules), ("success criterion", old.criteria, new.criteria)):
         before, after = set(map(blanked, then)), set(map(blanked, now))
@@ -74,7 +70,7 @@ def spec_changes(old: TaskSpec, new: TaskSpec) -> tuple[list[str], list[str]]:
             summary.append(f"{count(len(after - before), noun).replace('criterions', 'criteria')} added")
         if before - after:
             needs_the_user.append(f"{count(len(before - after), noun).replace('criterions', 'criteria')} removed")
-    return summary + needs_the_user, needs_the_user
+    return summary, needs_the_user
 
 
 def merged_spec(state: TaskState, spec: TaskSpec, source: PlanSource | PipelineSource) -> TaskSpec:
@@ -113,12 +109,11 @@ def _reworded(
             unit, step = old[old_at], new[new_at]
             # A result moves only to a step that has kept its label and, if it has a box, its tick.
             keeps_result = step.id == (unit.label or unit.id) and (not step.box or statuses[step.id] != "open")
-            ratio = SequenceMatcher(None, unit.title.casefold().split(), step.title.casefold().split()).ratio()
-            if ratio >= _ALIKE and (unit.id not in recorded or keeps_result):
+            if (ratio := likeness(unit.title, step.title)) and (unit.id not in recorded or keeps_result):
                 yield ratio, old_at, new_at
 
     found: dict[int, int] = {}
-    for _, old_at, new_at in sorted(candidates(), reverse=True) if len(olds) * len(news) <= _MOST_COMPARED else ():
+    for _, old_at, new_at in sorted(candidates(), reverse=True) if len(olds) * len(news) <= MOST_COMPARED else ():
         if new_at not in found and old_at not in found.values():
             found[new_at] = old_at
     return found

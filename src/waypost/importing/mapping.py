@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from waypost.externalize import units
 from waypost.externalize.phase_log import PhaseLog
-from waypost.importing.matching import match, only_gained, same_title
+from waypost.importing.matching import MOST_COMPARED, likeness, match, only_gained, same_title
 from waypost.model import FINISHED, Outcome, Status, Unit
 
 _MOST_ROWS = 1000
@@ -58,11 +58,19 @@ class Mapping:
                 self.carried.append(outcome._replace(id=id))
             self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))
         self._remove({unit.id: unit.title for unit in old if unit.id not in result})
-        self.dropped = [row.title for row in self.rows if row.change == "removed" and row.status not in FINISHED]
+        self.dropped = self._not_reworded()
         steps = list(result.values())
         for unit in own:
             self._keep_added(unit, everything, steps)
         return steps
+
+    def _not_reworded(self) -> list[str]:
+        """The titles of the unfinished steps that were removed, less those that came back in other words."""
+        gone = [row.title for row in self.rows if row.change == "removed" and row.status not in FINISHED]
+        new = [row.title for row in self.rows if row.change == "added"]
+        if len(gone) * len(new) > MOST_COMPARED:
+            return gone
+        return [title for title in gone if not any(likeness(title, other) for other in new)]
 
     def _keep_added(self, unit: Unit, old: list[Unit], steps: list[Unit]) -> None:
         """Put a step that was given by command after the nearest step that it followed and that is still there."""

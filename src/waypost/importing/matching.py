@@ -3,12 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
 
 from waypost.errors import InputError
 from waypost.importing.plans.boxes import unboxed
 from waypost.model import Unit
 from waypost.text import one_line, some
 
+_ALIKE_BY_WORD, _ALIKE_BY_LETTER = 0.6, 0.8
+MOST_COMPARED = 2500  # pairs of titles
 # Renumbering a step renumbers the items under it. The number in "10 replicas" is no label.
 _ITEM_NUMBER = r"^(?:(?:[-*+] )?(?:\[ \] )?\d+(?:\.\d+)*[.)]|[-*+] (?:\[ \] )?\d+(?:\.\d+)+) "
 
@@ -36,6 +39,16 @@ def match(old: Sequence[Unit], new: Sequence[Unit], recorded: set[str], given: M
 
 def same_title(one: Unit, other: Unit) -> bool:
     return _title(one).casefold() == _title(other).casefold()
+
+
+def likeness(title: str, other: str) -> float:
+    """How alike two titles are, or 0 if one cannot be a rewording of the other."""
+    title, other = title.casefold(), other.casefold()
+    by_word = SequenceMatcher(None, title.split(), other.split()).ratio()
+    if by_word >= _ALIKE_BY_WORD:
+        return by_word
+    # A short title, such as "Document --out", shares too few whole words with its rewording.
+    return by_word if by_word and SequenceMatcher(None, title, other).ratio() >= _ALIKE_BY_LETTER else 0
 
 
 def only_gained(old: Unit, new: Unit) -> bool:

@@ -93,7 +93,7 @@ def replan(
             followed,
             {log.name: mapping.removed},
             decisions=decisions,
-            dropped=mapping.dropped,
+            dropped=[] if _is_read_again(state, source) else mapping.dropped,
             said=said,
             **more,
         )
@@ -117,6 +117,12 @@ def _added_steps(state: TaskState) -> list[Unit]:
                 case [str(id), str(title), str(text)] if id not in state.removed_ids(state.logs[0].name):
                     steps.append(own_step(id, f"{title}\n{text}"))
     return steps
+
+
+def _is_read_again(state: TaskState, source: Source | None) -> bool:
+    """Whether this is the same plan with another section, so that what goes was misread, and is not dropped."""
+    now, then = source.info if source else state.source, state.source
+    return now.get("fingerprint") == then.get("fingerprint") and now.get("section") != then.get("section")
 
 
 def _stays_finished(state: TaskState, unit: Unit) -> str:

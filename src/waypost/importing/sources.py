@@ -132,7 +132,7 @@ def read(project: str, path: str, section: str | None, encoding: str | None) -> 
         raise InputError(f"{error} For a file of records, use --records (in Python, records=).") from None
 
 
-def given_steps(project: str, steps: Iterable[str], path: str | None, encoding: str | None) -> PlanSource:
+def given_steps(steps: Iterable[str], path: str | None, encoding: str | None) -> PlanSource:
     """Make a plan of these steps. The plan at `path`, if any, gives the goal, the rules and the background."""
     if path is None:
         return PlanSource.of_steps(steps)

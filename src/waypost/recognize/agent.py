@@ -16,6 +16,8 @@ def unknown_unit(state: TaskState, log: PhaseLog, id: str, worker: str = "") -> 
     else:
         why = "there are none"
     message = f"There is no {log.kind} {one_line(id, 60)!r}: {why}."
+    if log.kind == "step" and (meant := next((step for step in log.units() if step.label == id), None)):
+        message += f" The plan's step {id} has the id {meant.id}."
     if len(state.logs) > 1:
         message += " For a unit of another phase, add --phase NAME."
     return Finding("unknown-unit", message, state.commands(worker)("next"))

@@ -74,7 +74,7 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
     done = {step.id for step in now.plan.steps if step.status == "done"}
     stated = [one for one in waiting if steps.same[one.id] in done and (one.box or not log.outcome_of(one).rev)]
     summary, needs_the_user = spec_changes(state.spec, merged_spec(state, state.spec, now))
-    if file.unchanged or not (steps.summary or summary):
+    if file.unchanged or not (steps.summary or summary or needs_the_user):
         return PlanEdits([], stated)
     untouched = unit and (unit.added or unit.id == steps.first_open)
     comes_first = bool(steps.summary) and not untouched and (bool(unit) or state.complete)
@@ -85,9 +85,10 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
 
 
 def _to_take_in(state: TaskState, changes: list[str], needs_the_user: list[str], *, comes_first: bool) -> Finding:
-    message = f"The plan {state.source['path']} has changed: {', '.join(changes)}."
+    listed = f": {', '.join(changes)}" if changes else ""
+    message = f"The plan {state.source['path']} has changed{listed}."
     if needs_the_user:
-        message += f" Only the user's words allow this part: {', '.join(needs_the_user)}."
+        message += f" Only the user's words allow this: {', '.join(needs_the_user)}."
     command = state.commands()("replan", options=SAFE_WITH_WORDS if needs_the_user else "--safe")
     return Finding("plan-changed", message, command, comes_first=comes_first)
 

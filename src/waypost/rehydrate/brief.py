@@ -10,6 +10,8 @@ from waypost.rehydrate.budget import DEFAULT, Section, TooSmall, fit
 from waypost.rehydrate.position import closing, edit_first, finding_line, sentences
 from waypost.text import bullet, one_line, size
 
+_EDITS = ("plan-changed", "task-changed")
+_MOST_ACKNOWLEDGEMENT = 399
 _CONTINUE = "Trust this over your memory. Continue from here: do not start over or re-read everything."
 # Hooks and the guard know our own output by these. The task's name follows each.
 BRIEF_PREFIX, REPLY_PREFIX = "# waypost brief: task ", "Task: "
@@ -29,6 +31,7 @@ class BriefContext(NamedTuple):
     kept_notes: Sequence[str] = ()
     to_come: Sequence[Unit] = ()
     background: str = ""
+    plan_edited: bool = False  # so its prose may say more than the background does
     decisions: Sequence[tuple[str, str]] = ()
     criteria: Sequence[str] = ()
     outputs: Sequence[tuple[Unit, Outcome]] = ()
@@ -71,7 +74,7 @@ def brief(
                 skip_first=refused,
             ),
             sections.steps_to_come(position, context.to_come),
-            sections.background(position, context.background),
+            sections.background(position, context.background, edited=context.plan_edited),
             sections.decisions(position, decisions),
             sections.newest_first(
                 "Facts that you noted", context.kept_notes, "facts", commands("log --only note --all")
@@ -99,8 +102,13 @@ def acknowledgement(position: Position) -> str:
     """Say only what was recorded, in which task, and what else the caller has to act on."""
     unit = None if edit_first(position) else position.unit
     where = f"is at {position.kind} {one_line(unit.id, 60)}" if unit else "has it"
-    lines = [f"{position.news} Task {position.task} {where}.", *map(finding_line, position.findings[:3])]
-    return "\n".join(lines) + "\n"
+    head = f"{position.news} Task {position.task} {where}."
+    # Damage is told whole. An edit is told in the room that is left, since the next full reply tells it again.
+    others = [finding_line(finding) for finding in position.findings if finding.kind not in _EDITS]
+    if edit := next((finding for finding in position.findings if finding.kind in _EDITS), None):
+        room = _MOST_ACKNOWLEDGEMENT - size(f"{head}\n{finding_line(edit._replace(message=''))}\n")
+        others.append(finding_line(edit._replace(message=one_line(edit.message, max(room, 60)))))
+    return "\n".join([head, *others]) + "\n"
 
 
 def rules_warning(position: Position) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from waypost.model import Outcome, Position, Unit, UnitKind, shell_word
+from waypost.model import Outcome, Position, Unit, UnitKind
 from waypost.rehydrate.budget import Section
 from waypost.rehydrate.position import box_mark, edit_first, finding_line
 from waypost.text import bullet, clip, one_line, quoted, size
@@ -73,10 +73,13 @@ def steps_to_come(position: Position, steps: Sequence[Unit]) -> Section:
     return Section("Steps to come", items, "steps to come", position.commands("status"), len(steps) - len(items), 0.12)
 
 
-def background(position: Position, prose: str) -> Section:
-    command = f"cat {shell_word(position.plan)}" if position.plan else position.commands("show")
+def background(position: Position, prose: str, *, edited: bool) -> Section:
     items = ["\n".join(quoted(paragraph)) for paragraph in prose.split("\n\n") if paragraph]
-    return Section("Background, from the plan", items, "paragraphs of background", command, share=0.25)
+    if edited:
+        items.insert(0, f"{one_line(position.plan)} has been edited since. Read it for what is not here.")
+    return Section(
+        "Background, from the plan", items, "paragraphs of background", position.commands("show"), share=0.25
+    )
 
 
 def about(unit: Unit, plan: str) -> list[str]:

@@ -39,9 +39,13 @@ def _words(event: Event) -> str:
         case "output" | "early":
             parts = [field("summary"), _labelled("reason", field("reason"))]
         case "start" | "replan":
-            parts = [_labelled("goal", one_line(field("goal")))]
+            parts = _restated(event)
         case "rule" | "decision" | "retire":
-            parts = [f"[{field('id')}] {field('text')}", _labelled("why", field("why"))]
+            parts = [
+                f"[{field('id')}] {field('text')}",
+                _labelled("why", field("why")),
+                _labelled("said", field("said")),
+            ]
         case "refusal" | "finding":
             message = f"{field('kind')}: {field('message')}".removesuffix(".")
             parts = [message, _labelled("summary", field("summary")), _labelled("repaired", field("repair"))]
@@ -59,6 +63,18 @@ def _words(event: Event) -> str:
         case _:
             parts = [field("text")]
     return "; ".join(filter(None, parts))
+
+
+def _restated(event: Event) -> list[str]:
+    match event:
+        case {"event": "replan", "added": [[id, title, _], *rest]}:
+            return [f"added step {id}: {title}", f"and {len(rest)} more" if rest else ""]
+    dropped = event.get("dropped")
+    return [
+        _labelled("goal", one_line(str(event.get("goal") or ""))),
+        _labelled("dropped", ", ".join(map(str, dropped)) if isinstance(dropped, list) else ""),
+        _labelled("said", event.get("said")),
+    ]
 
 
 def _output(value: Any, whole: bool) -> str:
