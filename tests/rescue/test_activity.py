@@ -191,7 +191,16 @@ def test_a_job_is_running_until_it_ends_or_is_killed():
 
     assert "running: `npm run dev` (id j1, output in /tmp/j1.log)" in started().finish().finish().brief()
     assert "running" not in started().result("stopped").brief()
-    assert "running" not in started().run("lsof -ti :3000 | xargs kill").brief()
+    assert "running" not in started().run("pkill -f 'npm run dev'").brief()
+
+
+@pytest.mark.parametrize("kill", ["kill 4242", "lsof -ti :3000 | xargs kill", "pkill chrome"])
+def test_a_kill_that_does_not_name_a_job_leaves_it_in_doubt(kill):
+    work = Work().run("npm run dev", running=True).run("cat skill notes").run("kill -0 7")
+    assert "running: `npm run dev`\n" in work.brief()
+    brief = work.run(kill).run("./serve.sh", running=True).brief()
+    assert f"running: `npm run dev`, unless `{kill}` ended it" in brief
+    assert "running: `./serve.sh`\n" in brief
 
 
 def test_a_slow_command_of_an_old_turn_is_not_called_running():
@@ -302,3 +311,41 @@ def test_the_test_within_a_long_script_is_named():
 def test_a_subagents_preamble_gives_way_to_its_answer():
     report = "Perfect! Now I have all the information I need. Let me write it up.\n\nThe leak is in pool.py."
     assert 'words: "The leak is in pool.py."' in Work().call("Task", description="Look").result(report).brief()
+
+
+def test_a_commit_whose_result_the_host_does_not_record_is_to_be_checked():
+    work = Work().run("git commit -m 'Add it'", ok=None).run("echo git push", ok=None).finish()
+    assert "No result is recorded: `git commit -m 'Add it'`" in work.brief()
+    assert "push" not in work.brief()
+    assert "Already done" not in work.brief()
+
+
+def test_steps_that_changed_something_come_before_later_probes_and_the_rest_are_counted():
+    work = Work().run("tracker create 'Epic one'").run("tracker create 'Task two'")
+    for name in ("ready", "cycles", "stats", "blocked"):
+        work.run(f"tracker {name}")
+    assert "`tracker create 'Task two'`, after 1 more like it" in work.brief()
+    assert "2 other commands" in work.brief()
+
+
+def test_a_command_that_was_refused_or_cannot_fail_is_not_offered_for_reuse():
+    work = Work().run("make test").run("./probe.sh || true").run("./probe.sh || true").finish()
+    assert "worked when last run: `make test`\n" in work.brief()
+    assert "worked" not in work.run("make test | tail", ok=False, refused=True).brief()
+
+
+def test_a_failure_that_a_pipe_hid_is_still_shown_after_an_edit_in_the_same_turn():
+    work = Work().run("pytest | tail -1", "2 failed").edit()
+    assert 'Before that edit, `pytest | tail -1` ended "2 failed"' in work.brief()
+    assert "2 failed" not in work.finish().brief()
+    assert "Before" not in Work().run("pytest | tail -1", "9 passed, 0 failed").edit().brief()
+
+
+def test_spare_room_is_not_filled_with_old_answers_or_announcements():
+    work = Work()
+    for number in range(8):
+        work.finish(f"The answer to question number {number} is in the manual.")
+    work.add("reply", "The cache holds stale keys after a restart. On to the second of the files:").run("ls")
+    brief = work.add("reply", "Reading it.").brief(room=20_000)
+    assert [number for number in range(8) if f"number {number}" in brief] == [5, 6, 7]
+    assert "after a restart.\n" in brief

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from waypost.conversation.activity import Activity
-from waypost.conversation.events import GOAL, LATE, Event
+from waypost.conversation.events import AT_START, GOAL, LATE, Event
 
 OUT_OF_TIME = "out of time"  # the `name` of an "unreadable" event that stands for all that there was no time to read
 
@@ -67,7 +67,7 @@ class Conversation:
         self.plan_turn_ended = False
         self.listed_for: Message | None = None  # the request that the to-do list or plan was made for
         self.summary = ""
-        self.summary_after = 0
+        self.summary_after = self.calls_since_summary = 0
         self.kept: set[str] = set()  # the messages that the host kept at a compaction that has only just happened
         self.older_after = 0  # messages up to this one had been through a compaction before the latest
         self._compacted_after = 0
@@ -75,6 +75,7 @@ class Conversation:
         self.unread_after: int | None = None  # where reading stopped for lack of time
         self.compactions = self.unreadable = 0
         self.folder = self.branch = ""
+        self.branch_is_first = False  # the host does not record a change of branch
         self.unlabelled = ""
         for event in events:
             self.activity.take(event)
@@ -137,6 +138,7 @@ class Conversation:
 
     def _call(self, event: Event) -> None:
         self.turn, self.last_kind, self.reply = "open", "call", ""
+        self.calls_since_summary += 1
         self._went_on()
 
     def _went_on(self) -> None:
@@ -177,7 +179,7 @@ class Conversation:
         self.begins_late |= not self.count and not self.plan
 
     def _summary(self, event: Event) -> None:
-        self.summary, self.summary_after = event.text, self.count
+        self.summary, self.summary_after, self.calls_since_summary = event.text, self.count, 0
         self.begins_late |= not self.count and not self.plan
 
     def _kept(self, event: Event) -> None:
@@ -188,6 +190,7 @@ class Conversation:
 
     def _place(self, event: Event) -> None:
         self.folder, self.branch = event.text or self.folder, event.name or self.branch
+        self.branch_is_first |= event.id == AT_START
 
     def _unlabelled(self, event: Event) -> None:
         self.unlabelled += event.text + "\n"

@@ -11,7 +11,9 @@ _FAILURE_LIFE = 50  # commands
 _CHECKS = ("test", "build")
 _NOT_RUN = r"<tool_use_error>|\[Request interrupted|aborted|exec command rejected|Permission (?:to|for) "
 _TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
-_SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train)\b"
+_SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train|ngrok|tunnel)\b"
+_KILLS = r"(?<![\w.-])(?:p?kill|killall|taskkill) (?!-0 )"
+_CHANGING_VERBS = frozenset("create new add update set edit delete remove close send deploy publish apply".split())
 _NOT_ROUTINE = ("gh", "glab", "kill", "pkill", "curl", "python")
 _SHARES = ("commit", "push", "pull", "merge", "rebase", "cherry-pick")
 
@@ -78,7 +80,8 @@ def working(activity: Activity) -> list[str]:
     """The short commands that showed no error when last run: tests and builds, then others that were used again."""
     uses = Counter(part.words for run in activity.shell for part in parts(run.call.text))
     found: list[tuple[bool, int, str]] = []
-    settled: set[str] = set()  # a later run has been listed, or has failed
+    # The user has refused it, or a later run has been listed or has failed.
+    settled = {part.name for one in refused(activity) if one.call.action == "shell" for part in parts(one.call.text)}
     for run in reversed(activity.shell):
         mine, text = parts(run.call.text), run.call.text.strip()
         names = {part.name for part in mine}
@@ -94,7 +97,9 @@ def working(activity: Activity) -> list[str]:
 
 
 def _is_routine(part: Part, uses: int) -> bool:
-    return part.purpose in _CHECKS or (part.purpose == "other" and uses > 1 and part.words[0] not in _NOT_ROUTINE)
+    if part.purpose in _CHECKS:
+        return True
+    return part.purpose == "other" and part.decides and uses > 1 and part.words[0] not in _NOT_ROUTINE
 
 
 def _worked(run: Exchange) -> bool:
@@ -102,10 +107,27 @@ def _worked(run: Exchange) -> bool:
     return run.result.ok is True and (certain or not re.search(_TROUBLE, run.result.text))
 
 
-def steps(activity: Activity) -> list[Exchange]:
-    """The unfinished turn's commands that returned and may have changed something, newest first. Git is left out."""
-    runs = (run for run in reversed(activity.shell) if run.turn == activity.turn and run.result.ok)
-    return [run for run in runs if _is_step(run.call.text)]
+def ended_in_trouble(run: Exchange) -> bool:
+    """Whether the end of the output reports an error, which a pipe keeps out of the exit code."""
+    return bool(re.search(_TROUBLE, run.result.text[-140:]))
+
+
+def steps(activity: Activity) -> list[list[Exchange]]:
+    """The unfinished turn's commands that returned and may have changed something. Git is left out.
+
+    Runs of the same subcommand are grouped, newest first. Those that plainly changed something come before the rest.
+    """
+    groups: dict[str, list[Exchange]] = {}
+    for run in reversed(activity.shell):
+        if run.turn == activity.turn and run.result.ok and _is_step(run.call.text):
+            name = " && ".join(part.name for part in parts(run.call.text))
+            groups.setdefault(name if " " in name else run.call.text, []).append(run)
+    return sorted(groups.values(), key=lambda group: not _changes(group[0].call.text))
+
+
+def _changes(command: str) -> bool:
+    mine = parts(command)
+    return edits(command) or any(part.purpose == "setup" or _CHANGING_VERBS & set(part.words[1:3]) for part in mine)
 
 
 def _is_step(command: str) -> bool:
@@ -125,16 +147,40 @@ def _may_run(job: Exchange, activity: Activity) -> bool:
         return job.turn >= activity.turn - 1
     later = [run for run in (*activity.shell, *activity.jobs.values()) if run.number > job.number]
     mine = parts(job.call.text)
-    if not mine or any(parts(run.call.text) == mine or re.search(r"kill\b|killall", run.call.text) for run in later):
+    if not mine or any(parts(run.call.text) == mine or _kills_by_name(run, mine) for run in later):
         return False
     # A host does not always record the end of a command that was merely slow.
     is_recent = job.turn >= activity.turn - 1 and len(later) < 10
     return is_recent or any(re.search(_SERVES, " ".join(part.words[:4])) for part in mine)
 
 
+def _kills_by_name(run: Exchange, job: tuple[Part, ...]) -> bool:
+    kills = [part for part in parts(run.call.text) if part.words[0] in ("pkill", "killall")]
+    names = [word for part in kills for word in part.words[1:] if word and not word.startswith("-")]
+    return any(name in " ".join(part.words) for name in names for part in job)
+
+
+def later_kill(job: Exchange, activity: Activity) -> Event | None:
+    """The last command since the job began that ended some process. A transcript does not say which job that was."""
+    runs = (run for run in reversed(activity.shell) if run.number > job.number and job.call.action == "shell")
+    return next((run.call for run in runs if re.search(_KILLS, f"{run.call.text} ")), None)
+
+
 def unanswered(activity: Activity) -> list[Event]:
-    """The calls with no recorded result that may have changed something, newest first."""
-    return [call for call in reversed(activity.unanswered.values()) if _acts(call)]
+    """The calls with no recorded result that may have changed something, newest first.
+
+    Once the model has gone on, only the last few that commit, push or publish are still worth a check.
+    """
+    lasting = {run.number: run.call for run in (*activity.git, *activity.published) if _is_unconfirmed(run)}
+    waiting = [call for call in reversed(activity.unanswered.values()) if _acts(call)]
+    return waiting + [lasting[number] for number in sorted(lasting, reverse=True)[:3]]
+
+
+def _is_unconfirmed(run: Exchange) -> bool:
+    if run.result.ok is not None or run.result.text or run.call.action != "shell":
+        return False
+    mine = parts(run.call.text)
+    return any(part.words[0] in ("gh", "glab") or (part.purpose == "git" and part.words[1] in _SHARES) for part in mine)
 
 
 def refused(activity: Activity) -> list[Exchange]:

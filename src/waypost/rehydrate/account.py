@@ -10,6 +10,7 @@ from waypost.rehydrate.quoting import inline
 from waypost.text import clip, size
 
 _MOST_REPLIES = 20  # further back, a long search is mostly guesses that it has since ruled out
+_MOST_ANSWERS = 3  # of earlier turns. An older one has often been corrected since, and does not say so
 _INTENTION = (
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|then|so|but|and|also|actually|wait|finally|good|great|perfect)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:now |also )?(?:going to|(?!see|gett)\w+ing)|i (?:need|want) to"
@@ -55,11 +56,15 @@ def _candidates(activity: Activity, room: int) -> Iterator[tuple[float, int, int
         if at == len(replies) - 1:
             yield -1, at, min(max(room // 3, 400), 1500)
         elif reply.closing:
+            if closing == _MOST_ANSWERS:
+                return
             in_last_turn = False
             yield 1 + closing, at, min(room // 5, 900) if closing == 0 else 280
             closing += 1
         elif in_last_turn:
             is_finding = re.search(_FINDING, reply.text)
+            if is_summed_up and not is_finding:
+                continue
             yield working * (0.4 if is_finding else 0.8) + (4 if is_summed_up else 0), at, min(max(room // 7, 280), 600)
             working += 1
 
@@ -67,7 +72,10 @@ def _candidates(activity: Activity, room: int) -> Iterator[tuple[float, int, int
 def findings(text: str, limit: int) -> str:
     """A reply's first sentences, less its code and those that only say what comes next. Gaps are marked."""
     kept: list[str] = []
-    for sentence in re.split(_SENTENCE_END, re.sub(r"(?s)```.*?```", "\n…\n", masked(text))):
+    sentences = re.split(_SENTENCE_END, re.sub(r"(?s)```.*?```", "\n…\n", masked(text).rstrip()))
+    if sentences[-1].endswith(":"):  # it announces the call that follows
+        sentences.pop()
+    for sentence in sentences:
         sentence = " ".join(sentence.split())
         if sentence == "…" or re.match(_INTENTION, sentence):
             if kept and kept[-1] != "[…]":

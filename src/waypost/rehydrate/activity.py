@@ -16,6 +16,7 @@ from waypost.text import count, one_line, size
 
 _GIT_SECONDS = 0.5
 _CALL_BYTES = 160
+_MOST_STEPS = 3
 
 
 def sections(activity: Activity, *, room: int, command: str, folder: str = "") -> list[Section]:
@@ -73,7 +74,8 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
     if history.commits:
         last = history.commits[-1]
         branch = f" on {inline(last.branch, 80)}" if last.branch else ""
-        later = f" Then `{inline(last.rewritten_by, 80)}` ran, which may have replaced it." if last.rewritten_by else ""
+        rewrite = inline(last.rewritten_by, 80)
+        later = f" Then `{rewrite}` ran, which may have undone or replaced it." if rewrite else ""
         yield f"Its last commit{branch}: {_commit(last, 100)}.{later}"
     if status:
         yield _git_now(status)
@@ -88,15 +90,22 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
     if history.stashes and (not status or status.stashes):
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
     yield from _tested(activity, failures)
-    for at, run in enumerate(outcomes.steps(activity)[:3]):
-        output = inline(run.result.text, 200) if at == 0 and size(run.result.text) <= 140 else ""
-        yield f"Ran in this turn: {_call(run.call)}" + (f'. It printed "{output}"' if output else "")
+    yield from _steps(outcomes.steps(activity))
     if earlier := [_commit(one, 60) for one in history.commits[-2::-1] if not one.rewritten_by]:
         yield f"Earlier commits, latest first: {_some(earlier, 3, '; ')}"
     if activity.branch != activity.first_branch and not status:
         yield f"The branch changed from {inline(activity.first_branch, 80)} to {inline(activity.branch, 80)}."
     if activity.folder != activity.first_folder:
         yield f"The working folder changed from {inline(activity.first_folder, 150)} to {inline(activity.folder, 150)}."
+
+
+def _steps(groups: list[list[Exchange]]) -> Iterator[str]:
+    for at, (run, *alike) in enumerate(groups[:_MOST_STEPS]):
+        more = f", after {len(alike):,} more like it" if alike else ""
+        output = inline(run.result.text, 200) if at == 0 and size(run.result.text) <= 140 else ""
+        yield f"Ran in this turn: {_call(run.call)}{more}" + (f'. It printed "{output}"' if output else "")
+    if rest := sum(map(len, groups[_MOST_STEPS:])):
+        yield f"Ran in this turn: {count(rest, 'other command')}"
 
 
 def _commit(commit: effects.Commit, limit: int) -> str:
@@ -127,13 +136,15 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
     shown = _call(test.call)
     if len(test.call.text) > _CALL_BYTES:  # cutting it could leave the test out
         shown = f"a command with `{_start(' '.join(runs[-1].words), _CALL_BYTES)}`"
+    ending = inline(test.result.text, 140, head=0)
     if test.number < activity.last_edit:
         if not outcomes.may_have_tested(activity):
-            yield "It has run no test since its last edit."
+            is_hidden = test.result.ok and not all(part.decides for part in runs) and outcomes.ended_in_trouble(test)
+            before = f' Before that edit, {shown} ended "{ending}"' if is_hidden and test.turn == activity.turn else ""
+            yield f"It has run no test since its last edit.{before}"
     elif test.result.ok and all(part.decides for part in runs):
         yield f"Since the last edit, {shown} was run, and it exited 0."
     elif test.result.ok and test.result.text.strip():  # a pipe hid its exit code
-        ending = inline(test.result.text, 140, head=0)
         yield f'Since the last edit, {shown} was run. Its output ended "{ending}"'
 
 
@@ -144,7 +155,9 @@ def _open(activity: Activity, failures: list[Exchange], room: int) -> Iterator[s
     for call in outcomes.unanswered(activity)[:8]:
         yield f"No result is recorded: {_call(call, activity.folder)}. Check what it did before you repeat it."
     for job in outcomes.running(activity)[:8]:
-        yield f"In the background, possibly still running: {_job(job)}"
+        kill = outcomes.later_kill(job, activity)
+        doubt = f", unless {_call(kill)} ended it" if kill else ""
+        yield f"In the background, possibly still running: {_job(job)}{doubt}"
     for run in failures:
         edited = " Files were edited after that." if activity.last_edit > run.number else ""
         output = block(_errors(run.result.text), min(max(room // 12, 200), 500), head=0.6).replace("\n", "\n  ")

@@ -18,7 +18,9 @@ _NEXT_HEADING = r"(?=^(?:#|\**\d+\. \**[A-Z][\w ]+\**:)|\Z)"
 _SUMMARY_ORDERS = (
     r"(?m)^(?:If you need specific details from before|(?:Please c|C)ontinue the conversation from where).*"
 )
-_SUMMARY_TO_DO = rf"(?ims)^[#*\d. ]*(?:Pending Tasks|Current Work|(?:Optional )?Next Steps?)[*:]*$.*?{_NEXT_HEADING}"
+_SUMMARY_TO_DO = rf"(?ims)^[#*\d. ]*Pending Tasks[*:]*$.*?{_NEXT_HEADING}"
+_SUMMARY_NEXT_STEP = rf"(?ims)^[#*\d. ]*(?:Current Work|(?:Optional )?Next Steps?)[*:]*$.*?{_NEXT_HEADING}"
+_NEXT_STEP_LIFE = 20  # calls
 # The parts of a summary that are of least use beside the brief, in the order in which they go.
 _SPARE_IN_SUMMARY = (
     r"(?s)\A.*?(?:</analysis>|\nSummary:\n)",
@@ -120,8 +122,11 @@ def summary(conversation: Conversation, room: int) -> str:
         return ""
     if len(text) < 200_000:
         text = re.sub(_SUMMARY_ORDERS, "", text)
-        if conversation.ended_after >= max(conversation.summary_after, 1):  # the turn that it was written in is over
+        is_over = conversation.ended_after >= max(conversation.summary_after, 1)  # the turn that it was written in
+        if is_over:
             text = re.sub(_SUMMARY_TO_DO, "", text)
+        if is_over or conversation.calls_since_summary > _NEXT_STEP_LIFE:
+            text = re.sub(_SUMMARY_NEXT_STEP, "", text)
         for spare in _SPARE_IN_SUMMARY:
             text = re.sub(spare, "", text) if size(text) > limit else text
     return heading + block(re.sub(r"(?m)^ +|\*\*", "", text) if size(text) > limit else text, limit, head=0.4)

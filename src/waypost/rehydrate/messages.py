@@ -203,4 +203,4 @@ def _asked(reply: str, is_bare: bool, limit: int) -> str:
     if mark < 0 or reply[mark + 1 : mark + 2].isalnum():
         return inline(reply, limit // 2, head=0) if is_bare else ""
     question = reply[reply.rfind("\n", 0, mark) + 1 :]
-    return inline(reply if is_bare and len(question) < 40 else question, limit, head=0)
+    return inline(reply if len(question) < 40 else question, limit, head=0)

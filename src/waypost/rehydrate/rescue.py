@@ -97,5 +97,6 @@ def _source(conversation: Conversation) -> list[str]:
     if conversation.begins_late:
         facts.append("The conversation's start is missing, so the user may have typed more than is listed.")
     folder = f"Folder: {inline(conversation.folder, 200)}" if conversation.folder else ""
-    branch = f"branch: {inline(conversation.branch, 100)}" if conversation.branch else ""
+    when = " at the start" if conversation.branch_is_first else ""
+    branch = f"branch{when}: {inline(conversation.branch, 100)}" if conversation.branch else ""
     return [" ".join(facts), ", ".join(filter(None, [folder, branch]))]

@@ -12,6 +12,7 @@ from waypost.shapes import between
 
 _LABEL = r"_\*\*(User|Agent|Assistant)( - sidechain)?(?: \(.{0,120}\))?\*\*_\s*$"
 _OPENS, _CLOSES, _TOOL = "<tool-use ", "</tool-use>", "Tool use: **"
+_BAD_CALL = "Model provided invalid arguments to "  # the host's words, in place of a call
 _EDITED = r"Edit file: ([^<\n]+)|^The file (.+?) has been updated|^File created successfully at: (.+)"
 
 
@@ -89,7 +90,7 @@ def _part(position: int, text: str) -> Iterator[Event]:
         yield from _call(position, text)
     elif text == "Cancelled":
         yield Event("end", position, "interrupted", ok=False)
-    elif text and not text.startswith("<details>"):
+    elif text and not text.startswith(("<details>", _BAD_CALL)):
         yield Event("reply", position, text)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from waypost.conversation import find
-from waypost.conversation.events import GOAL, Event, Location
+from waypost.conversation.events import AT_START, GOAL, Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.source import Source
@@ -113,6 +113,7 @@ class _Codex(Reader):
         self.goal = ""  # the user's, while it is open
         self.own_goal = ""  # the last that the model gave itself, which is not in the user's words
         self.failed = False
+        self.answered = False  # the model gave its final answer, and has done nothing since
         self.turns: list[int] = []  # where each began
         self.undone: list[range] = []
 
@@ -127,12 +128,14 @@ class _Codex(Reader):
         if kind == "event_msg":
             yield from self._event(string(payload.get("type")), payload)
         elif kind == "response_item" or "payload" not in record:  # the first versions had no envelope
+            self.answered &= not string(payload.get("type")).endswith("_call")
             yield from self._item(payload or record)
         elif kind == "compacted":
             yield from self._compacted(string(payload.get("message")), objects(payload.get("replacement_history")))
         elif kind in ("session_meta", "turn_context"):
             self.subagent = self.subagent or _is_subagent(payload)
-            yield from self.place(payload.get("cwd"), obj(payload.get("git")).get("branch"))
+            for place in self.place(payload.get("cwd"), obj(payload.get("git")).get("branch")):
+                yield place._replace(id=AT_START)
 
     def finish(self) -> Iterable[Event]:
         return self._release()
@@ -147,6 +150,9 @@ class _Codex(Reader):
         elif self.subagent:
             return
         else:
+            if self.answered:  # a message that was waiting joins Codex's turn, which then has no end of its own
+                self.answered = False
+                yield self.end()._replace(position=event.position)
             self.turns.append(event.position)
             del self.turns[:-1000]
             if self.proposed and event.text.lower().startswith(("implement the plan", "please implement this plan")):
@@ -179,6 +185,7 @@ class _Codex(Reader):
         elif kind in ("agent_message", "AgentMessage"):
             words = joined(payload.get("message") or payload.get("content")).strip()
             yield from self._on_screen(kind, Event("reply", self.position, words, self.at))
+            self.answered = payload.get("phase") == "final_answer"
         elif kind in ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end"):
             yield from self._ran(first(payload, "call_id", "id"), payload)
         elif kind in ("task_complete", "turn_complete", "turn_aborted", "error"):
@@ -217,7 +224,7 @@ class _Codex(Reader):
             yield self.end(f"failed: {error}")
         elif not self.failed or payload.get("last_agent_message"):  # a turn that failed is "complete" too
             yield self.end()
-        self.failed = kind == "error"
+        self.failed, self.answered = kind == "error", False
 
     def _roll_back(self, count: object) -> None:
         if isinstance(count, int) and count > 0 and self.turns:
