@@ -281,3 +281,27 @@ def test_recall_takes_a_listed_id_and_without_one_searches_the_folders_latest(wa
     latest = waypost("recall", "port").stdout
     assert "9456" in latest
     assert "8123" not in latest
+
+
+def test_a_summarys_next_step_is_left_out_once_much_work_has_followed_it(rescued):
+    chat = Chat().person("Port it").compact("7. Pending Tasks:\n- Port refunds\n8. Current Work:\nFixing the build.")
+    assert "Fixing the build" in rescued(chat)
+    for number in range(25):
+        chat.edit(f"{number}.go")
+    assert "Fixing the build" not in rescued(chat)
+    assert "Port refunds" in rescued(chat)
+
+
+def test_a_choice_comes_with_the_options_before_a_short_question(rescued):
+    chat = Chat().person("Speed it up").assistant("1. Add a cache\n2. Add an index\n\nWhich do you prefer?")
+    assert "2. Add an index" in section(rescued(chat.person("let us go with option 2 for now")), MESSAGES)
+
+
+def test_a_branch_that_codex_records_only_once_is_not_called_the_current_one(waypost, tmp_path):
+    records = [
+        {"type": "session_meta", "payload": {"id": "1", "cwd": "/shop", "git": {"branch": "old"}}},
+        {"type": "event_msg", "payload": {"type": "user_message", "message": "Switch to main"}},
+    ]
+    path = tmp_path / "rollout.jsonl"
+    path.write_text("".join(json.dumps({"timestamp": "2026-01-01T00:00:00Z"} | one) + "\n" for one in records))
+    assert "Folder: /shop, branch at the start: old" in waypost("rescue", path).stdout

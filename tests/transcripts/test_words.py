@@ -265,3 +265,21 @@ def test_cursors_transcript():
     assert of("todos", records, "items")[-1] == (Todo("Parse", "done"),)
     assert of("call", records, "action")[2:] == ["edit", "shell"]
     assert of("result", records, "id") == of("call", records, "id")[:2]
+
+
+def test_codexs_final_answer_ends_the_turn_that_a_waiting_message_joins():
+    def ends(*between):
+        asked, queued = (codex("event_msg", "user_message", message=text) for text in ("Is it used?", "Remove it"))
+        return of("end", [asked, *between, queued], "ok")
+
+    answer = codex("event_msg", "agent_message", message="It is not.", phase="final_answer")
+    assert ends(answer) == [True]
+    assert ends(answer, codex("event_msg", "task_complete")) == [True]
+    assert ends(codex("event_msg", "agent_message", message="Looking.", phase="commentary")) == []
+    assert ends(answer, codex("response_item", "function_call", name="shell", call_id="1", arguments="{}")) == []
+
+
+def test_specstorys_notice_of_a_bad_call_is_not_the_assistants_words():
+    notice = "Running.\n\n---\n\nModel provided invalid arguments to search tool."
+    assert notice in (text := SPECSTORY.replace("Running.", notice))
+    assert told(text) == told(SPECSTORY)
