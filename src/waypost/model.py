@@ -167,6 +167,7 @@ class SourceInfo(TypedDict, total=False):
     given: str
     files: dict[str, str]
     own_steps: bool
+    dialects: bool
 
 
 class Event(TypedDict, total=False):

@@ -173,7 +173,7 @@ def _source(state: TaskState, given: str | Iterable[Any] | None, section: str | 
         return RecordsSource(project, given, known.get("id_field"), known.get("encoding"), known.get("format"))
     if not isinstance(given, str):
         raise InputError("This task has steps, not records. Pass the path of its plan.")
-    return PlanSource.read(project, given, section or known.get("section"), known.get("encoding"))
+    return PlanSource.read_again(state, given, section)
 
 
 def _followed_pipeline(state: TaskState, path: str) -> PipelineSource:

@@ -10,10 +10,11 @@ from typing import Any, BinaryIO, cast
 
 from waypost import validate
 from waypost.errors import InputError
+from waypost.externalize.state import TaskState
 from waypost.externalize.units import title_of
 from waypost.externalize.workspace import require_name
 from waypost.importing.planfile import fingerprint, spec_as_said
-from waypost.importing.plans.boxes import PlanText, blanked
+from waypost.importing.plans.boxes import PlanText, blanked, unboxed
 from waypost.importing.plans.plan import Plan, Step
 from waypost.importing.records.record import Record
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit
@@ -49,16 +50,36 @@ class PlanSource:
 
     @classmethod
     def read(
-        cls, project: str, path: str, section: str | None, encoding: str | None, data: bytes = b""
+        cls,
+        project: str,
+        path: str,
+        section: str | None,
+        encoding: str | None,
+        data: bytes = b"",
+        *,
+        dialects: bool = True,
     ) -> "PlanSource":
         from waypost.importing.plans.read import read_plan
 
         data = data or _head(path)
-        plan, text = read_plan(data, name=shown(path), section=section, encoding=encoding), PlanText(data, encoding)
-        stored = stored_path(project, path)
-        return cls(
-            plan, text, SourceInfo(path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
-        )
+        plan = read_plan(data, name=shown(path), section=section, encoding=encoding, dialects=dialects)
+        text, stored = PlanText(data, encoding), stored_path(project, path)
+        info = SourceInfo(path=stored, section=section, encoding=encoding, fingerprint=text.fingerprint)
+        return cls(plan, text, info | {"dialects": dialects})
+
+    @classmethod
+    def read_again(cls, state: TaskState, path: str, section: str | None = None, data: bytes = b"") -> "PlanSource":
+        """Read a task's plan. The first release read some plans otherwise, and its tasks keep the steps that it saw."""
+        known, log = state.source, state.logs[0]
+        dialects = known.get("dialects", "fingerprint" not in known)
+        section = section or known.get("section")
+        source = cls.read(state.project, path, section, known.get("encoding"), data, dialects=dialects)
+        unchanged = (source.info["fingerprint"], section) == (known.get("fingerprint"), known.get("section"))
+        if unchanged and not dialects and log.readable:
+            accepted = [unit._replace(id=unit.label or unit.id) for unit in log.units() if not unit.added]
+            if [(unit.id, unit.title) for unit in accepted] != [(unit.id, unit.title) for unit in source.units]:
+                source.units, source.plan = accepted, source.plan._replace(steps=())
+        return source
 
 
 class RecordsSource:
@@ -198,7 +219,7 @@ def _step_unit(step: Step, text: PlanText | None) -> Unit:
         step.id,
         step.title,
         text=step.text,
-        digest=jsonl.digest(jsonl.encode([step.title, blanked(step.text), step.group])),
+        digest=jsonl.digest(jsonl.encode([step.title, unboxed(step.text), step.group])),
         group=step.group,
         line=step.line,
         box=text.key(step.line) if text and step.box else "",

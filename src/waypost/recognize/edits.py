@@ -63,9 +63,10 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
     from waypost.importing.sources import PlanSource
 
     try:
-        now = PlanSource.read(state.project, file.path, source.get("section"), source.get("encoding"), file.data)
+        now = PlanSource.read_again(state, file.path, data=file.data)
     except InputError:
-        return PlanEdits([_changed(state, "can no longer be read as a plan, and has to be mended first")], ticked)
+        unreadable = _changed(state, "can no longer be read as a plan, and has to be mended first")
+        return PlanEdits([] if file.unchanged else [unreadable], ticked)
     try:
         steps = step_changes(state, now)
     except InputError:  # `replan` says what is in doubt, and how to settle it

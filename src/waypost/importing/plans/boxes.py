@@ -6,6 +6,7 @@ from waypost.system.encoding import encoding_of
 from waypost.text import sha256
 
 _BOX = r"\[[ xX]\]"
+_BOX_IN_TEXT = re.compile(r"^(\s*+(?:>\s*+)*+(?:[-*+]|\d+[.)]|#+)?\s*+)\[[ xX~/-]\](?!\() ?|(?<=\| )\[[ xX]\](?= )")
 
 
 def blanked(text: str) -> str:
@@ -13,9 +14,14 @@ def blanked(text: str) -> str:
     return re.sub(_BOX, "[ ]", text)
 
 
+def without_box(line: str) -> str:
+    """The line without its checkbox, so that ticking it does not change the text that it is part of."""
+    return _BOX_IN_TEXT.sub(lambda box: box[1] or "", line)
+
+
 def unboxed(text: str) -> str:
     """Take every checkbox out of the text. The first release stored a step's text without them."""
-    return re.sub(f"{_BOX} ", "", text)
+    return blanked("\n".join(map(without_box, text.split("\n"))))
 
 
 class PlanText:

@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from waypost.errors import InputError
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.fields import field_kind, split_field, split_inline
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import MAX_HEADING_RUNS
 from waypost.importing.plans.steps import columns_of
-from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_column, role_of, without_box
+from waypost.importing.plans.vocabulary import STEP_ROLES, fold, is_column, role_of
 
 # How likely each shape is to be the steps, before the headings above it are heard.
 _NAMED_HEADINGS = 85

@@ -3,9 +3,10 @@
 import shlex
 
 from waypost.errors import InputError
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.candidates import Candidate, find_candidates
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node
-from waypost.importing.plans.vocabulary import fold, without_box
+from waypost.importing.plans.vocabulary import fold
 
 _SHAPES = 'a numbered list, bullets, checkboxes or "Step 1" headings'
 _SHOWN = 8

@@ -5,11 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from itertools import pairwise, starmap
 
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.fields import field_kind, split_field
 from waypost.importing.plans.normalize import ends_early
 from waypost.importing.plans.outline import DEEPEST_HEADING, Node, with_ancestors
 from waypost.importing.plans.plan import Plan
-from waypost.importing.plans.vocabulary import RULE_ROLES, fold, opens_with_directive, role_of, without_box
+from waypost.importing.plans.vocabulary import RULE_ROLES, fold, opens_with_directive, role_of
 
 _ROLES = (*RULE_ROLES, "goal", "criteria", "checks", "decisions")
 _BECAUSE = re.compile(r"\s(?:because|[—–]|--)\s|[(（\s](?:rationale|reason|why|理由|原因)[:：]", re.I)

@@ -3,7 +3,8 @@
 import re
 from typing import Literal
 
-from waypost.importing.plans.vocabulary import fold, without_box
+from waypost.importing.plans.boxes import without_box
+from waypost.importing.plans.vocabulary import fold
 
 FieldKind = Literal["", "writes", "verify", "status", "why"]
 

@@ -5,8 +5,9 @@ import unicodedata
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.plan import StatedStatus, Step
-from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing, without_box
+from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing
 
 LabelKind = Literal["", "task", "group", "code", "word", "number"]  # "word" is an unknown word before a number
 _NAMED_KINDS: tuple[LabelKind, ...] = ("task", "group", "code", "word")

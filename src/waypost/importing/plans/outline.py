@@ -12,6 +12,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from waypost.errors import InputError
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.fields import field_kind, split_field, split_inline
 from waypost.importing.plans.labels import TitleLine, parse_title_line
 from waypost.importing.plans.plan import MAX_NESTING, too_deep
@@ -21,7 +22,6 @@ from waypost.importing.plans.vocabulary import (
     is_alternative,
     opens_with_directive,
     role_of,
-    without_box,
 )
 
 NodeKind = Literal["root", "section", "list", "item", "paragraph", "code", "table", "row"]

@@ -7,7 +7,7 @@ from waypost.errors import InputError
 from waypost.importing.plans.background import background_of
 from waypost.importing.plans.choose import NoStepsError, choose_candidate, describe
 from waypost.importing.plans.context import Context
-from waypost.importing.plans.dialects import read_dialect
+from waypost.importing.plans.dialects import Dialect, read_dialect
 from waypost.importing.plans.json_plan import read_json, read_json_background
 from waypost.importing.plans.labels import with_ids
 from waypost.importing.plans.normalize import split_lines, to_commonmark, with_bare_steps
@@ -24,7 +24,9 @@ _JSON = re.compile(
 _BINARY = re.compile(r"[\x00-\x06\x0e-\x19\ud800-\udfff]")
 
 
-def read_plan(data: bytes, *, name: str, section: str | None = None, encoding: str | None = None) -> Plan:
+def read_plan(
+    data: bytes, *, name: str, section: str | None = None, encoding: str | None = None, dialects: bool = True
+) -> Plan:
     """Read a Markdown or JSON plan, or raise `InputError`.
 
     `name` is used only in messages. `section` is the heading, or in JSON the key, that holds the steps.
@@ -32,8 +34,11 @@ def read_plan(data: bytes, *, name: str, section: str | None = None, encoding: s
     failure = f"Cannot read the plan {name}"
     text = _decode(data, failure, encoding)
     try:
-        bare = _unfenced(text)
-        return read_json(bare, section) if _JSON.match(bare) else _read_markdown(split_lines(text), section)
+        if _JSON.match(bare := _unfenced(text)):
+            return read_json(bare, section)
+        lines = split_lines(text)
+        dialect = read_dialect(lines) if dialects and section is None else None
+        return _from_dialect(lines, dialect) if dialect else _guess_markdown(lines, section)
     except InputError as error:
         raise InputError(f"{failure}: {error}") from None
 
@@ -55,9 +60,7 @@ def read_background(data: bytes, *, name: str, encoding: str | None = None) -> P
         raise InputError(f"{failure}: {error}") from None
 
 
-def _read_markdown(lines: list[str], section: str | None) -> Plan:
-    if section is not None or not (dialect := read_dialect(lines)):
-        return _guess_markdown(lines, section)
+def _from_dialect(lines: list[str], dialect: Dialect) -> Plan:
     check_step_count(len(dialect.steps))
     plan = _without_steps(lines, dialect.rest, dialect.goal)
     return plan._replace(steps=with_ids(dialect.steps), reading=dialect.reading)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.fields import (
     command_in,
     field_kind,
@@ -25,7 +26,6 @@ from waypost.importing.plans.vocabulary import (
     role_of,
     split_box,
     status_of,
-    without_box,
 )
 
 _ID = re.compile(r"|id|no|nr|n|num|number|task id|番号|编号|序号|번호")

@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.plan import StatedStatus, Status
 
 # What a heading says that its section holds. Empty where its words are unknown, and structure has to decide.
@@ -164,7 +165,6 @@ _TRAILING = re.compile(
     rf"|\s[-—–] (?:{_ANY_SYMBOL} ?)?(?:{_ANY_WORD})(?: {_ANY_SYMBOL})?)$",
     re.I,
 )
-_BOX_IN_TEXT = re.compile(r"^(\s*+(?:>\s*+)*+(?:[-*+]|\d+[.)]|#+)?\s*+)\[[ xX~/-]\](?!\() ?|(?<=\| )\[[ xX]\](?= )")
 _DIRECTIVE = re.compile(
     r"\**⚠|[\W_]{0,6}(?:(?:note|nb)\**:\** )?"
     r"(?:(?:please |you must )?(?:never|do not|don[’']?t|always)|(?:you )?must not)[*_]{0,2} "
@@ -252,11 +252,6 @@ def split_trailing(text: str) -> tuple[StatedStatus, str]:
     if not mark:
         return "", text
     return status_of(mark[0].lstrip(" -—–([（【")), text[: mark.start()].rstrip(" -—–")
-
-
-def without_box(line: str) -> str:
-    """The line without its checkbox, so that ticking it does not change the text that it is part of."""
-    return _BOX_IN_TEXT.sub(lambda box: box[1] or "", line)
 
 
 def opens_with_directive(text: str) -> bool:
