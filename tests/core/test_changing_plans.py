@@ -351,3 +351,23 @@ def test_a_frameworks_model_changes_the_task_with_its_tools():
     assert "REFUSED" in tools["replan"]()
     tools["retire"](id=task.rule("Never push."))
     assert (task.status().rules, task.status().decisions) == (("Never push.",), ("Use spaces.",))
+
+
+def test_a_step_that_is_reworded_and_then_done_keeps_its_result_with_no_word_from_the_user():
+    task = begin(PLAN, done=1)
+    edit("--output", "--out")
+    assert only(task.done(2), "plan-changed").command == "waypost replan --safe"
+    assert "- [x] 2. Add the --out flag" in Path("plan.md").read_text()
+    edit("--out flag", "--to flag")
+    assert "recorded step 2 reworded" in refusal(task.replan, safe=True).findings[0].message
+    edit("--to flag", "--out flag")
+    assert task.replan(safe=True).changes == []
+    assert (task.status().unit.id, task.status().counts.done, kinds(task.check())) == ("3", 2, [])
+
+
+def test_no_finding_offers_done_for_a_step_that_an_edit_has_dropped():
+    task = begin(PLAN)
+    task.next()
+    edit("Read the orders", "Fetch invoices")
+    brief = task.resume()
+    assert "interrupted" in kinds(brief) and "waypost done" not in brief.text

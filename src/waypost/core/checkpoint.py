@@ -8,7 +8,7 @@ from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
 from waypost.importing import planfile
 from waypost.model import ASKED_TO_SKIP, FINISHED, STATUSES, Finding, Outcome, Position, Status, Unit
-from waypost.recognize import agent, working_tree
+from waypost.recognize import agent, edits, working_tree
 from waypost.recognize.evidence import Evidence
 from waypost.system import tree
 from waypost.text import count
@@ -44,8 +44,10 @@ def done(
     moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
     if submitted.reason:
         state.record("early", phase=log.name, unit=unit.id, reason=submitted.reason)
+    if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
+        state.record("reworded", unit=unit.id, digest=reworded.digest)
     _checkpoint_work(state, log, unit, outcome)
-    message = _recorded(log, unit, outcome.status) + _tick(state, unit, outcome.status)
+    message = _recorded(log, unit, outcome.status) + _tick(state, reworded or unit, outcome.status)
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
 
 

@@ -27,6 +27,7 @@ class JournalState:
         self.note_count = 0
         self.kept_notes: list[str] = []  # those that outlast their step
         self.dropped: list[str] = []  # the titles of unfinished steps that replans took out
+        self.reworded: dict[str, str] = {}  # id: the digest of what the plan said of that step when it was done
         self.picked: dict[str, list[Any]] = {}  # worker: the phase, id and rev of the unit that it asked for
         self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
         self.gaps: list[str] = []  # those already repaired
@@ -78,6 +79,8 @@ class JournalState:
             case {"event": "note", "text": str(text), "keep": True}:
                 self.kept_notes = [*(other for other in self.kept_notes[1 - NOTES_KEPT :] if other != text), text]
                 self.losses = 0
+            case {"event": "reworded", "unit": str(id), "digest": str(digest)}:
+                self.reworded[id] = digest
             case {"event": "pick", "phase": str(name), "unit": str(id), "rev": int(rev)}:
                 self.picked[str(entry.get("worker", ""))] = [name, id, rev]
             case {"event": "note", "text": str(text)}:
@@ -114,6 +117,8 @@ class JournalState:
         self.stale = [name for name in self.stale if name != entry.get("refreshed")]
         if _texts(dropped := entry.get("dropped", [])):
             self.dropped += dropped
+        if "source" in entry:
+            self.reworded = {}
         self.staged = entry.get("staged", {})
         self.head |= {key: value for key, value in entry.items() if key in _HEAD}
 

@@ -99,6 +99,11 @@ class TaskState:
         there = {step.title for step in self.logs[0].units()} if dropped and self.logs[0].readable else ()
         return [title for title in dict.fromkeys(dropped) if title not in there]
 
+    @property
+    def reworded_before_done(self) -> dict[str, str]:
+        """For each step that was done after an edit had reworded it, the digest of the new words."""
+        return self.journal.state.reworded
+
     def picked_unit(self, worker: str) -> Unit | None:
         """The unit that this caller asked to work on out of turn, until its status changes."""
         if worker not in self.journal.state.picked:

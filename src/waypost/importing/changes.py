@@ -21,6 +21,7 @@ class StepChanges(NamedTuple):
     summary: list[str]  # phrases that name steps by id or label, and quote nothing
     needs_the_user: list[str]  # those of the changes that an agent may not take in on its own
     reworded_finished: list[Unit]
+    reworded: dict[str, Unit]  # by the task's id, the plan's version of each step that says something else now
     first_open: str | None  # the id of the plan's first unfinished step; None if that one is new or has changed
 
 
@@ -29,8 +30,10 @@ def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | N
     log, statuses = state.logs[0], {step.id: step.status for step in source.plan.steps}
     old = [unit for unit in log.units() if not unit.added or any(same_title(unit, step) for step in source.units)]
     recorded = {id for id, status in log.statuses_by_id().items() if status != "open"}
-    pairs = match(old, source.units, recorded, given or {})
-    pairs |= _reworded(old, source.units, pairs, recorded, statuses, given or {})
+    done_as = _done_as(state, old, source.units)
+    given = {id: label for id, label in done_as.items() if label not in (given or {}).values()} | (given or {})
+    pairs = match(old, source.units, recorded, given)
+    pairs |= _reworded(old, source.units, pairs, recorded, statuses, given)
     kept = {source.units[new].id: old[at] for new, at in pairs.items()}
     struck = {
         id for id, status in statuses.items() if status == "skipped" and not (id in kept and kept[id].id in recorded)
@@ -39,11 +42,15 @@ def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | N
     paired = [(kept[step.id], step) for step in steps if step.id in kept]
     same = dict.fromkeys((unit.id for unit in old), "") | {unit.id: step.id for unit, step in paired}
     dropped = [unit for unit in old if not same[unit.id]]
-    reworded = [unit for unit, step in paired if _substance(unit) != _substance(step)]
-    rewritten = [unit for unit, step in paired if unit.id in recorded and not only_gained(unit, step)]
+    reworded = {unit.id: step for unit, step in paired if _substance(unit) != _substance(step)}
+    rewritten = [
+        unit
+        for unit, step in paired
+        if unit.id in recorded and not only_gained(unit, step) and done_as.get(unit.id) != step.id
+    ]
     summary = [
         _phrase(dropped, "dropped"),
-        _phrase(reworded, "reworded"),
+        _phrase([unit for unit, _ in paired if unit.id in reworded], "reworded"),
         _phrase([step for step in steps if step.id not in kept], "added", "a new "),
     ]
     if any(before.index > after.index for (before, _), (after, _) in pairwise(paired)):
@@ -57,8 +64,10 @@ def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | N
         _phrase(dropped if state.needs_review else [], "dropped in a task with review"),
     ]
     first = next((kept.get(step.id) for step in steps if step.id not in kept or kept[step.id].id not in recorded), None)
-    first_open = first.id if first and first not in reworded else None
-    return StepChanges(steps, same, [*filter(None, summary)], [*filter(None, needs_the_user)], rewritten, first_open)
+    first_open = first.id if first and first.id not in reworded else None
+    return StepChanges(
+        steps, same, [*filter(None, summary)], [*filter(None, needs_the_user)], rewritten, reworded, first_open
+    )
 
 
 def spec_changes(old: TaskSpec, new: TaskSpec) -> tuple[list[str], list[str]]:
@@ -90,6 +99,12 @@ def merged_spec(state: TaskState, spec: TaskSpec, source: PlanSource | PipelineS
 
 class NeedsTheUser(InputError):
     """A safe replan met an edit that only the user's words can allow."""
+
+
+def _done_as(state: TaskState, old: list[Unit], new: list[Unit]) -> dict[str, str]:
+    """The plan's labels for the steps that it had already reworded when they were done."""
+    labels, digests = {step.digest: step.id for step in new}, state.reworded_before_done
+    return {unit.id: labels.pop(digests[unit.id]) for unit in old if digests.get(unit.id) in labels}
 
 
 def _reworded(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile
 from waypost.externalize.state import TaskState
-from waypost.importing.planfile import PlanFile, fingerprint, is_refused
+from waypost.importing.planfile import PlanFile, fingerprint, followed, is_refused
 from waypost.model import Finding, Unit
 from waypost.text import some
 
@@ -83,6 +83,21 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
         state, steps.summary + summary, steps.needs_the_user + needs_the_user, comes_first=comes_first
     )
     return PlanEdits([finding], stated)
+
+
+def as_reworded(state: TaskState, unit: Unit) -> Unit | None:
+    """The plan's version of an open step, if an edit that has not been taken in has reworded it."""
+    file, source = followed(state), state.source
+    if not file or file.unchanged:
+        return None
+    from waypost.importing.changes import step_changes
+    from waypost.importing.sources import PlanSource
+
+    try:
+        now = PlanSource.read(state.project, file.path, source.get("section"), source.get("encoding"), file.data)
+        return step_changes(state, now).reworded.get(unit.id)
+    except InputError:
+        return None
 
 
 def _to_take_in(state: TaskState, changes: list[str], needs_the_user: list[str], *, comes_first: bool) -> Finding:

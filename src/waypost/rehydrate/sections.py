@@ -16,6 +16,8 @@ _MOST_TO_COME = 15
 def findings(position: Position, *, skip_first: bool) -> Section:
     """List the findings, less the first if the opening lines have given it."""
     listed = [finding for finding in position.findings[1 if skip_first else 0 :] if not finding.comes_first]
+    if edit_first(position):  # the step that such a command names may be gone
+        listed = [one._replace(command="") if one.command.startswith("waypost done") else one for one in listed]
     items = [bullet(clip(finding_line(finding), 900)) for finding in listed]
     # `check` finds again what still stands. Repairs, and what a loss meant, are only in the journal.
     return Section("Findings", items, "findings", position.commands("check"), also=position.commands("log"), share=0.25)
