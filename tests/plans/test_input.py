@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from waypost.errors import InputError
+from waypost.importing.plans.boxes import blanked
 from waypost.importing.plans.plan import (
     MAX_HEADING_RUNS,
     MAX_KEYS,
@@ -110,9 +111,11 @@ def test_any_input_gives_a_sound_plan_or_an_input_error(data, section):
 def test_ticking_boxes_changes_only_status(text):
     def shape(text):
         plan = attempt(text.encode())
-        return plan and plan._replace(
-            background="", left_out=(), rivals=(), steps=[step._replace(status="") for step in plan.steps]
-        )
+        if not plan:
+            return None
+        # A step's text and the background are quoted with their ticks, and only open boxes are named as left out.
+        steps = [step._replace(status="", text=blanked(step.text)) for step in plan.steps]
+        return plan._replace(steps=steps, background=blanked(plan.background), left_out=(), rivals=len(plan.rivals))
 
     assert shape(text.replace("[ ]", "[x]")) == shape(text)
     assert shape(text.replace("[ ]", "[x]", 1)) == shape(text)
