@@ -371,3 +371,12 @@ def test_no_finding_offers_done_for_a_step_that_an_edit_has_dropped():
     edit("Read the orders", "Fetch invoices")
     brief = task.resume()
     assert "interrupted" in kinds(brief) and "waypost done" not in brief.text
+
+
+def test_another_section_is_safe_to_take_only_until_work_is_recorded():
+    plan = "# P\n\n## Old\n- [x] Pack\n- [ ] Sign\n\n## New\n- [ ] Draft\n- [ ] Print\n"
+    task = begin(plan, section="Old")
+    task.replan(safe=True, section="New")
+    assert (titles(task), task.status().dropped) == (["Draft", "Print"], ())
+    task.done(task.next().id)
+    assert "dropped" in refusal(task.replan, safe=True, section="Old").findings[0].message

@@ -305,8 +305,13 @@ def test_only_routine_commands_are_allowed(waypost):
     assert load(".gemini/settings.json")["tools"] == {"allowed": [f"run_shell_command({p})" for p in prefixes]}
     assert load("opencode.json") == {"permission": {"bash": {f"{prefix} *": "allow" for prefix in prefixes}}}
     assert load(".cursor/permissions.json") == {"terminalAllowlist": prefixes}
-    assert f'["waypost", {json.dumps(ROUTINE)}]' in Path(".codex/rules/waypost.rules").read_text()
-    assert set(ROUTINE) <= set(COMMANDS)
+    rules = Path(".codex/rules/waypost.rules").read_text().splitlines()[1:]
+    assert [json.loads(rule[rule.index("[") : rule.rindex("]") + 1]) for rule in rules] == [
+        ["waypost", [name for name in ROUTINE if name in COMMANDS]],
+        ["waypost", "replan", "--safe"],
+        ["waypost", "retire", "--said"],
+    ]
+    assert set(ROUTINE) - set(COMMANDS) == {"replan --safe", "retire --said"}
     assert [name for name in (*USERS_CALLS, "uninstall", "hook", "mcp") if name.startswith(ROUTINE)] == []
 
 

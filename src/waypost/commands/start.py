@@ -119,9 +119,7 @@ def _doubts(plan: Plan, commands: CommandFormatter | None) -> Iterator[str]:
 
     def reread(section: str) -> str:
         option = f"--section {section}"
-        # A safe replan would refuse to drop the steps that the plan has as done.
-        safe = "--safe " if all(step.status == "open" for step in plan.steps) else ""
-        return f"run `{commands('replan', options=safe + option)}`" if commands else f"start it with `{option}`"
+        return f"run `{commands('replan', options='--safe ' + option)}`" if commands else f"start it with `{option}`"
 
     for rival in plan.rivals:
         yield (

@@ -14,6 +14,7 @@ from waypost.externalize.version import FileVersion
 from waypost.model import FINISHED, Outcome, Phase, SourceInfo, Status, TaskSpec, Unit
 from waypost.system import disk, jsonl
 
+_STATED = "The plan says so."
 _TICKED = "Already done when the plan was imported."
 
 
@@ -78,13 +79,18 @@ def open_phase(state: TaskState, phase: Phase, members: Iterable[Unit]) -> None:
     state.save_progress()
 
 
+def is_from_the_plan(outcome: Outcome) -> bool:
+    """Whether a line only repeats the status that the plan gave its step at the start."""
+    return outcome.rev == 1 and (outcome.summary == _TICKED or outcome.reason == _STATED)
+
+
 def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, Status]) -> str:
     """Write a phase's units and first output lines. Returns the digest of its units."""
     digest = units.write(f"{path}/units.jsonl", members)
     stated, after = [], None
     for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "") if statuses else ():
         if status := statuses.get(unit.id):
-            summary, reason = (_TICKED, "") if status == "done" else ("", "The plan says so.")
+            summary, reason = (_TICKED, "") if status == "done" else ("", _STATED)
             outcome = Outcome(unit.id, 1, status, jsonl.now(), summary, reason=reason)
             stated.append(outputs.encode(outcome, unit.digest, after))
             after = (unit.id, 1)

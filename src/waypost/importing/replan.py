@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile, units
+from waypost.externalize.create import is_from_the_plan
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
@@ -41,13 +42,15 @@ def replan(
     A `safe` replan raises NeedsTheUser at an edit that takes something away, unless it has the words that they `said`.
     """
     log = state.logs[0]
-    spec = taskfile.parse(state.file_content(taskfile.NAME))
+    spec = as_edited = taskfile.parse(state.file_content(taskfile.NAME))
     phases = [phase._replace(instructions=_instructions(state, phase.name)) for phase in state.phases]
     source, mapping = _source(state, given, section), Mapping(log, state.removed_ids(log.name))
     changes: list[str] = []
     decisions: list[tuple[str, str]] = []
     needs_the_user: list[str] = []
     background = state.background
+    # To correct how the plan was read, before any work is recorded, takes nothing away.
+    corrects = _is_read_again(state, source) and all(map(is_from_the_plan, log.history()))
     with StagedUpdate(state) as update:
         if isinstance(source, PipelineSource):
             spec = merged_spec(state, spec, source)
@@ -58,7 +61,7 @@ def replan(
         elif isinstance(source, PlanSource):
             spec = merged_spec(state, spec, source)
             steps, background = source.units, source.plan.background
-            if safe and log.readable:
+            if safe and log.readable and not corrects:
                 found = step_changes(state, source, same)
                 steps, same, needs_the_user = found.steps, found.same, found.needs_the_user
                 changes += [_stays_finished(state, unit) for unit in found.reworded_finished]
@@ -73,7 +76,7 @@ def replan(
             changes.append(f"{path} is gone, so the task no longer follows it. To follow a file, name it.")
         changes += [*_phase_differences(state.phases, phases), *_differences(state.spec, spec)]
         if safe and not said:
-            needs_the_user += spec_changes(state.spec, spec)[1]
+            needs_the_user += spec_changes(state.spec, as_edited if corrects else spec)[1]
             if any(_phase_differences(state.phases, phases)) or (log.kind == "record" and mapping.removed):
                 needs_the_user.append("a change to the phases or the records")
             if needs_the_user:
@@ -93,7 +96,7 @@ def replan(
             followed,
             {log.name: mapping.removed},
             decisions=decisions,
-            dropped=[] if _is_read_again(state, source) else mapping.dropped,
+            dropped=[] if corrects else mapping.dropped,
             said=said,
             **more,
         )

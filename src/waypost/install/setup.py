@@ -17,7 +17,7 @@ from waypost.install.settings import Settings
 SECONDS = 30
 SERVER = {"command": "waypost", "args": ["mcp"]}
 
-ROUTINE = [" ".join(words) for words in allowed_in_a_shell()]
+ROUTINE = tuple(" ".join(words) for words in allowed_in_a_shell())
 
 
 @dataclass(frozen=True)

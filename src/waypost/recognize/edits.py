@@ -87,15 +87,14 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
 
 def as_reworded(state: TaskState, unit: Unit) -> Unit | None:
     """The plan's version of an open step, if an edit that has not been taken in has reworded it."""
-    file, source = followed(state), state.source
+    file = followed(state)
     if not file or file.unchanged:
         return None
     from waypost.importing.changes import step_changes
     from waypost.importing.sources import PlanSource
 
     try:
-        now = PlanSource.read(state.project, file.path, source.get("section"), source.get("encoding"), file.data)
-        return step_changes(state, now).reworded.get(unit.id)
+        return step_changes(state, PlanSource.read_again(state, file.path, data=file.data)).reworded.get(unit.id)
     except InputError:
         return None
 
