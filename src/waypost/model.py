@@ -23,7 +23,7 @@ WARNINGS: frozenset[FindingKind] = frozenset(
 # Begins the reason of a skip that waits for approval. Readers of format 1 know such a line only by this.
 ASKED_TO_SKIP = "Asked to skip it: "
 LEASE_SECONDS = 1800.0
-SAVED_MESSAGES = "messages"  # in a task's local folder: those of the conversation that it was saved from
+SAVED_MESSAGES = "messages"  # in a task's local folder: those of the conversations that have held it
 MAX_OUTPUT_BYTES = 1 << 20
 
 _TAKE_A_WORKER = ("add", "next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
@@ -138,6 +138,17 @@ class Phase(NamedTuple):
 class Decision(NamedTuple):
     text: str
     why: str
+
+
+class Recorded(NamedTuple):
+    """The rules and decisions in force, by id, and the notes, oldest first."""
+
+    rules: dict[str, str]
+    decisions: dict[str, Decision]
+    notes: tuple[str, ...] = ()
+
+    def text_of(self, id: str) -> str:
+        return self.decisions[id].text if id in self.decisions else self.rules.get(id, "")
 
 
 class Note(NamedTuple):
@@ -270,7 +281,7 @@ class Brief(NamedTuple):
         return self.text
 
 
-def statement_id(kind: Literal["rule", "decision"], text: str) -> str:
+def statement_id(kind: Literal["rule", "decision", "note"], text: str) -> str:
     """Make the id of a rule or decision. It comes from the text, so that two branches agree on it."""
     from hashlib import sha256
 

@@ -35,7 +35,7 @@ class Task:
         if not isinstance(folder, TaskDir):
             raise InputError("Use Task.start(...) to make a task, or Task.open(name) to open one.")
         self.name = folder.name
-        self._store = Store(folder)
+        self._folder, self._store = folder, Store(folder)
         self._unreported_repairs: list[Finding] = []
 
     def __repr__(self) -> str:

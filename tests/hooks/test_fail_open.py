@@ -59,8 +59,8 @@ def test_the_shell_gate_runs_waypost_when_a_brief_is_pending(host, held):
     assert agent.in_shell("postToolUse").stdout == b""
 
 
-def test_claude_code_has_no_per_tool_hook_and_no_host_has_one_that_can_deny():
-    assert [spec for name, spec in HOOKS if name == "claude" and "Tool" in spec.event] == []
+def test_claude_code_has_no_hook_for_every_tool_and_no_host_has_one_that_can_deny():
+    assert [spec for name, spec in HOOKS if name == "claude" and "Tool" in spec.event and not spec.matcher] == []
     assert [spec for _, spec in HOOKS if spec.event.lower() in ("pretooluse", "beforetool")] == []
 
 

@@ -1,10 +1,14 @@
 """Project: finds and starts the tasks of one .waypost folder."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from waypost.core.selection import select
+from waypost.api.statements import Statements
+from waypost.core.selection import select, state_of
+from waypost.errors import WaypostError
 from waypost.externalize import holds
+from waypost.externalize.kept import Kept
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import NAME, Workspace
 from waypost.model import TaskSpec
@@ -29,6 +33,10 @@ class Project:
         return cls(Workspace.find(folder, overridden=True))
 
     @classmethod
+    def of(cls, task: Task) -> "Project":
+        return cls(task._folder.workspace)
+
+    @classmethod
     def of_conversation(cls, conversation: str, folders: list[str]) -> "tuple[Project, Task] | None":
         """The task that a conversation holds, wherever it was last seen or else in one of these folders."""
         directory = holds.find(conversation, folders)
@@ -49,15 +57,37 @@ class Project:
 
         return Task(start(self._workspace, name, source, spec, review=review))
 
-    def hold(self, conversation: str, task: Task) -> Task:
-        """From now on, this conversation's hooks and commands are about this task."""
-        holds.hold(self._workspace, conversation, task.name)
+    def is_open(self, name: str) -> bool:
+        """Whether a task is neither complete nor shelved."""
+        return state_of(self._workspace, name) not in ("complete", "shelved")
+
+    def held_name(self, conversation: str) -> str | None:
+        return holds.held(self._workspace, conversation)
+
+    def hold(self, conversation: str, task: Task, deadline: float | None = None) -> Task:
+        """From now on, this conversation's hooks and commands are about this task, which takes in what it recorded."""
+        if holds.hold(self._workspace, conversation, task.name):
+            from waypost.api.conversations import TaskConversations
+
+            TaskConversations(self, task, deadline).remember(conversation)
+        with suppress(OSError, WaypostError):  # they stay with the conversation, and the next call tries again
+            self.statements(conversation).move_into(task)
         return task
+
+    def statements(self, conversation: str) -> Statements:
+        """What a conversation has recorded with no task. For "", what no hook has yet found the conversation of."""
+        return Statements(Kept(self._workspace, conversation))
+
+    def all_statements(self) -> list[Statements]:
+        return list(map(Statements, Kept.all(self._workspace)))
 
     def local_path(self, *parts: str) -> str:
         """A path in local/, which a sandboxed shell can write when it cannot write the user's state folder."""
         self._workspace.require_safe()
         return self._workspace.local(*parts)
+
+    def has_local(self, *parts: str) -> bool:
+        return os.path.exists(self._workspace.local(*parts))
 
     def contains_state(self, path: str) -> bool:
         """Whether a path is among waypost's own files."""

@@ -20,7 +20,7 @@ def save(project: Project, name: str, conversation: Conversation) -> Task:
     plan = _plan(conversation)
     task = project.start(name, PlanSource(plan), TaskSpec(_goal(conversation), plan.criteria, plan.rules))
     folder = project.local_path("tasks", task.name, SAVED_MESSAGES)
-    saved_messages.save(folder, conversation.id or "rescued", conversation)
+    saved_messages.save(folder, saved_messages.of(conversation.id or "rescued", conversation))
     for text in _notes(conversation):
         task.note(cleaned(text, project.root))
     return task

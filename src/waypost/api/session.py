@@ -21,6 +21,7 @@ class UnrecordedWork(NamedTuple):
     position: Position
     unit: Unit
     files: list[str]  # empty if the only sign is a tick in the plan
+    is_ticked: bool
     key: str  # the same until the next checkpoint
 
 
@@ -40,11 +41,12 @@ class Session:
         conversation: "Conversation | None" = None,
         losses: Sequence[Finding] = (),
         is_new: bool = True,
+        is_loss: bool = True,
     ) -> Brief:
         """As `Task.resume`, with the conversation's words and what the host has told us of the loss."""
 
         def resume(tx: Transaction) -> Brief:
-            return recovery.resume(tx, budget, losses=losses, conversation=conversation, is_new=is_new)
+            return recovery.resume(tx, budget, losses=losses, conversation=conversation, is_new=is_new, is_loss=is_loss)
 
         return self.task.transact(resume, "look", worker=self.worker)
 
@@ -79,8 +81,9 @@ class Session:
             if not unit or state.current.kind != "step" or state.is_shelved:
                 return None
             files = working_tree.changed_files(state, unit)
-            if not files and not edits.plan_edits(state).ticked:
+            is_ticked = bool(edits.plan_edits(state).ticked)
+            if not files and not is_ticked:
                 return None
-            return UnrecordedWork(tx.position(unit), unit, files, f"{unit.key} {state.progress_mark('')}")
+            return UnrecordedWork(tx.position(unit), unit, files, is_ticked, f"{unit.key} {state.progress_mark('')}")
 
         return self.task.transact(read, "read")

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from waypost import commands
-from waypost.commands.call import Caller, Reply, environment_defaults
+from waypost.commands.call import Caller, Reply, environment_defaults, without_repeats
 from waypost.errors import InputError
 from waypost.model import LEASE_SECONDS, MAX_OUTPUT_BYTES
 from waypost.rehydrate.budget import DEFAULT, RESCUE
@@ -49,7 +49,8 @@ def _call(name: str, args: Namespace) -> Reply:
         given["output"] = _output(given["output"], given.pop("output_file"))
     elif name == "recall":
         given["words"] = " ".join(given["words"])
-    return commands.function(name)(caller, **given)
+    answer = commands.function(name)(caller, **given)
+    return answer if commands.COMMANDS[name].effect == "reads" else without_repeats(caller, answer)
 
 
 def resume_arguments(parser: ArgumentParser) -> None:

@@ -30,7 +30,7 @@ GROUPS = {
         "done": Command("Check a unit, record it as done, and get the next.", "frameworks"),
         "note": Command("Say how far the unit in hand has got.", "frameworks", "appends"),
         "decide": Command("Record a decision and its reason.", "frameworks"),
-        "rule": Command("Record a standing order, which every reply repeats.", "frameworks"),
+        "rule": Command("Record a standing order, which every brief repeats.", "frameworks"),
         "recall": Command("Find exact passages in what was said or recorded earlier.", "mcp", "reads"),
         "rescue": Command("Get a brief from a lost conversation. It needs no task.", "shell"),
     },

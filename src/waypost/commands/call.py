@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
 from waypost.api.project import Project
+from waypost.api.statements import Statements
 from waypost.hosts import registry
 from waypost.model import Brief, Finding, Position, Unit
 from waypost.rehydrate.brief import acknowledgement, reply
 from waypost.rehydrate.position import done_command, edit_first
 from waypost.task import Task
+from waypost.text import some
 
 Id = str | int
 CONVERSATION_VARIABLES = ("WAYPOST_CONVERSATION", *registry.session_variables())
@@ -39,6 +41,33 @@ class Caller(NamedTuple):
         project = Project.find()
         task = project.select(self.task_name, self.conversation)
         return project.hold(self.conversation, task) if bind else task
+
+    def own_task(self) -> Task:
+        """As `task`, but a conversation that has changed folder still gets the one that it holds."""
+        held = None if self._names_a_task() else self._held()
+        return held or self.task()
+
+    def statements(self) -> Statements | None:
+        """Where the caller's rules, decisions and notes go if it has no task. None if it has one."""
+        if self._names_a_task() or self._held():
+            return None
+        project = Project.find()
+        names = [] if self.conversation else project.task_names()
+        # A script keeps even a finished task. An agent's words are then for the work that comes next.
+        if any(map(project.is_open, names)) or (names and not (self.is_tool or registry.is_in_a_host())):
+            return None
+        return project.statements(self.conversation)
+
+    def _names_a_task(self) -> bool:
+        return bool(self.open_task or self.task_name or os.environ.get("WAYPOST_TASK"))
+
+    def _held(self) -> Task | None:
+        if not self.conversation:
+            return None
+        here = Project.find()
+        name = here.held_name(self.conversation)
+        held = (here, here.task(name)) if name else Project.of_conversation(self.conversation, [])
+        return held[1] if held and held[0].is_open(held[1].name) else None
 
 
 def environment_defaults() -> dict[str, str]:
@@ -77,8 +106,34 @@ def acknowledged(position: Position, news: str, **more: Any) -> Reply:
     return Reply(acknowledgement(position), position_data(position) | more, position=position)
 
 
+def kept(statements: Statements, what: str, id: str, **more: Any) -> Reply:
+    """Answer a caller with no task that has recorded something."""
+    project = Project.find()
+    whose = "for this conversation" if statements.conversation else "with no task"
+    news = f"Recorded {what} {id} {whose}. A task that you start or resume takes it in."
+    if others := list(filter(project.is_open, project.task_names())):
+        news += f" It is not in task {some(others, 2)}: for that, add --task NAME."
+    return Reply(f"{news}\n", {"task": None, "id": id, "message": news} | more)
+
+
+def without_repeats(caller: Caller, answer: Reply) -> Reply:
+    """Leave out of a reply what its conversation still has from the last one. A brief always stands alone."""
+    position = answer.position
+    # Workers may be subagents, which share their parent's id on some hosts, and none of its context.
+    if not (position and caller.conversation) or caller.wants_json or caller.assigned or position.commands.worker:
+        return answer
+    from waypost.api import hooked
+    from waypost.rehydrate import spec
+
+    parts = {text: name for name, text in spec.repeated(position).items() if text in answer.text}
+    told = hooked.already_told(caller.conversation, list(parts)) if parts else []
+    if not told or "brief" in answer.data:
+        return answer
+    return answer._replace(text=spec.without(answer.text, position, {parts[text]: text for text in told}))
+
+
 def of_brief(brief: Brief, code: int) -> Reply:
-    return Reply(brief.text, position_data(brief.position) | {"brief": brief.text}, code)
+    return Reply(brief.text, position_data(brief.position) | {"brief": brief.text}, code, position=brief.position)
 
 
 def after_unit(caller: Caller, task: Task, position: Position, worker: str = "") -> Reply:

@@ -1,5 +1,9 @@
+from waypost.api import hooked
+from waypost.api import said as quotes
+from waypost.api.inspector import Inspector
+from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, position_data
-from waypost.errors import InputError
+from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.text import bullet, one_line
@@ -18,10 +22,29 @@ def replan(
     """Take in your edit to the plan. One that takes away a rule or finished work needs what the user `said`."""
     pairs = dict(map(_pair, same or ()))
     task, safe = caller.task(), safe or caller.is_tool or bool(said)
-    rows, changes = task.replan(plan, section=section, same=pairs, dry_run=dry_run, safe=safe, said=said)
+    project, found, not_said = Project.of(task), None, None
+    if said:
+        among = quotes.conversations(project, task, caller.conversation)
+        after = quotes.made_at(Inspector(task).journal())
+        try:
+            found = quotes.check(said, among, after, task.status().commands("replan"))
+        except quotes.NotSaid as error:
+            not_said = error  # it matters only if the edit needs the user's words
+    try:
+        quote = found.quote if found else ""
+        rows, changes = task.replan(plan, section=section, same=pairs, dry_run=dry_run, safe=safe, said=quote)
+    except Refused as refusal:
+        raise not_said or refusal from None
     position = task.status()
     lines = ["Dry run: nothing was changed." if dry_run else f"Replanned task {task.name}."]
     lines += [*(_line(row) for row in rows if not safe or row.change != "kept"), *map(bullet, changes)]
+    if not_said:
+        lines.append("The quote could not be confirmed and was not recorded. This edit did not need one.")
+    if found:
+        lines.append(found.echo)
+    if found and not dry_run:
+        line = f'waypost changed the plan of task {task.name} because you said: "{one_line(found.message, 300)}"'
+        hooked.tell_user(project, caller.conversation or found.conversation, line)
     drops_finished_work = any(row.change == "removed" and row.status == "done" for row in rows)
     if drops_finished_work and any(row.change == "added" for row in rows):
         how = "add --same ID=LABEL" if dry_run else "record it with `waypost done ID`"
@@ -29,7 +52,7 @@ def replan(
     if not dry_run:
         lines += [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
     data = position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes}
-    return Reply("\n".join(lines) + "\n", data)
+    return Reply("\n".join(lines) + "\n", data | ({"said": found.message} if found else {}), position=position)
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -1,10 +1,11 @@
 from typing import TYPE_CHECKING
 
+from waypost.api import hooked
 from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.commands.call import Caller, Reply, of_brief
 from waypost.errors import InputError
-from waypost.model import Brief
+from waypost.model import SAVED_MESSAGES, Brief
 from waypost.rehydrate.budget import DEFAULT
 
 if TYPE_CHECKING:
@@ -15,25 +16,46 @@ def resume(caller: Caller, worker: str = "", budget: int = DEFAULT, *, dry_run: 
     """Lost your place, or asked to continue? Get the brief: goal, rules, decisions and the next unit."""
     if dry_run:
         return _dry_run(caller, worker, budget)
-    return _reply(Session(caller.task(bind=True), worker).resume(budget, conversation=_own(caller)))
+    if (statements := caller.statements()) and statements.entries() and not _has_unfinished_task():
+        return _with_no_task(_own(caller), caller.conversation, budget)
+    task = caller.task(bind=True)
+    if (project := Project.of(task)).has_local("tasks", task.name, SAVED_MESSAGES):
+        from waypost.api.conversations import TaskConversations
+
+        TaskConversations(project, task).refresh()
+    is_loss = not hooked.has_hooks(caller.conversation)
+    return _reply(Session(task, worker).resume(budget, conversation=_own(caller), is_loss=is_loss))
+
+
+def _has_unfinished_task() -> bool:
+    project = Project.find()
+    return any(project.is_open(name) or project.task(name).status().shelved for name in project.task_names())
+
+
+def _with_no_task(conversation: "Conversation | None", id: str, budget: int) -> Reply:
+    from waypost.rehydrate import rescue
+
+    text = rescue.own_brief(conversation, Project.find().statements(id).recorded(), budget)
+    return Reply(text, {"task": None, "brief": text})
 
 
 def _dry_run(caller: Caller, worker: str, budget: int) -> Reply:
     """From the user's terminal, the agent is taken to be in the folder's latest conversation."""
     from waypost.conversation import loading
-    from waypost.rehydrate import rescue
 
     project, conversation = Project.find(), _own(caller)
     if not caller.conversation:
         conversation = next((loaded.conversation for loaded in loading.others(project.root, "")), None)
+    id = conversation.id if conversation else caller.conversation
+    if (statements := caller._replace(conversation=id).statements()) and statements.entries():
+        return _with_no_task(conversation, id, budget)
     held = Project.of_conversation(conversation.id, [project.root]) if conversation else None
     try:
-        task = caller._replace(conversation=conversation.id if conversation else caller.conversation).task()
+        task = caller._replace(conversation=id).task()
     except InputError:
         if not conversation or caller.task_name or project.task_names():
             raise
-        text = rescue.brief(conversation, rescue.Origin("", "", own=True), budget)
-        return Reply(text, {"task": None, "brief": text})
+        return _with_no_task(conversation, id, budget)
     is_about_task = caller.conversation or (held and held[1].name == task.name)
     return _reply(Session(task, worker).preview(budget, conversation=conversation if is_about_task else None))
 

@@ -67,7 +67,9 @@ def start(
     understood = _understood(source, spec, total, ends, position.commands)
     warning = rules_warning(position)
     text = "\n".join(filter(None, [f"Started task {task.name}.", *understood, warning])) + "\n\n" + reply(position)
-    return Reply(text, position_data(position) | {"reading": source.reading, "warning": warning or None})
+    return Reply(
+        text, position_data(position) | {"reading": source.reading, "warning": warning or None}, position=position
+    )
 
 
 def _dry_run(source: Source, spec: TaskSpec) -> Reply:

@@ -58,6 +58,7 @@ class Activity:
         self.folder = self.branch = self.first_folder = self.first_branch = ""
         self.last_hold = ""  # the last command by which the conversation took hold of a task
         self.last_answer = ""  # of the last such call that was made through MCP
+        self.this_turn: deque[str] = deque(maxlen=1000)  # the latest turn's shell commands and edited paths
         self._calls = 0
         self._numbers: dict[str, int] = {}  # of the unanswered calls
         self._previous = ""  # the kind of the last call, result or reply
@@ -76,6 +77,8 @@ class Activity:
         elif kind == "prompt":
             self._close()
             self.replied = False
+            if self._previous == "reply":  # a message that is typed in mid-turn follows a call
+                self.this_turn.clear()
         elif kind == "place":
             self.folder, self.branch = event.text or self.folder, event.name or self.branch
             self.first_folder, self.first_branch = self.first_folder or self.folder, self.first_branch or self.branch
@@ -84,7 +87,9 @@ class Activity:
         event = _trimmed(event)
         self._calls += 1
         self._previous = "call"
+        self.this_turn.extend(event.paths)
         if event.action == "shell":
+            self.this_turn.append(event.text)
             if commands.takes_hold(event.text):
                 self.last_hold = event.text
             if commands.edits(event.text):

@@ -57,8 +57,12 @@ def edits(command: str) -> bool:
 
 
 def takes_hold(command: str) -> bool:
-    verbs = r"\bwaypost (?:--\S+ (?:\S+ )?)?(?:start|next|done|resume|rescue .*--save)\b"
+    verbs = r"\bwaypost (?:--\S+ (?:\S+ )?)?(?:start|next|done|add|resume|rescue .*--save)\b"
     return "waypost " in command and bool(re.search(verbs, command))
+
+
+def records_statement(command: str) -> bool:
+    return "waypost " in command and bool(re.search(r"\bwaypost (?:--\S+ (?:\S+ )?)?(?:rule|decide|note)\b", command))
 
 
 def outline(command: str) -> str:

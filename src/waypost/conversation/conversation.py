@@ -30,6 +30,7 @@ class Message(NamedTuple):
     question: str = ""  # the end of what the assistant had just said
     is_cut: bool = False  # `text` is the two halves that remain of a longer one
     stopped: bool = False  # the turn was stopped after it
+    at: str = ""  # ISO 8601, where the transcript says
 
     @property
     def is_assent(self) -> bool:
@@ -74,6 +75,7 @@ class Conversation:
         self.begins_late = False  # earlier messages are not in the transcript
         self.unread_after: int | None = None  # where reading stopped for lack of time
         self.compactions = self.unreadable = 0
+        self.losses: int | None = 0  # compactions and truncations; None where there is no transcript to count them in
         self.folder = self.branch = ""
         self.branch_is_first = False  # the host does not record a change of branch
         self.unlabelled = ""
@@ -123,7 +125,8 @@ class Conversation:
         if not self._marks_ends and self.last_kind == "reply" and self.turn == "open" and event.name != LATE:
             self.ended_after, self.plan_turn_ended = self.count, True
         self.count += 1
-        self.messages.append(Message(self.count, event.text, self.reply[-_QUESTION_CHARS:]).within(_LONG_CHARS))
+        message = Message(self.count, event.text, self.reply[-_QUESTION_CHARS:], at=event.at)
+        self.messages.append(message.within(_LONG_CHARS))
         if len(self.messages) > 2 * _KEPT_LONG:
             self.messages[-_KEPT_LONG] = self.messages[-_KEPT_LONG].within(_SHORT_CHARS)
         if len(self.messages) > _MOST_MESSAGES:
@@ -174,6 +177,7 @@ class Conversation:
 
     def _compaction(self, event: Event) -> None:
         self.compactions += 1
+        self.losses = (self.losses or 0) + 1
         self._compacted_after = self.count
         self.kept.clear()
         self.begins_late |= not self.count and not self.plan
@@ -186,6 +190,7 @@ class Conversation:
         self.kept.add(event.text)
 
     def _truncation(self, event: Event) -> None:
+        self.losses = (self.losses or 0) + 1
         self.kept.clear()
 
     def _place(self, event: Event) -> None:

@@ -1,5 +1,6 @@
 """The one small stream of events that every transcript is read into."""
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 Kind = Literal[
@@ -54,3 +55,11 @@ class Location(NamedTuple):
     id: str = ""  # the host's id for it, where known. It picks one conversation out of a database
     host: str = ""
     modified: float = 0
+
+
+def seconds(at: str) -> float:
+    """An event's time since the epoch, or 0 if it has none."""
+    try:
+        return datetime.fromisoformat(at).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0

@@ -82,6 +82,7 @@ def from_saved_prompts(conversation: str) -> Conversation | None:
     # Nothing says when their turns ended, or that the hook saw the first of them.
     folded = Conversation(saved_prompts.merged((), saved))
     folded.id, folded.begins_late, folded.ended_after = conversation, True, folded.count - 1
+    folded.losses = None
     return folded
 
 

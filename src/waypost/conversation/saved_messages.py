@@ -1,41 +1,74 @@
 """The user's messages that a task keeps from conversations: masked, a file for each, in a folder that git ignores."""
 
 import os
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from waypost.conversation.conversation import Conversation, Message
+from waypost.conversation.events import seconds
 from waypost.masking import masked
 from waypost.system import disk, jsonl
 
 
 class Saved(NamedTuple):
+    """What is kept of one conversation."""
+
+    id: str
     messages: list[Message]
-    total: int
+    at: str = ""  # when it was first saved
+    modified: float = 0  # the time of the transcript that it was read from
 
 
-def save(folder: str, id: str, conversation: Conversation) -> None:
-    """Keep a conversation's messages, in place of any that were kept of it before."""
+def of(id: str, conversation: Conversation, modified: float = 0) -> Saved:
     messages = [one._replace(text=masked(one.text), question=masked(one.question)) for one in conversation.messages]
-    record = {"at": jsonl.now(), "total": conversation.count, "messages": [one._asdict() for one in messages]}
+    return Saved(id, messages, modified=modified)
+
+
+def save(folder: str, saved: Saved) -> None:
+    """Keep a conversation's messages, in place of any that were kept of it before."""
+    record = saved._asdict() | {"at": saved.at or jsonl.now(), "messages": [one._asdict() for one in saved.messages]}
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    disk.replace(os.path.join(folder, _name(id)), [jsonl.encode(record)])
+    disk.replace(os.path.join(folder, _name(saved.id)), [jsonl.encode(record)])
+
+
+def load_one(folder: str, id: str) -> Saved | None:
+    return _read(os.path.join(folder, _name(id)))
 
 
 def load(folder: str, *, but: str = "") -> list[Saved]:
     """Those of every conversation but one, oldest first. A file that cannot be read is left out."""
-    found = []
-    with suppress(OSError):
-        for name in sorted(set(os.listdir(folder)) - {_name(but)}):
-            with suppress(OSError, LookupError, TypeError, ValueError):
-                record = jsonl.decode(disk.read(os.path.join(folder, name)) or b"") or {}
-                messages = [_message(**one) for one in record["messages"]]
-                found.append((str(record["at"]), Saved(messages, min(int(record["total"]), 10**6))))
-    return [saved for _, saved in sorted(found, key=lambda pair: pair[0]) if saved.messages]
+    try:
+        names = [name for name in os.listdir(folder) if name.endswith(".json") and name != _name(but)]
+    except OSError:
+        return []
+    return sorted(filter(None, (_read(os.path.join(folder, name)) for name in names)), key=lambda one: (one.at, one.id))
 
 
-def _message(number: int, text: str, question: str, is_cut: bool, stopped: bool) -> Message:
-    return Message(int(number), str(text), str(question), bool(is_cut), bool(stopped))
+def in_order(conversations: Iterable[Saved], *, without: Sequence[Message] = ()) -> list[Message]:
+    """Number the messages of several conversations as one list, by time. What a fork copied is there once."""
+    seen, timed = {(one.at, one.text) for one in without}, []
+    for saved in conversations:
+        moment = 0.0
+        for message in saved.messages:
+            moment = max(moment, seconds(message.at))
+            if not message.at or (message.at, message.text) not in seen:
+                timed.append((moment or seconds(saved.at), message))
+        seen |= {(one.at, one.text) for one in saved.messages}
+    timed.sort(key=lambda pair: pair[0])
+    return [message._replace(number=number) for number, (_, message) in enumerate(timed, 1)]
+
+
+def _read(path: str) -> Saved | None:
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        record = jsonl.decode(disk.read(path) or b"") or {}
+        messages = [_message(**one) for one in record["messages"]]
+        return Saved(str(record.get("id", "")), messages, str(record["at"]), float(record.get("modified", 0)))
+    return None
+
+
+def _message(number: int, text: str, question: str, is_cut: bool, stopped: bool, at: str = "") -> Message:
+    return Message(int(number), str(text), str(question), bool(is_cut), bool(stopped), str(at))
 
 
 def _name(id: str) -> str:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from waypost.conversation.events import LATE, Event
+from waypost.conversation.events import LATE, Event, seconds
 from waypost.conversation.readers.typed import typed
 from waypost.masking import masked
 from waypost.system import disk, jsonl
@@ -27,16 +27,17 @@ class SavedPrompt(NamedTuple):
     text: str  # masked
 
 
-def save(conversation: str, prompt: str) -> None:
-    """Keep the user's own words in a prompt, masked, where only the user can read them."""
+def save(conversation: str, prompt: str) -> str:
+    """Keep the user's own words in a prompt, masked, where only the user can read them. Returns what it kept."""
     words = typed(prompt)
     if not words or words.startswith("/compact "):  # those words are for the summary, and ask for no work
-        return
+        return ""
     forget_old()
     os.makedirs(state_folder("prompts"), mode=0o700, exist_ok=True)
     path = state_folder("prompts", f"{time.time_ns()}.{_key(conversation)}")
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(jsonl.encode({"text": _masked_ends(words)}))
+        file.write(jsonl.encode({"text": (text := _masked_ends(words))}))
+    return text
 
 
 def load(conversation: str) -> list[SavedPrompt]:
@@ -99,7 +100,7 @@ def merged(events: Iterable[Event], saved: Iterable[SavedPrompt]) -> Iterator[Ev
         if event.kind == "prompt" and (found := _find(event.text, [words for _, words in waiting])) is not None:
             del waiting[: found + 1]
         else:
-            reached = _seconds(event.at)
+            reached = seconds(event.at)
             while waiting and waiting[0][0].at <= reached:
                 del waiting[0]
     for prompt, _ in waiting:
@@ -121,10 +122,3 @@ def _find(text: str, candidates: list[str]) -> int | None:
 
 def _comparable(text: str) -> str:
     return " ".join(text[:_COMPARED_CHARS].split())
-
-
-def _seconds(at: str) -> float:
-    try:
-        return datetime.fromisoformat(at).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return 0

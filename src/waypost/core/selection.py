@@ -26,11 +26,11 @@ def select(workspace: Workspace, name: str | None, conversation: str = "") -> Ta
             " branch. To begin one, run `waypost start PLAN`. For a lost conversation that had no task, run"
             " `waypost rescue`."
         )
-    if (held := holds.held(workspace, conversation)) and (len(names) == 1 or _state(workspace, held) != "shelved"):
+    if (held := holds.held(workspace, conversation)) and (len(names) == 1 or state_of(workspace, held) != "shelved"):
         return TaskDir(workspace, held)
     if len(names) == 1:
         return TaskDir(workspace, names[0])
-    states = {name: _state(workspace, name) for name in names}
+    states = {name: state_of(workspace, name) for name in names}
     for wanted in (("open", "damaged"), ("open", "damaged", "complete")):
         if len(fitting := [name for name in names if states[name] in wanted]) == 1:
             return TaskDir(workspace, fitting[0])
@@ -38,7 +38,7 @@ def select(workspace: Workspace, name: str | None, conversation: str = "") -> Ta
     raise InputError(f"There are several tasks: {listed}. Add --task NAME; `waypost status --all` shows their goals.")
 
 
-def _state(workspace: Workspace, name: str) -> str:
+def state_of(workspace: Workspace, name: str) -> str:
     try:
         shelved, complete = Store(TaskDir(workspace, name)).run(
             lambda state: (state.is_shelved, state.complete), write=False

@@ -15,18 +15,19 @@ def held(workspace: Workspace, conversation: str) -> str | None:
     return name if name and name in workspace.names() else None
 
 
-def hold(workspace: Workspace, conversation: str, name: str) -> None:
-    """Make a conversation hold a task. It never fails: the caller may still have a brief to give."""
+def hold(workspace: Workspace, conversation: str, name: str) -> bool:
+    """Make a conversation hold a task, and say if that is new. It never fails: there may be a brief to give."""
     if not conversation:
-        return
+        return False
     try:
-        if held(workspace, conversation) != name:
+        if is_new := held(workspace, conversation) != name:
             os.makedirs(workspace.local("holds"), exist_ok=True)
             disk.overwrite(workspace.local("holds", _file(conversation)), name.encode())
     except (OSError, WaypostError):
         _point(conversation, workspace._asdict() | {"task": name})
-    else:
-        _point(conversation, workspace._asdict())
+        return False
+    _point(conversation, workspace._asdict())
+    return is_new
 
 
 def find(conversation: str, folders: list[str]) -> TaskDir | None:

@@ -71,6 +71,13 @@ class Workspace(NamedTuple):
         links.require_none(os.path.join(self.path, "tasks"), below=False)
         links.require_none(self.local(), skip="tasks")
 
+    def make_local(self) -> None:
+        """Make local/ alone, such that git sees nothing of it even in a project that has no task."""
+        self.require_safe()
+        os.makedirs(self.local(), exist_ok=True)
+        if not os.path.exists(os.path.join(self.path, ".gitignore")):
+            disk.write(self.local(".gitignore"), [b"*\n"], durable=False)
+
     def make(self) -> None:
         os.makedirs(os.path.join(self.path, "tasks"), exist_ok=True)
         os.makedirs(self.local(), exist_ok=True)

@@ -72,7 +72,7 @@ class Tools:
         def run(**arguments: Any) -> str:
             try:
                 answer = call(name, Caller(open_task=self._task), arguments | {"worker": self._worker})
-                if not (position := answer.position):
+                if not (position := answer.position) or "brief" in answer.data:
                     return answer.text
                 if name in _RENEW_THE_LEASE:
                     repairs = tuple(finding for finding in position.findings if finding.repaired)

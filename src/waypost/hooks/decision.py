@@ -1,5 +1,9 @@
 """Decides what a hook says, if anything. A conversation that holds no task is never told to work on one."""
 
+import os
+
+from waypost.api import hooked
+from waypost.api.conversations import TaskConversations
 from waypost.conversation import saved_prompts
 from waypost.hooks import failures, holds, messages, session_state
 from waypost.hooks.events import HookEvent, Reply
@@ -15,6 +19,14 @@ def respond(host: str, event: HookEvent) -> Reply:
     """Return what the model and the user should be told at this event."""
     _save_prompt(event)
     holds.take_from_parent(host, event)
+    _mark_context(host, event)
+    reply = _at_event(host, event)
+    to_model = "\n".join(filter(None, [reply.to_model, messages.plan_offer(event)]))
+    shows = event.kind in ("stop", "prompt") and not event.subagent and registry.get(host).user_message_key
+    return Reply(to_model, "\n".join(filter(None, [reply.to_user, messages.to_user(event) if shows else ""])))
+
+
+def _at_event(host: str, event: HookEvent) -> Reply:
     match event.kind:
         case "started" | "cleared" | "restarted" | "forked" | "compacted":
             return _after_loss(host, event)
@@ -26,14 +38,29 @@ def respond(host: str, event: HookEvent) -> Reply:
             holds.take_from_shell_call(event)
             return _pending_message(host, event)
         case "stop":
-            return Reply("" if event.subagent or event.again else _at_stop(event))
+            return Reply("" if event.subagent or event.again else _at_stop(host, event))
 
 
 def _save_prompt(event: HookEvent) -> None:
     # A host may give a conversation's first prompt with its start. A subagent's prompt is a model's words.
     if event.kind in ("prompt", "started", "restarted") and event.conversation and not event.subagent:
         with failures.logged("saving a prompt"):
-            saved_prompts.save(event.conversation, event.prompt)
+            typed = saved_prompts.save(event.conversation, event.prompt)
+            if typed and (held := holds.held(event, event.conversation)) and held.project.is_open(held.task.name):
+                TaskConversations(*held, event.deadline).add_prompt(event.conversation, typed)
+
+
+def _mark_context(host: str, event: HookEvent) -> None:
+    """Tell commands from when on the agent surely has their replies, so that they need not repeat themselves.
+
+    That is only within a turn, since the user can rewind between two, and only until a subagent shares the shell.
+    """
+    if not event.conversation or event.kind == "tool" or registry.get(host).drops_silently:
+        return
+    with failures.logged("state folder"), session_state.locked_record(event.conversation) as record:
+        was_marked = record.pop(hooked.CONTEXT, None)
+        if not event.subagent and (event.kind == "prompt" or (event.kind == "compacted" and was_marked)):
+            record[hooked.CONTEXT] = os.urandom(6).hex()
 
 
 def _after_loss(host: str, event: HookEvent) -> Reply:
@@ -132,9 +159,9 @@ def _new_turn(host: str, who: str) -> bool:
     return False
 
 
-def _at_stop(event: HookEvent) -> str:
+def _at_stop(host: str, event: HookEvent) -> str:
     """Remind at most once a step and once a turn, whatever the host says about loops: some say it wrongly."""
-    about, text = messages.reminder(event)
+    about, text = messages.reminder(host, event)
     if not text:
         return ""
     with session_state.locked_record(event.conversation) as record:

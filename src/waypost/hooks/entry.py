@@ -37,12 +37,10 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     if not parsed or _is_duplicate(parsed, digest(event.encode() + raw), user):
         return ""
     reply = respond(host, parsed._replace(folder=parsed.folder or os.getcwd(), deadline=deadline))
-    if not reply.to_model:
-        return ""
-    said = adapter.answer(event, payload, reply.to_model)
+    said = adapter.answer(event, payload, reply.to_model) if reply.to_model else {}
     if reply.to_user and (key := registry.get(host).user_message_key):
         said[key] = reply.to_user
-    return json.dumps(said)  # ASCII, so that it reads the same through a pipe of any code page
+    return json.dumps(said) if said else ""  # ASCII, so that it reads the same through a pipe of any code page
 
 
 def _is_duplicate(parsed: HookEvent, fingerprint: str, user: bool) -> bool:

@@ -27,6 +27,8 @@ class HookEvent(NamedTuple):
     delivery: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
     history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
+    last_words: str = ""  # at a stop, the agent's last message
+    approved_plan: str | None = None  # the user has just approved a plan: its file, or "" if it has none
     deadline: float | None = None  # by time.monotonic, when to stop reading transcripts; shared code sets it
 
     @property
@@ -48,6 +50,7 @@ class HookSpec(NamedTuple):
     event: str
     pending: bool = False  # gate: run if a brief is pending for this conversation
     mentions: str = ""  # gate: run if the payload has this text
+    matcher: str = ""  # the tools that the host itself is to run it for
 
 
 def nested_context(event: str, text: str) -> Payload:
@@ -63,7 +66,7 @@ def start_kind(source: str) -> Kind:
     return kinds.get(source, "started")
 
 
-def shell_call(given: Any, returned: Any) -> ShellCall | None:
-    """Build a ShellCall from a tool's input and output. None for any tool but a shell."""
-    command = first(obj(given), "command")
+def shell_call(given: Any, returned: Any, tool: str = "") -> ShellCall | None:
+    """Build a ShellCall from a tool's input and output. One of waypost's MCP tools counts as its command."""
+    command = f"waypost {tool.rpartition('_')[2]}" if "waypost" in tool else first(obj(given), "command")
     return ShellCall(command, str(returned)) if command else None

@@ -7,8 +7,9 @@ from itertools import product
 from typing import NamedTuple
 
 from waypost.api.project import Project
+from waypost.api.statements import Statements
 from waypost.conversation import forks
-from waypost.conversation.commands import takes_hold
+from waypost.conversation.commands import records_statement, takes_hold
 from waypost.conversation.conversation import Conversation
 from waypost.errors import InputError
 from waypost.hooks import failures
@@ -28,10 +29,25 @@ class Held(NamedTuple):
 
 def held(event: HookEvent, conversation: str) -> Held | None:
     """Find the task that a conversation holds."""
-    # A host's working folder follows its shell, and most also say where the conversation began.
-    folders = [event.folder, *map(os.environ.get, registry.project_variables())]
-    found = Project.of_conversation(conversation, [folder for folder in folders if folder])
+    found = Project.of_conversation(conversation, _folders(event))
     return Held(*found) if found else None
+
+
+def projects(event: HookEvent) -> list[Project]:
+    return [Project.find(folder) for folder in _folders(event)]
+
+
+def statements(event: HookEvent, conversation: str) -> Statements | None:
+    """Find what a conversation has recorded with no task."""
+    with failures.logged("kept rules"):
+        everywhere = (project.statements(conversation) for project in projects(event) if conversation)
+        return next((one for one in everywhere if one.entries()), None)
+    return None
+
+
+def _folders(event: HookEvent) -> list[str]:
+    # A host's working folder follows its shell, and most also say where the conversation began.
+    return list(dict.fromkeys(filter(None, [event.folder, *map(os.environ.get, registry.project_variables())])))
 
 
 def worker(conversation: Conversation | None) -> str:
@@ -49,7 +65,10 @@ def take_from_parent(host: str, event: HookEvent) -> None:
         return
     parent = _parent(host, event)
     if parent and not held(event, fork) and (inherited := held(event, parent)):
-        inherited.project.hold(fork, inherited.task)
+        inherited.project.hold(fork, inherited.task, event.deadline)
+    with failures.logged("kept rules"):
+        for project in projects(event) if parent else ():
+            project.statements(parent).copy_to(project.statements(fork))
     with failures.logged("state folder"):
         if parent or event.kind != "stop":
             forks.record(fork, parent)
@@ -72,12 +91,17 @@ def _parent(host: str, event: HookEvent) -> str:
 
 
 def take_from_shell_call(event: HookEvent) -> None:
-    """Take a hold from a shell call, for hosts whose shell cannot tell waypost which conversation it serves."""
-    if event.call and takes_hold(event.call.command):
-        entered = re.findall(_CD, event.call.command)
+    """Take a hold, and what was recorded, from a call that could not tell waypost which conversation it serves."""
+    if not (event.call and event.who):
+        return
+    folders = [os.path.join(event.folder, *re.findall(_CD, event.call.command)), event.folder]
+    if records_statement(event.call.command):
+        with failures.logged("kept rules"):
+            for project in map(Project.find, folders):
+                project.statements("").hand_to(project.statements(event.conversation), " ".join(event.call))
+    if takes_hold(event.call.command):
         # Of several commands in one call the last counts, and it may have been run in another folder.
-        last_first = _tasks_named(event.call.output)[::-1]
-        _take(event, last_first, [os.path.join(event.folder, *entered), event.folder])
+        _take(event, _tasks_named(event.call.output)[::-1], folders)
 
 
 def take_from_mcp_calls(event: HookEvent, conversation: Conversation | None) -> None:
@@ -99,5 +123,5 @@ def _take(event: HookEvent, names: list[str], folders: list[str]) -> None:
     for folder, name in product(folders, names):
         with suppress(InputError):
             project = Project.find(folder)
-            project.hold(event.who, project.select(name))
+            project.hold(event.who, project.select(name), event.deadline)
             return

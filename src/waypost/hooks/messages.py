@@ -3,16 +3,18 @@
 import os
 import time
 
+from waypost.api import hooked
+from waypost.api.conversations import TaskConversations
 from waypost.api.project import Project
 from waypost.api.session import Session
-from waypost.conversation import loading
+from waypost.conversation import loading, saved_messages
 from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import Location
 from waypost.errors import WaypostError
-from waypost.hooks import failures, holds
+from waypost.hooks import failures, holds, session_state, side_work
 from waypost.hooks.events import HookEvent, Reply
 from waypost.hosts import registry
-from waypost.model import Finding, Position, shell_word
+from waypost.model import Finding, Position, Recorded, shell_word
 from waypost.rehydrate import notices, rescue
 from waypost.rehydrate.position import place
 from waypost.task import Task
@@ -35,10 +37,13 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
             notice = notices.unreadable(task.name)
-    if not conversation or conversation.is_empty:
-        return Reply(notice)
-    text = rescue.brief(conversation, rescue.Origin(host, "", own=True), registry.get(host).brief_bytes, notice)
-    return Reply(text, _restored(text, conversation))
+    text = rescue.own_brief(conversation, _recorded(event), registry.get(host).brief_bytes, notice)
+    return Reply(text, "" if text == notice else _restored(text, conversation))
+
+
+def _recorded(event: HookEvent) -> Recorded:
+    statements = holds.statements(event, event.conversation)
+    return statements.recorded() if statements else Recorded({}, {})
 
 
 def _restored(text: str, conversation: Conversation | None, task: str = "") -> str:
@@ -53,17 +58,20 @@ def _task_phrase(now: Position) -> str:
 
 
 def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
-    """Give a subagent the rules, and not the next step, unless it has asked for a unit of its own."""
+    """Give a subagent the rules and the user's words, and no step unless it has asked for one of its own."""
     own = holds.held(event, event.subagent)
     held = own or holds.held(event, event.conversation)
     conversation = _conversation_of(host, event) if compacted else None
     if not held:
-        return ""
+        return notices.to_subagent(None, _recorded(event), ())
     project, task = held
     now = Session(task).position()
     if compacted and (own or (conversation and conversation.activity.last_hold)) and not now.shelved:
         return _task_brief(host, project, Session(task, holds.worker(conversation)), event, None, journal=True)
-    return notices.rules_only(now) if _is_active(now) else ""
+    if not _is_active(now):
+        return notices.to_subagent(None, _recorded(event), ())
+    (conversations := TaskConversations(project, task, event.deadline)).refresh()
+    return notices.to_subagent(now, Recorded({}, {}), saved_messages.in_order(conversations.saved()))
 
 
 def position_line(event: HookEvent) -> str:
@@ -71,12 +79,31 @@ def position_line(event: HookEvent) -> str:
     return notices.next_unit(now) if held and _is_active(now := Session(held.task).position()) else ""
 
 
-def reminder(event: HookEvent) -> tuple[str, str]:
+def plan_offer(event: HookEvent) -> str:
+    """Offer to make a task of a plan that the user has just approved, unless the conversation is at work on one."""
+    if event.approved_plan is None or event.subagent or os.environ.get("WAYPOST_UNIT"):
+        return ""
+    held = holds.held(event, event.conversation)
+    return "" if held and held.project.is_open(held.task.name) else notices.plan_offer(event.approved_plan)
+
+
+def to_user(event: HookEvent) -> str:
+    """Take the lines that the conversation's commands have left for the user."""
+    with failures.logged("notices"):
+        return "\n".join(filter(None, (hooked.take_notice(one, event.conversation) for one in holds.projects(event))))
+    return ""
+
+
+def reminder(host: str, event: HookEvent) -> tuple[str, str]:
     """What the reminder is about, and its text, if the conversation is stopping with work unrecorded."""
     held = holds.held(event, event.conversation)
-    if work := held and Session(held.task).unrecorded_work():
-        return work.key, notices.reminder(work.position, work.unit, work.files)
-    return "", ""
+    if side_work.asks(event.last_words) or not (work := held and Session(held.task).unrecorded_work()):
+        return "", ""
+    conversation = _transcript_of(host, event)
+    if conversation and not event.last_words and side_work.asks(conversation.reply):
+        return "", ""
+    files = side_work.files_of_step(work, conversation)
+    return (work.key, notices.reminder(work.position, work.unit, files)) if files or work.is_ticked else ("", "")
 
 
 def offer(event: HookEvent, loss: str) -> str:
@@ -120,7 +147,20 @@ def _task_brief(
     if Project.find(event.folder).state_path != project.state_path:
         message = f"The task is in {project.root}, but you are in {event.folder}. Its commands work only there."
         losses.append(Finding("moved", message, f"cd {shell_word(project.root)}"))
-    return session.resume(registry.get(host).brief_bytes, losses=losses, conversation=conversation, is_new=journal).text
+    if conversation:
+        TaskConversations(project, session.task, event.deadline).refresh(but=event.conversation)
+    budget, is_loss = registry.get(host).brief_bytes, not (journal and _is_counted(event, conversation))
+    return session.resume(budget, losses=losses, conversation=conversation, is_new=journal, is_loss=is_loss).text
+
+
+def _is_counted(event: HookEvent, conversation: Conversation | None) -> bool:
+    """Tell whether the transcript shows no more losses than when a hook last reported one."""
+    if not conversation or conversation.losses is None or conversation.unread_after is not None:
+        return False
+    with failures.logged("state folder"), session_state.locked_record(event.who) as record:
+        before, record["losses"] = record.get("losses"), conversation.losses
+        return before == conversation.losses
+    return False
 
 
 def _is_active(position: Position) -> bool:
@@ -136,6 +176,10 @@ def _active_position(task: Task) -> Position | None:
 
 def _conversation_of(host: str, event: HookEvent) -> Conversation | None:
     """Load the conversation. A transcript that cannot be read costs only its own part of the brief."""
+    return _transcript_of(host, event) or loading.from_saved_prompts(event.who)
+
+
+def _transcript_of(host: str, event: HookEvent) -> Conversation | None:
     location = Location(event.transcript, event.who) if event.transcript else None
     if not location and event.who:
         from waypost.conversation.find import by_id
@@ -146,4 +190,4 @@ def _conversation_of(host: str, event: HookEvent) -> Conversation | None:
             return loading.load(location, deadline=event.deadline).conversation
         except Exception as error:  # hosts change their formats, so a reader may fail in any way
             failures.log(f"{host} transcript", error)
-    return loading.from_saved_prompts(event.who)
+    return None

@@ -1,12 +1,12 @@
 """What hooks remember of a conversation between events. It is in the user's state folder, and safe to delete."""
 
 import os
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from waypost.api.hooked import file_name, record_path
 from waypost.api.project import Project
 from waypost.conversation import saved_prompts
 from waypost.errors import WaypostError
@@ -20,7 +20,7 @@ _DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90, "forks": 90}
 @contextmanager
 def locked_record(conversation: str) -> Iterator[dict[str, Any]]:
     """Lock a conversation's record, and save it afterwards if it changed."""
-    path = state_folder("conversations", _file(conversation))
+    path = record_path(conversation)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with FileLock(state_folder("conversations.lock"), timeout=2):
         saved = jsonl.decode(disk.read(path) or b"") or {}
@@ -65,8 +65,8 @@ def clear_pending(conversation: str, project: Project | None = None) -> bool:
 
 def _pending_file(conversation: str, project: Project | None) -> str:
     if not project:
-        return state_folder("owed", _file(conversation))
-    return project.local_path("owed", _file(conversation))
+        return state_folder("owed", file_name(conversation))
+    return project.local_path("owed", file_name(conversation))
 
 
 def forget_old() -> None:
@@ -76,8 +76,3 @@ def forget_old() -> None:
             for entry in entries:
                 if entry.stat().st_mtime < time.time() - days * 86400:
                     os.remove(entry.path)
-
-
-def _file(conversation: str) -> str:
-    safe = re.fullmatch(r"[A-Za-z0-9][\w.-]{0,99}", conversation, re.ASCII)
-    return conversation if safe else jsonl.digest(conversation.encode(errors="replace"))

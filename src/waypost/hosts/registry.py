@@ -93,6 +93,11 @@ def session_variables() -> list[str]:
     return [host.session_variable for host in hosts if host.session_variable]
 
 
+def is_in_a_host() -> bool:
+    """Whether this process is in an agent's shell, on a host that does not say which conversation is calling."""
+    return any(os.environ.get(host.marker_variable) for host in map(get, NAMES) if host.marker_variable)
+
+
 def project_variables() -> list[str]:
     return [host.project_variable for host in map(get, NAMES) if host.project_variable]
 

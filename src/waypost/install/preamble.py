@@ -3,15 +3,14 @@
 PREAMBLE = """\
 waypost keeps your place in a long job, in files, because your context can be cut without warning.
 
-- If you were working on a waypost task, or are asked to continue one, run `waypost resume` first.
-  Anyone else, such as a reviewer, uses `waypost status` and leaves the task alone.
-- Asked to work through a plan with waypost? Run `waypost start PLAN.md`. Asked to continue a lost conversation
-  that had no task? Run `waypost rescue`.
-- In a task, trust the files over your memory. Run `waypost resume` after a summary, and before you say that the
-  task is finished.
-- In a task, run `waypost done ID` after every step. Record rules and decisions as they are made:
-  `waypost rule "TEXT"`, `waypost decide "TEXT" --why "REASON"`. If the user withdraws a rule, record that
-  with `decide`, and ask them to retire it.
+- If you were on a task, or are asked to continue one, run `waypost resume` first, and after a summary
+  with no waypost brief. A reviewer runs `waypost status` and leaves the task alone.
+- To begin: `waypost start PLAN.md`, or `waypost start --goal "GOAL" --step "STEP" ...`. To continue a lost
+  conversation that had no task: `waypost rescue`.
+- Run `waypost done ID` after every step. Chain it with `&&` to save a call.
+- The user's later words outrank the files. If they change the plan, edit it and run `waypost replan --safe`.
+- Task or no task: `waypost rule "TEXT"` for a standing order, `waypost decide "TEXT" --why "REASON"` for
+  a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID`.
 """
 
 SKILL = """\
@@ -24,22 +23,23 @@ several steps or many records, when asked to continue earlier work, or when you 
 
 # waypost
 
-Every reply stands alone and ends with the command to run next. Trust it over your memory.
+Each reply gives the next step. Trust it over your memory; the user's later words outrank both.
 
 | When | Run |
 |---|---|
-| You are asked to carry out a plan | `waypost start PLAN.md` |
-| You are asked to work through records | `waypost start --records FILE --goal "GOAL"` |
-| You need the next unit | `waypost next` |
-| You finished one (every time, never in batches) | `waypost done ID --summary "WHAT YOU DID"` |
-| You are part of the way through one | `waypost note "HOW FAR"` |
+| You have a plan | `waypost start PLAN.md` |
+| There is no file | `waypost start --goal "GOAL" --step "STEP" ...` |
+| You have records | `waypost start --records FILE --goal "GOAL"` |
+| You finished a unit | `waypost done ID --summary "WHAT"` |
+| You stop part way | `waypost note "HOW FAR"` |
+| The plan changes | Edit it, then `waypost replan --safe`; or `waypost add "STEP"` |
 | Something was settled | `waypost decide "WHAT" --why "REASON"` |
-| The user gave a standing order | `waypost rule "THEIR WORDS"` |
-| You lost your place, or are asked to continue | `waypost resume` |
-| You need exact words from before a compaction | `waypost recall WORDS` |
-| A conversation died, and it had no task | `waypost rescue` |
-| You are only looking or reviewing | `waypost status` |
+| The user sets a rule | `waypost rule "THEIR WORDS"` |
+| They lift one | `waypost retire --said "THEIR WORDS" ID` |
+| You are lost, or asked to continue | `waypost resume`; with no task, `waypost rescue` |
+| You need earlier words | `waypost recall WORDS` |
+| You only review | `waypost status` |
 
-Exit code 3 is a refusal: read the reply, which says how to go on. Never edit `.waypost/` by hand.
-If a reply says to ask the user, ask, and do not run that command yourself.
+Chain these with `&&` to save calls. Exit code 3 is a refusal: the reply says how to go on.
+Never edit `.waypost/`. If a reply says to ask the user, do not run that command yourself.
 """

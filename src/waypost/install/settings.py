@@ -119,6 +119,7 @@ class Hooks:
     grouped: bool = True  # handlers sit in groups that may have a matcher
     header: dict[str, Any] = field(default_factory=dict)  # what a new file has to begin with
     only: tuple[str, ...] = ()  # the top-level keys, for a host that drops a file that has any other
+    matchers: dict[str, str] = field(default_factory=dict)  # by event, the tools that a handler is for
 
     def add(self, text: str, notes: Notes) -> str:
         settings = Settings(text, notes)
@@ -154,13 +155,14 @@ class Hooks:
 
     def _place(self, settings: Settings, event: str, handler: dict[str, Any]) -> None:
         """An older entry is upgraded where it stands: a host may key its trust in hooks by their position."""
-        entry = {"hooks": [handler]} if self.grouped else handler
+        matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
+        entry = {**matcher, "hooks": [handler]} if self.grouped else handler
         while found := [keys for keys in self._ours(settings) if keys[1] == event]:
             keys = found[-1]
             alone = not self.grouped or len(settings.get(keys[:-1])) == 1
             if len(found) == 1 and alone:
                 return settings.replace(keys[:3], entry)
-            if len(found) == 1 and not settings.get((*keys[:3], "matcher")):
+            if len(found) == 1 and not matcher and not settings.get((*keys[:3], "matcher")):
                 return settings.replace(keys, handler)
             self._drop(settings, keys)  # a double, or one that a shared group's matcher would narrow
         return settings.put(("hooks", event), entry)

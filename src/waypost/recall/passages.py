@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from waypost import model
 from waypost.api.inspector import Inspector, TaskDetails
 from waypost.conversation.events import Event
+from waypost.conversation.saved_messages import Saved
 from waypost.model import Outcome, statement_id
 
 Status = Literal["", "retired", "refused", "superseded"]  # why a passage no longer holds
@@ -46,6 +47,14 @@ def of_conversation(events: Iterable[Event], position_noun: str) -> Iterator[Pas
         text = "\n".join(f"[{item.status}] {item.text}" for item in event.items) or event.text
         if event.kind in SPEAKERS and text:
             yield Passage(text, SPEAKERS[event.kind], "transcript", event.position, position_noun, event.at, event.name)
+
+
+def of_saved(conversations: Iterable[Saved]) -> Iterator[Passage]:
+    for saved in conversations:
+        for one in saved.messages:
+            yield Passage(
+                one.text, SPEAKERS["prompt"], "transcript", one.number, "message", one.at, "saved with the task"
+            )
 
 
 def _without_own_calls(events: Iterable[Event]) -> Iterator[Event]:

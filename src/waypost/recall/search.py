@@ -1,11 +1,13 @@
 """Finds exact passages in a conversation's transcript and in a task's journal and outputs. Changes nothing."""
 
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from waypost.api.conversations import TaskConversations
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
-from waypost.conversation import loading
+from waypost.conversation import find, loading
 from waypost.conversation.events import Location
 from waypost.conversation.read import read
 from waypost.errors import InputError
@@ -18,6 +20,7 @@ from waypost.text import count, one_line, quoted, size
 
 BUDGET = 6000
 DEFAULT_LIMIT = 8
+_MOST_TRANSCRIPTS = 3
 
 
 class Recalled(NamedTuple):
@@ -67,6 +70,7 @@ def recall(
         search.transcript(loading.named(source), encoding)
     else:
         search.current_transcript(project, conversation, encoding)
+        search.conversations_of_task(project, encoding)
     if not search.searched:
         causes = "".join(f" {why}" for why in search.skipped)
         raise InputError(f"There is nothing to search.{causes} To name a transcript: waypost recall WORDS --from FILE")
@@ -81,6 +85,7 @@ class _Search:
         self.skipped: list[str] = []
         self._ranking = ranking
         self._inspector: Inspector | None = None
+        self._read: set[str] = set()  # the ids of the conversations whose transcripts were searched
 
     def task(self, project: Project, name: str | None, conversation: str) -> None:
         if not name and not project.task_names():
@@ -106,10 +111,24 @@ class _Search:
         except InputError as error:
             self.skipped.append(_shown(str(error), 400))
 
+    def conversations_of_task(self, project: Project, encoding: str | None) -> None:
+        """Search the task's other conversations: the latest in full, and the rest by their saved messages."""
+        saved = TaskConversations(project, self._inspector.task).saved() if self._inspector else []
+        others = [one for one in reversed(saved) if one.id not in self._read]
+        for one in others[:_MOST_TRANSCRIPTS]:
+            with suppress(InputError):
+                if location := find.by_id(one.id):
+                    self.transcript(location, encoding)
+        if rest := [one for one in others if one.id not in self._read and one.messages]:
+            for passage in passages.of_saved(rest):
+                self._ranking.add(passage)
+            self.searched.append(f"the user's messages that the task saved from {count(len(rest), 'conversation')}")
+
     def transcript(self, location: Location, encoding: str | None) -> None:
         transcript = read(location, encoding=encoding)
         for passage in passages.of_conversation(transcript, transcript.position_noun):
             self._ranking.add(passage)
+        self._read.add(location.id)
         name = "on standard input" if location.path == "-" else _shown(location.path, 400)
         self.searched.append(f"the transcript {name}")
 

@@ -92,7 +92,7 @@ def brief(
 def reply(position: Position) -> str:
     def compose(width: int) -> str:
         head = [position.news, REPLY_PREFIX + position.task, *sentences(position, None, width)]
-        body = [*_essentials(position, (), width), _newest_decisions(position)]
+        body = [*_essentials(position, (), width), newest_decisions(position)]
         return fit("\n".join(filter(None, head)), body, closing(position), DEFAULT)
 
     return _widest_that_fits(compose, DEFAULT)
@@ -143,7 +143,7 @@ def _essentials(
     ]
 
 
-def _newest_decisions(position: Position) -> Section:
+def newest_decisions(position: Position) -> Section:
     """List the newest decisions. An agent that loses one still knows its place, so it never asks for a brief."""
     newest = [one_line(text, 200) for text in position.decisions[-_REPLY_DECISIONS:]]
     return sections.decisions(position, newest)._replace(beyond=len(position.decisions) - len(newest))

@@ -1,13 +1,19 @@
 """The short things that hooks say between briefs. None of them starts work that nobody asked for."""
 
-from waypost.model import Position, Unit
+from collections.abc import Sequence
+
+from waypost.conversation.conversation import Message
+from waypost.model import Position, Recorded, Unit, shell_word
+from waypost.rehydrate import conversation as parts
 from waypost.rehydrate import sections
 from waypost.rehydrate.budget import DEFAULT, fit
+from waypost.rehydrate.messages import Listing
 from waypost.rehydrate.position import done_command, edit_first, place
-from waypost.rehydrate.rescue import Origin
+from waypost.rehydrate.rescue import Origin, of_recorded
 from waypost.text import one_line, some
 
 PREFIX = "[waypost]"
+_TO_PARENT = "Background, not your job: what the user told the main agent, oldest first. Keep to any limits in it"
 
 
 def next_unit(position: Position) -> str:
@@ -48,18 +54,29 @@ def reminder(position: Position, unit: Unit, files: list[str]) -> str:
     return (
         f"{PREFIX} {seen}, but step {unit.id} of task {position.task} ({one_line(unit.title, 120)}) is not recorded."
         f" If it is finished, run `{done_command(position, unit)}`. If it is not, run `{note}`."
+        " If that was other work, run neither."
         " Then stop as you meant to: do not start another step, whatever the reply offers. This is said only once."
     )
 
 
-def rules_only(position: Position) -> str:
-    if not position.rules:
+def to_subagent(position: Position | None, recorded: Recorded, typed: Sequence[Message]) -> str:
+    """Give the rules of the task or else of the conversation, and what the user has typed about the task."""
+    rules = sections.rules(position) if position else of_recorded(recorded)[0]
+    said = parts.said(Listing(typed, len(typed)), DEFAULT // 4, DEFAULT // 3, "waypost recall WORDS", _TO_PARENT)
+    if not (rules.items or said.items):
         return ""
-    head = (
-        f"{PREFIX} You are helping with task {position.task}, whose goal is: {one_line(position.goal, 600)}\n"
-        "Do only what you were asked. Do not take or record the task's steps unless you were told to."
-    )
-    return fit(head, [sections.rules(position)], "", DEFAULT)
+    head = f"{PREFIX} The conversation that you are helping has recorded these rules."
+    if position:
+        head = (
+            f"{PREFIX} You are helping with task {position.task}, whose goal is: {one_line(position.goal, 600)}\n"
+            "Do only what you were asked. Do not take or record the task's steps unless you were told to."
+        )
+    return fit(head, [rules, said], "", DEFAULT)
+
+
+def plan_offer(path: str) -> str:
+    command = f"waypost start {shell_word(path)}" if path else 'waypost start --goal "GOAL" --step "STEP" --step ...'
+    return f"{PREFIX} If this plan is long, a task keeps your place in it through compaction and new chats: `{command}`"
 
 
 def set_aside(task: str, *, complete: bool) -> str:

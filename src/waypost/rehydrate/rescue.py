@@ -1,17 +1,20 @@
 """The brief for a conversation that has no task."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from waypost.conversation.conversation import Conversation
 from waypost.errors import InputError
-from waypost.model import shell_word
+from waypost.model import Recorded, shell_word
 from waypost.rehydrate import conversation as parts
-from waypost.rehydrate import messages
+from waypost.rehydrate import messages, sections
 from waypost.rehydrate.budget import RESCUE, Section, TooSmall, fit
 from waypost.rehydrate.quoting import inline
-from waypost.text import count, size
+from waypost.text import bullet, count, size
 
 _NEAR_BYTES = 1300  # a list of messages this short ends near enough to the top to need no quotation there
+_OWN = "# waypost brief: this conversation"
+_LONGER = "waypost resume --dry-run --budget 100000"
 _SLACK = 150  # for the line that says what was left out
 
 
@@ -25,8 +28,33 @@ class Origin(NamedTuple):
         return shell_word(self.file) if self.file else "FILE"
 
 
-def brief(conversation: Conversation, origin: Origin, budget: int = RESCUE, aside: str = "") -> str:
-    """The user's messages take what they need first, then the work done, and the host's summary has the rest."""
+def own_brief(conversation: Conversation | None, recorded: Recorded, budget: int, aside: str = "") -> str:
+    """The brief for the conversation itself, from its transcript and from what it has recorded. May be just `aside`."""
+    if conversation and not conversation.is_empty:
+        return brief(conversation, Origin("", "", own=True), budget, aside, of_recorded(recorded))
+    if not any(recorded):
+        return aside
+    return _fit("\n".join(filter(None, [_OWN, aside])), of_recorded(recorded), "", budget)
+
+
+def of_recorded(recorded: Recorded) -> list[Section]:
+    """List what was recorded with no task. The ids are there because `show` needs a task."""
+    rules = [bullet(f"[{id}] {text}") for id, text in recorded.rules.items()]
+    decided = [
+        f"[{id}] {text} (why: {why})" if why else f"[{id}] {text}" for id, (text, why) in recorded.decisions.items()
+    ]
+    alarm = f"WARNING: the rules do not all fit here, and all of them bind. Read the rest before you act: `{_LONGER}`"
+    return [
+        Section(sections.RULES, rules, "rules", _LONGER, vital=True, alarm=alarm),
+        sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER)._replace(share=0.15),
+        sections.newest_first("Your notes", recorded.notes, "older notes", _LONGER)._replace(share=0.15),
+    ]
+
+
+def brief(
+    conversation: Conversation, origin: Origin, budget: int = RESCUE, aside: str = "", recorded: Sequence[Section] = ()
+) -> str:
+    """After any recorded rules, the user's messages take what they need, then the work done, then the summary."""
     recall = "waypost recall WORDS" if origin.own else f"waypost recall WORDS --from {origin.word}"
     command = "waypost recall WORDS" if origin.own else f"waypost rescue --full {origin.word}"
     tail = f"For the exact words of anything earlier, run: {recall}"
@@ -35,7 +63,9 @@ def brief(conversation: Conversation, origin: Origin, budget: int = RESCUE, asid
     head = _head(conversation, origin, aside, quote=0)
     if sum(len(one.text) + 10 for one in listing.messages if one.number not in listing.kept) > _NEAR_BYTES:
         head = _head(conversation, origin, aside, quote=budget // 25)
+    rules, noted = recorded[:1], recorded[1:]
     room = budget - size(head + tail + messages.HEADING) - _SLACK
+    room -= min(parts.size_of(rules) + min(parts.size_of(noted), budget // 4), max(room, 0) * 2 // 3)
 
     def rest(left: int) -> list[Section]:
         work = parts.work(conversation, left * 2 // 3 if has_summary else left, command)
@@ -48,15 +78,19 @@ def brief(conversation: Conversation, origin: Origin, budget: int = RESCUE, asid
     spare = room - parts.size_of(others) - (room // 4 if has_summary else 0)
     if spare > parts.size_of([said]):
         said = parts.said(listing, spare, max(spare, int(room * 0.8)), command)
+    above = _fit(head, [*rules, said, *noted, *others], tail, budget, for_summary)
+    if has_summary and (summary := parts.summary(conversation, budget - size(above) - 2)):
+        return above.removesuffix(f"{tail}\n") + f"{summary}\n\n{tail}\n"
+    return above
+
+
+def _fit(head: str, body: Sequence[Section], tail: str, budget: int, reserved: int = 0) -> str:
     try:
-        above = fit(head, [said, *others], tail, budget - for_summary)
+        return fit(head, body, tail, budget - reserved)
     except TooSmall:
         raise InputError(
             f"A budget of {budget} bytes cannot hold this brief. Give a larger one, such as 2000."
         ) from None
-    if has_summary and (summary := parts.summary(conversation, budget - size(above) - 2)):
-        return above.removesuffix(f"{tail}\n") + f"{summary}\n\n{tail}\n"
-    return above
 
 
 def restored(conversation: Conversation, text: str) -> str:
@@ -77,7 +111,7 @@ def restored(conversation: Conversation, text: str) -> str:
 def _head(conversation: Conversation, origin: Origin, aside: str, *, quote: int) -> str:
     """With `quote`, that many bytes of the turn in hand are repeated, since some hosts show only a text's opening."""
     if origin.own:
-        lines = ["# waypost brief: this conversation", "Your context was just cut down. This is from the transcript."]
+        lines = [_OWN, "Your context was just cut down. This is from the transcript."]
     else:
         lines = [f"# waypost brief: an earlier conversation ({origin.host})", "You are taking it over."]
     lines[-1] += " Continue from here: do not start over."

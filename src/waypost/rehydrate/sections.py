@@ -9,7 +9,8 @@ from waypost.rehydrate.position import box_mark, edit_first, finding_line
 from waypost.text import bullet, clip, one_line, quoted, size
 
 # Told only to obey, a small model that is to use branch "ash" still says "main". See docs/benchmarks.md.
-_RULES = "Rules to obey (use their names and values exactly, not your defaults)"
+RULES = "Rules to obey (use their names and values exactly, not your defaults)"
+DECISIONS = "Decisions already made: keep to them"
 _MOST_TO_COME = 15
 
 
@@ -32,7 +33,7 @@ def evidence(position: Position) -> Section:
 def rules(position: Position) -> Section:
     command = position.commands("show --rules")
     alarm = f"WARNING: the rules do not all fit here, and all of them bind. Read the rest before you act: `{command}`"
-    return Section(_RULES, list(map(bullet, position.rules)), "rules", command, vital=True, alarm=alarm)
+    return Section(RULES, list(map(bullet, position.rules)), "rules", command, vital=True, alarm=alarm)
 
 
 def goal(position: Position, width: int) -> Section:
@@ -121,7 +122,7 @@ def failure(position: Position, cause: str) -> Section:
 
 def decisions(position: Position, texts: Sequence[str]) -> Section:
     command = position.commands("show --decisions")
-    return newest_first("Decisions already made: keep to them", texts, "older decisions", command)
+    return newest_first(DECISIONS, texts, "older decisions", command)
 
 
 def blocked_or_skipped(position: Position) -> Section:

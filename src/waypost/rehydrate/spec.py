@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from waypost.model import Position
 from waypost.rehydrate import sections
-from waypost.rehydrate.brief import BRIEF_PREFIX, CRITERIA, REPLY_PREFIX
+from waypost.rehydrate.brief import BRIEF_PREFIX, CRITERIA, REPLY_PREFIX, newest_decisions
 from waypost.rehydrate.position import GOAL, NEXT, in_phase, next_is
 from waypost.text import bullet, one_line
 
@@ -20,6 +20,27 @@ def blocks(position: Position, criteria: Sequence[str]) -> list[str]:
     listed = [(section.heading, section.items) for section in found] + [(CRITERIA, list(map(bullet, criteria)))]
     goal = f"{GOAL}{one_line(position.goal, 600)}\n"
     return [goal, *("\n".join([f"## {title}", *items, "\n"]) for title, items in listed if items)]
+
+
+def repeated(position: Position) -> dict[str, str]:
+    """Print the parts that every reply repeats, by name."""
+    found = {
+        "full goal": sections.goal(position, 200),
+        "rules": sections.rules(position),
+        "instructions": sections.instructions(position),
+        "decisions": newest_decisions(position),
+    }
+    shown = {name: one.items[::-1] if one.order else one.items for name, one in found.items() if one.items}
+    printed = {name: "\n".join([f"## {found[name].heading}", *items, "\n"]) for name, items in shown.items()}
+    return {"goal": f"{GOAL}{one_line(position.goal, 600)}\n"} | printed
+
+
+def without(reply: str, position: Position, parts: dict[str, str]) -> str:
+    """Take parts out of a reply and name them, so that a missing rule does not read as a withdrawn one."""
+    for text in parts.values():
+        reply = reply.replace(text, "", 1)
+    line = f"{REPLY_PREFIX}{position.task}"
+    return reply.replace(f"{line}\n", f"{line} (as before: {', '.join(parts)})\n", 1)
 
 
 def with_missing_blocks(brief: str, spec: list[str]) -> str:

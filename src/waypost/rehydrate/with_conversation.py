@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from waypost.conversation.conversation import Conversation
-from waypost.conversation.saved_messages import Saved
+from waypost.conversation.conversation import Conversation, Message
+from waypost.conversation.events import seconds
+from waypost.conversation.saved_messages import Saved, in_order
 from waypost.model import Brief, Position
 from waypost.rehydrate import conversation as parts
 from waypost.rehydrate.brief import BriefContext, brief
@@ -11,7 +12,8 @@ from waypost.rehydrate.messages import HEADING, Listing
 from waypost.text import size
 
 _COMMAND = "waypost recall WORDS"
-_EARLIER = "The user's messages in the conversation that this task was saved from: later words override earlier ones"
+_EARLIER = "The user's messages in earlier conversations on this task: later words override earlier ones"
+_BESIDE = "The user's messages in other conversations on this task, of which the last is later than message {} here"
 _FINISHED = "Your last turn finished. Go on with the task only if the user's next message asks you to."
 _STOPPED = "Your last turn was stopped. Go on with the task only if the user asks you to."
 
@@ -22,7 +24,7 @@ def task_brief(
     """The user's words take what the task leaves, and up to a third of the budget even from a task that is large."""
     context = context._replace(latest=_latest(conversation) if conversation else "")
     alone = brief(position, context, budget)
-    listings = [(Listing(one.messages, one.total), _EARLIER) for one in saved]
+    listings = _of_others(saved, conversation.messages if conversation else ())
     if conversation and conversation.messages:
         listings.append((parts.listing(conversation, own=True), HEADING))
     spare = budget - size(alone.text) - 200
@@ -33,13 +35,21 @@ def task_brief(
             share = left // (len(listings) - number) - size(heading)
             said.append(parts.said(listing, share * 3 // 4, share, _COMMAND, heading))
             left -= parts.size_of(said[-1:])
-        said.sort(key=lambda section: section.heading != _EARLIER)
+        said.sort(key=lambda section: section.heading == HEADING)
         room = max(spare - parts.size_of(said), budget // 10)
         work = parts.work(conversation, room, _COMMAND) if conversation else []
         told = brief(position, context._replace(user_words=said, activity=work), budget)
         if all(item in told.text for section in said for item in section.items):
             break
     return told
+
+
+def _of_others(saved: Sequence[Saved], own: Sequence[Message]) -> list[tuple[Listing, str]]:
+    """List the other conversations' messages as one, under a heading that says which words are the later."""
+    if not (messages := in_order(saved, without=own)):
+        return []
+    overtaken = [one.number for one in own if 0 < seconds(one.at) < seconds(messages[-1].at)]
+    return [(Listing(messages, len(messages)), _BESIDE.format(overtaken[-1]) if overtaken else _EARLIER)]
 
 
 def _latest(conversation: Conversation) -> str:

@@ -1,19 +1,28 @@
-"""Claude Code. SessionStart follows every compaction, in subagents too, so it needs no per-tool hook."""
+"""Claude Code. SessionStart follows every compaction, in subagents too, so most tools need no hook."""
 
 import os
 from collections import deque
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, nested_context, start_kind
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, nested_context, shell_call, start_kind
 from waypost.hosts.claude import HOST
 from waypost.shapes import first, obj, parsed
 
-HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
+SHARED_HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
+# Its MCP servers are not told which conversation is calling.
+HOOKS = (*SHARED_HOOKS, HookSpec("PostToolUse", matcher="ExitPlanMode|mcp__.*waypost__.*"))
 
 KINDS: dict[str, Kind] = {"UserPromptSubmit": "prompt", "SubagentStart": "subagent", "Stop": "stop"}
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    found = None if _is_borrowed(payload) else common(event, payload, KINDS)
+    found = None if _is_borrowed(payload) else common(event, payload, KINDS | {"PostToolUse": "tool"})
+    tool, returned = first(payload, "tool_name"), payload.get("tool_response")
+    if found and tool == "ExitPlanMode" and not obj(returned).get("awaitingLeaderApproval"):
+        found = found._replace(approved_plan=first(obj(returned), "filePath"))  # a refused plan fires no such hook
+    elif found and found.prompt.startswith("Implement the following plan:"):  # approved with "clear context"
+        found = found._replace(approved_plan="")
+    elif found and "waypost" in tool:
+        found = found._replace(call=shell_call(None, returned, tool))
     if found and found.subagent and found.transcript:
         own = os.path.join(found.transcript.removesuffix(".jsonl"), "subagents", f"agent-{found.subagent}.jsonl")
         return found._replace(transcript=own)
@@ -46,6 +55,7 @@ def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | 
         transcript=first(payload, "transcript_path"),
         subagent=first(payload, "agent_id"),
         prompt=first(payload, "prompt"),
+        last_words=first(payload, "last_assistant_message", "prompt_response"),
         again=payload.get("stop_hook_active") is True,
     )
 

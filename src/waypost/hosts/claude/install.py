@@ -41,7 +41,7 @@ def setup(scope: Scope) -> Setup:
     }
     return Setup(
         folder,
-        Hooks(folder / "settings.json", handlers),
+        Hooks(folder / "settings.json", handlers, matchers={one.event: one.matcher for one in HOOKS if one.matcher}),
         folder / "skills",
         [folder / "CLAUDE.md"] if scope.user else _instructions(scope),
         Entries(folder / "settings.json", ("permissions", "allow"), allowed),

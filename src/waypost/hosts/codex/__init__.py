@@ -4,6 +4,8 @@ from typing import Any
 
 from waypost.hosts.registry import TEST_ID, Folder, Format, Host
 
+APPROVALS = ("implement the plan", "please implement this plan")  # what it sends when the user leaves plan mode
+
 
 def _is_record(kind: str, record: dict[str, Any]) -> bool:
     if kind in ("session_meta", "response_item", "event_msg", "turn_context", "compacted") and "payload" in record:

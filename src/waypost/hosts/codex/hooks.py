@@ -2,10 +2,11 @@
 
 from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nested_context
 from waypost.hosts.claude import hooks as claude
+from waypost.hosts.codex import APPROVALS
 from waypost.shapes import first, obj
 
 # A subagent's compaction fires no SessionStart, so its rules wait for its next tool call.
-HOOKS = (*claude.HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", pending=True))
+HOOKS = (*claude.SHARED_HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", pending=True))
 
 _KINDS: dict[str, Kind] = claude.KINDS | {"PostCompact": "compacted", "PostToolUse": "tool"}
 
@@ -14,6 +15,8 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
     parsed = claude.common(event, payload, _KINDS)
     if parsed and event == "PostCompact":
         return parsed._replace(delivery="nothing") if parsed.subagent else None
+    if parsed and parsed.prompt.lower().startswith(APPROVALS):
+        return parsed._replace(approved_plan="")
     return parsed
 
 

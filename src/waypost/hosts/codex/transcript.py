@@ -10,7 +10,7 @@ from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader, without
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import HANDOVER_SUMMARY, typed, typed_in
-from waypost.hosts.codex import HOST
+from waypost.hosts.codex import APPROVALS, HOST
 from waypost.shapes import (
     Json,
     Recent,
@@ -155,7 +155,7 @@ class _Codex(Reader):
                 yield self.end()._replace(position=event.position)
             self.turns.append(event.position)
             del self.turns[:-1000]
-            if self.proposed and event.text.lower().startswith(("implement the plan", "please implement this plan")):
+            if self.proposed and event.text.lower().startswith(APPROVALS):
                 yield event._replace(kind="plan", text=self.proposed)
                 if self.proposed in event.text:  # the app pastes the plan after its own words
                     event = event._replace(text="")

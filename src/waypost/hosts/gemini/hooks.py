@@ -32,7 +32,9 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         # Its context is lost after /clear, and in a headless run it makes --resume drop the user's prompt.
         return parsed._replace(delivery="nothing")
     if event == "AfterTool":
-        return parsed._replace(call=shell_call(payload.get("tool_input"), payload.get("tool_response")))
+        return parsed._replace(
+            call=shell_call(payload.get("tool_input"), payload.get("tool_response"), first(payload, "tool_name"))
+        )
     if event == "BeforeModel":
         texts = [first(message, "content") for message in _messages(payload)]
         at = next((at for at, text in enumerate(texts[:2]) if _has_snapshot(text)), None)

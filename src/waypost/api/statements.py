@@ -1,0 +1,80 @@
+"""Statements: the rules, decisions and notes of a conversation that has no task, until it takes one."""
+
+from waypost import validate
+from waypost.core.transaction import Transaction
+from waypost.errors import InputError
+from waypost.externalize.journal_state import Entry
+from waypost.externalize.kept import Kept
+from waypost.model import Decision, Recorded, statement_id
+from waypost.task import Task
+
+
+class Statements:
+    """Has the methods of `Task` that need no unit."""
+
+    def __init__(self, kept: Kept) -> None:
+        self._kept, self.conversation = kept, kept.conversation
+
+    def rule(self, text: str) -> str:
+        text = validate.required(text, "rule")
+        self._kept.record("rule", id=(id := statement_id("rule", text)), text=text)
+        return id
+
+    def decide(self, text: str, why: str = "", *, replaces: str = "") -> str:
+        text, why = validate.required(text, "decision"), validate.optional(why, "reason")
+        id, old = statement_id("decision", text), self.recorded().decisions.get(replaces)
+        if replaces and not old:
+            raise InputError(f"This conversation has no decision {replaces!r}. For one of a task, add --task NAME.")
+        self._kept.record("decision", id=id, text=text, why=why)
+        if old and replaces != id:
+            self._kept.record("retire", id=replaces, text=old.text, by=id)
+        return id
+
+    def note(self, text: str, *, keep: bool = False) -> str:
+        """Returns an id, by which a hook can tell whose note it is."""
+        text = validate.required(text, "note")
+        self._kept.record("note", id=(id := statement_id("note", text)), text=text, **({"keep": True} if keep else {}))
+        return id
+
+    def retire(self, id: str, *, said: str = "") -> None:
+        self._kept.record("retire", id=id, text=self.recorded().text_of(id), **({"said": said} if said else {}))
+
+    def recorded(self) -> Recorded:
+        state = self._kept.state()
+        decisions = {id: Decision(*pair) for id, pair in state.decisions.items()}
+        return Recorded(state.rules, decisions, (*state.kept_notes, *(text for _, _, text in state.notes)))
+
+    def entries(self) -> list[Entry]:
+        return list(self._kept.entries().values())
+
+    def copy_to(self, fork: "Statements") -> None:
+        self._kept.copy_to(fork._kept)
+
+    def hand_to(self, owner: "Statements", call: str) -> None:
+        """Give a conversation the entries that its tool call shows, by their ids or their texts."""
+
+        def is_shown(one: Entry) -> bool:
+            return any(str(one[key]) in call for key in ("id", "text") if one.get(key))
+
+        self._kept.remove(self._kept.copy_to(owner._kept, is_shown))
+
+    def move_into(self, task: Task) -> None:
+        """Journal all of it in a task, unless that is complete. `made` says when each entry was first recorded."""
+        if not (entries := self._kept.entries()):
+            return
+
+        def record(tx: Transaction) -> bool:
+            if tx.state.complete:
+                return False
+            state = self._kept.state()
+            for one in entries.values():
+                fields = {key: one[key] for key in one.keys() - {"event", "at"}} | {"made": one.get("at", "")}
+                if one["event"] == "note":
+                    fields.pop("id", None)
+                    tx.state.record("note", **fields | {"phase": tx.state.current.name, "unit": ""})
+                elif one["event"] != "retire" and one.get("id") in (*state.rules, *state.decisions):
+                    tx.state.record(one["event"], **fields)
+            return True
+
+        if task.transact(record):
+            self._kept.remove(list(entries))

@@ -1,0 +1,33 @@
+"""Tells a step's unrecorded work from a hotfix, another chat's edit or a pause to ask, so that a stop is let be."""
+
+import os
+import re
+
+from waypost.api.session import UnrecordedWork
+from waypost.conversation.commands import takes_hold
+from waypost.conversation.conversation import Conversation
+
+_ABOUT_THE_TASK = r"(?i)\b(?:steps?|plan|task|waypost|next|continue|resume|carry on|go on|keep going)\b"
+
+
+def asks(last_words: str) -> bool:
+    """Whether the agent's last paragraph, or the one before a closing list of choices, has a question."""
+    lines = [line for line in last_words.splitlines() if line.strip()]
+    while len(lines) > 1 and re.match(r"\s*(?:[-*]|\w[.)])\s", lines[-1]) and "?" not in lines[-1]:
+        lines.pop()
+    return bool(lines and re.search(r"\?[*_)]*(?:\s|$)|？", lines[-1]))
+
+
+def files_of_step(work: UnrecordedWork, conversation: Conversation | None) -> list[str]:
+    """The changed files that this turn may have changed for the step. With no transcript, that is all of them."""
+    if not conversation or conversation.unread_after is not None:
+        return work.files
+    calls = conversation.activity.this_turn
+    own = [path for path in work.files if conversation.lags or any(os.path.basename(path) in call for call in calls)]
+    typed = conversation.in_hand or conversation.messages[-1:]
+    if conversation.goal or any(map(takes_hold, calls)):
+        return own
+    if not typed or any(one.is_assent or re.search(_ABOUT_THE_TASK, one.text) for one in typed):
+        return own
+    step = " ".join([work.unit.title, work.unit.text, *work.unit.writes])
+    return [path for path in own if os.path.basename(path) in step]
