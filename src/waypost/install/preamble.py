@@ -7,7 +7,7 @@ waypost keeps your place in a long job, in files, because your context can be cu
   with no waypost brief. A reviewer runs `waypost status` and leaves the task alone.
 - To begin: `waypost start PLAN.md`, or `waypost start --goal "GOAL" --step "STEP" ...`. To continue a lost
   conversation that had no task: `waypost rescue`.
-- Run `waypost done ID` after every step. Chain it with `&&` to save a call.
+- Run `waypost done ID` after every step. Chain it with `&&` to save calls.
 - The user's later words outrank the files. If they change the plan, edit it and run `waypost replan --safe`.
 - Task or no task: `waypost rule "TEXT"` for a standing order, `waypost decide "TEXT" --why "REASON"` for
   a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID`.
@@ -31,7 +31,7 @@ Each reply gives the next step. Trust it over your memory; the user's later word
 | There is no file | `waypost start --goal "GOAL" --step "STEP" ...` |
 | You have records | `waypost start --records FILE --goal "GOAL"` |
 | You finished a unit | `waypost done ID --summary "WHAT"` |
-| You stop part way | `waypost note "HOW FAR"` |
+| You stop midway | `waypost note "HOW FAR"` |
 | The plan changes | Edit it, then `waypost replan --safe`; or `waypost add "STEP"` |
 | Something was settled | `waypost decide "WHAT" --why "REASON"` |
 | The user sets a rule | `waypost rule "THEIR WORDS"` |
