@@ -152,7 +152,8 @@ class TestNoTask:
         assert "not in task plan" in waypost("rule", "Be brief", **chat("other")).stdout
         assert "Be brief" not in compact(host("claude"))
         assert "Be brief" in section(compact(host("claude", "other")), "Rules")
-        waypost("rule", "From a terminal")
+        in_task = waypost.json("rule", "From a terminal")
+        assert waypost.json("rule", "Be kind", **chat("other")).keys() == in_task.keys()
         assert Task.open().status().rules[2:] == ("From a terminal",)
         assert "Be brief" in waypost("resume", **chat("other")).stdout
 

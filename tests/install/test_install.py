@@ -41,9 +41,7 @@ def with_preamble(folder):
         ("cursor", ".cursor/hooks.json", ".cursor/hooks.json", "command", {"timeout": 30}),
     ],
 )
-def test_install_writes_one_handler_with_no_matcher_for_each_hook(
-    waypost, home, host, in_project, in_home, key, timeout, user
-):
+def test_install_writes_one_handler_for_each_hook(waypost, home, host, in_project, in_home, key, timeout, user):
     waypost("install", host, *["--user"] * user)
     settings, specs = load(home / in_home if user else in_project), import_module(f"waypost.hosts.{host}.hooks").HOOKS
     flat = host in ("copilot", "cursor")
@@ -52,7 +50,7 @@ def test_install_writes_one_handler_with_no_matcher_for_each_hook(
     for spec in specs:
         [entry] = settings["hooks"][spec.event]
         [handler] = [entry] if flat else entry["hooks"]
-        assert "matcher" not in entry
+        assert entry.get("matcher", "") == spec.matcher
         assert handler.items() >= {key: shell.posix(host, spec, user=user), **timeout}.items()
         if windows := {"copilot": "powershell", "codex": "commandWindows"}.get(host):
             assert handler[windows] == shell.powershell(host, spec, user=user)
@@ -158,8 +156,8 @@ def test_the_skill_is_valid_and_shared(waypost, project):
     fields = dict(line.split(": ") for line in head.splitlines())  # a second ": " would not be plain YAML
     assert (start, list(fields), fields["name"]) == ("", ["name", "description"], "waypost")
     assert 0 < len(fields["description"]) <= 1024
-    taught = set(re.findall(r"\| `waypost (\w+)", body))
-    assert {"start", "next", "done", "note", "decide", "rule", "resume", "recall", "rescue"} <= taught <= set(ROUTINE)
+    taught = set(re.findall(r"`waypost (\w+(?: --safe| --said)?)", body.partition("# waypost")[2]))
+    assert {"start", "done", "note", "decide", "rule", "resume", "recall", "rescue", "add"} <= taught <= set(ROUTINE)
 
 
 @pytest.mark.parametrize(

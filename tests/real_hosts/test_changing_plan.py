@@ -54,7 +54,7 @@ def test_a_changed_plan_is_finished_by_a_new_chat_with_nothing_for_the_user_to_r
         assert "Ask the user to run" not in request.text
         assert "is not recorded" not in request.text
     assert json.loads(host.call("waypost", "status", "--json"))["state"] == "complete"
-    assert [json.loads(line)["title"] for line in host.call("waypost", "export").splitlines()] == CHANGED
+    assert [json.loads(line)["input"]["title"] for line in host.call("waypost", "export").splitlines()] == CHANGED
     assert host.hooks_log == ""
 
 

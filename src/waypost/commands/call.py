@@ -113,7 +113,7 @@ def kept(statements: Statements, what: str, id: str, **more: Any) -> Reply:
     news = f"Recorded {what} {id} {whose}. A task that you start or resume takes it in."
     if others := list(filter(project.is_open, project.task_names())):
         news += f" It is not in task {some(others, 2)}: for that, add --task NAME."
-    return Reply(f"{news}\n", {"task": None, "id": id, "message": news} | more)
+    return Reply(f"{news}\n", no_task_data(news) | {"id": id} | more)
 
 
 def without_repeats(caller: Caller, answer: Reply) -> Reply:
@@ -168,6 +168,12 @@ def position_data(position: Position) -> dict[str, Any]:
         "message": position.news,
         "command": edit.command if (edit := edit_first(position)) else done_command(position, unit) if unit else None,
     }
+
+
+def no_task_data(news: str) -> dict[str, Any]:
+    """The keys of a position, for a caller that has no task."""
+    unknown = dict.fromkeys(("task", "phase", "state", "cursor", "counts", "unit", "waiting", "goal", "command"))
+    return unknown | {"findings": [], "rules": [], "stale": [], "message": news}
 
 
 def unit_data(unit: Unit) -> dict[str, Any]:

@@ -3,7 +3,7 @@ from waypost.api import said as quotes
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.api.statements import Statements
-from waypost.commands.call import Caller, Reply, acknowledged
+from waypost.commands.call import Caller, Reply, acknowledged, no_task_data
 from waypost.errors import InputError
 from waypost.model import Recorded
 from waypost.text import one_line
@@ -15,7 +15,7 @@ def retire(caller: Caller, id: str, said: str = "") -> Reply:
         raise InputError("Only the user withdraws a rule. Give their words in `said`, or leave the rule in force.")
     project = Project.find()
     everyone = [project.statements(caller.conversation)] if caller.conversation else project.all_statements()
-    owners = [] if caller.task_name else [one for one in everyone if one.recorded().text_of(id)]
+    owners = [] if caller.task_name or caller.open_task else [one for one in everyone if one.recorded().text_of(id)]
     if owners and not _task_has(caller, id):
         return _with_no_task(project, owners, id, said)
     task, found = caller.own_task(), None
@@ -48,7 +48,7 @@ def _with_no_task(project: Project, owners: list[Statements], id: str, said: str
         if not found or one.conversation == found.conversation:
             one.retire(id, said=found.quote if found else "")
     news = _retired(id, text)
-    return _echoed(Reply(f"{news}\n", {"task": None, "id": id, "message": news}), project, "", text, found)
+    return _echoed(Reply(f"{news}\n", no_task_data(news) | {"id": id}), project, "", text, found)
 
 
 def _retired(id: str, text: str) -> str:

@@ -6,6 +6,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any, TypeVar
 
 from waypost import commands
+from waypost.api.said import NotSaid
 from waypost.api.session import Session
 from waypost.commands.call import Caller, Id, Reply
 from waypost.errors import InputError, Refused
@@ -21,6 +22,7 @@ INSTRUCTIONS = (
 )
 _NOT_IN_FRAMEWORKS = ("worker", "early", "budget", "plan", "section")
 _MORE_DESCRIPTION = {"done": "`output` is its result: any value."}
+_ANSWERED_AS_THEY_ARE = ("resume", "replan", "retire")
 _RENEW_THE_LEASE = ("skip", "block", "note", "decide", "rule")
 _ACKNOWLEDGED = ("note", "decide")  # not `rule`: the guard takes a rule that no reply has for a loss
 _WITHOUT_NULL = {str | None: str, Id | None: Id}  # to a model, text that is left out is ""
@@ -72,7 +74,7 @@ class Tools:
         def run(**arguments: Any) -> str:
             try:
                 answer = call(name, Caller(open_task=self._task), arguments | {"worker": self._worker})
-                if not (position := answer.position) or "brief" in answer.data:
+                if not (position := answer.position) or name in _ANSWERED_AS_THEY_ARE:
                     return answer.text
                 if name in _RENEW_THE_LEASE:
                     repairs = tuple(finding for finding in position.findings if finding.repaired)
@@ -80,7 +82,7 @@ class Tools:
                     position = own._replace(news=position.news, findings=repairs + own.findings)
                 if name in _ACKNOWLEDGED:
                     return answer.text
-            except (Refused, InputError) as refusal:
+            except (Refused, InputError, NotSaid) as refusal:
                 return str(refusal)  # an answer, not an exception: it carries the brief, which the model has to see
             return _with_whole_unit(position)
 
