@@ -25,6 +25,7 @@ ASKED_TO_SKIP = "Asked to skip it: "
 LEASE_SECONDS = 1800.0
 SAVED_MESSAGES = "messages"  # in a task's local folder: those of the conversations that have held it
 MAX_OUTPUT_BYTES = 1 << 20
+MAX_JOBS = 512
 
 _TAKE_A_WORKER = ("add", "next", "done", "skip", "block", "resume", "note", "decide", "rule", "readback")
 
@@ -133,6 +134,16 @@ class Phase(NamedTuple):
     writes: tuple[str, ...] = ()
     verify: str = ""
     argv: tuple[str, ...] = ()
+    where: Any = None  # a table of fields, with the values that a record must have
+    exclude: tuple[str, ...] = ()
+    agent: str = ""  # from here on, settings for `run`; each default leaves the choice to the command line
+    args: tuple[str, ...] | None = None
+    command: str | tuple[str, ...] = ""  # text is for the shell
+    review: str | tuple[str, ...] | None = None  # a host's name or a command; empty for no review
+    review_args: tuple[str, ...] | None = None
+    jobs: int = 0
+    timeout: float = 0
+    isolate: bool | None = None
 
 
 class Decision(NamedTuple):

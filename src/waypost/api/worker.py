@@ -9,7 +9,7 @@ from waypost.errors import InputError, Refused
 from waypost.externalize import worker_locks
 from waypost.externalize.leases import Lease
 from waypost.externalize.phase_log import PhaseLog
-from waypost.model import Finding, Outcome, Position, Unit
+from waypost.model import Finding, Outcome, Phase, Position, Unit
 from waypost.recognize import agent
 from waypost.recognize.evidence import Evidence
 from waypost.rehydrate.brief import BriefContext
@@ -39,8 +39,9 @@ class Assignment(NamedTuple):
 class WorkerStore:
     """One worker's access to a task. It has a name that no live worker has, until its `with` statement ends."""
 
-    def __init__(self, task: Task, *, reviewed: bool) -> None:
-        self.task, self._reviewed = task, reviewed
+    def __init__(self, task: Task, phase: str, *, reviewed: bool) -> None:
+        """It is given only units of this `phase`."""
+        self.task, self.phase, self._reviewed = task, phase, reviewed
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._lock = worker_locks.WorkerLock(self._directory)
         self.project = self._directory.workspace.project
@@ -65,6 +66,8 @@ class WorkerStore:
         def take(tx: Transaction) -> Assignment:
             tx.require_workable(on_a_unit=True)  # a phase that cannot open is in the position's findings
             state, log = tx.state, tx.state.current
+            if log.name != self.phase:
+                return Assignment(tx.position(None), [])
             self._follow_other_runs(log)
             units = [] if state.phase_to_open else self._batch(tx, log)
             units = units[: allow([unit.key for unit in units])]
@@ -216,6 +219,16 @@ class WorkerStore:
             if failed or len(units) == log.phase.batch:
                 break
         return units
+
+
+def phase_at_hand(task: Task) -> tuple[str, Phase, Position]:
+    """Open the next phase if one is due. Returns the project's folder, the current phase and the position."""
+
+    def read(tx: Transaction) -> tuple[str, Phase, Position]:
+        tx.require_workable(on_a_unit=True)
+        return tx.state.project, tx.state.current.phase, tx.position(None)
+
+    return task.transact(read)
 
 
 def attempts_path(task: Task) -> str:

@@ -245,6 +245,7 @@ def run_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--until", type=_next_time, metavar="HH:MM", help="start nothing after this local time")
     explained = "how long to wait out one outage (%(default)g)"
     parser.add_argument("--max-wait", type=_seconds, default=MAX_WAIT_SECONDS, metavar="SECONDS", help=explained)
+    parser.add_argument("--isolate", action="store_true", help="give each unit a git worktree, and land it as a commit")
     parser.add_argument("--dask", metavar="ADDRESS", help="run the processes for records on this Dask cluster")
 
 

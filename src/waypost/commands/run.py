@@ -9,7 +9,7 @@ from waypost.api.inspector import Inspector
 from waypost.api.worker import attempts_path
 from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
 from waypost.errors import InputError
-from waypost.model import Position
+from waypost.model import MAX_JOBS, Position
 from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
@@ -20,7 +20,6 @@ from waypost.system import trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line
 
-_MOST_JOBS = 512
 _PLAIN_EVERY_SECONDS = 30
 
 
@@ -36,15 +35,13 @@ def run(
     until: float | None,
     max_wait: float,
     dask: str | None,
+    isolate: bool,
 ) -> Reply:
     """Work through the task with a fresh agent process for each unit."""
-    if not command and not agent:
-        raise InputError(f"Say what to run: `waypost run -- COMMAND`, or `waypost run --agent {agents.NAMES[0]}`.")
-    if jobs > _MOST_JOBS:
-        raise InputError(f"--jobs {jobs} is over the limit of {_MOST_JOBS}. Give fewer.")
-    worker = Agent(agents.command(agent, command), agent) if agent else Agent(tuple(command))
-    reviewer = None if review is None else _reviewer(review)
-    options = Options(worker, reviewer, jobs, timeout, limit, until, max_wait)
+    if jobs > MAX_JOBS:
+        raise InputError(f"--jobs {jobs} is over the limit of {MAX_JOBS}. Give fewer.")
+    worker, reviewer = Agent(tuple(command), agent or ""), None if review is None else _reviewer(review)
+    options = Options(worker, reviewer, jobs, timeout, limit, until, max_wait, isolate)
     task, began = caller.task(), time.monotonic()
     _warn(Inspector(task))
     cluster = _cluster(dask) if dask else None
@@ -101,7 +98,7 @@ def _outcome(task: Task, position: Position, state: RunState, elapsed: float) ->
 
 def _reviewer(text: str) -> Agent:
     if text in agents.NAMES:
-        return Agent(agents.command(text, ()), text)
+        return Agent(host=text)
     try:
         words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:

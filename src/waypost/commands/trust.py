@@ -1,13 +1,16 @@
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply
+from waypost.runner.options import needing_trust
 from waypost.system.trust import approve
 
 
 def trust(caller: Caller, *, timeout: float, dry_run: bool) -> Reply:
     """Approve a task's verify commands, exactly as they stand, for this folder."""
     task, root = caller.task(), Project.find().root
-    commands = Inspector(task).verify_commands()
+    inspector = Inspector(task)
+    of_phases = (one for summary in inspector.details().phases for one in needing_trust(summary.phase))
+    commands = list(dict.fromkeys([*inspector.verify_commands(), *of_phases]))
     if not dry_run:
         for command in commands:
             approve(root, command, timeout)

@@ -9,7 +9,7 @@ from zlib import crc32
 from waypost.errors import InputError
 from waypost.externalize import cache, progress
 from waypost.externalize.backup import OBSERVATIONS, STATEMENTS, Backup, identity
-from waypost.externalize.journal_state import FORMAT, Entry, JournalState, states_a_task
+from waypost.externalize.journal_state import FORMAT, Entry, JournalState, needs_format_2, states_a_task
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
 from waypost.system import disk, jsonl
@@ -25,6 +25,8 @@ def entry(event: str, **fields: Any) -> Entry:
     made = {"event": event, "at": jsonl.now(), **fields}
     # A reader of format 1 would drop, at its next replan, the steps that are in no plan.
     if fields.get("added") or fields.get("source", {}).get("own_steps"):
+        made["format"] = 2
+    if event in ("start", "replan") and any(map(needs_format_2, fields.get("phases", ()))):
         made["format"] = 2
     if event in STATEMENTS + OBSERVATIONS:
         made["uid"] = os.urandom(6).hex()

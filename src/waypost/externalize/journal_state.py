@@ -132,6 +132,7 @@ class JournalState:
 
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
+_FORMAT_2_KEYS = ("where", "exclude", "agent", "args", "command", "review", "review_args", "isolate")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
 
 
@@ -148,8 +149,14 @@ def stored_steps(steps: Iterable[Unit]) -> list[list[str]]:
 def _phase(spec: Entry) -> Phase:
     if len(spec) == 4:
         return Phase(spec["name"], spec["kind"], spec["instructions"], spec["digest"])
-    phase = Phase(**{key: value for key, value in spec.items() if key in Phase._fields})
-    return phase._replace(writes=tuple(phase.writes), argv=tuple(phase.argv))
+    known = {key: value for key, value in spec.items() if key in Phase._fields}
+    lists: Entry = {key: tuple(value) for key, value in known.items() if key != "schema" and isinstance(value, list)}
+    return Phase(**known | lists)
+
+
+def needs_format_2(phase: Entry) -> bool:
+    """Whether a reader of format 1 would give a stored phase other records, or have them done in another way."""
+    return not phase.keys().isdisjoint(_FORMAT_2_KEYS) or phase.get("each", "").endswith("[]")
 
 
 def states_a_task(entry: Entry) -> bool:
@@ -180,7 +187,11 @@ def _is_phase(phase: Any) -> bool:
         case {"name": str(name), "kind": "step" | "record", "instructions": str(), "digest": str()}:
             # The name becomes a path and a word in a command, and the journal may be a stranger's.
             named = bool(re.fullmatch(r"\w[\w.-]*", name))
-            words = [phase.get(key, "") for key in ("each", "id_field", "encoding", "verify")]
-            lists = [words, phase.get("writes", ()), phase.get("argv", ())]
-            return named and all(map(_texts, lists)) and isinstance(phase.get("batch", 1), int)
+            words = [phase.get(key, "") for key in ("each", "id_field", "encoding", "verify", "agent")]
+            lists = [words, *(phase.get(key, ()) for key in ("writes", "argv", "exclude"))]
+            lists += [phase.get(key) or () for key in ("args", "review_args")]
+            lists += [one for key in ("command", "review") if not isinstance(one := phase.get(key) or "", str)]
+            kinds: Entry = {"batch": int, "jobs": int, "timeout": int | float, "where": dict | None}
+            fitting = all(isinstance(phase[key], kind) for key, kind in kinds.items() if key in phase)
+            return named and all(map(_texts, lists)) and fitting
     return False

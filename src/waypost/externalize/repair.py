@@ -8,7 +8,7 @@ from itertools import chain
 from waypost.errors import InputError
 from waypost.externalize import outputs, taskfile, units
 from waypost.externalize.journal import Journal, entry, first_entry
-from waypost.externalize.journal_state import Entry
+from waypost.externalize.journal_state import Entry, stored_phase
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.scan import needs_reopening
 from waypost.externalize.state import TaskState
@@ -74,7 +74,7 @@ def salvaged_start(directory: TaskDir, journal: Journal) -> Entry:
         spec = taskfile.parse(disk.read(directory.file(taskfile.NAME)) or b"")
         # Of several phases, neither the order nor those still to open can be told from the folders.
         (name,) = (name for name in os.listdir(directory.file("phases")) if not name.startswith("."))
-        return {**spec._asdict(), "phases": [_salvaged_phase(directory, name)._asdict()]}
+        return {**spec._asdict(), "phases": [stored_phase(_salvaged_phase(directory, name))]}
     except (InputError, ValueError, FileNotFoundError):
         raise InputError(
             f"Task {directory.name} is damaged: journal.jsonl has lost its first line, and the task cannot be rebuilt"

@@ -18,8 +18,8 @@ NAMES = registry.having("headless")
 
 
 def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
-    """The command that takes a prompt on stdin. `extra` is the user's flags, or with no name their whole command."""
-    return tuple(registry.load(name, "headless").command(extra) if name else extra)
+    """The command that takes a prompt on stdin. `extra` is the user's flags."""
+    return tuple(registry.load(name, "headless").command(extra))
 
 
 def read(name: str, ran: ProcessResult) -> Result:

@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from waypost.api.worker import LEASE_SECONDS, WorkerStore
+from waypost.api.worker import LEASE_SECONDS, WorkerStore, phase_at_hand
 from waypost.errors import WaypostError
 from waypost.runner.job import Executor
 from waypost.runner.options import Options
@@ -24,29 +24,19 @@ def run(
 
     `show` is called a few times a second, and once at the end.
     """
-    state, stores = RunState(options), set[WorkerStore]()
-
-    executors = {"step": local, "record": cluster or local}
-
-    def work() -> None:
-        try:
-            with WorkerStore(task, reviewed=bool(options.reviewer)) as store:
-                stores.add(store)
-                with suppress(Stopped):
-                    Worker(store, executors, options, state).work()
-                stores.discard(store)
-                if not state.error:  # after an interruption, the leases tell the next run what was in hand
-                    store.end_leases()
-        except BaseException as error:
-            state.error = state.error or error
-            state.halt("")
-
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(options.jobs)]
+    state, executors = RunState(options), {"step": local, "record": cluster or local}
+    threads: list[threading.Thread] = []
     try:
         with process.unwinding_on_signals():
-            for thread in threads:
-                thread.start()
-            _watch(threads, stores, state, show)
+            while own := state.enter(*phase_at_hand(task)):
+                stores = set[WorkerStore]()
+                arguments = (task, executors, own, state, stores)
+                threads = [threading.Thread(target=_work, args=arguments, daemon=True) for _ in range(own.jobs)]
+                for thread in threads:
+                    thread.start()
+                _watch(threads, stores, state, show)
+                if not state.phase_ended or state.stopping.is_set():
+                    break
     except BaseException as interruption:
         state.error = interruption
         state.halt("")
@@ -59,6 +49,23 @@ def run(
     if state.error:
         raise state.error
     return state
+
+
+def _work(
+    task: Task, executors: Mapping[str, Executor], options: Options, state: RunState, stores: set[WorkerStore]
+) -> None:
+    """Be one worker, until the phase ends. Each phase has its own workers, with its own options."""
+    try:
+        with WorkerStore(task, state.phase, reviewed=bool(options.reviewer)) as store:
+            stores.add(store)
+            with suppress(Stopped):
+                Worker(store, executors, options, state).work()
+            stores.discard(store)
+            if not state.error:  # after an interruption, the leases tell the next run what was in hand
+                store.end_leases()
+    except BaseException as error:
+        state.error = state.error or error
+        state.halt("")
 
 
 def _watch(

@@ -13,7 +13,7 @@ MAX_OUTPUT_BYTES = 1 << 25
 class Job(NamedTuple):
     """One process to run."""
 
-    command: tuple[str, ...]
+    command: str | tuple[str, ...]  # text is for the shell
     folder: str
     variables: dict[str, str]  # added to the environment
     stdin: str
@@ -63,13 +63,13 @@ class LocalExecutor:
         with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             given.write(job.stdin.encode(errors="replace"))
             given.seek(0)
-            environment = self._environment | job.variables
+            command, environment = process.in_chosen_shell(job.command), self._environment | job.variables
             try:
                 code = self._children.run(
-                    job.command, job.folder, environment, job.seconds, stdin=given, stdout=out, stderr=err
+                    command, job.folder, environment, job.seconds, stdin=given, stdout=out, stderr=err
                 )
             except OSError as error:
-                raise _cannot_start(job.command, error) from None
+                raise _cannot_start((command,) if isinstance(command, str) else tuple(command), error) from None
             (printed, garbled), (errors, _) = _text(out), _text(err)
             return ProcessResult(code, printed, errors, garbled)
 

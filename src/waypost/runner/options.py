@@ -1,20 +1,30 @@
-"""What the user asked of a run."""
+"""What the user asked of a run, and what that comes to for each phase."""
 
+import shlex
 from typing import NamedTuple
+
+from waypost.errors import InputError
+from waypost.model import MAX_JOBS, Phase
+from waypost.runner import agents
 
 BLOCKED_IN_A_ROW = 5
 MAX_WAIT_SECONDS = 6 * 3600.0  # longer than the five-hour window of a subscription's usage limit
 
 
 class Agent(NamedTuple):
-    """The command that does or reviews the work."""
+    """What does or reviews the work: a host with the user's flags, or a plain command."""
 
-    command: tuple[str, ...]
-    host: str = ""  # whose output it prints; empty for a plain command
+    words: str | tuple[str, ...] = ()  # the flags, or the command; text is for the shell
+    host: str = ""
+    is_script: bool = False  # a phase's own `command`, whose exit code shows that a step is finished
+
+    @property
+    def command(self) -> str | tuple[str, ...]:
+        return agents.command(self.host, self.words) if self.host else self.words
 
 
 class Options(NamedTuple):
-    """The options of `waypost run`."""
+    """The options of `waypost run`. A worker has those that `for_phase` gives."""
 
     agent: Agent
     reviewer: Agent | None = None
@@ -23,3 +33,47 @@ class Options(NamedTuple):
     limit: int | None = None
     until: float | None = None  # seconds since the epoch
     max_wait: float = MAX_WAIT_SECONDS
+    isolate: bool = False
+
+    def for_phase(self, phase: Phase) -> "Options":
+        """Put a phase's own settings in place of the command line's."""
+        agent = _chosen(self.agent, phase.agent, phase.command, phase.args, phase)
+        if not agent:
+            raise InputError(
+                f"Say what to run for phase {phase.name}: `waypost run -- COMMAND`, or"
+                f" `waypost run --agent {agents.NAMES[0]}`."
+            )
+        host, command = (str(phase.review), "") if phase.review in agents.NAMES else ("", phase.review or "")
+        reviewer = None if phase.review == "" else _chosen(self.reviewer, host, command, phase.review_args, phase)
+        return self._replace(
+            agent=agent,
+            reviewer=reviewer,
+            jobs=min(max(phase.jobs or self.jobs, 1), MAX_JOBS),
+            timeout=phase.timeout or self.timeout,
+            isolate=self.isolate if phase.isolate is None else phase.isolate,
+        )
+
+
+def needing_trust(phase: Phase) -> list[str]:
+    """The commands and flags that a phase gives to `run`, as the user approves them."""
+    commands = [phase.command, "" if phase.review in agents.NAMES else phase.review]
+    for host, flags in ((phase.agent or "<agent>", phase.args), (phase.review or "<reviewer>", phase.review_args)):
+        commands.append(f"{host} {shlex.join(flags)}" if flags else "")
+    return [one if isinstance(one, str) else shlex.join(one) for one in commands if one]
+
+
+def _chosen(
+    given: Agent | None, host: str, command: str | tuple[str, ...], flags: tuple[str, ...] | None, phase: Phase
+) -> Agent | None:
+    """Choose between a phase's keys and the agent that was `given`, whose flags are good for its own host alone."""
+    if command:
+        return Agent(command, is_script=True)
+    if host and host not in agents.NAMES:
+        raise InputError(f"Phase {phase.name} has an agent that this waypost lacks, {host!r}. Upgrade waypost.")
+    if host and not (given and given.host == host):
+        return Agent(flags or (), host)
+    if not given or not (given.host or given.words):
+        return None
+    if flags and not given.host:
+        raise InputError(f"Phase {phase.name} has flags for a host, but this run names a command. Name a host.")
+    return given._replace(words=flags) if given.host and flags is not None else given

@@ -4,9 +4,12 @@ import threading
 import time
 from collections import deque
 
-from waypost.model import Finding, Position
+from waypost.model import Finding, Phase, Position
+from waypost.rehydrate.position import finding_line
 from waypost.runner.job import Result
-from waypost.runner.options import BLOCKED_IN_A_ROW, Options
+from waypost.runner.options import BLOCKED_IN_A_ROW, Options, needing_trust
+from waypost.system import trust
+from waypost.text import one_line
 
 _LONGEST_PAUSE = 300.0
 
@@ -22,6 +25,8 @@ class RunState:
         self.stopping = threading.Event()
         self.cause = ""  # of a halt
         self.obstacle: Finding | None = None  # why the next phase cannot open
+        self.phase = ""  # the one that the workers are in
+        self.phase_ended = False
         self.limited = False
         self.error: BaseException | None = None
         self.position: Position | None = None
@@ -29,6 +34,28 @@ class RunState:
         self.messages: deque[str] = deque()
         self.finished = self.failures = self.blocked = self.tokens = 0
         self.cost = 0.0
+
+    def enter(self, project: str, phase: Phase, position: Position) -> Options | None:
+        """Begin a phase. Returns the options for its workers, or None if the run is to end here."""
+        self.phase, self.phase_ended = phase.name, False
+        self.observe(position)
+        if position.state == "complete" or self.stopping.is_set():
+            return None
+        if untrusted := [one for one in needing_trust(phase) if trust.time_limit(project, one) is None]:
+            self.halt(
+                f"Phase {phase.name} runs `{one_line(untrusted[0])}`, which has not been approved to run in this"
+                f" folder. Look at it, and allow it with `{position.commands('trust')}`."
+            )
+            return None
+        return self._options.for_phase(phase)
+
+    def observe(self, position: Position) -> None:
+        """Take note of where the task stands, and halt at a phase that cannot open."""
+        self.position = position
+        self.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
+        if obstacle := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
+            self.obstacle = obstacle._replace(command="")
+            self.halt("")
 
     def halt(self, cause: str) -> None:
         """Start nothing more. What is running may finish."""

@@ -8,7 +8,6 @@ from waypost import masking
 from waypost.api.worker import ATTEMPTS, Assignment, WorkerStore
 from waypost.model import Unit, UnitKind
 from waypost.rehydrate.brief import brief
-from waypost.rehydrate.position import finding_line
 from waypost.runner import agents, answers, prompts
 from waypost.runner.job import Executor, Job, Result
 from waypost.runner.options import Agent, Options
@@ -45,6 +44,9 @@ class Worker:
                 self._attempt(assignment)
             elif assignment.to_review:
                 self._review(assignment.to_review)
+            elif assignment.position.phase != self._store.phase:
+                self._state.phase_ended = True
+                return
             elif assignment.position.state == "complete" or self._state.limited or not assignment.others_busy:
                 return
             else:
@@ -53,12 +55,8 @@ class Worker:
     def _take(self) -> Assignment:
         state = self._state
         assignment = self._store.take(state.admit, state.unclear)
-        state.position = position = assignment.position
-        self._kind = position.kind
-        state.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
-        if obstacle := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
-            state.obstacle = obstacle._replace(command="")
-            state.halt("")
+        state.observe(assignment.position)
+        self._kind = assignment.position.kind
         if untrusted := assignment.untrusted:
             state.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
         return assignment
@@ -113,7 +111,8 @@ class Worker:
                 return listed
         if unit.schema is not None:
             return {unit.id: answers.single(text)}
-        if not unit.has_evidence and assignment.position.kind == "step" and not self._store.is_reviewed():
+        shown = unit.has_evidence or self._options.agent.is_script
+        if not shown and assignment.position.kind == "step" and not self._store.is_reviewed():
             raise answers.Unreadable(_NOT_RECORDED)
         if not unit.has_evidence and assignment.position.kind == "record" and not text.strip():
             raise answers.Unreadable("The process printed no result, and did not run `waypost done`.")

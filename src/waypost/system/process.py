@@ -110,9 +110,7 @@ _checks = Children()
 
 def run(command: str | Sequence[str], folder: str, variables: Mapping[str, str], seconds: float) -> CheckResult:
     """Run a check, such as a verify command. A string goes to the shell; a list is run as it is."""
-    shell = os.environ.get(_SHELL_VARIABLE, "")
-    if isinstance(command, str) and shell and Path(shell).stem.lower() != "cmd":
-        command = shell_arguments(shell, command)
+    command = in_chosen_shell(command)
     with tempfile.TemporaryFile() as out, unwinding_on_signals():
         try:
             environment = {**os.environ, **variables}
@@ -202,6 +200,14 @@ def _decoded(data: bytes) -> str:
     except UnicodeDecodeError:  # Windows's own programs print in the console's code page
         text = data.decode("oem" if sys.platform == "win32" else "utf-8", errors="replace")
     return text.replace("\r\n", "\n").strip()
+
+
+def in_chosen_shell(command: str | Sequence[str]) -> str | Sequence[str]:
+    """Give a string to the shell that the user has chosen. With none, it stays a string, for the system's shell."""
+    shell = os.environ.get(_SHELL_VARIABLE, "")
+    if isinstance(command, str) and shell and Path(shell).stem.lower() != "cmd":
+        return shell_arguments(shell, command)
+    return command
 
 
 def shell_arguments(shell: str, command: str) -> list[str]:

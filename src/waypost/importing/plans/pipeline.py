@@ -8,11 +8,11 @@ import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from waypost import placeholders
 from waypost.errors import InputError
-from waypost.model import Phase, TaskSpec
+from waypost.model import MAX_JOBS, Phase, TaskSpec
 from waypost.system.encoding import open_text
 
 MAX_FILE_BYTES = 1 << 20
@@ -30,8 +30,24 @@ _PHASE: dict[str, Any] = {
     "batch": int,
     "writes": str | list,
     "verify": str | list,
+    "where": dict,
+    "exclude": str | list,
+    "agent": str,
+    "args": list,
+    "command": str | list,
+    "review": str | list | bool,
+    "review_args": list,
+    "jobs": int,
+    "timeout": int | float,
+    "isolate": bool,
 }
-_KINDS = {str: "text in quotes", list: "a list", int: "a whole number"}
+_KINDS: dict[Any, str] = {
+    list: "a list",
+    int: "a whole number",
+    int | float: "a number of seconds",
+    bool: "true or false",
+    dict: 'a table, such as { field = "value" }',
+}
 _INTERPRETER = r"(?:ba|da|z|k|a|fi|c|tc)?sh|(?:python|pypy|perl|ruby|php|lua)[\d.]*|py|node|bun|deno|rscript"
 _TAKES_CODE = r"-[a-z]*[ce]|-[pr]|-?-?(?:eval|print|command)"
 _ALL_CODE = ("cmd", "powershell", "ssh", "su")  # these join their arguments into one command line
@@ -76,12 +92,15 @@ class _Phases:
     def phase(self, spec: dict[str, Any], number: int) -> Phase:
         where = f"{self._name}, phase {spec.get('name', number)}"
         _require_known(spec, _PHASE, where)
+        settings = _run_settings(spec, where)
+        if command := settings.get("command"):
+            spec = {"prompt": f"Run `{command if isinstance(command, str) else shlex.join(command)}`."} | spec
         for key in ("name", "prompt"):
             if not spec.get(key, "").strip():
                 raise InputError(f'{where} has no {key}. Add one: {key} = "..."')
         if "each" in spec and not spec["each"].strip():
             raise InputError(f"{where} has an empty each. Name a file, a glob or an earlier phase, or take it out.")
-        for key in ("batch", "id_field", "encoding"):
+        for key in ("batch", "id_field", "encoding", "where", "exclude"):
             if key in spec and not spec.get("each"):
                 raise InputError(f"{where} has {key} but no each, so it is one unit. Add each, or take {key} out.")
         if not 0 < spec.get("batch", 1) <= MAX_BATCH:
@@ -98,6 +117,9 @@ class _Phases:
             writes=_texts(spec.get("writes", []), f"{where}: writes"),
             verify=shlex.join(argv) if argv else (verify or "").strip(),
             argv=argv,
+            where=_filter(spec["where"], where) if spec.get("where") else None,
+            exclude=_texts(spec.get("exclude", []), f"{where}: exclude"),
+            **settings,
         )
 
     def _file(self, name: str, where: str) -> str:
@@ -126,6 +148,47 @@ class _Phases:
         return schema
 
 
+def _filter(table: dict[str, Any], where: str) -> Any:
+    try:
+        return json.loads(json.dumps(table, allow_nan=False))
+    except (TypeError, ValueError):
+        raise InputError(f"{where}: where has a value that JSON lacks, such as a date. Put it in quotes.") from None
+
+
+def _run_settings(spec: dict[str, Any], where: str) -> dict[str, Any]:
+    """Read the keys that say how `run` does a phase."""
+    from waypost.hosts import registry
+
+    hosts = registry.having("headless")
+    settings: dict[str, Any] = {key: spec[key] for key in ("agent", "jobs", "timeout", "isolate") if key in spec}
+    settings |= {
+        key: _texts(spec[key], f"{where}: {key}", strip=False) for key in ("args", "review_args") if key in spec
+    }
+    if spec.get("review") is True:
+        raise InputError(f"{where} has review = true. Name the reviewer: a command, or one of {', '.join(hosts)}.")
+    for key in ("command", "review"):
+        if key in spec:
+            settings[key] = "" if spec[key] is False else _command(spec[key], f"{where}: {key}")
+    if spec.get("agent", hosts[0]) not in hosts:
+        raise InputError(f"{where} has agent = {spec['agent']!r}. Give one of {', '.join(hosts)}, or use command.")
+    if "command" in spec and (other := next((key for key in ("agent", "args") if key in spec), None)):
+        raise InputError(f"{where} has both command and {other}, but a command is run as it stands. Take one out.")
+    if "review_args" in spec and settings.get("review", hosts[0]) not in hosts:
+        raise InputError(f"{where} has review_args, but its review names no host. Take them out.")
+    if not 0 < spec.get("jobs", 1) <= MAX_JOBS:
+        raise InputError(f"{where} has jobs = {spec['jobs']}. Give a number from 1 to {MAX_JOBS}.")
+    if not 0 < spec.get("timeout", 1) < 1e9:
+        raise InputError(f"{where} has timeout = {spec['timeout']}. Give a positive number of seconds.")
+    return settings
+
+
+def _command(given: str | list[Any], where: str) -> str | tuple[str, ...]:
+    words = (given,) if isinstance(given, str) else _texts(given, where, strip=False)
+    if not words or not words[0].strip():
+        raise InputError(f"{where} is empty. Fill it in, or take it out.")
+    return given.strip() if isinstance(given, str) else words
+
+
 def _decoded(data: bytes, name: str, encoding: str | None) -> str:
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_FILE_BYTES:,} bytes. Shorten it.")
@@ -142,7 +205,7 @@ def _require_known(table: dict[str, Any], known: Mapping[str, Any], where: str) 
                 )
             guess = "".join(f" Did you mean {near!r}?" for near in get_close_matches(key.lower(), known, 1))
             raise InputError(f"{where} has an unknown key {key!r}.{guess} Use only: {', '.join(known)}.")
-        if not isinstance(value, known[key]) or isinstance(value, bool):
+        if type(value) not in (get_args(known[key]) or (known[key],)):
             wanted = "a list of [[phase]] tables" if key == "phase" else _KINDS.get(known[key], "text in quotes")
             raise InputError(f"{where}: {key} is {type(value).__name__}. Make it {wanted}.")
 
