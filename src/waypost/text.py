@@ -79,3 +79,8 @@ def field_names(names: Collection[str]) -> str:
 def _exact_name(name: str) -> str:
     is_plain = 0 < len(name) <= _MOST_QUOTED and name.isprintable() and name == name.strip() and "," not in name
     return name if is_plain else in_quotes(name)
+
+
+def dollars(amount: float) -> str:
+    """Show cents, and more digits only where the amount is under one."""
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

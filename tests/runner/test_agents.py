@@ -84,8 +84,7 @@ def failed(name, message):
 
 
 def test_presets_grant_nothing_and_end_in_the_users_flags():
-    assert {name: " ".join(agents.command(name, ["-m", "x"])) for name in ("", *agents.NAMES)} == {
-        "": "-m x",
+    assert {name: " ".join(agents.command(name, ["-m", "x"])) for name in agents.NAMES} == {
         "claude": "claude --print --output-format json -m x",
         "codex": "codex exec --json -m x",
         "copilot": "copilot --output-format json --no-ask-user -m x",

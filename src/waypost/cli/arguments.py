@@ -238,11 +238,17 @@ def run_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("command", nargs="*", help=explained)
     parser.add_argument("--agent", choices=agents.NAMES, help="run this host, headless")
     parser.add_argument("--review", metavar="COMMAND", help="a second agent, or a host's name, that approves each unit")
+    parser.add_argument("--review-args", metavar="FLAGS", help="flags for the host that --review names, in quotes")
     explained = "how many processes at once (%(default)s)"
     parser.add_argument("--jobs", type=_positive, default=1, metavar="N", help=explained)
     parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="how long each process may take")
     parser.add_argument("--limit", type=_positive, metavar="N", help="stop after this many units")
     parser.add_argument("--until", type=_next_time, metavar="HH:MM", help="start nothing after this local time")
+    explained = "start nothing once the task's runs have cost this much"
+    parser.add_argument("--max-cost", type=_dollars, metavar="DOLLARS", help=explained)
+    explained = "start nothing once the task's runs have used this many"
+    parser.add_argument("--max-tokens", type=_positive, metavar="N", help=explained)
+    parser.add_argument("--phase", metavar="NAME", help="stop at the end of this phase")
     explained = "how long to wait out one outage (%(default)g)"
     parser.add_argument("--max-wait", type=_seconds, default=MAX_WAIT_SECONDS, metavar="SECONDS", help=explained)
     parser.add_argument("--isolate", action="store_true", help="give each unit a git worktree, and land it as a commit")
@@ -274,6 +280,12 @@ def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
     parser.add_argument("id", nargs=None if required else "?", help="the unit's id")
     _add_phase(parser)
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
+
+
+def _dollars(text: str) -> float:
+    if not 0 < (value := float(text.removeprefix("$"))) < 1e9:
+        raise ArgumentTypeError(f"{text} is not a positive number of dollars")
+    return value
 
 
 def _seconds(text: str) -> float:

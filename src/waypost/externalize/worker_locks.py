@@ -11,6 +11,7 @@ from waypost.system.filelock import FileLock
 
 _PREFIX = "run-"
 _ASSIGNED = ".hand"
+_KEPT_START, _KEPT_END = 16_000, 48_000  # characters of each stream of one attempt
 
 
 class WorkerLock:
@@ -68,6 +69,7 @@ def reviewing(directory: TaskDir) -> dict[str, list[str]]:
 
 def log_attempt(directory: TaskDir, **fields: object) -> None:
     """Append to attempts.jsonl, in one write, so that runs side by side do not mix their lines."""
+    fields = {name: _ends(value) if isinstance(value, str) else value for name, value in fields.items()}
     with suppress(FileNotFoundError):  # `git clean -x` has just removed local/, and would have taken this line too
         fd = os.open(attempts_path(directory), disk.WRITE | os.O_APPEND, 0o666)
         try:
@@ -78,6 +80,12 @@ def log_attempt(directory: TaskDir, **fields: object) -> None:
 
 def attempts_path(directory: TaskDir) -> str:
     return directory.local("attempts.jsonl")
+
+
+def _ends(text: str) -> str:
+    if (left_out := len(text) - _KEPT_START - _KEPT_END) <= 0:
+        return text
+    return f"{text[:_KEPT_START]}\n[{left_out:,} characters left out]\n{text[-_KEPT_END:]}"
 
 
 def _try_lock(directory: TaskDir, worker: str) -> FileLock | None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from waypost.hosts import registry
+from waypost.model import Unit
 from waypost.runner import failures
 from waypost.runner.job import ProcessResult, Result
 from waypost.shapes import at, string
@@ -22,14 +23,23 @@ def command(name: str, extra: Sequence[str]) -> tuple[str, ...]:
     return tuple(registry.load(name, "headless").command(extra))
 
 
-def read(name: str, ran: ProcessResult) -> Result:
-    """Read a finished process. With no host's name, its answer is what it printed."""
+def reports(name: str) -> tuple[str, ...]:
+    """Which of "tokens" and "cost" a host's output gives."""
+    return tuple(getattr(registry.load(name, "headless"), "REPORTS", ()))
+
+
+def read(name: str, ran: ProcessResult, units: Sequence[Unit] = (), *, reviewing: bool = False) -> Result:
+    """Read a finished process that was given these units. With no host's name, its answer is what it printed."""
     if name:
         result: Result = registry.load(name, "headless").read(ran)
     else:
-        result = Result(ran.stdout) if ran.code == 0 else failures.exited(ran)._replace(text=ran.stdout)
+        result = Result(ran.stdout) if ran.code == 0 else failures.exited(ran, units)._replace(text=ran.stdout)
     if ran.code is None:
-        return result._replace(failure="The process ran out of time and was ended.", outage=False, fatal=False)
+        return result._replace(failure=failures.TIMED_OUT, outage=False, fatal=False)
+    # An agent often finds another way, but only evidence can show that. A check may pass on files that never changed.
+    shown = not result.denied_edit and all(unit.has_evidence for unit in units)
+    if result.denied and not (result.failure or reviewing or shown):
+        return result._replace(failure=failures.denial(result))
     return result._replace(garbled=ran.garbled and "\ufffd" in result.text)
 
 

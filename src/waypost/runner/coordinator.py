@@ -18,13 +18,13 @@ _TICK_SECONDS = 0.25
 
 
 def run(
-    task: Task, local: Executor, cluster: Executor | None, options: Options, show: Callable[[RunState], None]
-) -> RunState:
+    task: Task, local: Executor, cluster: Executor | None, state: RunState, show: Callable[[RunState], None]
+) -> None:
     """Work through a task. The `cluster` gets only records, since steps build on each other's files.
 
     `show` is called a few times a second, and once at the end.
     """
-    state, executors = RunState(options), {"step": local, "record": cluster or local}
+    executors = {"step": local, "record": cluster or local}
     threads: list[threading.Thread] = []
     try:
         with process.unwinding_on_signals():
@@ -48,7 +48,6 @@ def run(
     show(state)
     if state.error:
         raise state.error
-    return state
 
 
 def _work(

@@ -3,10 +3,17 @@
 An outage is retried without limit, so only plain statements count as one, and only in a process's last words.
 """
 
+import json
 import re
+import time
+from collections.abc import Sequence
 
 from waypost.masking import masked
+from waypost.model import Unit
 from waypost.runner.job import ProcessResult, Result
+from waypost.runner.reset_time import reset_time
+
+TIMED_OUT = "The process ran out of time and was ended."
 
 _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 _QUOTED_CHARACTERS = 2000
@@ -29,31 +36,52 @@ _OUTAGE = re.compile(
     r"|\btemporary failure in name resolution\b",
     re.IGNORECASE,
 )
+# From a plain command, these could be about anything.
+_HOSTS_OUTAGE = re.compile(r"\b(?:request|connection|operation) timed out\b", re.IGNORECASE)
 # An empty account is reported with a 429 too, but waiting does not fill it.
-_UNPAID = re.compile(r"insufficient_quota|credit balance is too low|quota exceeded\. check your plan", re.IGNORECASE)
+_UNPAID = re.compile(
+    r"insufficient_quota|credit balance is too low|quota exceeded\. check your plan"
+    r"|\bout of (?:\w+ ){0,2}(?:credits|usage)\b|\binsufficient (?:credits|balance|funds)\b"
+    r"|\bspend(?:ing)? (?:cap|limit)\b|\bupgrade to plus:",
+    re.IGNORECASE,
+)
 _FATAL = re.compile(
     rf"{_STATUS}40[123]\b|\b401 unauthorized\b|\b(?:invalid|incorrect|missing) (?:x-)?api[ _-]key|api key not valid"
     r"|\bnot logged in\b|\bplease run /login\b|\b(?:log|sign) in again\b|\bauthentication[ _](?:error|failed)"
     r"|\bfailed to authenticate\b|\bno authentication information\b|\bmissing environment variable\b"
-    r"|\btrusted directory\b|\bunknown (?:option|argument)s?\b|\bunexpected argument\b|\bmodel[ _]?not[ _]?found",
+    r"|\btrusted directory\b|\bunknown (?:option|argument)s?\b|\bunexpected argument\b|\bmodel[ _]?not[ _]?found"
+    r"|\bissue with the selected model\b|\bmodel\b.{0,80}\b(?:does not exist|is not supported|is not available)",
     re.IGNORECASE,
 )
 
 
-def exited(ran: ProcessResult) -> Result:
-    """The failure of a process that says nothing in a format that we know."""
+def exited(ran: ProcessResult, units: Sequence[Unit] = ()) -> Result:
+    """The failure of a process that says nothing in a format that we know. It may be quoting the `units`."""
     words = _end(ran.stderr.strip() or ran.stdout)
-    last = "\n".join(words.splitlines()[-_LAST_LINES:])
-    outage = ran.code == _TEMPORARY_FAILURE or bool(_OUTAGE.search(last) and not _UNPAID.search(last))
-    return Result("", f"The process exited with code {ran.code}. {words}".strip(), outage)
+    last = _COLOUR.sub("", "\n".join(words.splitlines()[-_LAST_LINES:]))
+    signs = [_letters(found[0]) for found in _OUTAGE.finditer(last)]
+    given = _letters(json.dumps([(one.id, one.title, one.text, one.data) for one in units])) if signs else ""
+    outage = ran.code == _TEMPORARY_FAILURE or (any(sign not in given for sign in signs) and not _UNPAID.search(last))
+    failure = f"The process exited with code {ran.code}. {words}".strip()
+    return Result("", failure, outage, resets=reset_time(last, time.time()) if outage else 0)
 
 
 def reported(message: str, status: object = None) -> Result:
     """A failure in a host's own words, with the provider's HTTP status if the host passes that on."""
-    evidence = f"{message}\nstatus {status}"
-    outage = bool(_OUTAGE.search(evidence) and not _UNPAID.search(evidence))
-    fatal = not outage and bool(_FATAL.search(evidence) or _UNPAID.search(evidence))
-    return Result("", _start(message) or "The host reported an error.", outage, fatal)
+    evidence = f"{message[:_MASKED_CHARACTERS]}\nstatus {status}"
+    resets = reset_time(evidence, time.time())
+    unpaid = bool(_UNPAID.search(evidence) and not resets)  # an allowance that comes back can be waited for
+    outage = not unpaid and any(sign.search(evidence) for sign in (_OUTAGE, _HOSTS_OUTAGE, _UNPAID))
+    fatal = not outage and (unpaid or bool(_FATAL.search(evidence)))
+    return Result("", _start(message) or "The host reported an error.", outage, fatal, resets=resets if outage else 0)
+
+
+def denial(result: Result) -> str:
+    """Say why an answer that was given without a tool does not count."""
+    return (
+        f"The agent was denied {', '.join(result.denied)}, so its answer does not count. The work has to be done"
+        f" without that, unless the user allows it in the agent's flags. It said: {_start(result.text)}"
+    )
 
 
 def unfinished(ran: ProcessResult, *, began: bool) -> Result:
@@ -76,3 +104,8 @@ def _start(printed: str) -> str:
 
 def _end(printed: str) -> str:
     return masked(printed.strip()[-_MASKED_CHARACTERS:])[-_QUOTED_CHARACTERS:]
+
+
+def _letters(text: str) -> str:
+    """Leave out what quoting may change."""
+    return re.sub(r"\\[nrt]|[\W_]", "", text.lower())

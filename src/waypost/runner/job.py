@@ -39,6 +39,9 @@ class Result(NamedTuple):
     tokens: int = 0
     cost: float = 0  # in US dollars
     garbled: bool = False  # the answer has lost bytes that were not UTF-8
+    resets: float = 0  # when the outage ends, in seconds since the epoch, if the provider says
+    denied: tuple[str, ...] = ()  # the tools that the host did not let the agent use
+    denied_edit: bool = False  # one of them changes files
 
 
 class Executor(Protocol):

@@ -22,6 +22,11 @@ class Agent(NamedTuple):
     def command(self) -> str | tuple[str, ...]:
         return agents.command(self.host, self.words) if self.host else self.words
 
+    @property
+    def reports(self) -> tuple[str, ...]:
+        """Which of "tokens" and "cost" its output gives."""
+        return agents.reports(self.host) if self.host else ()
+
 
 class Options(NamedTuple):
     """The options of `waypost run`. A worker has those that `for_phase` gives."""
@@ -34,6 +39,13 @@ class Options(NamedTuple):
     until: float | None = None  # seconds since the epoch
     max_wait: float = MAX_WAIT_SECONDS
     isolate: bool = False
+    max_cost: float | None = None  # like `max_tokens`, for all the task's runs together
+    max_tokens: int | None = None
+    phases: tuple[str, ...] = ()  # the run stops at a phase that is not among these; empty for no such limit
+
+    @property
+    def limited_figures(self) -> list[str]:
+        return [name for name, most in (("cost", self.max_cost), ("tokens", self.max_tokens)) if most is not None]
 
     def for_phase(self, phase: Phase) -> "Options":
         """Put a phase's own settings in place of the command line's."""
@@ -45,6 +57,8 @@ class Options(NamedTuple):
             )
         host, command = (str(phase.review), "") if phase.review in agents.NAMES else ("", phase.review or "")
         reviewer = None if phase.review == "" else _chosen(self.reviewer, host, command, phase.review_args, phase)
+        for one in filter(None, (agent, reviewer)):
+            self._require_figures(one, phase)
         return self._replace(
             agent=agent,
             reviewer=reviewer,
@@ -52,6 +66,15 @@ class Options(NamedTuple):
             timeout=phase.timeout or self.timeout,
             isolate=self.isolate if phase.isolate is None else phase.isolate,
         )
+
+    def _require_figures(self, agent: Agent, phase: Phase) -> None:
+        for figure in () if agent.is_script else self.limited_figures:
+            if figure not in agent.reports:
+                able = ", ".join(name for name in agents.NAMES if figure in agents.reports(name))
+                raise InputError(
+                    f"--max-{figure} cannot be kept, because {agent.host or 'a plain command'}, in phase {phase.name},"
+                    f" reports no {figure}. Use --limit, or one of: {able}."
+                )
 
 
 def needing_trust(phase: Phase) -> list[str]:

@@ -4,12 +4,14 @@ import threading
 import time
 from collections import deque
 
+from waypost.api.runs import Run, RunRecorder, RunStatus, Usage
 from waypost.model import Finding, Phase, Position
 from waypost.rehydrate.position import finding_line
+from waypost.runner.failures import TIMED_OUT
 from waypost.runner.job import Result
-from waypost.runner.options import BLOCKED_IN_A_ROW, Options, needing_trust
+from waypost.runner.options import BLOCKED_IN_A_ROW, Agent, Options, needing_trust
 from waypost.system import trust
-from waypost.text import one_line
+from waypost.text import count, dollars, one_line
 
 _LONGEST_PAUSE = 300.0
 
@@ -17,8 +19,11 @@ _LONGEST_PAUSE = 300.0
 class RunState:
     """One run's figures and limits, which its threads share."""
 
-    def __init__(self, options: Options) -> None:
-        self._options, self._lock = options, threading.Lock()
+    def __init__(self, options: Options, recorder: RunRecorder) -> None:
+        self._options, self._recorder, self._lock = options, recorder, threading.Lock()
+        self._phase_began, self._finished_before, self._jobs = time.monotonic(), 0, 0
+        self._outage = ""  # what is being waited out
+        self._denied: set[str] = set()
         self._taken: set[str] = set()
         self._in_a_row = 0
         self._pause, self._waited, self._resume_at = 0.0, 0.0, 0.0
@@ -28,6 +33,7 @@ class RunState:
         self.phase = ""  # the one that the workers are in
         self.phase_ended = False
         self.limited = False
+        self.over_budget = ""  # says which of the limits on cost and tokens was reached
         self.error: BaseException | None = None
         self.position: Position | None = None
         self.unclear: set[str] = set()  # the keys of units on which the reviewer gave no verdict
@@ -41,13 +47,32 @@ class RunState:
         self.observe(position)
         if position.state == "complete" or self.stopping.is_set():
             return None
+        if self._options.phases and phase.name not in self._options.phases:
+            self.limited = True
+            return None
         if untrusted := [one for one in needing_trust(phase) if trust.time_limit(project, one) is None]:
             self.halt(
                 f"Phase {phase.name} runs `{one_line(untrusted[0])}`, which has not been approved to run in this"
                 f" folder. Look at it, and allow it with `{position.commands('trust')}`."
             )
             return None
-        return self._options.for_phase(phase)
+        options = self._options.for_phase(phase)
+        self._phase_began, self._finished_before, self._jobs = time.monotonic(), self.finished, options.jobs
+        self._in_a_row = 0
+        self.record()
+        return options
+
+    @property
+    def rate(self) -> float:
+        """Units of this phase finished in a second."""
+        return (self.finished - self._finished_before) / max(time.monotonic() - self._phase_began, 0.001)
+
+    def record(self, status: RunStatus = "alive", cause: str = "") -> None:
+        """Let other processes see where the run stands."""
+        resumes = self._resume_at if status == "alive" and self._resume_at > time.time() else 0.0
+        cause = one_line(cause or (self._outage if resumes else ""), 800)
+        figures = (self._jobs, self.finished, self.failures, self.blocked, self.rate, resumes)
+        self._recorder.update(Run(status, cause, self.phase, *figures))
 
     def observe(self, position: Position) -> None:
         """Take note of where the task stands, and halt at a phase that cannot open."""
@@ -79,14 +104,27 @@ class RunState:
         until = self._options.until or float("inf")
         while not self.stopping.is_set() and (left := min(self._resume_at, until) - time.time()) > 0:
             self.stopping.wait(left)
-        self.limited |= time.time() >= until
-        return not self.stopping.is_set() and time.time() < until
+        self.over_budget = self.over_budget or self._budget_spent()
+        over = bool(self.over_budget) or time.time() >= until
+        self.limited |= over
+        return not self.stopping.is_set() and not over
 
-    def add_result(self, result: Result) -> None:
+    def add_result(self, result: Result, agent: Agent) -> None:
+        """Take in what a process used, and what it says of the provider."""
+        unreported = result.failure == TIMED_OUT and bool(agent.reports) and not (result.tokens or result.cost)
+        if result.tokens or result.cost or unreported:
+            self._recorder.add(self.phase, Usage(result.tokens, result.cost, int(unreported)))
+        if agent.host and not result.failure:
+            self._require_figures(result, agent)
         with self._lock:
             self.tokens, self.cost = self.tokens + result.tokens, self.cost + result.cost
+            if tools := [] if result.failure else sorted(set(result.denied) - self._denied):
+                self._denied.update(tools)
+                self.messages.append(f"{agent.host} was denied {', '.join(tools)}, and answered all the same.")
             if not result.outage:
                 self._pause = self._waited = 0
+            elif result.resets > max(self._resume_at, time.time() + self._pause) + 1:  # else a pause is as long
+                self._wait_for_reset(result)
             elif time.time() >= self._resume_at:  # workers that meet the same outage share one pause
                 self._back_off(result.failure)
 
@@ -108,10 +146,38 @@ class RunState:
                     f"{BLOCKED_IN_A_ROW} units in a row could not be finished, so the fault is unlikely to be theirs."
                 )
 
+    def _budget_spent(self) -> str:
+        cost, tokens = self._options.max_cost, self._options.max_tokens
+        if cost is None and tokens is None:
+            return ""
+        total = self._recorder.total()
+        if cost is not None and total.cost >= cost:
+            return f"This task's runs have cost {dollars(total.cost)}, and --max-cost is {dollars(cost)}."
+        if tokens is not None and total.tokens >= tokens:
+            return f"This task's runs have used {count(total.tokens, 'token')}, and --max-tokens is {tokens:,}."
+        return ""
+
+    def _require_figures(self, result: Result, agent: Agent) -> None:
+        """Halt if a limit cannot be kept, as when a host has no price for its model."""
+        for figure in self._options.limited_figures:
+            if not getattr(result, figure):
+                self.halt(f"{agent.host} answered but reported no {figure}, so --max-{figure} cannot be kept.")
+
+    def _wait_for_reset(self, result: Result) -> None:
+        more = result.resets - max(self._resume_at, time.time())
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(result.resets))
+        if self._waited + more > self._options.max_wait:
+            most = f"--max-wait of {self._options.max_wait:,.0f} s"
+            self.halt(f"The provider's limit resets at {when}, which is past the {most}: {result.failure}")
+            return
+        self._waited, self._resume_at, self._outage = self._waited + more, result.resets, result.failure
+        self.messages.append(f"Waiting until {when} for a limit to reset: {result.failure}")
+
     def _back_off(self, cause: str) -> None:
         if self._waited >= self._options.max_wait:
             self.halt(f"The provider was still unavailable after {self._waited:,.0f} s of waiting: {cause}")
             return
         self._pause = min(2 * self._pause or 1.0, _LONGEST_PAUSE, self._options.max_wait - self._waited)
         self._waited, self._resume_at = self._waited + self._pause, time.time() + self._pause
+        self._outage = cause
         self.messages.append(f"Waiting {self._pause:g} s for a rate limit or outage to pass: {cause}")

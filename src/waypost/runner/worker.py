@@ -178,8 +178,8 @@ class Worker:
         )
         if self._state.error:
             raise Stopped
-        result = agents.read(agent.host, ended)
-        self._state.add_result(result)
+        result = agents.read(agent.host, ended, units, reviewing=role == "reviewer")
+        self._state.add_result(result, agent)
         if result.fatal:
             self._state.halt(f"The {role} cannot run, and no attempt was counted: {result.failure}")
             raise Stopped

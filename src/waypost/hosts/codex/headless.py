@@ -6,6 +6,8 @@ from waypost.runner import failures
 from waypost.runner.agents import events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 
+REPORTS = ("tokens",)
+
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     # With no prompt among its arguments it reads stdin. A closing "-" could be taken as the value of the user's flag.

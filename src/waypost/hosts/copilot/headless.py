@@ -7,6 +7,8 @@ from waypost.runner.agents import events, last, text
 from waypost.runner.job import ProcessResult, Result
 from waypost.shapes import at
 
+REPORTS = ()
+
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     return ("copilot", "--output-format", "json", "--no-ask-user", *extra)

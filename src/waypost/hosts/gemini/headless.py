@@ -7,6 +7,7 @@ from waypost.runner import failures
 from waypost.runner.agents import Event, events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 
+REPORTS = ("tokens",)
 # Its message may leave the provider's HTTP status out, but it exits with that status, of which a process keeps 8 bits.
 _STATUSES = {status % 256: status for status in (401, 403, 429, 500, 502, 503, 504)}
 

@@ -7,6 +7,8 @@ from waypost.runner.agents import Event, events, last, text, total
 from waypost.runner.job import ProcessResult, Result
 from waypost.shapes import at
 
+REPORTS = ("tokens", "cost")
+
 
 def command(extra: Sequence[str]) -> tuple[str, ...]:
     # Without a title it pays a model to think of one.
