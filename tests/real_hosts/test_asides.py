@@ -71,7 +71,7 @@ def test_a_stop_with_unrecorded_work_gets_exactly_one_reminder(host):
 
 
 @pytest.mark.hosts("claude", "codex", "copilot", "opencode")
-def test_a_subagent_gets_the_rules_and_not_the_step(host):
+def test_a_subagent_gets_the_rules_and_the_users_words_and_not_the_step(host):
     def parent():
         yield from two_steps(host)
         yield from each(host.delegate("Count the files in this folder."))
@@ -81,7 +81,7 @@ def test_a_subagent_gets_the_rules_and_not_the_step(host):
         yield from compaction(host)
 
     def script(request):
-        if TYPED in request.text:
+        if TYPED in request.text.replace(f"[1] {TYPED}", ""):
             return as_parent(request)
         helpers.append(request)
         return as_helper(request)
@@ -93,7 +93,7 @@ def test_a_subagent_gets_the_rules_and_not_the_step(host):
     # Codex fires no hook that can speak between a subagent's compaction and its next tool result.
     late = host.name == "codex"
     for request in (helpers[0], *after[late:]):
-        assert [request.text.count(rule) for rule in RULES] == [1, 1]
+        assert [request.text.count(text) for text in (*RULES, TYPED)] == [1, 1, 1]
     assert not any(STEP_3 in request.text for request in helpers)
     assert host.hooks_log == ""
 
