@@ -3,9 +3,10 @@
 import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
-from real_hosts.script import Call, Shell
+from real_hosts.script import Call, Shell, in_turn
 from real_hosts.story import step
 
 STEPS = ["Parse the input", "Sum by month", "Write the CSV", "Draw a chart", "Add the --output flag", "Write the docs"]
@@ -84,4 +85,34 @@ def test_a_rule_through_mcp_is_given_to_its_conversation(host):
     host.turn("Don't push.", script(), flags=flags)
     started = host.turn("Go on.", [Shell("waypost start --goal Build")], resume=True)
     assert "- Do not push" in started[-1].text
+    assert host.hooks_log == ""
+
+
+@pytest.mark.hosts("claude")
+def test_an_approved_plan_is_offered_as_a_task(host):
+    """The host asks a program on its standard streams for approval, as it does in an editor."""
+
+    def script():
+        request = yield Shell("true")
+        host.write(Path(last(r"(/\S+/plans/[\w-]+\.md)", request)), plan(STEPS))
+        request = yield Call("ExitPlanMode")
+        request = yield Shell(last(r"\[waypost\] If this plan is long.*?`(.*?)`", request))
+        assert "The next step is 1 of 6" in request.text
+
+    host.install()
+    host.model.script = in_turn(script())
+    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+    flags = ["--permission-mode", "plan", "--permission-prompt-tool", "stdio", *streams]
+    with host.running("claude", "--print", *flags) as process:
+
+        def send(**message):
+            print(json.dumps(message), file=process.stdin, flush=True)
+
+        send(type="user", message={"role": "user", "content": "Plan the report tool."})
+        while (message := json.loads(process.stdout.readline()))["type"] != "result":
+            if message["type"] == "control_request":
+                allowed = {"behavior": "allow", "updatedInput": message["request"]["input"]}
+                answer = {"subtype": "success", "request_id": message["request_id"], "response": allowed}
+                send(type="control_response", response=answer)
+    assert "0 of 6 steps done" in host.call("waypost", "status")
     assert host.hooks_log == ""

@@ -210,7 +210,9 @@ class TestSavedTask:
     def test_it_keeps_the_words_and_invents_no_rule(self, saved):
         told = Task.open().resume()
         assert not told.position.rules
-        assert "[1] Never push to main. The host is pine.\n[2] Port billing" in section(told.text, "in earlier conversations")
+        assert "[1] Never push to main. The host is pine.\n[2] Port billing" in section(
+            told.text, "in earlier conversations"
+        )
 
     def test_a_damaged_file_of_messages_costs_only_itself(self, saved, project):
         (path,) = project.glob(".waypost/local/tasks/billing/messages/*")
