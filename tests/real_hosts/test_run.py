@@ -1,10 +1,11 @@
 """`waypost run --agent`: each preset's flags, and its reading of results and errors, against the program itself."""
 
+import itertools
 import json
 import re
 
 import pytest
-from real_hosts.script import Fail, Say
+from real_hosts.script import Call, Fail, Say
 from support import read_lines
 
 from waypost.externalize.task_dir import TaskDir
@@ -71,6 +72,27 @@ def test_a_short_job_waits_out_a_rate_limit(host):
     figures = run(host)["run"]
     assert (processes(host), figures["failures"], results(host)) == ([["1"], ["1"]], 0, ["TVÅ"])
     assert (figures["tokens"] >= 1000) == (host.name != "copilot")
+
+
+@pytest.mark.hosts("claude")
+def test_an_answer_after_a_denied_write_does_not_count(host):
+    start(host, ["one"])
+    write = Call("Write", {"file_path": str(host.project / "loud.txt"), "content": "ONE"})
+    turns = itertools.cycle([write, Say('{"loud": "I need permission"}')])
+    host.model.script = lambda _: next(turns)
+    assert run(host, code=3)["counts"]["blocked"] == 1
+    assert "was denied Write" in host.call("waypost", "show", "1")
+
+
+@pytest.mark.hosts("claude")
+def test_a_run_stops_at_its_cost_and_halts_at_an_unknown_model(host):
+    start(host, ["one", "two"])
+    host.model.script = shout
+    answer = run(host, "--max-cost", "0.0001")
+    assert (answer["counts"]["done"], answer["total"]["cost"] > 0.0001) == (1, True)
+    host.model.script = lambda _: Fail(404)
+    answer = run(host, code=3)
+    assert ("selected model" in answer["message"], answer["run"]["failures"]) == (True, 0)
 
 
 def test_a_bad_key_or_flag_halts_the_run_and_costs_no_attempt(host):

@@ -117,6 +117,13 @@ class TestEveryHost:
             ("unexpected status 401 Unauthorized", "fatal"),
             ("status 429: insufficient_quota", "fatal"),
             ("Credit balance is too low", "fatal"),
+            ("Your workspace is out of credits. Add credits to continue.", "fatal"),
+            ("You hit your spend cap set in your workspace.", "fatal"),
+            ("You're out of extra usage · resets 3am", "outage"),
+            ("You've reached your Opus limit.", "outage"),
+            ("There's an issue with the selected model (big). It may not exist.", "fatal"),
+            ("Request timed out", "outage"),
+            ("You have reached your context limit", "attempt"),
             ("Prompt is too long: 500,429 tokens", "attempt"),
         ],
     )

@@ -60,7 +60,6 @@ def brief(
         opening = "\n".join(filter(None, head))
         if len(opening) > _OPENING and width > _WIDTHS[-1]:
             raise TooSmall
-        decisions = [f"{what} (why: {why})" if why else what for what, why in context.decisions]
         outputs = [sections.outcome_line(position.kind, *pair) for pair in context.outputs]
         earlier = sections.newest_first(
             "Earlier notes", context.earlier_notes, "earlier notes", commands("log --only note --all")
@@ -75,10 +74,7 @@ def brief(
             ),
             sections.steps_to_come(position, context.to_come),
             sections.background(position, context.background, edited=context.plan_edited),
-            sections.decisions(position, decisions),
-            sections.newest_first(
-                "Facts that you noted", context.kept_notes, "facts", commands("log --only note --all")
-            ),
+            *remembered(position, context),
             Section(CRITERIA, list(map(bullet, context.criteria)), "success criteria", commands("show")),
             earlier._replace(beyond=context.notes_beyond, share=0.1),
             sections.newest_first("The last outputs", outputs, "outputs", commands("log --only output")),
@@ -87,6 +83,14 @@ def brief(
         return fit(opening, body, "" if ending else _ending(position, budget), budget)
 
     return Brief(_widest_that_fits(compose, budget), position)
+
+
+def remembered(position: Position, context: BriefContext) -> list[Section]:
+    """List the decisions, and the notes that outlast their unit."""
+    decisions = [f"{what} (why: {why})" if why else what for what, why in context.decisions]
+    command = position.commands("log --only note --all")
+    facts = sections.newest_first("Facts that you noted", context.kept_notes, "facts", command)
+    return [sections.decisions(position, decisions), facts]
 
 
 def reply(position: Position) -> str:

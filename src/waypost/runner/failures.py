@@ -24,7 +24,8 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _STATUS = r"(?:\bhttp(?:/[\d.]+)?(?: ?error)?|\bstatus(?:[ _]?code)?|\berror code|\bapi ?error|\"code\")[\"':= (]+"
 _OUTAGE = re.compile(
     rf"""{_STATUS}(?:408|429|5\d\d)\b(?![.,]\d)|\b(?:RateLimit|Overloaded|APIConnection|APITimeout)Error\b"""
-    r"|\b(?:rate_limit_(?:error|exceeded)|overloaded_error|resource_exhausted|ThrottlingException)\b"
+    r"|\b(?:rate_limit_(?:error|exceeded)|usage_limit_reached|overloaded_error|resource_exhausted)\b"
+    r"|\bThrottlingException\b"
     r"|\brate[ -]limit(?:ed\b| (?:was |has been |is )?(?:exceeded|reached|hit|error)\b)"
     r"|\b(?:hit|reached|exceeded) (?:[\w'-]+ ){0,3}(?:rate|usage|session|weekly|daily) limit\b|\bhit your limit\b"
     r"|\b(?:usage|weekly|session|\d-hour) limit (?:has been )?reached|\bquota will reset|\bexhausted your (?:daily|cap)"
@@ -37,12 +38,16 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 # From a plain command, these could be about anything.
-_HOSTS_OUTAGE = re.compile(r"\b(?:request|connection|operation) timed out\b", re.IGNORECASE)
+_HOSTS_OUTAGE = re.compile(
+    r"\b(?:request|connection|operation) timed out\b"
+    r"|\b(?:hit|reached) your (?:(?!context|token|output|turn)\S+ ){0,3}limit\b",
+    re.IGNORECASE,
+)
 # An empty account is reported with a 429 too, but waiting does not fill it.
 _UNPAID = re.compile(
     r"insufficient_quota|credit balance is too low|quota exceeded\. check your plan"
     r"|\bout of (?:\w+ ){0,2}(?:credits|usage)\b|\binsufficient (?:credits|balance|funds)\b"
-    r"|\bspend(?:ing)? (?:cap|limit)\b|\bupgrade to plus:",
+    r"|\bspend(?:ing)? (?:cap|limit)\b|\bhit your (?:\S+ ){0,3}budget\b|\busage is paused\b|\bupgrade to plus:",
     re.IGNORECASE,
 )
 _FATAL = re.compile(

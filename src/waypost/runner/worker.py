@@ -7,7 +7,6 @@ from contextlib import suppress
 from waypost import masking
 from waypost.api.worker import ATTEMPTS, Assignment, WorkerStore
 from waypost.model import Unit, UnitKind
-from waypost.rehydrate.brief import brief
 from waypost.runner import agents, answers, prompts
 from waypost.runner.job import Executor, Job, Result
 from waypost.runner.options import Agent, Options
@@ -64,7 +63,7 @@ class Worker:
     def _attempt(self, assignment: Assignment) -> None:
         units = assignment.units
         variables = {"WAYPOST_WORKER": self._store.name, "WAYPOST_UNITS": "\n".join(unit.id for unit in units)}
-        result = self._run(self._options.agent, units, _prompt(assignment), variables)
+        result = self._run(self._options.agent, units, prompts.work(assignment), variables)
         outcomes = self._store.outcomes(units)
         left = [unit for unit, outcome in outcomes if outcome.status == "open"]
         causes = {} if result.outage else self._submit_all(assignment, left, result)
@@ -184,10 +183,3 @@ class Worker:
             self._state.halt(f"The {role} cannot run, and no attempt was counted: {result.failure}")
             raise Stopped
         return result
-
-
-def _prompt(assignment: Assignment) -> str:
-    position, units = assignment.position, assignment.units
-    written = brief(position, assignment.context, ending=prompts.ending(position, units, reviewed=assignment.reviewed))
-    reopened = {unit.id: reason for unit, reason in zip(units[1:], assignment.reopened[1:], strict=True)}
-    return prompts.work(written.text, position, units, reopened)

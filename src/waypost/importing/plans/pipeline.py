@@ -186,6 +186,11 @@ def _command(given: str | list[Any], where: str) -> str | tuple[str, ...]:
     words = (given,) if isinstance(given, str) else _texts(given, where, strip=False)
     if not words or not words[0].strip():
         raise InputError(f"{where} is empty. Fill it in, or take it out.")
+    if found := next(filter(None, (re.search(placeholders.PATTERN, word) for word in words)), None):
+        raise InputError(
+            f"{where} has {found[0]}, but nothing is filled into it. Read $WAYPOST_UNIT, or the last line of standard"
+            " input."
+        )
     return given.strip() if isinstance(given, str) else words
 
 
