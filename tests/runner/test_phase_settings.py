@@ -262,7 +262,8 @@ def test_records_prompts_share_a_prefix_and_no_results(claude):
     task.decide("Use Latin names", why="they are exact")
     call("run", "--agent", "claude")
     first, last = (Path(f"../seen-{id}").read_text() for id in (1, 3))
-    shared = os.path.commonprefix([first, last])
+    shared = first.partition("## Your work")[0]
+    assert last.startswith(shared)
     assert all(text in shared for text in ("Sort things", "Never guess", "Do a.", '"string"', "Use Latin names"))
     assert "a verdict" not in last and "bee" not in last
     (unit,) = json.loads(last.splitlines()[-1])

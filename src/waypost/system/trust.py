@@ -1,4 +1,4 @@
-"""Stores the user's approvals of verify commands, outside the repository so that no commit can add one."""
+"""Stores the user's approvals of commands, outside the repository so that no commit can add one."""
 
 import json
 import os

@@ -186,11 +186,9 @@ def _command(given: str | list[Any], where: str) -> str | tuple[str, ...]:
     words = (given,) if isinstance(given, str) else _texts(given, where, strip=False)
     if not words or not words[0].strip():
         raise InputError(f"{where} is empty. Fill it in, or take it out.")
-    if found := next(filter(None, (re.search(placeholders.PATTERN, word) for word in words)), None):
-        raise InputError(
-            f"{where} has {found[0]}, but nothing is filled into it. Read $WAYPOST_UNIT, or the last line of standard"
-            " input."
-        )
+    for word in given.split() if isinstance(given, str) else words:
+        if re.fullmatch(placeholders.PATTERN, word):  # inside a word, braces may be a script's own
+            raise InputError(f"{where} has {word}, which is not filled in there. Read $WAYPOST_UNIT or standard input.")
     return given.strip() if isinstance(given, str) else words
 
 
