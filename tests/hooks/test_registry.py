@@ -12,8 +12,8 @@ from support import REPOSITORY
 from waypost.hosts import registry
 
 SOURCE = REPOSITORY / "src" / "waypost"
-# Words that turn up in any pasted chat or message, and the variable by which a user says where Git Bash is.
-VOCABULARY = {"conversation/readers/speakers.py"}
+# Names in pasted chats, and of plan formats: any host's agent may be given either.
+VOCABULARY = {"conversation/readers/speakers.py", "importing/plans/dialects.py"}
 NOT_A_HOST = r"codex_internal_context|CLAUDE_CODE_GIT_BASH_PATH"
 # "cursor" is also a task's position, so it counts only as the program's name or folder.
 A_HOST = (
