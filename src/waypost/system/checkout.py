@@ -18,7 +18,7 @@ def top(folder: str) -> str | None:
 
 def main(top: str) -> str | None:
     """The main checkout, if `top` is a linked worktree."""
-    own = _git_folder(top)
+    own = git_folder(top)
     common = _text(os.path.join(own, "commondir"))
     return os.path.dirname(os.path.realpath(os.path.join(own, common))) if common else None
 
@@ -39,7 +39,7 @@ def resolved(project: str, path: str) -> str:
 def branch(folder: str) -> str:
     """Return the current branch. Empty outside git and on a detached HEAD."""
     found = top(folder)
-    head = _text(os.path.join(_git_folder(found), "HEAD")) if found else ""
+    head = _text(os.path.join(git_folder(found), "HEAD")) if found else ""
     name = head.removeprefix("ref: refs/heads/")
     return "" if name in (head, ".invalid") else name  # the reftable store writes ".invalid" here
 
@@ -47,10 +47,11 @@ def branch(folder: str) -> str:
 def is_locked(folder: str) -> bool:
     """Whether git holds the index's lock, as it does while it changes the working tree."""
     found = top(os.path.realpath(folder))
-    return found is not None and os.path.exists(os.path.join(_git_folder(found), "index.lock"))
+    return found is not None and os.path.exists(os.path.join(git_folder(found), "index.lock"))
 
 
-def _git_folder(top: str) -> str:
+def git_folder(top: str) -> str:
+    """Where git keeps this checkout's own HEAD and index."""
     path = os.path.join(top, ".git")
     return os.path.join(top, _text(path).removeprefix("gitdir: ")) if os.path.isfile(path) else path
 

@@ -1,0 +1,75 @@
+"""Puts a unit's commit on the user's branch and records the unit, so that a kill at any point leaves both or neither.
+
+The order is: a note of what is about to happen, the branch, the checkpoint, and then the note's removal. Whoever
+next takes the lock and finds a note finishes what it describes.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from waypost.api.worker import Landed, WorkerStore
+from waypost.system import disk, jsonl
+from waypost.system.filelock import FileLock
+from waypost.system.repository import InTheWay, Repository
+from waypost.text import sha256
+
+_turn = threading.Lock()  # so that a run's own workers wait without the file lock's notice
+
+
+class Landing:
+    """One worker's way of landing commits."""
+
+    def __init__(self, repository: Repository, store: WorkerStore) -> None:
+        self._repository, self._store = repository, store
+        # In git's folder, which neither `git clean` nor a clone can touch.
+        self._folder = os.path.join(repository.own, "waypost")
+        task = os.path.relpath(store.task_folder, repository.top)
+        self._note = os.path.join(self._folder, f"landing-{sha256(os.fsencode(task))[:12]}.json")
+        os.makedirs(self._folder, exist_ok=True)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep every other worker and run from landing on this checkout."""
+        with _turn, FileLock(os.path.join(self._folder, "landing.lock")) as self._lock:
+            self._finish_interrupted()
+            yield
+
+    def recover(self) -> None:
+        """Finish the landing that a killed run was at, if there is one."""
+        if os.path.exists(self._note):
+            with self.turn():
+                pass
+
+    def land(self, work: Landed, commit: str, mark: str) -> bool:
+        """In our turn, land a child of `work.base` whose message has this line. False if the branch has moved."""
+        self._repository.require_clear(work.base, commit)
+        note = {"branch": self._repository.branch, "commit": commit, "mark": mark, "work": work._asdict()}
+        disk.replace(self._note, [jsonl.encode(note)])
+        return self._advance(work, commit)
+
+    def _advance(self, work: Landed, commit: str) -> bool:
+        """After any error but InTheWay the note stays, so that the next run lands the commit at no further cost."""
+        try:
+            landed = self._repository.advance(work.base, commit, self._lock)
+        except InTheWay:
+            os.remove(self._note)
+            raise
+        if landed:
+            self._store.record_landed(work)
+        os.remove(self._note)
+        return landed
+
+    def _finish_interrupted(self) -> None:
+        if not (note := jsonl.decode(disk.read(self._note) or b"")):
+            return
+        repository, work, branch = self._repository, Landed(**note["work"]), note["branch"]
+        if repository.has(branch, work.base, note["mark"]):
+            self._store.record_landed(work)
+        elif branch == repository.branch and repository.tip(branch) == work.base and self._store.awaits(work):
+            repository.adopt(work.base, note["commit"])
+            with suppress(InTheWay):
+                self._advance(work, note["commit"])
+            return
+        os.remove(self._note)  # if it did not land, the unit is still open, and is done again
