@@ -10,7 +10,7 @@ from waypost.importing import planfile
 from waypost.model import ASKED_TO_SKIP, FINISHED, STATUSES, Finding, Outcome, Position, Status, Unit
 from waypost.recognize import agent, edits, working_tree
 from waypost.recognize.evidence import Evidence
-from waypost.system import tree
+from waypost.system import tree, worktree_link
 from waypost.text import count
 
 _MOST_FILES = 200
@@ -37,8 +37,14 @@ def done(
         return tx.answer(message + _tick(state, unit, log.status_of(unit)), lease=lease)
     if failure:
         tx.refuse(failure, submitted, log)
+    link = worktree_link.of_caller(state.directory.workspace.path)
+    if link and link.key != unit.key:
+        raise InputError(f"This worktree is not for {log.kind} {unit.id}. Do only the unit that you were given.")
     if unit.has_evidence and not (checked and checked.unit == unit):
-        return Evidence.of(state, unit, submitted.output, tx.worker)
+        return Evidence.of(state, unit, submitted.output, tx.worker)._replace(worktree=link.folder if link else "")
+    if link:  # a checkpoint now would claim work that is in no commit
+        worktree_link.hand_in(link.folder, submitted.summary, submitted.output)
+        return tx.position(None, message=f"Handed in: {log.kind} {unit.id} will be recorded once its changes land.")
     outcome = _submitted_as(tx, log, submitted, "done")
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
     moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
@@ -49,6 +55,17 @@ def done(
     _checkpoint_work(state, log, unit, outcome)
     message = _recorded(log, unit, outcome.status) + _tick(state, reworded or unit, outcome.status)
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
+
+
+def landed(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
+    """Record a unit that was checked, and reviewed if need be, in a worktree, and whose commit is on the branch."""
+    state = tx.state
+    if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
+        state.record("reworded", unit=unit.id, digest=reworded.digest)
+    state.checkpoint(log, unit, outcome._replace(changed=outcome.changed[:_MOST_FILES]))
+    if log.kind == "step":
+        inputs.save_baseline(state, tree.snapshot(state.project))
+        _tick(state, reworded or unit, "done")
 
 
 def pick(tx: Transaction, id: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from waypost.errors import InputError
 from waypost.externalize import links
-from waypost.system import checkout, disk
+from waypost.system import checkout, disk, worktree_link
 
 NAME = ".waypost"
 _GIT_FILES = {
@@ -26,6 +26,8 @@ class Workspace(NamedTuple):
     def find(cls, folder: str | None = None, *, overridden: bool = False) -> "Workspace":
         """The workspace that serves a folder (default: the current one), or the place where it would be made."""
         start = os.path.realpath(folder or os.getcwd())
+        if link := worktree_link.load(start):  # any .waypost in there is only a committed copy
+            return cls(link.workspace, link.project)
         top = checkout.top(start)
         # A repository of dotfiles in the user's home is nobody's project.
         fallback = top if top and top != os.path.realpath(os.path.expanduser("~")) else start

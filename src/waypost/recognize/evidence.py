@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     commands: CommandFormatter
     later_inputs: tuple[str, ...]  # these may be empty, since a phase may rightly find nothing
     option: str = ""  # a value of a stranger's record that the check would take for an option
+    worktree: str = ""  # where the files are, if not in the project; trust is the project's either way
 
     @classmethod
     def of(cls, state: TaskState, unit: Unit, output: Any, worker: str = "") -> "Evidence":
@@ -41,8 +42,9 @@ class Evidence(NamedTuple):
 
     def lacking(self) -> list[str]:
         """Each declared path that has nothing in it, with what is wrong."""
+        folder = self.worktree or self.project
         excused = {os.path.normpath(path) for path in self.later_inputs}
-        faults = ((path, _fault(self.project, path)) for path in self.unit.writes)
+        faults = ((path, _fault(folder, path)) for path in self.unit.writes)
         return [
             f"{path} is {fault}"
             for path, fault in faults
@@ -92,10 +94,10 @@ class Evidence(NamedTuple):
                 with open(variables[name], "wb") as file:
                     file.write(jsonl.encode(value))
             words = [filled(word, unit) for word in unit.argv] or unit.verify
-            code, tail = process.run(words, self.project, variables, seconds)
+            code, tail = process.run(words, self.worktree or self.project, variables, seconds)
         if code == 0:
             return None
-        printed = masking.cleaned(tail, self.project)[-_EVIDENCE_CHARACTERS:]
+        printed = masking.cleaned(tail, self.worktree or self.project)[-_EVIDENCE_CHARACTERS:]
         ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
         return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=printed)
 

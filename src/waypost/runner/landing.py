@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from waypost.api.worker import Landed, WorkerStore
+from waypost.api.isolated import IsolatedTask, Work
 from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
 from waypost.system.repository import InTheWay, Repository
@@ -21,12 +21,12 @@ _turn = threading.Lock()  # so that a run's own workers wait without the file lo
 class Landing:
     """One worker's way of landing commits."""
 
-    def __init__(self, repository: Repository, store: WorkerStore) -> None:
-        self._repository, self._store = repository, store
+    def __init__(self, repository: Repository, task: IsolatedTask) -> None:
+        self._repository, self._task = repository, task
         # In git's folder, which neither `git clean` nor a clone can touch.
         self._folder = os.path.join(repository.own, "waypost")
-        task = os.path.relpath(store.task_folder, repository.top)
-        self._note = os.path.join(self._folder, f"landing-{sha256(os.fsencode(task))[:12]}.json")
+        name = os.path.relpath(task.folder, repository.top)
+        self._note = os.path.join(self._folder, f"landing-{sha256(os.fsencode(name))[:12]}.json")
         os.makedirs(self._folder, exist_ok=True)
 
     @contextmanager
@@ -42,14 +42,14 @@ class Landing:
             with self.turn():
                 pass
 
-    def land(self, work: Landed, commit: str, mark: str) -> bool:
+    def land(self, work: Work, commit: str, mark: str) -> bool:
         """In our turn, land a child of `work.base` whose message has this line. False if the branch has moved."""
         self._repository.require_clear(work.base, commit)
         note = {"branch": self._repository.branch, "commit": commit, "mark": mark, "work": work._asdict()}
         disk.replace(self._note, [jsonl.encode(note)])
         return self._advance(work, commit)
 
-    def _advance(self, work: Landed, commit: str) -> bool:
+    def _advance(self, work: Work, commit: str) -> bool:
         """After any error but InTheWay the note stays, so that the next run lands the commit at no further cost."""
         try:
             landed = self._repository.advance(work.base, commit, self._lock)
@@ -57,17 +57,17 @@ class Landing:
             os.remove(self._note)
             raise
         if landed:
-            self._store.record_landed(work)
+            self._task.record(work)
         os.remove(self._note)
         return landed
 
     def _finish_interrupted(self) -> None:
         if not (note := jsonl.decode(disk.read(self._note) or b"")):
             return
-        repository, work, branch = self._repository, Landed(**note["work"]), note["branch"]
+        repository, work, branch = self._repository, Work(**note["work"]), note["branch"]
         if repository.has(branch, work.base, note["mark"]):
-            self._store.record_landed(work)
-        elif branch == repository.branch and repository.tip(branch) == work.base and self._store.awaits(work):
+            self._task.record(work)
+        elif branch == repository.branch and repository.tip(branch) == work.base and self._task.awaits(work):
             repository.adopt(work.base, note["commit"])
             with suppress(InTheWay):
                 self._advance(work, note["commit"])

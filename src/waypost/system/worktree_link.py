@@ -4,6 +4,7 @@ Both files are in the worktree's folder inside .git, so no commit can bring one,
 """
 
 import os
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from waypost.system import checkout, disk, jsonl
@@ -30,6 +31,14 @@ def load(folder: str) -> Link | None:
     top = checkout.top(folder) if PREFIX in folder else None
     fields = os.fsdecode(disk.read(_path(top, "link")) or b"").split("\0") if top else []
     return Link(*fields) if len(fields) == len(Link._fields) else None
+
+
+def of_caller(workspace: str) -> Link | None:
+    """The link of the worktree that this process is in, or was started for, if it is about this workspace."""
+    folders = [os.environ.get(VARIABLE, "")]
+    with suppress(OSError):
+        folders.append(os.getcwd())
+    return next((link for link in map(load, folders) if link and link.workspace == workspace), None)
 
 
 def hand_in(folder: str, summary: str, output: object) -> None:
