@@ -39,9 +39,9 @@ class Assignment(NamedTuple):
 class WorkerStore:
     """One worker's access to a task. It has a name that no live worker has, until its `with` statement ends."""
 
-    def __init__(self, task: Task, phase: str, *, reviewed: bool) -> None:
+    def __init__(self, task: Task, phase: str, *, reviewed: bool, isolated: bool = False) -> None:
         """It is given only units of this `phase`."""
-        self.task, self.phase, self._reviewed = task, phase, reviewed
+        self.task, self.phase, self._reviewed, self._isolated = task, phase, reviewed, isolated
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._lock = worker_locks.WorkerLock(self._directory)
         self.project = self._directory.workspace.project
@@ -74,6 +74,8 @@ class WorkerStore:
             found = position.outside_findings(state, self.name, units[0]) if units and log.kind == "step" else []
             if ids := [unit.id for unit in units if (lease := log.lease_of(unit)) and lease.worker != self.name]:
                 found.append(agent.interrupted(f"{log.kind} {some(ids)}"))
+            if self._isolated:  # these are about the user's tree, or about work that is gone with its worktree
+                found = [one for one in found if one.kind not in ("unrecorded-work", "interrupted", "moved")]
             # `run` has warned that it leaves edits out, and its agents cannot take one in.
             found = [finding._replace(comes_first=False) for finding in found]
             now = tx.position(units[0] if units else None, found)
@@ -109,7 +111,7 @@ class WorkerStore:
             return str(error)
         return ""
 
-    def fail(self, unit: Unit, cause: str, *, rejected: bool = False) -> bool:
+    def fail(self, unit: Unit, cause: str, *, rejected: bool = False, counted: bool = True) -> bool:
         """Count a failed attempt, or work that a reviewer sent back. True if the unit is blocked now."""
         cause = clip(cause, 4000)
 
@@ -121,7 +123,7 @@ class WorkerStore:
                 return False  # someone else has settled it meanwhile
             rev = log.outcome_of(now).rev
             # Submitting for review adds a rev, but is the same attempt.
-            attempts = tx.state.failure_of(now, rev - 1 if rejected else rev).attempts + 1
+            attempts = tx.state.failure_of(now, rev - 1 if rejected else rev).attempts + counted
             if rejected:
                 checkpoint.reopen(tx, unit.id, cause, unit.phase)
                 rev += 1
@@ -131,6 +133,16 @@ class WorkerStore:
             return attempts >= ATTEMPTS
 
         return self._transact(record)
+
+    def block(self, unit: Unit, reason: str) -> None:
+        def record(tx: Transaction) -> None:
+            if (found := _as_it_is_now(tx, unit)) and found[0].status_of(found[1]) == "open":
+                checkpoint.block(tx, unit.id, clip(reason, 4000), unit.phase)
+
+        self._transact(record)
+
+    def position_of(self, unit: Unit) -> Position:
+        return self._transact(lambda tx: tx.position(unit))
 
     def in_review(self, unit: Unit) -> tuple[Position, Outcome] | None:
         """The position and the submitted outcome, if the unit waits for review."""
@@ -216,7 +228,7 @@ class WorkerStore:
             if failed and units:
                 break
             units.append(unit)
-            if failed or len(units) == log.phase.batch:
+            if failed or self._isolated or len(units) == log.phase.batch:
                 break
         return units
 

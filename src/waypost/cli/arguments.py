@@ -252,6 +252,8 @@ def run_arguments(parser: ArgumentParser) -> None:
     explained = "how long to wait out one outage (%(default)g)"
     parser.add_argument("--max-wait", type=_seconds, default=MAX_WAIT_SECONDS, metavar="SECONDS", help=explained)
     parser.add_argument("--isolate", action="store_true", help="give each unit a git worktree, and land it as a commit")
+    explained = "link this ignored folder or file, such as .venv, into each worktree"
+    parser.add_argument("--share", action="append", default=[], metavar="PATH", help=explained)
     parser.add_argument("--dask", metavar="ADDRESS", help="run the processes for records on this Dask cluster")
 
 

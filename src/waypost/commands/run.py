@@ -39,6 +39,7 @@ def run(
     max_wait: float,
     dask: str | None,
     isolate: bool,
+    share: list[str],
     review_args: str | None,
     max_cost: float | None,
     max_tokens: int | None,
@@ -52,7 +53,7 @@ def run(
     task, began = caller.task(), time.monotonic()
     inspector = Inspector(task)
     details = inspector.details()
-    options = options._replace(phases=_phases_up_to(details, phase))
+    options = options._replace(phases=_phases_up_to(details, phase), share=tuple(share))
     _warn(inspector, details, options)
     cluster = _cluster(dask) if dask else None
     progress, local = _ProgressView(), LocalExecutor()

@@ -2,14 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext, suppress
 
+from waypost.api.isolated import IsolatedTask
 from waypost.api.worker import LEASE_SECONDS, WorkerStore, phase_at_hand
-from waypost.errors import WaypostError
+from waypost.errors import InputError, WaypostError
+from waypost.runner import isolation
+from waypost.runner.isolation import Isolation
 from waypost.runner.job import Executor
 from waypost.runner.options import Options
 from waypost.runner.run_state import RunState
+from waypost.runner.shared_tree import CollisionWarning, SharedTree
 from waypost.runner.worker import Stopped, Worker
 from waypost.system import process
 from waypost.task import Task
@@ -28,13 +32,17 @@ def run(
     threads: list[threading.Thread] = []
     try:
         with process.unwinding_on_signals():
+            isolation.recover(task)
             while own := state.enter(*phase_at_hand(task)):
-                stores = set[WorkerStore]()
-                arguments = (task, executors, own, state, stores)
-                threads = [threading.Thread(target=_work, args=arguments, daemon=True) for _ in range(own.jobs)]
-                for thread in threads:
-                    thread.start()
-                _watch(threads, stores, state, show)
+                if own.isolate and cluster and state.position and state.position.kind == "record":
+                    raise InputError(f"Phase {state.phase} is isolated, and a cluster has no worktrees. Drop --dask.")
+                with _files(task, own, state) as (files, warning):
+                    stores = set[WorkerStore]()
+                    arguments = (task, executors, own, state, stores, files)
+                    threads = [threading.Thread(target=_work, args=arguments, daemon=True) for _ in range(own.jobs)]
+                    for thread in threads:
+                        thread.start()
+                    _watch(threads, stores, state, show, warning)
                 if not state.phase_ended or state.stopping.is_set():
                     break
     except BaseException as interruption:
@@ -50,15 +58,38 @@ def run(
         raise state.error
 
 
+@contextmanager
+def _files(
+    task: Task, options: Options, state: RunState
+) -> Iterator[tuple[Isolation | SharedTree | None, CollisionWarning | None]]:
+    """Prepare the place where a phase's units work."""
+    if options.isolate:
+        yield Isolation(task, state, options.share, reviewed=bool(options.reviewer)), None
+        if not state.cause:
+            isolation.recover(task)  # a killed run's git may still have been at work when this one began
+        return
+    about = IsolatedTask(task)
+    warning = CollisionWarning(about.project, about.plan, state) if options.jobs > 1 else None
+    with closing(SharedTree(about.project, about.plan)) if options.reviewer else nullcontext() as shared:
+        yield shared, warning
+    if warning:
+        warning.look(now=True)
+
+
 def _work(
-    task: Task, executors: Mapping[str, Executor], options: Options, state: RunState, stores: set[WorkerStore]
+    task: Task,
+    executors: Mapping[str, Executor],
+    options: Options,
+    state: RunState,
+    stores: set[WorkerStore],
+    files: Isolation | SharedTree | None,
 ) -> None:
     """Be one worker, until the phase ends. Each phase has its own workers, with its own options."""
     try:
-        with WorkerStore(task, state.phase, reviewed=bool(options.reviewer)) as store:
+        with WorkerStore(task, state.phase, reviewed=bool(options.reviewer), isolated=options.isolate) as store:
             stores.add(store)
             with suppress(Stopped):
-                Worker(store, executors, options, state).work()
+                Worker(store, executors, options, state, files).work()
             stores.discard(store)
             if not state.error:  # after an interruption, the leases tell the next run what was in hand
                 store.end_leases()
@@ -68,11 +99,17 @@ def _work(
 
 
 def _watch(
-    threads: list[threading.Thread], stores: set[WorkerStore], state: RunState, show: Callable[[RunState], None]
+    threads: list[threading.Thread],
+    stores: set[WorkerStore],
+    state: RunState,
+    show: Callable[[RunState], None],
+    warning: CollisionWarning | None,
 ) -> None:
     renewed = time.monotonic()
     while not state.error and (busy := next((thread for thread in threads if thread.is_alive()), None)):
         busy.join(_TICK_SECONDS)
+        if warning:
+            warning.look()
         show(state)
         if time.monotonic() - renewed > LEASE_SECONDS / 4:
             renewed = time.monotonic()

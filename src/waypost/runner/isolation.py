@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
@@ -29,15 +30,19 @@ class Overtaken(Exception):
     """Someone else has settled the unit, or the run is ending."""
 
 
-def recover(task: Task, project: str) -> None:
+def recover(task: Task) -> None:
     """Finish a killed run's landing, and remove its worktrees. Every run does this, isolated or not."""
-    if worktree.were_used(project):
+    if worktree.were_used((isolated := IsolatedTask(task)).project):
         try:
-            repository = Repository(project)
+            repository = Repository(isolated.project)
         except GitError:
             return
-        Landing(repository, IsolatedTask(task)).recover()
-        worktree.remove_abandoned(repository)
+        try:
+            Landing(repository, isolated).recover()
+        except GitError as error:
+            raise GitError(f"The last run's commit cannot land. {error} Then run the same command.") from None
+        finally:
+            worktree.remove_abandoned(repository)
 
 
 class Isolation:
@@ -55,6 +60,7 @@ class Isolation:
             self._warn()
         except GitError as error:
             raise InputError(f"Phase {state.phase} cannot be isolated. {error}") from None
+        self._conflicts: Counter[str] = Counter()
         self._name = os.urandom(4).hex()  # of this run alone, so that a process that outlives it disturbs no other
 
     @contextmanager
@@ -70,6 +76,10 @@ class Isolation:
                 yield attempt
             finally:
                 attempt.keep_diff()
+
+    def count_conflict(self, unit: Unit) -> int:
+        self._conflicts[unit.key] += 1
+        return self._conflicts[unit.key]
 
     def from_top(self, path: str) -> str:
         """A path of the project, as git names it."""
@@ -101,22 +111,37 @@ class Attempt:
         self._mark = f"Waypost-Attempt: {os.urandom(6).hex()}"
         self._draft = self._commit = self._own_message = ""
         self._landed = False
-        self.folder, self.last_diff = place.folder, self._task.last_diff(unit)
+        self.folder = place.folder
         self.variables = {"PWD": place.folder, worktree_link.VARIABLE: place.folder}
-        worktree_link.save(place.top, worktree_link.Link(self._task.workspace, self._task.project, self.folder, unit.key))
+        worktree_link.save(
+            place.top, worktree_link.Link(self._task.workspace, self._task.project, self.folder, unit.key)
+        )
         # The task's own files need not be committed, and the agent is sent to read them.
         inside = [path for path in isolation.own_files if not path.startswith("../")]
         self._copies = {path: data for path in inside if (data := self._users(path)) != self._own(path)}
         place.copy(self._copies)
 
-    def handed_in(self) -> tuple[str, object] | None:
-        """The summary and output of the agent's own `waypost done`, if it ran that."""
-        result = worktree_link.handed_in(self._place.top)
-        return (result["summary"], result["output"]) if result else None
+    def notice(self) -> str:
+        """Tell the agent where it is."""
+        earlier = self._task.last_diff(self._unit)
+        return (
+            "The current folder is your own git worktree, fresh from the last commit. Change files only there."
+            " waypost commits them for you: do not push, stash or switch branches."
+            f" A path that begins with .waypost/ is to be read from {self._task.project}."
+        ) + (f" An earlier attempt's changes were undone, and are in {earlier}" if earlier else "")
 
-    def check(self, summary: str, output: object) -> None:
-        """Commit the work where it began, and check its evidence there. Raises Failed."""
+    def has_result(self) -> bool:
+        """Take the result of the agent's own `waypost done`, if it ran that."""
+        if result := worktree_link.handed_in(self._place.top):
+            self.take_result(self._unit, result["summary"], result["output"])
+        return bool(result)
+
+    def take_result(self, unit: Unit, summary: str, output: object) -> str:
         self.work = self.work._replace(summary=summary, output=output)
+        return ""
+
+    def check(self) -> None:
+        """Commit the work where it began, and check its evidence there. Raises Failed."""
         try:
             self._make_draft()
         except GitError as error:
@@ -185,7 +210,9 @@ class Attempt:
     def _changed(self, parent: str) -> tuple[str, ...]:
         """The commit's files, relative to the project."""
         top, paths = self._repository.top, self._repository.changed(parent, self._commit)
-        return tuple(os.path.relpath(os.path.join(top, path), self._task.project).replace(os.sep, "/") for path in paths)
+        return tuple(
+            os.path.relpath(os.path.join(top, path), self._task.project).replace(os.sep, "/") for path in paths
+        )
 
     def _commit_as(self, message: str) -> str:
         self._require_running()

@@ -42,6 +42,7 @@ class Options(NamedTuple):
     max_cost: float | None = None  # like `max_tokens`, for all the task's runs together
     max_tokens: int | None = None
     phases: tuple[str, ...] = ()  # the run stops at a phase that is not among these; empty for no such limit
+    share: tuple[str, ...] = ()  # ignored paths that each worktree gets links to
 
     @property
     def limited_figures(self) -> list[str]:

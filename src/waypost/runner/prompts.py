@@ -38,11 +38,12 @@ def _ending(position: Position, units: Sequence[Unit], *, reviewed: bool) -> str
     return f"Do only this {kind}, and then stop. {how}If it cannot be done, run: {stuck}"
 
 
-def work(assignment: Assignment) -> str:
-    """Build a worker's prompt: a brief, then its units in full."""
+def work(assignment: Assignment, place: str = "") -> str:
+    """Build a worker's prompt: a brief, what it has to know of its `place`, and then its units in full."""
     position, units = assignment.position, assignment.units
     how = _ending(position, units, reviewed=assignment.reviewed)
     parts = (_record_brief if position.kind == "record" else _step_brief)(position, assignment.context, how)
+    parts.append(section("Where you work", [place] if place else []))
     notes = [{"reopened": reason} if reason else {} for reason in ("", *assignment.reopened[1:])]
     listed = [_whole(unit) | note for unit, note in zip(units, notes, strict=True)]
     noun = f"{position.kind}s" if len(units) > 1 else position.kind

@@ -104,7 +104,9 @@ class SharedTree:
             specs = [f":(literal){path}" for path in files]
             diff = self._compare(seen.before, self._snapshot(), *PATCH, "--", *specs) if files else ""
         note = f"Left out, as the work of other units: {some(sorted(theirs))}.\n" if theirs else ""
-        if doubtful := [path for path in files if others and (path in unclaimed or any(_names(o, path) for o in others))]:
+        if doubtful := [
+            path for path in files if others and (path in unclaimed or any(_names(o, path) for o in others))
+        ]:
             ids = some([other.id for other in others])
             note += f"Other units ({ids}) worked here at the same time, so changes to {some(doubtful)} may be theirs.\n"
         return Changes(tuple(files), note + diff.encode(errors="replace").decode())
