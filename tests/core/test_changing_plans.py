@@ -380,3 +380,11 @@ def test_another_section_is_safe_to_take_only_until_work_is_recorded():
     assert (titles(task), task.status().dropped) == (["Draft", "Print"], ())
     task.done(task.next().id)
     assert "dropped" in refusal(task.replan, safe=True, section="Old").findings[0].message
+
+
+def test_a_new_step_in_a_dropped_ones_place_is_told_by_its_place_and_its_id(waypost):
+    plan = Path("plan.md")
+    plan.write_text("# Export\n\n- [ ] 1. Write XML\n- [ ] 2. Test it\n")
+    waypost("start", "plan.md")
+    plan.write_text("# Export\n\n- [ ] 1. Filter by date\n- [ ] 2. Test it\n")
+    assert "The next step is 1 of 2 (id 3): Filter by date." in waypost("replan", "--safe").stdout

@@ -195,7 +195,10 @@ class TestRepeats:
         agent("UserPromptSubmit", prompt="Go on")
         assert has_rules("next")
         short = waypost("done", "3", **chat()).stdout
-        assert "Task: plan (as before: goal, rules)\n" in short
+        assert "Task: plan (unchanged: goal, rules)\n" in short
+        assert "The next step is 4" in short
+        assert "Do this step now" not in short
+        assert "It is in plan.md" not in short
         assert "Ship version 2" not in short
         assert "Never push to main." in waypost.json("next", **chat())["rules"]
         assert has_rules("resume")

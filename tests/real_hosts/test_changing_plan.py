@@ -28,7 +28,7 @@ def test_a_changed_plan_is_finished_by_a_new_chat_with_nothing_for_the_user_to_r
     host.install()
     host.write(host.project / "plan.md", plan(STEPS))
     first = host.turn("Work through plan.md, in British spelling.", [Shell("waypost start plan.md"), step(1), step(2)])
-    assert "Task: plan (as before: goal)" in first[-1].text
+    assert "Task: plan (unchanged: goal)" in first[-1].text
 
     def change():
         host.write(host.project / "plan.md", plan(CHANGED, ticked=2))

@@ -110,7 +110,8 @@ def _understood(
     if any(phase.verify for phase in source.phases):
         yield "Some phases have a verify command. Ask the user to run `waypost trust`, which allows them."
     if plan:
-        yield f"Rules: {len(spec.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(spec.criteria)}."
+        if spec.rules or plan.decisions or spec.criteria:
+            yield f"Rules: {len(spec.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(spec.criteria)}."
         yield from () if source.info.get("own_steps") else _doubts(plan, commands)
         if checked := sum(bool(step.verify) for step in plan.steps):
             yield f"Steps with a verify command: {checked}. Ask the user to run `waypost trust`, which allows them."

@@ -7,9 +7,9 @@ waypost keeps your place in a long job, in files, because your context can be cu
   with no waypost brief. A reviewer runs `waypost status` and leaves the task alone.
 - To begin: `waypost start PLAN.md`, or `waypost start --goal "GOAL" --step "STEP" ...`. To continue a lost
   conversation that had no task: `waypost rescue`.
-- Run `waypost done ID` after every step. Chain it with `&&` to save calls.
+- Run `waypost done ID` after every step: it ticks the plan. Chain it with `&&`.
 - The user's later words outrank the files. If they change the plan, edit it and run `waypost replan --safe`.
-- Task or no task: `waypost rule "TEXT"` for a standing order, `waypost decide "TEXT" --why "REASON"` for
+- Task or no task: `waypost rule "TEXT"` for an order that outlasts this turn, `waypost decide "TEXT"` for
   a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID`.
 """
 

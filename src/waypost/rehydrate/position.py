@@ -70,11 +70,17 @@ def box_mark(line: str) -> str:
 def place(position: Position, unit: Unit) -> str:
     """Give a unit's place: '3 of 7', or 'T012 (3 of 47)' where the id is not the unit's number."""
     of = f"{unit.index + 1} of {position.counts.total}"
+    if unit.label == str(unit.index + 1):
+        return f"{of} (id {unit.id})"
     return of if unit.name == str(unit.index + 1) else f"{unit.name} ({of})"
 
 
 def next_is(position: Position, unit: Unit) -> str:
     return f"{NEXT}{position.kind} is {place(position, unit)}:"
+
+
+def do_now(position: Position) -> str:
+    return f" Do this {position.kind} now."
 
 
 def in_phase(position: Position) -> str:
@@ -108,7 +114,7 @@ def _progress(position: Position, last: Unit | None, width: int) -> str:
 
 
 def _ready(position: Position, unit: Unit, width: int) -> list[str]:
-    lines = [f"{next_is(position, unit)} {_titled(unit, width)} Do this {position.kind} now."]
+    lines = [f"{next_is(position, unit)} {_titled(unit, width)}{do_now(position)}"]
     boxes = [line for line in map(str.strip, position.text.split("\n")) if box_mark(line)]
     if len(left := [line for line in boxes if box_mark(line) == " "]) < len(boxes):
         first = f" The first open one: {one_line(left[0].partition(']')[2], width)}" if left else ""

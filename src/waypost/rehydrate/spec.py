@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from waypost.model import Position
 from waypost.rehydrate import sections
 from waypost.rehydrate.brief import BRIEF_PREFIX, CRITERIA, REPLY_PREFIX, newest_decisions
-from waypost.rehydrate.position import GOAL, NEXT, in_phase, next_is
+from waypost.rehydrate.position import GOAL, NEXT, do_now, in_phase, next_is
 from waypost.text import bullet, one_line
 
 
@@ -37,10 +37,20 @@ def repeated(position: Position) -> dict[str, str]:
 
 def without(reply: str, position: Position, parts: dict[str, str]) -> str:
     """Take parts out of a reply and name them, so that a missing rule does not read as a withdrawn one."""
-    for text in parts.values():
+    for text in (*parts.values(), *_for_a_lost_reader(position)):
         reply = reply.replace(text, "", 1)
     line = f"{REPLY_PREFIX}{position.task}"
-    return reply.replace(f"{line}\n", f"{line} (as before: {', '.join(parts)})\n", 1)
+    return reply.replace(f"{line}\n", f"{line} (unchanged: {', '.join(parts)})\n", 1)
+
+
+def _for_a_lost_reader(position: Position) -> list[str]:
+    """What a reader that has its context does not need. The order to go on may also be against its user's words."""
+    if not (unit := position.unit):
+        return []
+    facts = sections.about(unit, position.plan)
+    is_only_its_place = len(facts) == 1 and not (unit.writes or unit.verify)
+    about = [f"## About {position.kind} {unit.id}\n{bullet(facts[0])}\n\n"] if is_only_its_place else []
+    return [do_now(position), *about]
 
 
 def with_missing_blocks(brief: str, spec: list[str]) -> str:
