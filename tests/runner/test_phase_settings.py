@@ -104,6 +104,7 @@ def test_what_a_file_names_runs_only_once_it_is_trusted(claude, setting, shown):
     start(RECORDS, f'b\neach = "a"\n{setting}', items="ant")
     said = call("run", "--agent", "claude", code=3)
     assert "will stop at phase b" in said and shown in said and calls() == ["a"]
+    assert "attempts.jsonl" not in call("run", "--agent", "claude", code=3)
     assert (runs().last.status, "waypost trust" in runs().last.cause) == ("halted", True)
     assert shown in call("trust")
     assert "is complete" in call("run", "--agent", "claude")
@@ -279,7 +280,8 @@ def test_a_flood_on_standard_error_is_logged_by_its_ends():
 
 
 @pytest.mark.slow
-def test_a_run_is_seen_alive_and_then_killed_with_its_totals_kept(claude):
+@pytest.mark.parametrize(("end", "status"), [("kill", "killed"), ("terminate", "interrupted")])
+def test_a_run_is_seen_alive_and_then_ended_with_its_totals_kept(claude, end, status):
     claude(f'[ "$WAYPOST_UNIT" = 2 ] && sleep 60\n{answer()}')
     start(RECORDS)
     assert runs() == ([], None, [], {})
@@ -290,11 +292,11 @@ def test_a_run_is_seen_alive_and_then_killed_with_its_totals_kept(claude):
             assert time.monotonic() < deadline
             time.sleep(0.05)
     finally:
-        child.kill()
+        getattr(child, end)()
         child.wait()
     assert [(run.pid, run.phase, run.finished) for run in now.alive] == [(child.pid, "a", 1)]
     assert [unit.id for unit in now.in_hand] == ["2"]
-    assert (runs().alive, runs().in_hand, runs().last.status, runs().total) == ([], [], "killed", Usage(100, 0.1))
+    assert (runs().alive, runs().in_hand, runs().last.status, runs().total) == ([], [], status, Usage(100, 0.1))
     claude()
     call("run", "--agent", "claude")
     assert (runs().last.status, runs().total) == ("complete", Usage(300, 0.3))

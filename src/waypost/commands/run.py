@@ -148,7 +148,7 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
         lines.append(f"Task {position.task} is not complete. Phase {position.phase} has {left}. {why}".rstrip())
     lines += [bullet(outcome_line(position.kind, *pair)) for pair in position.setbacks]
     lines += [bullet(finding_line(finding)) for finding in position.findings]
-    if state.failures or state.cause:
+    if state.failures or (state.cause and state.processes):
         lines.append(f"Every attempt's output is in {attempts_path(task)}.")
     if status == "limited" and state.over_budget:
         lines.append("To carry on, run it with a higher limit.")

@@ -52,9 +52,9 @@ class Options(NamedTuple):
         """Put a phase's own settings in place of the command line's."""
         agent = _chosen(self.agent, phase.agent, phase.command, phase.args, phase)
         if not agent:
+            where = "" if phase.name == "main" else f" for phase {phase.name}"
             raise InputError(
-                f"Say what to run for phase {phase.name}: `waypost run -- COMMAND`, or"
-                f" `waypost run --agent {agents.NAMES[0]}`."
+                f"Say what to run{where}: `waypost run -- COMMAND`, or `waypost run --agent {agents.NAMES[0]}`."
             )
         host, command = (str(phase.review), "") if phase.review in agents.NAMES else ("", phase.review or "")
         reviewer = None if phase.review == "" else _chosen(self.reviewer, host, command, phase.review_args, phase)

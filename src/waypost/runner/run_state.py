@@ -38,7 +38,7 @@ class RunState:
         self.position: Position | None = None
         self.unclear: set[str] = set()  # the keys of units on which the reviewer gave no verdict
         self.messages: deque[str] = deque()
-        self.finished = self.failures = self.blocked = self.tokens = 0
+        self.processes = self.finished = self.failures = self.blocked = self.tokens = 0
         self.cost = 0.0
 
     def enter(self, project: str, phase: Phase, position: Position) -> Options | None:
@@ -117,6 +117,7 @@ class RunState:
         if agent.host and not result.failure:
             self._require_figures(result, agent)
         with self._lock:
+            self.processes += 1
             self.tokens, self.cost = self.tokens + result.tokens, self.cost + result.cost
             if tools := [] if result.failure else sorted(set(result.denied) - self._denied):
                 self._denied.update(tools)
