@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 Status = Literal["open", "blocked", "review", "done", "skipped"]
 UnitKind = Literal["step", "record"]
+Selection = Literal["blocked", "outdated", "invalid", "all"]  # of the units to reopen
 State = Literal["ready", "waiting", "complete"]
 # docs/findings.md explains each.
 FindingKind = Literal[
@@ -80,6 +81,7 @@ class Outcome(NamedTuple):
     base: str = ""
     changed: tuple[str, ...] = ()
     asks: Status | None = None  # in review, the status that an approval gives it
+    made_with: str = ""  # of a result, the checksum of its phase's prompt and schema
 
 
 class Finding(NamedTuple):
@@ -134,8 +136,9 @@ class Phase(NamedTuple):
     writes: tuple[str, ...] = ()
     verify: str = ""
     argv: tuple[str, ...] = ()
-    where: Any = None  # a table of fields, with the values that a record must have
+    where: Any = None  # a table of the values that a record must have, or the name of a field that is not empty
     exclude: tuple[str, ...] = ()
+    gitignore: bool = False
     agent: str = ""  # from here on, settings for `run`; each default leaves the choice to the command line
     args: tuple[str, ...] | None = None
     command: str | tuple[str, ...] = ""  # text is for the shell

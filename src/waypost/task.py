@@ -202,20 +202,22 @@ class Task:
                 raise Refused(Brief(f"{message}\n\n{told.text}", told.position._replace(news=message))) from None
         return now._replace(news=before + now.news)
 
-    def skip(self, id: str | int, reason: str, *, phase: str = "") -> Position:
+    def skip(self, id: str | int, reason: str, *, phase: str = "", worker: str = "") -> Position:
         """Record that a unit will not be done. In a task with review, that waits for approval too."""
         id, reason = validate.unit_id(id), validate.required(reason, "reason")
-        return self.transact(lambda tx: checkpoint.skip(tx, id, reason, phase))
+        return self.transact(lambda tx: checkpoint.skip(tx, id, reason, phase), worker=worker)
 
-    def block(self, id: str | int, reason: str, *, phase: str = "") -> Position:
+    def block(self, id: str | int, reason: str, *, phase: str = "", worker: str = "") -> Position:
         """Record that a unit waits for someone else. Steps stop at it; records go on past it."""
         id, reason = validate.unit_id(id), validate.required(reason, "reason")
-        return self.transact(lambda tx: checkpoint.block(tx, id, reason, phase))
+        return self.transact(lambda tx: checkpoint.block(tx, id, reason, phase), worker=worker)
 
     def reopen(self, id: str | int, reason: str = "", *, phase: str = "") -> Position:
-        """Unblock a unit, send it back from review, or have it done again."""
+        """Unblock a unit, send it back from review, end its lease, or have it done again. "A..B" is a range."""
+        from waypost.core import bulk
+
         id, reason = validate.unit_id(id), validate.optional(reason, "reason")
-        return self.transact(lambda tx: checkpoint.reopen(tx, id, reason, phase))
+        return self.transact(lambda tx: bulk.reopen(tx, id, reason, phase))
 
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
@@ -324,10 +326,13 @@ class Task:
         return self.transact(read, "read", worker=worker)
 
     def check(self, *, repair: bool = False, verify: bool = False) -> Position:
-        """Read everything; the findings are in the result. `verify` also runs the checks of finished steps."""
+        """Read everything; the findings are in the result. `verify` also checks finished work again."""
+        from waypost.importing import outdated
 
         def read(tx: Transaction) -> tuple[Position, list[evidence.Evidence]]:
             now = recovery.check(tx, repair=repair)
+            if verify:
+                now = now._replace(findings=(*now.findings, *outdated.findings(tx.state)))
             return now, list(evidence.of_finished(tx.state, records=True)) if verify else []
 
         now, finished = self.transact(read, "write" if repair else "read", rescan=True)

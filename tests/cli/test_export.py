@@ -189,3 +189,11 @@ def test_more_columns_than_excel_has_are_refused(waypost):
     Task.start([{str(number): 1 for number in range(17_000)}], goal="Look.")
     ran = waypost("export", "--format", "csv", code=2)
     assert (ran.stdout, "--format jsonl" in ran.stderr) == ("", True)
+
+
+def test_raw_csv_has_the_values_as_they_are(waypost):
+    values = {"price": "23.90", "day": "2026-01-10", "sum": "=A1", "quoted": "'x", "long": "y" * 40_000}
+    Task.start([values], goal="Sort").done(1, output=10**20)
+    (row,) = csv.DictReader(waypost("export", "--format", "csv", "--raw").stdout.splitlines())
+    inputs = {f"input.{name}": value for name, value in values.items()}
+    assert row == {"id": "1", "status": "done", **inputs, "output": str(10**20), "summary": "", "reason": ""}

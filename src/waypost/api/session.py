@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from waypost import validate
-from waypost.core import checkpoint, recovery
+from waypost.core import recovery
 from waypost.core.transaction import Transaction
-from waypost.model import Brief, Finding, Position, Unit
+from waypost.model import Brief, Finding, Position, Selection, Unit
 from waypost.recognize import edits, working_tree
 from waypost.rehydrate.budget import DEFAULT
 from waypost.task import Task
@@ -72,8 +72,17 @@ class Session:
 
         self.task.transact(record, "look")
 
-    def reopen_blocked(self, reason: str, phase: str = "") -> Position:
-        return self.task.transact(lambda tx: checkpoint.reopen_blocked(tx, validate.optional(reason, "reason"), phase))
+    def reopen_selected(self, which: Selection, reason: str, phase: str = "") -> Position:
+        from waypost.core import bulk
+
+        reason = validate.optional(reason, "reason")
+        return self.task.transact(lambda tx: bulk.reopen_selected(tx, which, reason, phase))
+
+    def skip_blocked(self, reason: str, phase: str = "") -> Position:
+        from waypost.core import bulk
+
+        reason = validate.optional(reason, "reason")
+        return self.task.transact(lambda tx: bulk.skip_blocked(tx, reason, phase), worker=self.worker)
 
     def unrecorded_work(self) -> UnrecordedWork | None:
         def read(tx: Transaction) -> UnrecordedWork | None:

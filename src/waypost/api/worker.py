@@ -121,6 +121,8 @@ class WorkerStore:
             log, now = found
             if log.status_of(now) != ("review" if rejected else "open"):
                 return False  # someone else has settled it meanwhile
+            if (lease := log.lease_of(now)) and lease.bars(self.name):
+                return False
             rev = log.outcome_of(now).rev
             # Submitting for review adds a rev, but is the same attempt.
             attempts = tx.state.failure_of(now, rev - 1 if rejected else rev).attempts + counted
@@ -167,7 +169,13 @@ class WorkerStore:
         return self._transact(lambda tx: checkpoint.is_reviewed(tx.state, tx.state.current))
 
     def renew_leases(self) -> None:
-        self._transact(lambda tx: tx.lease(tx.state.current.leased_to(self.name), LEASE_SECONDS))
+        def renew(tx: Transaction) -> None:
+            log = tx.state.current
+            log.set_leases(
+                [(unit, own.renewed(LEASE_SECONDS)) for unit, own in log.leases() if own.worker == self.name]
+            )
+
+        self._transact(renew)
 
     def end_leases(self) -> None:
         def end(tx: Transaction) -> None:
@@ -215,7 +223,7 @@ class WorkerStore:
             if self._is_new if mine else worker_locks.is_dead(self._directory, lease.worker):
                 changes.append((unit, Lease("", 0)))  # it bars nobody, and shows that the work was interrupted
             elif not mine and worker_locks.is_run_worker(lease.worker) and not lease.bars(self.name):
-                changes.append((unit, Lease.starting(lease.worker, LEASE_SECONDS, review=lease.review)))
+                changes.append((unit, lease.renewed(LEASE_SECONDS)))
         if changes:
             log.set_leases(changes)
         self._is_new = False

@@ -142,7 +142,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def skip_arguments(parser: ArgumentParser) -> None:
-    _add_unit(parser, "why it will not be done", required=True)
+    _add_unit(parser, "why it will not be done; an id needs one", required=False)
+    parser.add_argument("--blocked", action="store_true", help="in place of an id: every blocked unit")
     _add_worker(parser)
 
 
@@ -152,8 +153,17 @@ def block_arguments(parser: ArgumentParser) -> None:
 
 
 def reopen_arguments(parser: ArgumentParser) -> None:
-    _add_unit(parser, "what to do differently; it goes into the brief", required=False)
-    parser.add_argument("--blocked", action="store_true", help="in place of an id: every blocked unit")
+    _add_unit(parser, "what to do differently; it goes into the brief", required=False, id="the unit's id, or A..B")
+    which = parser.add_mutually_exclusive_group()
+    for name, units in {
+        "blocked": "every blocked unit",
+        "outdated": "every result made under an earlier prompt or schema",
+        "invalid": "every result that does not fit the schema",
+        "all": "every unit of the phase",
+    }.items():
+        which.add_argument(
+            f"--{name}", dest="which", action="store_const", const=name, help=f"in place of an id: {units}"
+        )
 
 
 def readback_arguments(parser: ArgumentParser) -> None:
@@ -188,6 +198,7 @@ def export_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--phase", metavar="NAME", help="which phase (default: the last that has opened)")
     parser.add_argument("--format", choices=("jsonl", "csv"), help="default: by the extension of --out, else jsonl")
     parser.add_argument("--out", metavar="FILE", help="write this file (default: standard output)")
+    parser.add_argument("--raw", action="store_true", help="CSV with the values as they are, not for a spreadsheet")
 
 
 def report_arguments(parser: ArgumentParser) -> None:
@@ -197,7 +208,7 @@ def report_arguments(parser: ArgumentParser) -> None:
 
 def check_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--repair", action="store_true", help="also make the repairs; damaged bytes are moved aside")
-    parser.add_argument("--verify", action="store_true", help="also run the trusted verify commands of finished steps")
+    parser.add_argument("--verify", action="store_true", help="also check finished work: schemas, and trusted commands")
     hand = parser.add_argument_group("files that an agent keeps by hand, with no task")
     hand.add_argument("--progress", metavar="FILE", help="the JSON file that holds the cursor")
     hand.add_argument("--output", metavar="FILE", help="the JSONL file of results")
@@ -278,8 +289,8 @@ def _add_phase(parser: ArgumentParser) -> None:
     parser.add_argument("--phase", default=environment_defaults()["phase"], metavar="NAME", help=explained)
 
 
-def _add_unit(parser: ArgumentParser, reason: str, *, required: bool) -> None:
-    parser.add_argument("id", nargs=None if required else "?", help="the unit's id")
+def _add_unit(parser: ArgumentParser, reason: str, *, required: bool, id: str = "the unit's id") -> None:
+    parser.add_argument("id", nargs=None if required else "?", help=id)
     _add_phase(parser)
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
 

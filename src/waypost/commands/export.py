@@ -28,7 +28,9 @@ class _Rows:
             yield row | {"summary": outcome.summary, "reason": outcome.reason}
 
 
-def export(caller: Caller, *, phase: str | None = None, format: str | None = None, out: str | None = None) -> Reply:
+def export(
+    caller: Caller, *, phase: str | None = None, format: str | None = None, out: str | None = None, raw: bool = False
+) -> Reply:
     """Write a phase's results beside their inputs, as JSONL or CSV."""
     out = "" if out is None or out == "-" else out
     format = format or _format_of(out)
@@ -40,17 +42,17 @@ def export(caller: Caller, *, phase: str | None = None, format: str | None = Non
         facts = {"task": task.name, "phase": results.phase.name, "findings": list(map(finding_data, results.findings))}
         if out:
             export_file.require_free(out, Project.find(), inspector.details())
-            export_file.save(out, _lines(results, format))
+            export_file.save(out, _lines(results, format, raw))
             text = f"Wrote phase {results.phase.name} to {out}. Units: {results.total:,}.\n"
             answer = Reply(text, facts | {"path": out, "format": format, "count": results.total}, code)
         else:
             # Written here, so that a failure half-way is reported as any other is.
             emit(
-                Reply("", {}, stream=_json(facts, results) if caller.wants_json else _lines(results, format)),
+                Reply("", {}, stream=_json(facts, results) if caller.wants_json else _lines(results, format, raw)),
                 as_json=caller.wants_json,
             )
             answer = Reply("", {}, code, stream=())
-    for warning in _warnings(results, format):
+    for warning in _warnings(results, for_excel=format == "csv" and not raw):
         print(f"waypost: {plain(warning)}", file=sys.stderr)
     return answer
 
@@ -62,9 +64,9 @@ def _format_of(path: str) -> str:
     return _FORMATS[extension]
 
 
-def _lines(results: PhaseResults, format: str) -> Iterable[str]:
+def _lines(results: PhaseResults, format: str, raw: bool) -> Iterable[str]:
     if format == "csv":
-        return export_csv.lines(_Rows(results))
+        return export_csv.lines(_Rows(results), raw=raw)
     return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in _Rows(results))
 
 
@@ -76,12 +78,12 @@ def _json(facts: Mapping[str, object], results: PhaseResults) -> Iterator[str]:
     yield "]}\n"
 
 
-def _warnings(results: PhaseResults, format: str) -> Iterator[str]:
+def _warnings(results: PhaseResults, *, for_excel: bool) -> Iterator[str]:
     for finding in results.findings:
         remedy = f" Run `{finding.command}`." if finding.command else ""
         yield f"Results may be missing. {finding.message}{remedy}"
     if results.stale:
         name = results.phase.name
         yield f"Phase {name} is stale, because earlier work was reopened. Finish the task, and export again."
-    if format == "csv" and results.total >= export_csv.MAX_ROWS:
+    if for_excel and results.total >= export_csv.MAX_ROWS:
         yield f"The file is whole, but Excel shows only its first {export_csv.MAX_ROWS:,} rows."

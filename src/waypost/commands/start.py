@@ -11,7 +11,7 @@ from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.importing import sources
 from waypost.importing.plans.plan import Plan
-from waypost.importing.sources import PlanSource, RecordsSource, Source, titled
+from waypost.importing.sources import PipelineSource, PlanSource, RecordsSource, Source, titled
 from waypost.importing.start import spec_of, statuses
 from waypost.model import CommandFormatter, Counts, TaskSpec, Unit, shell_word
 from waypost.rehydrate.brief import reply, rules_warning
@@ -65,10 +65,13 @@ def start(
     total = (inspector.details().phases[0].counts or Counts()).total
     ends = [unit for unit, _ in inspector.units((0, total - 1), source.phases[0].name)]
     understood = _understood(source, spec, total, ends, position.commands)
-    warning = rules_warning(position)
+    warning, doubts = rules_warning(position), source.warnings() if isinstance(source, PipelineSource) else []
     text = "\n".join(filter(None, [f"Started task {task.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(
-        text, position_data(position) | {"reading": source.reading, "warning": warning or None}, position=position
+        text,
+        position_data(position)
+        | {"reading": source.reading, "warning": " ".join(filter(None, [*doubts, warning])) or None},
+        position=position,
     )
 
 
@@ -109,6 +112,8 @@ def _understood(
         yield f"  {which} {unit.id}  {one_line(unit.title)}"
     if any(phase.verify for phase in source.phases):
         yield "Some phases have a verify command. Ask the user to run `waypost trust`, which allows them."
+    if isinstance(source, PipelineSource):
+        yield from (f"Warning: {text}" for text in source.warnings())
     if plan:
         if spec.rules or plan.decisions or spec.criteria:
             yield f"Rules: {len(spec.rules)}. Decisions: {len(plan.decisions)}. Success criteria: {len(spec.criteria)}."

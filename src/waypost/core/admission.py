@@ -34,7 +34,7 @@ def resolve_phase(tx: Transaction, named: str, id: str, submitted: Outcome | Non
     earlier, twin = next(((other, unit) for other in before if (unit := other.find(id))), (None, None))
     if not earlier or not twin:
         return log
-    recorded, unit, worker = earlier.outcome_of(twin), log.find(id), submitted.worker if submitted else ""
+    recorded, unit, worker = earlier.outcome_of(twin), log.find(id), tx.worker
     if not unit:
         return earlier
     if _has_recorded_since(log, worker, recorded):
@@ -83,15 +83,24 @@ def out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> F
         waiting = next(log.with_status("review"))
         message = f"{name} was offered as done, but step {waiting.id} has not been approved yet."
         return Finding("skipped-ahead", message, tx.state.commands(worker)("approve", waiting.id))
-    if lease and worker and lease.bars(worker):
-        message = f"{name} was offered by worker {worker}, but worker {lease.worker} has it now."
-        return Finding("lease-lost", message, tx.commands("next"))
+    if finding := lease_lost(tx, log, unit):
+        return finding
     early = early or unit == tx.state.picked_unit(worker)
     if early or unit.index == log.cursor or (lease and (log.kind == "record" or unit.parallel)) or _in_turn(log, unit):
         return None
     first = next(ready_units(log, worker), None) or log.unit_at(log.cursor)
     message = f"{name} was offered as done, but {log.kind} {first.id} comes first and is not finished."
     return Finding("skipped-ahead", message, tx.commands("next"))
+
+
+def lease_lost(tx: Transaction, log: PhaseLog, unit: Unit) -> Finding | None:
+    """Say so if the caller is a worker, and another has the unit."""
+    if not (tx.worker and (lease := log.lease_of(unit)) and lease.bars(tx.worker)):
+        return None
+    message = (
+        f"{log.kind.capitalize()} {unit.id} was offered by worker {tx.worker}, but worker {lease.worker} has it now."
+    )
+    return Finding("lease-lost", message, tx.commands("next"))
 
 
 def _in_turn(log: PhaseLog, unit: Unit) -> bool:

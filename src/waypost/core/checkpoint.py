@@ -1,17 +1,20 @@
 """The operations that change a unit's status: done, skip, block, reopen and approve."""
 
-from waypost.core.admission import admit, out_of_turn, resolve_phase
+from collections.abc import Sequence
+
+from waypost.core.admission import admit, lease_lost, out_of_turn, resolve_phase
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError
 from waypost.externalize import baseline, inputs, worker_locks
 from waypost.externalize.phase_log import PhaseLog
+from waypost.externalize.provenance import Provenance
 from waypost.externalize.state import TaskState
 from waypost.importing import planfile
 from waypost.model import ASKED_TO_SKIP, FINISHED, STATUSES, Finding, Outcome, Position, Status, Unit
 from waypost.recognize import agent, edits, working_tree
 from waypost.recognize.evidence import Evidence
 from waypost.system import tree, worktree_link
-from waypost.text import count
+from waypost.text import count, some
 
 _MOST_FILES = 200
 
@@ -34,7 +37,7 @@ def done(
     if is_retry:
         log.sync()
         message = f"{log.kind.capitalize()} {unit.id} was already recorded, so nothing was written."
-        return tx.answer(message + _tick(state, unit, log.status_of(unit)), lease=lease)
+        return tx.answer(message + tick(state, unit, log.status_of(unit)), lease=lease)
     if failure:
         tx.refuse(failure, submitted, log)
     link = worktree_link.of_caller(state.directory.workspace.path)
@@ -45,7 +48,7 @@ def done(
     if link:  # a checkpoint now would claim work that is in no commit
         worktree_link.hand_in(link.folder, submitted.summary, submitted.output)
         return tx.position(None, message=f"Handed in: {log.kind} {unit.id} will be recorded once its changes land.")
-    outcome = _submitted_as(tx, log, submitted, "done")
+    outcome = _submitted_as(submitted._replace(made_with=_given(log, unit, tx.worker)), "done", is_reviewed(state, log))
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
     moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
     if submitted.reason:
@@ -53,7 +56,7 @@ def done(
     if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
         state.record("reworded", unit=unit.id, digest=reworded.digest)
     _checkpoint_work(state, log, unit, outcome)
-    message = _recorded(log, unit, outcome.status) + _tick(state, reworded or unit, outcome.status)
+    message = _recorded(log, unit, outcome.status) + tick(state, reworded or unit, outcome.status)
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
 
 
@@ -82,29 +85,39 @@ def pick(tx: Transaction, id: str) -> None:
 
 def ids_in_range(log: PhaseLog, submitted: Outcome) -> list[str]:
     """The unfinished ids that "A..B" stands for, or just itself if it is no range of this phase."""
-    first, _, last = (log.find(part) for part in submitted.id.partition(".."))
-    if not first or not last or log.find(submitted.id):
+    if not (places := places_in_range(log, submitted.id)):
         return [submitted.id]
     if submitted.output is not None:
         raise InputError("One output cannot belong to a range of units. Record each with its own.")
+    units = list(map(log.unit_at, places))
+    return [unit.id for unit in units if log.status_of(unit) not in FINISHED] or [units[-1].id]
+
+
+def places_in_range(log: PhaseLog, id: str) -> range | None:
+    """The places that "A..B" stands for, if it is a range of this phase."""
+    first, _, last = (log.find(part) for part in id.partition(".."))
+    if not first or not last or log.find(id):
+        return None
     if first.index > last.index:
-        raise InputError(f"{submitted.id} runs backwards. Write it as {last.id}..{first.id}")
-    units = map(log.unit_at, range(first.index, last.index + 1))
-    return [unit.id for unit in units if log.status_of(unit) not in FINISHED] or [last.id]
+        raise InputError(f"{id} runs backwards. Write it as {last.id}..{first.id}")
+    return range(first.index, last.index + 1)
 
 
 def skip(tx: Transaction, id: str, reason: str, phase: str) -> Position:
-    log = resolve_phase(tx, phase, id)
-    # A skip is reviewed too, or an agent could do a step, call it skipped, and go on unreviewed.
-    outcome = _submitted_as(tx, log, Outcome(id, reason=reason), "skipped")
-    if outcome.status == "review":
-        outcome = outcome._replace(reason=ASKED_TO_SKIP + reason)
-    return _change(tx, log, tx.unit(log, id), outcome, ("open", "blocked"))
+    log, unit = _own_unit(tx, id, phase)
+    outcome = as_skipped(Outcome(id, reason=reason, worker=tx.worker), is_reviewed(tx.state, log))
+    return _change(tx, log, unit, outcome, ("open", "blocked"))
+
+
+def as_skipped(outcome: Outcome, reviewed: bool) -> Outcome:
+    """A skip is reviewed too, or an agent could do a step, call it skipped, and go on unreviewed."""
+    reason = ASKED_TO_SKIP + outcome.reason if reviewed else outcome.reason
+    return _submitted_as(outcome._replace(reason=reason), "skipped", reviewed)
 
 
 def block(tx: Transaction, id: str, reason: str, phase: str) -> Position:
-    log = resolve_phase(tx, phase, id)
-    return _change(tx, log, tx.unit(log, id), Outcome(id, status="blocked", reason=reason), ("open", "blocked"))
+    log, unit = _own_unit(tx, id, phase)
+    return _change(tx, log, unit, Outcome(id, status="blocked", reason=reason, worker=tx.worker), ("open", "blocked"))
 
 
 def reopen(tx: Transaction, id: str, reason: str, phase: str) -> Position:
@@ -112,20 +125,37 @@ def reopen(tx: Transaction, id: str, reason: str, phase: str) -> Position:
     if not phase and log.readable and not log.find(id):
         having = [other for other in logs if other.readable and other.find(id)]
         log = having[0] if len(having) == 1 else log
-    unit, later = tx.unit(log, id), [other.name for other in logs[logs.index(log) + 1 :]]
-    if later and log.status_of(unit) in FINISHED:
-        tx.state.record("stale", phases=later)  # first, so that no kill can leave them passing for current
+    unit = tx.unit(log, id)
+    if log.status_of(unit) in FINISHED:
+        mark_later_phases_stale(tx.state, log)
+    elif reason in ("", log.outcome_of(unit).reason) and (freed := free(tx.state, log, [unit])):
+        return tx.answer(freed)
     return _change(tx, log, unit, Outcome(id, status="open", reason=reason), STATUSES)
 
 
-def reopen_blocked(tx: Transaction, reason: str, phase: str) -> Position:
-    log = tx.phase(phase)
-    tx.require_workable()
-    blocked = list(log.with_status("blocked"))
-    for unit in blocked:
-        why = reason or f"It was blocked before: {log.outcome_of(unit).reason}"
-        tx.state.checkpoint(log, unit, Outcome(unit.id, reason=why))
-    return tx.answer(f"Reopened {count(len(blocked), f'blocked {log.kind}')}.")
+def mark_later_phases_stale(state: TaskState, log: PhaseLog) -> None:
+    """Call this before finished work is reopened, so that no kill can leave them passing for current."""
+    if later := [other.name for other in state.logs[state.logs.index(log) + 1 :]]:
+        state.record("stale", phases=later)
+
+
+def free(state: TaskState, log: PhaseLog, units: Sequence[Unit]) -> str:
+    """End the leases that workers have on these units, except a live run's. Returns what to tell, if there were any."""
+    held = [(unit, lease) for unit in units if (lease := log.lease_of(unit)) and lease.bars("")]
+    workers = sorted({lease.worker for _, lease in held})
+    live = [
+        one for one in workers if worker_locks.is_run_worker(one) and not worker_locks.is_dead(state.directory, one)
+    ]
+    # The lease stays, as one that has run out, so that the next worker is warned of half-done work.
+    ended = [(unit, lease._replace(until=0)) for unit, lease in held if lease.worker not in live]
+    log.set_leases([*ended])
+    told = []
+    if ended:
+        gone = some([one for one in workers if one not in live])
+        told.append(f"Took {count(len(ended), log.kind)} back from worker {gone}, for the next that asks.")
+    if live:
+        told.append(f"A `waypost run` that is still alive keeps {count(len(held) - len(ended), log.kind)}.")
+    return " ".join(told)
 
 
 def approve(tx: Transaction, id: str, phase: str) -> Position:
@@ -140,6 +170,8 @@ def approve(tx: Transaction, id: str, phase: str) -> Position:
     if outcome.asks:
         reason = outcome.reason.removeprefix(ASKED_TO_SKIP) if outcome.asks == "skipped" else outcome.reason
         outcome = outcome._replace(status=outcome.asks, reason=reason, asks=None)
+    if outcome.status == "done" and log.made_with:
+        outcome = outcome._replace(made_with=Provenance(tx.state, log).of(outcome))
     return _change(tx, log, unit, outcome, ("review",))
 
 
@@ -148,10 +180,39 @@ def is_reviewed(state: TaskState, log: PhaseLog) -> bool:
     return state.needs_review or bool(worker_locks.reviewing(state.directory)) or log.has_lease_for_review()
 
 
-def _submitted_as(tx: Transaction, log: PhaseLog, outcome: Outcome, status: Status) -> Outcome:
-    if is_reviewed(tx.state, log):
-        return outcome._replace(status="review", asks=status)
-    return outcome._replace(status=status)
+def change_all(state: TaskState, log: PhaseLog, changes: Sequence[tuple[Unit, Outcome]]) -> None:
+    """Give units new statuses, other than by `done`."""
+    lines = []
+    for unit, outcome in changes:
+        is_passed = outcome.status in ("skipped", "review") and log.status_of(unit) != "review"
+        if log.kind == "step" and is_passed and unit.index == log.cursor:
+            _checkpoint_work(state, log, unit, outcome)  # what was changed so far is not the next step's work
+        else:
+            # The files go along, so that a second review shows the whole of the work and not only the correction.
+            was = log.outcome_of(unit)
+            lines.append((unit, outcome._replace(rev=was.rev + 1, base=was.base, changed=was.changed)))
+    if lines:
+        state.checkpoint_all(log, lines)
+    log.set_leases([(unit, None) for unit, _ in changes])
+
+
+def _own_unit(tx: Transaction, id: str, phase: str) -> tuple[PhaseLog, Unit]:
+    """Find the unit of a `skip` or `block`. Refuses if the caller is a worker and another has it."""
+    log = resolve_phase(tx, phase, id)
+    unit = tx.unit(log, id)
+    if finding := lease_lost(tx, log, unit):
+        tx.refuse(finding, log=log)
+    return log, unit
+
+
+def _given(log: PhaseLog, unit: Unit, worker: str) -> str:
+    """The checksum of the prompt and schema that the caller worked to: a replan may have come while it had the unit."""
+    lease = log.lease_of(unit) if worker else None
+    return (lease.made_with if lease and lease.worker == worker else "") or log.made_with
+
+
+def _submitted_as(outcome: Outcome, status: Status, reviewed: bool) -> Outcome:
+    return outcome._replace(status="review", asks=status) if reviewed else outcome._replace(status=status)
 
 
 def _change(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome, allowed: tuple[Status, ...]) -> Position:
@@ -161,13 +222,8 @@ def _change(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome, allowe
         return tx.answer(f"Nothing was written: {log.kind} {unit.id} is already {_in_words(status)}.")
     if was.status not in allowed:
         tx.refuse(agent.not_open(tx.state, log, was, tx.worker), log=log)
-    if status in ("skipped", "review") and was.status != "review" and unit.index == log.cursor:
-        _checkpoint_work(tx.state, log, unit, outcome)  # what was changed so far is not the next step's work
-    else:
-        # The files go along, so that a second review shows the whole of the work and not only the correction.
-        tx.state.checkpoint(log, unit, outcome._replace(base=was.base, changed=was.changed))
-    log.set_leases([(unit, None)])
-    return tx.answer(_recorded(log, unit, status) + _tick(tx.state, unit, status))
+    change_all(tx.state, log, [(unit, outcome)])
+    return tx.answer(_recorded(log, unit, status) + tick(tx.state, unit, status))
 
 
 def _checkpoint_work(state: TaskState, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
@@ -185,7 +241,7 @@ def _checkpoint_work(state: TaskState, log: PhaseLog, unit: Unit, outcome: Outco
     inputs.save_baseline(state, now)
 
 
-def _tick(state: TaskState, unit: Unit, status: Status) -> str:
+def tick(state: TaskState, unit: Unit, status: Status) -> str:
     """Tick or untick a step's box in the plan. Returns a sentence if that failed; the checkpoint stands either way."""
     if not unit.box or status not in ("done", "open") or not (path := state.source.get("path")):
         return ""

@@ -121,7 +121,7 @@ class Transaction:
         log = self.state.current
         # An agent that asks for its own unit again does not thereby escape the review.
         review = review or any(old.review for old in map(log.lease_of, units) if old and old.worker == self.worker)
-        lease = Lease.starting(self.worker, seconds, review=review)
+        lease = Lease.starting(self.worker, seconds, review=review, made_with=log.made_with)
         log.set_leases([(unit, lease) for unit in units])
 
     def report_repairs(self, findings: Iterable[Finding]) -> None:

@@ -9,7 +9,7 @@ import os
 import struct
 import time
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 from zlib import crc32
 
@@ -193,17 +193,23 @@ class Index:
             yield at
             at += 1
 
-    def record(self, index: int, status: Status, offset: int, stamps: tuple[int, ...]) -> None:
-        """Take in one new output line. The header goes last: until then its stamps are stale, which means a rescan."""
-        self._counts[self._statuses[index]] -= 1
-        self._counts[CODES[status]] += 1
-        self._statuses[index], self._outputs[index] = CODES[status], offset + 1
-        if index <= self.cursor:
-            self.cursor = self._search(_UNFINISHED, index)
-        if index <= self._first_open:
-            self._first_open = self._search(_OPEN, index)
-        self.recent = [index, *[other for other in self.recent if other != index]][:_RECENT]
-        self.stamps, self.count = stamps, self.count + 1
+    def record(self, lines: Sequence[tuple[int, Status, int]], stamps: tuple[int, ...]) -> None:
+        """Take in new output lines, each as its unit's index, its status and its offset.
+
+        The header goes last: until then its stamps are stale, which means a rescan.
+        """
+        first = self.total
+        for index, status, offset in lines:
+            self._counts[self._statuses[index]] -= 1
+            self._counts[CODES[status]] += 1
+            self._statuses[index], self._outputs[index] = CODES[status], offset + 1
+            self.recent = [index, *[other for other in self.recent if other != index]][:_RECENT]
+            first = min(first, index)
+        if first <= self.cursor:
+            self.cursor = self._search(_UNFINISHED, first)
+        if first <= self._first_open:
+            self._first_open = self._search(_OPEN, first)
+        self.stamps, self.count = stamps, self.count + len(lines)
         numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open)
         self._file.write(0, _with_checksum(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
         self._mark_valid()

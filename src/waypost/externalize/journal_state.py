@@ -45,7 +45,7 @@ class JournalState:
 
     @property
     def phases(self) -> list[Phase]:
-        return list(map(_phase, self.head["phases"]))
+        return phases_of(self.head)
 
     @property
     def rules(self) -> dict[str, str]:
@@ -132,7 +132,7 @@ class JournalState:
 
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
-_FORMAT_2_KEYS = ("where", "exclude", "agent", "args", "command", "review", "review_args", "isolate")
+_FORMAT_2_KEYS = ("where", "exclude", "gitignore", "agent", "args", "command", "review", "review_args", "isolate")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
 
 
@@ -144,6 +144,10 @@ def stored_phase(phase: Phase) -> Entry:
 
 def stored_steps(steps: Iterable[Unit]) -> list[list[str]]:
     return [[step.id, step.title, step.text] for step in steps]
+
+
+def phases_of(entry: Entry) -> list[Phase]:
+    return list(map(_phase, entry["phases"]))
 
 
 def _phase(spec: Entry) -> Phase:
@@ -191,7 +195,7 @@ def _is_phase(phase: Any) -> bool:
             lists = [words, *(phase.get(key, ()) for key in ("writes", "argv", "exclude"))]
             lists += [phase.get(key) or () for key in ("args", "review_args")]
             lists += [one for key in ("command", "review") if not isinstance(one := phase.get(key) or "", str)]
-            kinds: Entry = {"batch": int, "jobs": int, "timeout": int | float, "where": dict | None}
+            kinds: Entry = {"batch": int, "jobs": int, "timeout": int | float, "where": dict | str | None}
             fitting = all(isinstance(phase[key], kind) for key, kind in kinds.items() if key in phase)
             return named and all(map(_texts, lists)) and fitting
     return False

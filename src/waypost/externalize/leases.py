@@ -13,10 +13,14 @@ class Lease(NamedTuple):
     worker: str  # empty for a caller that named none: it records the hand-out and keeps nobody away
     until: float
     review: bool = False  # the result has to be approved
+    made_with: str = ""  # the checksum of the prompt and schema that the worker was given
 
     @classmethod
-    def starting(cls, worker: str, seconds: float, *, review: bool = False) -> "Lease":
-        return cls(worker, time.time() + seconds if worker else 0, review)
+    def starting(cls, worker: str, seconds: float, *, review: bool = False, made_with: str = "") -> "Lease":
+        return cls(worker, time.time() + seconds if worker else 0, review, made_with)
+
+    def renewed(self, seconds: float) -> "Lease":
+        return self._replace(until=time.time() + seconds)
 
     def bars(self, worker: str) -> bool:
         return bool(self.worker) and self.worker != worker and time.time() < self.until
@@ -35,9 +39,12 @@ class LeaseFile:
             saved, leases = cache.verified(content), {}
             held = saved.get("held") if saved.get("units") == self._units_digest else None
             for one in held if isinstance(held, list) else ():
-                match one:  # checked, because local/ may have come with a clone
-                    case [int(place), str(worker), int(until) | float(until), bool(review)] if place >= 0:
-                        leases[place] = Lease(worker, until, review)
+                # Checked, because local/ may have come with a clone. The first release wrote no `made_with`.
+                match [*one, ""][:5] if isinstance(one, list) else None:
+                    case [int(place), str(worker), int(until) | float(until), bool(review), str(made_with)] if (
+                        place >= 0
+                    ):
+                        leases[place] = Lease(worker, until, review, made_with)
             self._content, self._leases = content, leases
         return self._leases
 

@@ -1,16 +1,25 @@
 """output.jsonl: one line for each change of a unit's status. Per unit, the highest rev wins."""
 
+import json
 from typing import Any
+from zlib import crc32
 
 from waypost.errors import InputError, WaypostError
 from waypost.externalize.version import FileVersion
-from waypost.model import ASKED_TO_SKIP, MAX_OUTPUT_BYTES, STATUSES, Outcome, Status
+from waypost.model import ASKED_TO_SKIP, MAX_OUTPUT_BYTES, STATUSES, Outcome, Phase, Status
 from waypost.system import jsonl
 
 MAX_REV = 2**32 - 1
 CODES: dict[str, int] = {status: code for code, status in enumerate(STATUSES)}
 
-_OPTIONAL = ("reason", "worker", "base", "changed", "asks")
+_OPTIONAL = ("reason", "worker", "base", "changed", "asks", "made_with")
+
+
+def made_with(phase: Phase) -> str:
+    """A checksum of a phase's prompt and schema, empty if it has neither. A digest would have `done` load OpenSSL."""
+    if not phase.instructions and phase.schema is None:
+        return ""
+    return f"{crc32(json.dumps([phase.instructions, phase.schema], sort_keys=True).encode()):08x}"
 
 
 def encode(outcome: Outcome, digest: str, after: tuple[str, int] | None) -> bytes:
@@ -37,9 +46,8 @@ def decode(line: dict[str, Any]) -> Outcome:
     if line["status"] == "review":
         is_skip = line["asks"] == "skipped" if "asks" in line else reason.startswith(ASKED_TO_SKIP)
         asks = "skipped" if is_skip else "done"
-    return Outcome(
-        line["id"], line["rev"], line["status"], at, summary, line.get("output"), reason, worker, base, changed, asks
-    )
+    optional = reason, worker, base, changed, asks, str(line.get("made_with") or "")
+    return Outcome(line["id"], line["rev"], line["status"], at, summary, line.get("output"), *optional)
 
 
 def read_at(file: FileVersion, offset: int) -> Outcome:

@@ -2,7 +2,7 @@
 
 import marshal
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from waypost.errors import WaypostError
@@ -38,6 +38,7 @@ class PhaseLog:
         self.phase, self.name, self.kind = phase, phase.name, phase.kind
         self.units_file = FileVersion(directory.current(f"phases/{phase.name}/units.jsonl", journal.state.staged))
         self.output_file = FileVersion(directory.file(f"phases/{phase.name}/output.jsonl"))
+        self.made_with = outputs.made_with(phase)
         self.units_digest = phase.digest  # of the file as it is; empty if that cannot be read
         self.appended: tuple[str, int] | None = None  # the id and rev of the last line, if this object wrote it
         self.damage: Scan | None = None
@@ -131,12 +132,20 @@ class PhaseLog:
         """The id and rev of the newest line."""
         return self.appended or next(((outcome.id, outcome.rev) for _, outcome in self.recent()), None)
 
-    def append(self, unit: Unit, outcome: Outcome) -> None:
-        offset = self.output_file.append(outputs.encode(outcome, unit.digest, self.last_line()))
-        self._index.record(unit.index, outcome.status, offset, self._stamps)
-        self.appended = (unit.id, outcome.rev)
-        if self._leases and outcome.status != "open":
-            self._leases.pop(unit.index, None)
+    def append(self, changes: Sequence[tuple[Unit, Outcome]]) -> None:
+        """Add a line for each unit, with one sync for them all."""
+        lines, after = [], self.last_line()
+        for unit, outcome in changes:
+            lines.append(outputs.encode(outcome, unit.digest, after))
+            after = (unit.id, outcome.rev)
+        offset, indexed = self.output_file.append(b"".join(lines)), []
+        for (unit, outcome), line in zip(changes, lines, strict=True):
+            indexed.append((unit.index, outcome.status, offset))
+            offset += len(line)
+            if self._leases and outcome.status != "open":
+                self._leases.pop(unit.index, None)
+        self._index.record(indexed, self._stamps)
+        self.appended = after
 
     def sync(self) -> None:
         disk.sync_file(self.output_file.path)

@@ -1,6 +1,6 @@
 """TaskState: all that is recorded of one task, as an operation sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import cast
 
@@ -202,15 +202,21 @@ class TaskState:
             progress.save(self._progress_path, stated, self.journal.state.given)
 
     def checkpoint(self, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
-        """Record a unit's new status: the output first, the cursor second. The line gets its rev and time here."""
-        outcome = outcome._replace(rev=log.outcome_of(unit).rev + 1, at=jsonl.now())
-        undone = outcome.status not in FINISHED and log.status_of(unit) in FINISHED
+        self.checkpoint_all(log, [(unit, outcome._replace(rev=log.outcome_of(unit).rev + 1))])
+
+    def checkpoint_all(self, log: PhaseLog, changes: Sequence[tuple[Unit, Outcome]]) -> None:
+        """Record new statuses, each with its rev: the output first, the cursor second. They get their time here."""
+        at, lines, undone = jsonl.now(), [], []
+        for unit, outcome in changes:
+            lines.append((unit, outcome._replace(at=at)))
+            if outcome.status not in FINISHED and log.status_of(unit) in FINISHED:
+                # Of all lines, only the loss of such a one would leave unfinished work reading as finished.
+                undone.append(entry("undone", phase=log.name, unit=unit.id, rev=outcome.rev))
         self.journal.write_back()
-        log.append(unit, outcome)
-        self.save_progress((log.name, unit.id, outcome.rev))
+        log.append(lines)
+        self.save_progress((log.name, lines[-1][0].id, lines[-1][1].rev))
         if undone:
-            # Of all lines, only the loss of this one would leave unfinished work reading as finished.
-            self.record("undone", phase=log.name, unit=unit.id, rev=outcome.rev)
+            self.journal.append(*undone)
 
     def progress(self) -> Progress | None:
         """What progress.json says, if it can be read."""

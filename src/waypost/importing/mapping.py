@@ -30,6 +30,7 @@ class Mapping:
         self._status = log.statuses_by_id()
         self._used = set(removed_before)
         self._fresh = 0
+        self._last_item: dict[str, int] = {}  # by the parent's id
         self.rows: list[Row] = []
         self.removed: list[str] = []
         self.dropped: list[str] = []  # the titles of the removed steps that were not finished
@@ -84,31 +85,50 @@ class Mapping:
         steps.insert(place, unit._replace(id=id))
         self.rows.insert(place, Row("kept", id, id, status, unit.title))
 
-    def records(self, new: Iterable[Unit], *, own_ids: bool) -> Iterator[Unit]:
+    def records(self, new: Iterable[Unit], *, own_ids: bool, items: bool = False) -> Iterator[Unit]:
+        """Map records. `items` have ids such as 3.1, and stay with their parent, 3."""
+
+        def key(unit: Unit) -> str:
+            return unit.digest + unit.id.rpartition(".")[0] if items else unit.digest
+
         by_digest: dict[str, list[str]] = defaultdict(list)
         for unit in self._log.units():
-            by_digest[unit.digest].insert(0, unit.id)
+            by_digest[key(unit)].insert(0, unit.id)
             self._used.add(unit.id)
         left = {id: "" for ids in by_digest.values() for id in ids}
         for record in new:
             self.as_given.add(record)
-            alike = by_digest.get(record.digest, [])
+            alike = by_digest.get(key(record), [])
             if own_ids:
                 id, kept = record.id, record.id in alike
             else:
                 kept = bool(alike) and alike[-1] in left
-                id = alike.pop() if kept else self._unused(record.id)
+                id = alike.pop() if kept else self._unused_item(record.id) if items else self._unused(record.id)
             left.pop(id, None)
             if not kept and len(self.rows) < _MOST_ROWS:
                 self.rows.append(Row("added", id, record.id, "open", ""))
             yield record._replace(id=id)
         self._remove(left)
 
+    @property
+    def results_removed(self) -> int:
+        return sum(self._status.get(id) in ("done", "review") for id in self.removed)
+
     def _remove(self, titles: dict[str, str]) -> None:
         self.removed = list(titles)
         self.rows += [
             Row("removed", id, "", self._status.get(id, "open"), titles[id]) for id in self.removed[:_MOST_ROWS]
         ]
+
+    def _unused_item(self, id: str) -> str:
+        parent, _, place = id.rpartition(".")
+        if id in self._used:
+            number = self._last_item.get(parent, int(place))
+            while (id := f"{parent}.{number}") in self._used:
+                number += 1
+            self._last_item[parent] = number
+        self._used.add(id)
+        return id
 
     def _unused(self, id: str) -> str:
         if id in self._used:

@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from waypost import validate
@@ -10,6 +11,8 @@ from waypost.errors import InputError
 from waypost.externalize import inputs
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
+from waypost.importing import fan_out, filters
+from waypost.importing.plans.pipeline import fanned_out
 from waypost.importing.records.record import NoRecords, Record
 from waypost.importing.sources import RecordsSource, record_unit
 from waypost.model import Phase, Unit
@@ -26,7 +29,7 @@ _IN_PLACE_OF = {
 def stored_units(state: TaskState, phase: Phase) -> Iterator[Unit]:
     """The units of a phase as the journal has it, which may be a stranger's."""
     project = state.project
-    if phase.each and not _named(phase, state.logs):
+    if phase.each and not (_named(phase, state.logs) or _parent(phase, state.logs)):
         inputs.require(state, phase.each)
         if _is_glob(project, phase) and not inputs.was_named(state, phase.each):
             for path in _files(project, phase):
@@ -35,13 +38,22 @@ def stored_units(state: TaskState, phase: Phase) -> Iterator[Unit]:
 
 
 def units(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:
+    """A phase's units. `where` comes after they have their ids, so that it changes none."""
+    everything = _unfiltered(project, phase, earlier)
+    return filters.matching(everything, phase.where) if phase.where else everything
+
+
+def _unfiltered(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:
     path = os.path.join(project, phase.each)
     if not phase.each:
         yield only_unit(phase)
+    elif parent := _parent(phase, earlier):
+        yield from map(record_unit, fan_out.records(*parent, phase.id_field))
     elif log := _named(phase, earlier):
         yield from _results(project, phase, log)
     elif _is_glob(project, phase):
-        yield from RecordsSource(project, _files(project, phase), None, None, None).units
+        if files := _files(project, phase):
+            yield from RecordsSource(project, files, None, None, None).units
     else:
         yield from _records(project, phase, path)
 
@@ -64,6 +76,13 @@ def _is_glob(project: str, phase: Phase) -> bool:
 
 def _named(phase: Phase, earlier: Sequence[PhaseLog]) -> PhaseLog | None:
     return next((log for log in earlier if log.name == phase.each), None)
+
+
+def _parent(phase: Phase, earlier: Sequence[PhaseLog]) -> tuple[PhaseLog, str] | None:
+    """The phase whose lists this one reads, and the field that has them."""
+    logs = {log.name: log for log in takewhile(lambda log: log.name != phase.name, earlier)}
+    found = fanned_out(phase.each, logs)
+    return (logs[found[0]], found[1]) if found else None
 
 
 def _results(project: str, phase: Phase, log: PhaseLog) -> Iterator[Unit]:
@@ -94,5 +113,5 @@ def _records(project: str, phase: Phase, path: str) -> Iterator[Unit]:
 def _files(project: str, phase: Phase) -> list[str]:
     matches = glob.glob(phase.each, root_dir=project, recursive=True)
     if files := sorted(match.replace(os.sep, "/") for match in matches if os.path.isfile(os.path.join(project, match))):
-        return list(map(validate.file_name, files))
+        return list(map(validate.file_name, filters.paths_kept(project, phase, files)))
     raise InputError(f"No file in {project} matches {phase.each}. Check the pattern.")

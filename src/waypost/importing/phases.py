@@ -35,5 +35,6 @@ def refresh(state: TaskState, log: PhaseLog) -> None:
         state.checkpoint(log, step, Outcome(step.id, reason=reason))
     with StagedUpdate(state) as update:
         mapping, own_ids = Mapping(log, state.removed_ids(log.name)), phase_input.has_own_ids(log.phase, state.logs)
-        fresh = update.units(log.phase, mapping.records(phase_input.stored_units(state, log.phase), own_ids=own_ids))
+        units, items = phase_input.stored_units(state, log.phase), log.phase.each.endswith("[]")
+        fresh = update.units(log.phase, mapping.records(units, own_ids=own_ids, items=items))
         update.commit_refresh(fresh, mapping.removed)

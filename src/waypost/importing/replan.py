@@ -9,14 +9,16 @@ from waypost.externalize.create import is_from_the_plan
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
-from waypost.importing import phase_input, planfile
+from waypost.importing import outdated, phase_input, pitfalls, planfile
 from waypost.importing.changes import NeedsTheUser, merged_spec, spec_changes, step_changes
 from waypost.importing.mapping import Mapping, Row
-from waypost.importing.phases import refresh
+from waypost.importing.phases import open_or_refresh, refresh
 from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
+from waypost.text import count
 
 _FIXED_ONCE_OPEN = ("name", "each", "id_field")
+_FILTERS = ("where", "exclude", "gitignore")
 
 
 class Replanned(NamedTuple):
@@ -70,6 +72,7 @@ def replan(
         elif source:
             phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=bool(source.info["id_field"])))
             source.info["given"] = mapping.as_given.text
+            changes += _results_left_out(state, mapping)
         elif not log.readable:
             phases[0] = update.units(phases[0], mapping.steps([], {}, _added_steps(state)))
         elif path := state.source.get("path"):
@@ -81,8 +84,16 @@ def replan(
                 needs_the_user.append("a change to the phases or the records")
             if needs_the_user:
                 raise NeedsTheUser(", ".join(needs_the_user))
+        if isinstance(source, PipelineSource):
+            changes += pitfalls.warnings(state.project, phases, state.phases)
+        if refiltered := _refiltered(state, phases):
+            changes.append(
+                f"Phase {refiltered[0]} reads its input again. What it now leaves out is no longer exported."
+            )
         if dry_run:
-            return Replanned(mapping.rows, changes)
+            return Replanned(mapping.rows, [*changes, *outdated.sentences(state, phases)])
+        if refiltered:
+            state.record("stale", phases=refiltered)  # first, so that no kill can leave them passing for current
         followed: SourceInfo = source.info if source else {**state.source, "path": ""}
         if source and given is None:
             followed["path"] = state.source["path"]  # still relative, even if it was found in the main checkout
@@ -108,7 +119,27 @@ def replan(
     for outcome in mapping.carried:
         if unit := state.logs[0].find(outcome.id):
             state.checkpoint(state.logs[0], unit, outcome)
+    if refiltered and (due := state.phase_to_open) and (obstacle := open_or_refresh(state, due)):
+        changes.append(obstacle.message)
+    elif refiltered:
+        recheck()
+    changes += outdated.sentences(state, state.phases)
     return Replanned([_as_recorded(state.logs[0], row) for row in mapping.rows], changes)
+
+
+def _refiltered(state: TaskState, phases: list[Phase]) -> list[str]:
+    """The names of the open phases, from the first whose filters have changed."""
+    for at, (log, new) in enumerate(zip(state.logs, phases, strict=False)):
+        if any(getattr(log.phase, key) != getattr(new, key) for key in _FILTERS):
+            return [later.name for later in state.logs[at:]]
+    return []
+
+
+def _results_left_out(state: TaskState, mapping: Mapping) -> Iterator[str]:
+    if gone := mapping.results_removed:
+        path = state.directory.shown(state.logs[0].output_file.path)
+        lost = count(gone, "finished record")
+        yield f"The new input lacks {lost}, which `export` no longer gives. The results stay in {path}."
 
 
 def _added_steps(state: TaskState) -> list[Unit]:

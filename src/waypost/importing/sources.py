@@ -128,6 +128,11 @@ class PipelineSource:
     def read(cls, project: str, path: str, encoding: str | None) -> "PipelineSource":
         return cls(project, path, encoding, _head(path))
 
+    def warnings(self) -> list[str]:
+        from waypost.importing import pitfalls
+
+        return list(pitfalls.warnings(self._project, self.phases))
+
     @property
     def units(self) -> Iterator[Unit]:
         """The units of its first phase."""

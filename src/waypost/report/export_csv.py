@@ -2,6 +2,7 @@
 
 CSV has no way to say "this is text", and quotes do not. So text that a spreadsheet would take for something else gets
 an apostrophe in front, as does text that starts with one: dropping one leading apostrophe always restores the value.
+Raw CSV is for other programs, and has each value as it is, in one cell.
 """
 
 import csv
@@ -31,15 +32,16 @@ _IN_A_VALUE = re.compile(rf"{_MONTHS}|(?<=\d) ?[ap]m?|(?<=[\d.])[etz]|^[hrs](?=\
 _CONSTANT = re.compile(r"true|false|#[a-z/0_]+[!?]?")
 
 
-def lines(rows: Iterable[Row]) -> Iterator[str]:
+def lines(rows: Iterable[Row], *, raw: bool = False) -> Iterator[str]:
     """Return the lines of the CSV. The rows are read twice: first to learn the columns."""
-    return _lines(rows, _columns(rows))
+    return _lines(rows, _columns(rows, raw), raw)
 
 
-def _lines(rows: Iterable[Row], columns: dict[_Column, int]) -> Iterator[str]:
-    yield "\ufeff" + _line(_heading(column, part) for column, parts in columns.items() for part in range(parts))
+def _lines(rows: Iterable[Row], columns: dict[_Column, int], raw: bool) -> Iterator[str]:
+    mark = "" if raw else "\ufeff"  # Excel needs it to read UTF-8
+    yield mark + _line(_heading(column, part) for column, parts in columns.items() for part in range(parts))
     for row in rows:
-        cells = dict(_cells(row))
+        cells = dict(_cells(row, raw))
         padded = ((cells.get(column, []) + [""] * parts)[:parts] for column, parts in columns.items())
         yield _line(cell for parts in padded for cell in parts)
 
@@ -51,14 +53,14 @@ def _line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
-def _columns(rows: Iterable[Row]) -> dict[_Column, int]:
+def _columns(rows: Iterable[Row], raw: bool) -> dict[_Column, int]:
     """Each column, with the number of cells that its longest value takes."""
     found: dict[_Column, int] = {}
     for row in rows:
-        for column, cells in _cells(row):
+        for column, cells in _cells(row, raw):
             found[column] = max(found.get(column, 0), len(cells))
     found |= {(key, None): 1 for key in set(_KEYS) - {key for key, _ in found}}
-    if sum(found.values()) > MAX_COLUMNS:
+    if sum(found.values()) > MAX_COLUMNS and not raw:
         raise InputError(f"The results have more than the {MAX_COLUMNS:,} columns that Excel has. Use --format jsonl.")
     return dict(sorted(found.items(), key=lambda item: _KEYS.index(item[0][0])))
 
@@ -69,21 +71,21 @@ def _heading(column: _Column, part: int) -> str:
     return key + (f" (part {part + 1})" if part else "") + ("" if field is None else f".{field}")
 
 
-def _cells(row: Row) -> Iterator[tuple[_Column, list[object]]]:
+def _cells(row: Row, raw: bool) -> Iterator[tuple[_Column, list[object]]]:
     for key, value in row.items():
         if isinstance(value, dict):
-            yield from (((key, field), _parts(inner)) for field, inner in value.items())
+            yield from (((key, field), _parts(inner, raw)) for field, inner in value.items())
         elif value is not None:
-            yield (key, None), _parts(value)
+            yield (key, None), _parts(value, raw)
 
 
-def _parts(value: Any) -> list[object]:
+def _parts(value: Any, raw: bool) -> list[object]:
     if value is None or isinstance(value, bool):
         return ["" if value is None else json.dumps(value)]
-    if isinstance(value, float) or (isinstance(value, int) and abs(value) < 10**_EXACT_DIGITS):
+    if isinstance(value, float) or (isinstance(value, int) and (raw or abs(value) < 10**_EXACT_DIGITS)):
         return [value]
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return ["'" + piece if _would_change(piece) else piece for piece in _pieces(text)]
+    return [text] if raw else ["'" + piece if _would_change(piece) else piece for piece in _pieces(text)]
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -116,6 +116,12 @@ def ignored(folder: str, paths: list[str]) -> list[str]:
     return (listed or "").split("\0")[:-1]
 
 
+def all_ignored(folder: str) -> set[str] | None:
+    """Every file, link and inner repository below a folder that git ignores. None if git cannot say."""
+    listed = git(folder, "ls-files", "--others", "--ignored", "--exclude-standard", "-z", seconds=12 * _GIT_SECONDS)
+    return None if listed is None else {path.removesuffix("/") for path in listed.split("\0")[:-1]}
+
+
 def diff(folder: str, base: str, paths: list[str]) -> str:
     """What changed in these files since a commit, new files included."""
     options = ("diff", "--no-color", "--no-ext-diff", "--no-textconv")

@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, NamedTuple, get_args
 
@@ -30,8 +30,9 @@ _PHASE: dict[str, Any] = {
     "batch": int,
     "writes": str | list,
     "verify": str | list,
-    "where": dict,
+    "where": dict | str,
     "exclude": str | list,
+    "gitignore": bool,
     "agent": str,
     "args": list,
     "command": str | list,
@@ -46,7 +47,7 @@ _KINDS: dict[Any, str] = {
     int: "a whole number",
     int | float: "a number of seconds",
     bool: "true or false",
-    dict: 'a table, such as { field = "value" }',
+    dict | str: 'a table, such as { field = "value" }',
 }
 _INTERPRETER = r"(?:ba|da|z|k|a|fi|c|tc)?sh|(?:python|pypy|perl|ruby|php|lua)[\d.]*|py|node|bun|deno|rscript"
 _TAKES_CODE = r"-[a-z]*[ce]|-[pr]|-?-?(?:eval|print|command)"
@@ -100,7 +101,7 @@ class _Phases:
                 raise InputError(f'{where} has no {key}. Add one: {key} = "..."')
         if "each" in spec and not spec["each"].strip():
             raise InputError(f"{where} has an empty each. Name a file, a glob or an earlier phase, or take it out.")
-        for key in ("batch", "id_field", "encoding", "where", "exclude"):
+        for key in ("batch", "id_field", "encoding", "where", "exclude", "gitignore"):
             if key in spec and not spec.get("each"):
                 raise InputError(f"{where} has {key} but no each, so it is one unit. Add each, or take {key} out.")
         if not 0 < spec.get("batch", 1) <= MAX_BATCH:
@@ -112,7 +113,7 @@ class _Phases:
             spec["name"],
             "record" if spec.get("each") else "step",
             self._file(prompt[1:], where) if prompt.startswith("@") and "\n" not in prompt else prompt,
-            **{key: spec[key] for key in ("each", "id_field", "encoding", "batch") if key in spec},
+            **{key: spec[key] for key in ("each", "id_field", "encoding", "batch", "gitignore") if key in spec},
             schema=self._schema(spec["schema"], where) if "schema" in spec else None,
             writes=_texts(spec.get("writes", []), f"{where}: writes"),
             verify=shlex.join(argv) if argv else (verify or "").strip(),
@@ -148,7 +149,16 @@ class _Phases:
         return schema
 
 
-def _filter(table: dict[str, Any], where: str) -> Any:
+def fanned_out(each: str, phases: Collection[str]) -> tuple[str, str] | None:
+    """The phase and the field, if any, that "PHASE[]" or "PHASE.FIELD[]" names. A phase's name may have dots too."""
+    path = each.removesuffix("[]")
+    names = [name for name in phases if path != each and f"{path}.".startswith(f"{name}.")]
+    return (name := max(names, key=len), path[len(name) + 1 :]) if names else None
+
+
+def _filter(table: dict[str, Any] | str, where: str) -> Any:
+    if isinstance(table, str) and set("=<>!") & set(table):
+        raise InputError(f'{where}: where takes no expression. Name a field, or give a table: {{ field = "value" }}.')
     try:
         return json.loads(json.dumps(table, allow_nan=False))
     except (TypeError, ValueError):
@@ -224,6 +234,15 @@ def _require_order(phases: list[Phase], name: str) -> None:
     for at, phase in enumerate(phases):
         if phase.name.casefold() in (earlier.name.casefold() for earlier in phases[:at]):
             raise InputError(f"{name} has two phases named {phase.name}. Rename one.")
+        if phase.each.endswith("[]") and not fanned_out(phase.each, [earlier.name for earlier in phases[:at]]):
+            raise InputError(
+                f"{name}, phase {phase.name}: each = {phase.each!r} names no earlier phase. Correct it, or reorder."
+            )
+        has_files = set("*?[") & set(phase.each.removesuffix("[]"))
+        if (phase.exclude or phase.gitignore) and not has_files:
+            raise InputError(
+                f"{name}, phase {phase.name}: exclude and gitignore are for a glob, and each is none. Use where."
+            )
         if phase.each in (later.name for later in phases[at:]):
             raise InputError(
                 f"{name}, phase {phase.name}: each names {phase.each}, which is not an earlier phase. Reorder them."

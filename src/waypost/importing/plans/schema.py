@@ -1,9 +1,12 @@
 """Validates JSON Schemas and outputs. jsonschema is slower to import than a whole command, so only this does."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
@@ -35,8 +38,16 @@ def require_valid(schema: Any, where: str) -> None:
 
 def fault(schema: Any, output: Any) -> str:
     """Describe how an output fails the schema. Empty if it fits."""
+    return checker(schema)(output)
+
+
+def checker(schema: Any) -> Callable[[Any], str]:
+    """As `fault`, for many outputs."""
     # An empty registry, because the default one would fetch references from the network.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return partial(_fault, validator_for(schema, Draft202012Validator)(schema, registry=Registry()))
+
+
+def _fault(validator: Validator, output: Any) -> str:
     try:
         error = best_match(validator.iter_errors(output))
     except Unresolvable as unresolved:

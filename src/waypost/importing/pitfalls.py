@@ -1,0 +1,47 @@
+"""Warns of what a pipeline may say and its author is unlikely to mean."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from waypost import placeholders
+from waypost.importing.plans.pipeline import fanned_out
+from waypost.model import Phase
+from waypost.text import one_line
+
+
+def warnings(project: str, phases: Sequence[Phase], before: Sequence[Phase] = ()) -> Iterator[str]:
+    """One sentence or two for each pitfall that the phases did not already have `before`."""
+    by_name, old = {phase.name: phase for phase in phases}, {phase.name: phase for phase in before}
+    for phase in phases:
+        was = old.get(phase.name, Phase(phase.name, phase.kind))
+        found = re.search(placeholders.PATTERN, phase.instructions)
+        if found and phase.instructions != was.instructions and not phase.command:
+            yield (
+                f"The prompt of phase {phase.name} has {one_line(found[0])}, which is sent as those letters."
+                " The unit stands beside the prompt, so speak of it in words."
+            )
+        for path in phase.writes:
+            if path not in was.writes and (there := _already_there(project, path)):
+                yield (
+                    f"Phase {phase.name} writes {one_line(path)}, and {one_line(there)} is there already, so that check"
+                    " can pass with no work. If it is left from an earlier run, delete it."
+                )
+        parent = fanned_out(phase.each, by_name)
+        if parent and phase.each != was.each and by_name[parent[0]].schema is None:
+            yield f"Phase {phase.name} needs a list from phase {parent[0]}, which has no schema to check that. Add one."
+
+
+def _already_there(project: str, path: str) -> str:
+    """A file that a path of `writes` would accept. A placeholder stands for any name, unless it is the whole path."""
+    pattern = re.sub(placeholders.PATTERN, "*", path)
+    if pattern != path and not pattern.strip("*/."):
+        return ""
+    if os.path.isfile(os.path.join(project, path)):
+        pattern = glob.escape(path)
+    for match in glob.iglob(pattern, root_dir=project, recursive=True):
+        found = os.path.join(project, match)
+        if os.path.exists(found) and (os.listdir(found) if os.path.isdir(found) else os.path.getsize(found)):
+            return match.replace(os.sep, "/")
+    return ""
