@@ -1,6 +1,7 @@
 """Each example, by the commands in its README."""
 
 import csv
+import json
 import re
 import shlex
 import shutil
@@ -35,7 +36,9 @@ def test_the_review_reports_both_bugs_and_drops_the_false_alarm(project, waypost
         "",
         "Not reproduced: 1.",
     ]
-    verdicts = {row["input.function"]: row["output.confirmed"] for row in table(project / "verdicts.csv")}
+    verdicts = {
+        json.loads(row["input.item"])["function"]: row["output.confirmed"] for row in table(project / "verdicts.csv")
+    }
     assert verdicts == {"subtotal": "true", "can_supply": "true", "changes": "false"}
 
 

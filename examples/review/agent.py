@@ -23,17 +23,12 @@ def survey(_):
 
 def inspect(path):
     found = [(one.name, why) for one in functions(path) for smell, why in SMELLS.items() if smell in code(one)]
-    return {"suspects": [{"function": name, "why": why} for name, why in found]}
-
-
-def collect(_):
-    suspects = [{"file": row["input"], **one} for row in results("inspect") for one in row["output"]["suspects"]]
-    return write("suspects.json", [json.dumps(suspects, indent=2)])
+    return [{"function": name, "why": why} for name, why in found]
 
 
 def confirm(suspect):
-    module = runpy.run_path(suspect["file"])
-    for example in doctest.DocTestParser().get_examples(module[suspect["function"]].__doc__ or ""):
+    module = runpy.run_path(suspect["input"])
+    for example in doctest.DocTestParser().get_examples(module[suspect["item"]["function"]].__doc__ or ""):
         call, expected = example.source.strip(), example.want.strip()
         if (actual := repr(eval(call, module))) != expected:
             return {"confirmed": True, "evidence": f"`{call}` should be {expected}, but is {actual}."}
@@ -41,17 +36,17 @@ def confirm(suspect):
 
 
 def rate(finding):
-    call = finding["input"]["function"] + "("
+    call = finding["input"]["item"]["function"] + "("
     callers = [path.as_posix() for path in SOURCES if any(call in code(one) for one in functions(path))]
-    severity = "none" if not finding["output"]["confirmed"] else "high" if callers else "low"
-    return {"severity": severity, "callers": callers}
+    return {"severity": "high" if callers else "low", "callers": callers}
 
 
 def report(_):
     rated = results("rate")
     bugs = [(level, row["input"]) for level in ("high", "low") for row in rated if row["output"]["severity"] == level]
-    lines = [f"- {level}: {bug['input']['file']}: {bug['output']['evidence']}" for level, bug in bugs]
-    return write("report.md", ["# Review of shop", "", *lines, "", f"Not reproduced: {len(rated) - len(bugs)}."])
+    lines = [f"- {level}: {bug['input']['input']}: {bug['output']['evidence']}" for level, bug in bugs]
+    false_alarms = sum(not row["output"]["confirmed"] for row in results("confirm"))
+    return write("report.md", ["# Review of shop", "", *lines, "", f"Not reproduced: {false_alarms}."])
 
 
 def parse(path):
@@ -78,7 +73,7 @@ def write(name, lines):
 
 
 def main():
-    phases = {phase.__name__: phase for phase in (survey, inspect, collect, confirm, rate, report)}
+    phases = {phase.__name__: phase for phase in (survey, inspect, confirm, rate, report)}
     work = phases[os.environ["WAYPOST_PHASE"]]
     # A model would read the brief. Its last line is there for scripts: the units, as JSON.
     units = json.loads(sys.stdin.buffer.read().splitlines()[-1])
