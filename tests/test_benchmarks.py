@@ -56,3 +56,8 @@ def test_hooks_give_the_brief():
     got = figures("hooks.py", "--rounds=1", "--megabytes=2")
     assert got["idle hooks, ms"]
     assert list(got["post-compaction hook against python -c pass"]) == ["with a task", "with none"]
+
+
+def test_reopening_in_bulk_leaves_every_record_open():
+    got = figures("reopen.py", "--records=30", "--rounds=1")
+    assert (got["targets met"]["every count is right"], len(got["seconds"])) == (True, 6)

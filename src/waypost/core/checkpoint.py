@@ -68,7 +68,7 @@ def landed(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome) -> None
     state.checkpoint(log, unit, outcome._replace(changed=outcome.changed[:_MOST_FILES]))
     if log.kind == "step":
         inputs.save_baseline(state, tree.snapshot(state.project))
-        _tick(state, reworded or unit, "done")
+        tick(state, reworded or unit, "done")
 
 
 def pick(tx: Transaction, id: str) -> None:
