@@ -27,7 +27,7 @@ def test_ids_stay_when_the_plan_is_renumbered_and_replies_give_both():
         ("kept", "3", "3", "open"),
         ("removed", "2", "", "open"),
     ]
-    assert "1 of 4 (id 4)" in task.resume().text
+    assert "1 of 3 (id 4)" in task.resume().text
     assert "a replan removed it" in only(refusal(task.done, 2), "unknown-unit").message
     task.done(4)
     assert "[x] 1. Design" in Path("plan.md").read_text()
