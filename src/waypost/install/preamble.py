@@ -1,7 +1,7 @@
 """What an agent is told in advance: the standing preamble for when no hook runs, and the skill."""
 
 PREAMBLE = """\
-waypost keeps your place in a long job, in files, because your context can be cut without warning.
+waypost keeps your place in a long job, because your context can be cut without warning.
 
 - If you were on a task, or are asked to continue one, run `waypost resume` first, and after a summary
   with no waypost brief. A reviewer runs `waypost status` and leaves the task alone.
@@ -9,15 +9,15 @@ waypost keeps your place in a long job, in files, because your context can be cu
   conversation that had no task: `waypost rescue`.
 - Run `waypost done ID` after every step: it ticks the plan. Chain it with `&&`.
 - The user's later words outrank the files. If they change the plan, edit it and run `waypost replan --safe`.
-- Task or no task: `waypost rule "TEXT"` for an order that outlasts this turn, `waypost decide "TEXT"` for
-  a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID`.
+- Task or no task: `waypost rule "TEXT"` for a lasting order (never for where to stop), `waypost decide "TEXT"`
+  for a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID` (ids: `show`).
 """
 
 SKILL = """\
 ---
 name: waypost
-description: Keeps your place in a long job through compaction and crashes. Use when working through a plan of \
-several steps or many records, when asked to continue earlier work, or when you have lost track of the job.
+description: Keeps your place in a long job. Use for a plan of several steps or many records, to continue earlier \
+work, or when you have lost track. Skip it if your instructions have a waypost section.
 ---
 <!-- Written by `waypost install`; `waypost uninstall` removes it. -->
 
@@ -34,7 +34,7 @@ Each reply gives the next step. Trust it over your memory; the user's later word
 | You stop midway | `waypost note "HOW FAR"` |
 | The plan changes | Edit it, then `waypost replan --safe`; or `waypost add "STEP"` |
 | Something was settled | `waypost decide "WHAT" --why "REASON"` |
-| The user sets a rule | `waypost rule "THEIR WORDS"` |
+| The user sets a lasting rule | `waypost rule "THEIR WORDS"` |
 | They lift one | `waypost retire --said "THEIR WORDS" ID` |
 | You are lost, or asked to continue | `waypost resume`; with no task, `waypost rescue` |
 | You need earlier words | `waypost recall WORDS` |
