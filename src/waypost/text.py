@@ -34,6 +34,14 @@ def clip(text: str, limit: int) -> str:
     return text[:limit].encode(errors="replace")[: limit - 3].decode(errors="ignore").rstrip() + "…"
 
 
+def ends(text: str, limit: int, gap: str = " … ") -> str:
+    """Cut text to about `limit` UTF-8 bytes by leaving out its middle. Most of what stays is the end."""
+    if len(data := text.encode(errors="replace")) <= limit:
+        return text
+    head, tail = data[: limit // 3], data[limit // 3 - limit :]
+    return head.decode(errors="ignore").rstrip() + gap + tail.decode(errors="ignore").lstrip()
+
+
 def one_line(text: str, limit: int = 200) -> str:
     return clip(" ".join(plain(text[: 8 * limit]).split()), limit)
 
