@@ -38,6 +38,7 @@ class PhaseSummary(NamedTuple):
     phase: Phase
     opened: bool
     counts: Counts | None  # None if it has not opened, or its units cannot be read
+    results: str = ""  # the file of its output lines, as a reader of the project would type it
 
 
 class TaskDetails(NamedTuple):
@@ -93,7 +94,8 @@ class Inspector:
             state, unit, phases = tx.state, tx.next_unit(), []
             for phase in state.phases:
                 log = state.log(phase.name)
-                phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None))
+                results = state.directory.shown(log.output_file.path) if log else ""
+                phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None, results))
             now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
             rules, decisions, current = state.rules, state.decisions, state.current.phase
             return TaskDetails(

@@ -2,19 +2,16 @@
 
 from typing import NamedTuple
 
-from waypost.api.inspector import Inspector, PhaseSummary
-from waypost.model import Counts, Finding, Status, UnitKind
+from waypost.api.inspector import Inspector
+from waypost.model import Finding, Status, UnitKind
 from waypost.report.history import RULE_LIMIT, History
 from waypost.report.listing import Listing, Row, words
+from waypost.report.advice import advise
+from waypost.report.work import Work
+from waypost.runner.options import needing_trust
+from waypost.system import trust
 from waypost.task import Task
 from waypost.text import one_line
-
-
-class PhaseProgress(NamedTuple):
-    name: str
-    kind: UnitKind
-    counts: Counts
-    why_no_counts: str = ""
 
 
 class Subject(NamedTuple):
@@ -32,22 +29,42 @@ class Audit:
         inspector = Inspector(task)
         self.details = inspector.details(compare=True)
         self.position, self.commands = self.details.position, self.details.position.commands
-        self.phases = list(map(_progress, self.details.phases))
+        self.work = Work(inspector, self.details)
         with inspector.timeline() as events:
             self.history = History(events, self.details)
         self.lists = self.history.lists | self._current_lists()
         units = inspector.unit_states({(row.phase, row.unit) for row in self._rows() if row.unit})
         self.subjects = {key: Subject(one.kind, one_line(one.unit.title, 80), one.status) for key, one in units.items()}
+        of_phases = (command for one in self.details.phases for command in needing_trust(one.phase))
+        unapproved = self._unapproved([*inspector.verify_commands(), *of_phases])
+        self.advice = list(advise(self.position, self.work, unapproved, is_pipeline=len(self.work.phases) > 1))
+        self.headline, self.spent = self._wait_for_trust(), ""
 
     @property
     def state(self) -> str:
         if any(finding.stops for finding in self.position.findings):
             return "damaged"
-        return "shelved" if self.position.shelved else self.position.state
+        if self.position.shelved:
+            return "shelved"
+        return "halted" if self.headline else self.position.state
 
     @property
-    def counts(self) -> Counts:
-        return Counts(*map(sum, zip(*(phase.counts for phase in self.phases), strict=True)))
+    def phase_number(self) -> int:
+        return [phase.name for phase in self.work.phases].index(self.position.phase) + 1
+
+    @property
+    def finished_phases(self) -> int:
+        phases = (one for one in self.work.phases if not one.why_no_counts and one.name not in self.position.stale)
+        return sum(phase.counts.done + phase.counts.skipped == phase.counts.total for phase in phases)
+
+    def _unapproved(self, commands: list[str]) -> list[str]:
+        return [one for one in dict.fromkeys(commands) if one and trust.time_limit(self.details.project, one) is None]
+
+    def _wait_for_trust(self) -> str:
+        unit = self.position.unit
+        if not unit or not (commands := self._unapproved([*needing_trust(self.details.phase), unit.verify])):
+            return ""
+        return f"`{one_line(commands[0])}` has not been approved to run in this folder."
 
     def _current_lists(self) -> dict[str, Listing]:
         show = self.commands("show")
@@ -58,15 +75,8 @@ class Audit:
         }
 
     def _rows(self) -> list[Row]:
-        return [*self.history.incidents.rows, *(row for listing in self.lists.values() for row in listing.rows)]
-
-
-def _progress(summary: PhaseSummary) -> PhaseProgress:
-    phase = summary.phase
-    if summary.counts:
-        return PhaseProgress(phase.name, phase.kind, summary.counts)
-    why = "its units cannot be read" if summary.opened else "not opened yet"
-    return PhaseProgress(phase.name, phase.kind, Counts(), why)
+        listings = [*self.lists.values(), self.work.causes]
+        return [*self.history.incidents.rows, *(row for listing in listings for row in listing.rows)]
 
 
 def _finding(finding: Finding) -> Row:

@@ -13,6 +13,7 @@ from waypost.report import clock
 from waypost.report.audit import Audit
 from waypost.report.chart import Chart
 from waypost.report.listing import words
+from waypost.report.work import MOST_PHASES
 from waypost.text import count, one_line
 
 
@@ -21,7 +22,8 @@ def render(audit: Audit) -> Iterator[str]:
     style = templates.get_template("style.css").render()
     return templates.get_template("page.html").generate(
         audit=audit,
-        chart=Chart(audit.history, audit.counts.total),
+        chart=Chart(audit.history, audit.work.counts.total),
+        most_phases=MOST_PHASES,
         style=Markup(style),
         policy=_policy(style),
         version=__version__,

@@ -33,6 +33,7 @@ class PhaseWork:
         self.left = Listing(self.export, budget=BUDGET // share)
         self.files: dict[str, None] = {}
         self.has_more_files = False
+        self.first_in_review = ""
         self._most_files = min(_MOST_FILES, 3 * _MOST_FILES // share + 1)
 
     def read(self, rows: Iterable[tuple[Unit, Outcome]], causes: Causes) -> None:
@@ -46,7 +47,9 @@ class PhaseWork:
             else:
                 most = _MOST_OPEN_RECORDS if outcome.status == "open" else _MOST_FINISHED_RECORDS
                 self._list(self.left, most, unit, outcome)
-            if outcome.status == "done" and not self.has_more_files:
+            if outcome.status == "review":
+                self.first_in_review = self.first_in_review or unit.id
+            elif outcome.status == "done" and not self.has_more_files:
                 self._add_files(self._files_of(unit, outcome))
         self.counts = Counts(**statuses, total=statuses.total())
 
