@@ -61,9 +61,9 @@ def release(pace=60):
     rules = ["Never push to main.", "Use uv, not pip."]
     run = Run(steps.split(","), "Ship version 2 of the parser.", rules, ["Every version 1 file still parses."])
     freeze = run.event(2 * pace, "rule", text="Leave the lock file alone.")
-    run.unit(9 * pace, 1)
+    run.unit(9 * pace, 1, summary="It has 41 rules, and covers every version 1 file.", changed=["grammar.ebnf"])
     run.event(14 * pace, "decision", text="Write the tokenizer by hand.", why="Generated ones hide errors.")
-    run.unit(26 * pace, 2)
+    run.unit(26 * pace, 2, summary="Written by hand, with 18 tests.", changed=["lexer.py", "test_lexer.py"])
     message = "Step 4 was offered as done, but step 3 comes first and is not finished."
     run.event(35 * pace, "refusal", kind="skipped-ahead", message=message, unit="4", summary="Ported them.")
     run.unit(42 * pace, 3)
@@ -91,7 +91,7 @@ def release(pace=60):
 def saying(text, times=1):
     """A run with `text` in every place where someone's words can be."""
     texts = [f"{text}{n}" for n in range(times)]
-    run = Run([text] * (times + 1), text, texts, texts)
+    run = Run([text] * (4 * times + 1), text, texts, texts)
     for n, said in enumerate(texts, 1):
         run.event(n, "retire", id=run.event(n, "rule", text=said + "!"))
         run.event(n, "decision", text=said, why=said)
@@ -103,6 +103,8 @@ def saying(text, times=1):
         run.event(n, "early", unit=str(n), reason=said)
         for status in ("blocked", "open", "skipped"):
             run.unit(n + 0.5, n, status, reason=said)
+        run.unit(n + 0.5, 2 * times + 1 - n, "done", summary=said, changed=[said])
+        run.unit(n + 0.5, 2 * times + 1 + n, "blocked", reason="x" * n + said)
     return run.save()
 
 

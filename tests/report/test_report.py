@@ -1,46 +1,11 @@
 """What the page says, read as HTML."""
 
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
 from report import runs
 from support import PLAN, contents, read_lines
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.html, self.tags, self._texts, self._open = html, [], {}, []
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-        if tag != "meta":
-            self._open.append(dict(attributes).get("id", tag))
-
-    def handle_endtag(self, tag):
-        self._open.pop()
-
-    def handle_data(self, data):
-        for name in set(self._open):
-            self._texts.setdefault(name, []).append(data)
-
-    def __getitem__(self, name):
-        """The text inside the element with this id, or those with this tag."""
-        return " ".join("".join(self._texts.get(name, ())).split())
-
-    @property
-    def heights(self):
-        """The levels that the curve passes through, in percent of all units."""
-        (path,) = (attributes["d"] for _, attributes in self.tags if attributes.get("class") == "curve")
-        return [round(100 - float(y)) for y in re.findall(r"V([\d.]+)", path)]
-
-
-@pytest.fixture
-def page(waypost):
-    return lambda: Page(waypost("report", "--out", "-").stdout)
 
 
 def test_the_report_of_a_real_run_gives_its_reasons(started, waypost, page):
@@ -117,14 +82,19 @@ def test_each_phase_has_its_progress(project, waypost, page):
     (project / "job.toml").write_text(f'goal = "Mend it."\n{phases}')
     waypost("start", "job.toml")
     waypost("done", waypost.json("next")["unit"]["id"], "--phase", "survey")
-    assert re.fullmatch(r"Progress survey 1 \w+ 1 done fix 1 \w+ 1 open tell not opened yet", page()["phases"])
+    told = page()
+    assert told["phases"] == "Progress survey 1 done fix current 1 open tell not opened yet"
+    assert told["state"].startswith("In progress In phase fix, 2 of 3.")
+    assert told["figures"].startswith("Phases finished 1 of 3")
 
 
 @pytest.mark.parametrize("text", [runs.HOSTILE, "本番環境には配備しない。"])
 def test_the_report_escapes_the_users_text(text, page):
     runs.saying(text)
     told = page()
-    for place in "h1 state rules marks decisions readbacks failures skipped blocked reopened early".split():
+    for (
+        place
+    ) in "h1 state done left causes rules marks decisions readbacks failures skipped blocked reopened early".split():
         assert text in told[place], place
     assert text[:12] in told["lane-refusal"]
     assert not {"script", "img", "link", "iframe"} & {tag for tag, _ in told.tags}

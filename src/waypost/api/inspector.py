@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from waypost.core import position
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import history, outputs
+from waypost.externalize import history, outputs, run_files
 from waypost.externalize.results import Results
 from waypost.model import (
     CommandFormatter,
@@ -55,6 +55,12 @@ class TaskDetails(NamedTuple):
     background: str
 
 
+class Overview(NamedTuple):
+    phases: list[PhaseSummary]
+    units: list[tuple[Unit, Status]]
+    has_runs: bool  # on this machine
+
+
 class UnitState(NamedTuple):
     unit: Unit
     kind: UnitKind
@@ -91,11 +97,7 @@ class Inspector:
         """Describe the task. With `compare`, its findings include the plan, the working tree and all evidence."""
 
         def read(tx: Transaction) -> TaskDetails:
-            state, unit, phases = tx.state, tx.next_unit(), []
-            for phase in state.phases:
-                log = state.log(phase.name)
-                results = state.directory.shown(log.output_file.path) if log else ""
-                phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None, results))
+            state, unit, phases = tx.state, tx.next_unit(), _phases(tx)
             now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
             rules, decisions, current = state.rules, state.decisions, state.current.phase
             return TaskDetails(
@@ -104,15 +106,16 @@ class Inspector:
 
         return self._read(read)
 
-    def units(self, places: Iterable[int], phase: str) -> list[tuple[Unit, Status]]:
+    def units(self, places: Collection[int], phase: str) -> list[tuple[Unit, Status]]:
         """The units at these places of an open phase, as far as it has them."""
+        return self._read(lambda tx: _units(tx, places, phase))
 
-        def read(tx: Transaction) -> list[tuple[Unit, Status]]:
-            log = tx.state.log(phase)
-            units = [log.unit_at(place) for place in wanted if 0 <= place < log.total] if log else []
-            return [(unit, log.status_of(unit)) for unit in units if log]
+    def overview(self, places: Collection[int], phase: str) -> Overview:
+        """As `units`, with what else `status` shows."""
 
-        wanted = list(places)
+        def read(tx: Transaction) -> Overview:
+            return Overview(_phases(tx), _units(tx, places, phase), bool(run_files.load_all(tx.state.directory)))
+
         return self._read(read)
 
     def unit_states(self, names: Collection[tuple[str, str]]) -> dict[tuple[str, str], UnitState]:
@@ -204,3 +207,19 @@ class Inspector:
 
     def _read(self, operation: Callable[[Transaction], T]) -> T:
         return self.task.transact(operation, "read")
+
+
+def _phases(tx: Transaction) -> list[PhaseSummary]:
+    state, phases = tx.state, []
+    for phase in state.phases:
+        log = state.log(phase.name)
+        results = state.directory.shown(log.output_file.path) if log else ""
+        phases.append(PhaseSummary(phase, bool(log), log.counts if log and log.readable else None, results))
+    return phases
+
+
+def _units(tx: Transaction, places: Collection[int], phase: str) -> list[tuple[Unit, Status]]:
+    if not (log := tx.state.log(phase)):
+        return []
+    units = [log.unit_at(place) for place in places if 0 <= place < log.total]
+    return [(unit, log.status_of(unit)) for unit in units]

@@ -1,19 +1,24 @@
 """The runs of a task on this machine: what a run records of itself, and how others read that."""
 
 import os
+import shlex
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 from waypost.core.transaction import Transaction
-from waypost.externalize import run_files, worker_locks
+from waypost.externalize import inputs, run_files, worker_locks
+from waypost.masking import masked
 from waypost.task import Task
 
 # A run is "waiting" if it ended at work that is blocked or in review, and "halted" if it ended for its `cause`.
 RunStatus = Literal["alive", "complete", "limited", "waiting", "halted", "interrupted", "killed"]
 
 _SAVE_EVERY_SECONDS = 1.0
+_MOST_COMMAND = 2000  # characters
 
 
 class Usage(NamedTuple):
@@ -44,6 +49,7 @@ class Run(NamedTuple):
     pid: int = 0
     started: float = 0.0
     updated: float = 0.0  # for a run that has ended, when it did
+    command: str = ""  # that started it; empty if that cannot be offered to the user again
 
 
 class UnitInHand(NamedTuple):
@@ -88,6 +94,8 @@ def read_runs(task: Task) -> Runs:
                 run = _run(run_files.load_all(directory).get(number, {})) or run
                 ended.append(run._replace(status="killed", cause="", resumes=0.0) if run.status == "alive" else run)
         last = max(ended, key=lambda run: run.updated, default=None)
+        if last and not inputs.named_here(tx.state):  # a stranger's command may have come with a clone
+            last = last._replace(command="")
         in_hand = _in_hand(tx) if alive else []
         return Runs(sorted(alive, key=lambda run: run.started), last, in_hand, _usage(files.values()))
 
@@ -101,7 +109,7 @@ class RunRecorder:
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._file, self._lock = run_files.RunFile(self._directory), threading.Lock()
         self._usage = _usage([self._file.load()])
-        self._run = Run(pid=os.getpid(), started=time.time())
+        self._run = Run(pid=os.getpid(), started=time.time(), command=_command())
 
     def __enter__(self) -> Self:
         return self
@@ -125,7 +133,7 @@ class RunRecorder:
         """Record where the run stands. New figures alone are saved at most once a second."""
         with self._lock:
             old = self._run
-            self._run = run._replace(pid=old.pid, started=old.started, updated=old.updated)
+            self._run = run._replace(pid=old.pid, started=old.started, updated=old.updated, command=old.command)
             changed = (old.status, old.cause, old.phase) != (run.status, run.cause, run.phase)
             if changed or abs(time.time() - old.updated) >= _SAVE_EVERY_SECONDS:
                 self._save()
@@ -134,6 +142,13 @@ class RunRecorder:
         self._run = self._run._replace(updated=time.time())
         usage = {phase: list(used) for phase, used in self._usage.items()}
         self._file.save({"run": self._run._asdict(), "usage": usage}, durable=bool(usage))
+
+
+def _command() -> str:
+    """This process's command line, unless it is long or holds a secret."""
+    words = ["waypost", *sys.argv[1:]]
+    line = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return line if "run" in words and len(line) <= _MOST_COMMAND and masked(line) == line else ""
 
 
 def _in_hand(tx: Transaction) -> list[UnitInHand]:

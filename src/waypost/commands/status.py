@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Sequence
 
 from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
@@ -12,12 +13,20 @@ def status(caller: Caller, *, all: bool = False) -> Reply:
     if all:
         return _every_task(caller)
     view = status_view.read(caller.task())
-    data = position_data(view.position) | {"shelved": view.shelved}
+    data = position_data(view.position) | {"shelved": view.shelved, "phases": _phases(view)}
+    data["runs"] = view.run.data() if view.run else None
     if is_colour_terminal(sys.stdout) and not caller.wants_json:
         from waypost.report.rich_view import draw_status
 
         return Reply(draw_status(view), data)
     return Reply(_plain(view), data)
+
+
+def _phases(view: StatusView) -> list[dict[str, object]]:
+    return [
+        {"name": phase.name, "kind": phase.kind, "opened": opened, "counts": counts._asdict() if counts else None}
+        for phase, opened, counts, _ in view.phases
+    ]
 
 
 def _every_task(caller: Caller) -> Reply:
@@ -37,6 +46,10 @@ def _plain(view: StatusView) -> str:
     position = view.position
     lines = [f"Task {position.task} ({view.state}): {status_view.counts_line(position)}."]
     lines += [f"Goal: {one_line(position.goal, 600)}", ""]
+    if phases := status_view.phase_rows(view):
+        lines += ["Phases:", *("  " + line for line in _columns(phases)), ""]
+    if runs := status_view.run_lines(view):
+        lines += [*runs, ""]
     if view.before:
         lines.append(f"  ({view.before:,} earlier)")
     lines += ["  " + line for line in _columns([(row.status, row.id, row.title) for row in view.rows])]
@@ -47,6 +60,6 @@ def _plain(view: StatusView) -> str:
     return "\n".join([*lines, "", *status_view.closing_lines(view), ""])
 
 
-def _columns(rows: list[tuple[str, ...]]) -> list[str]:
+def _columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

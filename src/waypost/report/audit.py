@@ -4,14 +4,18 @@ from typing import NamedTuple
 
 from waypost.api.inspector import Inspector
 from waypost.model import Finding, Status, UnitKind
+from waypost.report.advice import advise
 from waypost.report.history import RULE_LIMIT, History
 from waypost.report.listing import Listing, Row, words
-from waypost.report.advice import advise
+from waypost.report.run_view import RunView
 from waypost.report.work import Work
 from waypost.runner.options import needing_trust
 from waypost.system import trust
 from waypost.task import Task
 from waypost.text import one_line
+
+_STOPS = {"halted": "halted", "killed": "halted", "interrupted": "stopped", "limited": "stopped"}
+_SLACK_SECONDS = 5  # a run that is killed may have finished a unit since it last recorded itself
 
 
 class Subject(NamedTuple):
@@ -36,9 +40,10 @@ class Audit:
         units = inspector.unit_states({(row.phase, row.unit) for row in self._rows() if row.unit})
         self.subjects = {key: Subject(one.kind, one_line(one.unit.title, 80), one.status) for key, one in units.items()}
         of_phases = (command for one in self.details.phases for command in needing_trust(one.phase))
-        unapproved = self._unapproved([*inspector.verify_commands(), *of_phases])
-        self.advice = list(advise(self.position, self.work, unapproved, is_pipeline=len(self.work.phases) > 1))
-        self.headline, self.spent = self._wait_for_trust(), ""
+        needs_trust = bool(self._unapproved([*inspector.verify_commands(), *of_phases]))
+        view = RunView(task, self.position)
+        self.runs, self.run_lines = view.runs, view.lines()
+        self.advice = list(advise(self.position, self.work, self.runs, needs_trust=needs_trust))
 
     @property
     def state(self) -> str:
@@ -46,7 +51,19 @@ class Audit:
             return "damaged"
         if self.position.shelved:
             return "shelved"
-        return "halted" if self.headline else self.position.state
+        if self.position.state == "complete":
+            return "complete"
+        if self.runs.alive:
+            return "running"
+        if (last := self.runs.last) and last.status in _STOPS and not self._has_work_since(last.updated):
+            return _STOPS[last.status]
+        return "waiting" if self.awaited_command else self.position.state
+
+    @property
+    def awaited_command(self) -> str:
+        """A command that the next unit needs, and that the user has not approved."""
+        unit = self.position.unit
+        return next(iter(self._unapproved([*needing_trust(self.details.phase), unit.verify] if unit else [])), "")
 
     @property
     def phase_number(self) -> int:
@@ -60,11 +77,9 @@ class Audit:
     def _unapproved(self, commands: list[str]) -> list[str]:
         return [one for one in dict.fromkeys(commands) if one and trust.time_limit(self.details.project, one) is None]
 
-    def _wait_for_trust(self) -> str:
-        unit = self.position.unit
-        if not unit or not (commands := self._unapproved([*needing_trust(self.details.phase), unit.verify])):
-            return ""
-        return f"`{one_line(commands[0])}` has not been approved to run in this folder."
+    def _has_work_since(self, moment: float) -> bool:
+        finishes = self.history.curve.ups
+        return bool(finishes) and finishes[-1] > moment + _SLACK_SECONDS
 
     def _current_lists(self) -> dict[str, Listing]:
         show = self.commands("show")

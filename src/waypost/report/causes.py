@@ -1,13 +1,14 @@
 """Groups blocked units by cause: reasons that differ only in the unit's own name, or in numbers, paths and quotes."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from waypost.model import Unit
 from waypost.report.listing import Row, printed, words
-from waypost.text import count, one_line
+from waypost.text import one_line
 
-_MOST_NAMED = 12
+_MOST_NAMED = 8
 _MOST_COMPARED = 2000  # characters of a line
 _ATTEMPTS = re.compile(r"^\d+ attempts failed\. The last: ")
 # An exit code or an HTTP status is the cause itself, so it stays.
@@ -20,7 +21,7 @@ _PARTICULARS = re.compile(
 
 class _Group(NamedTuple):
     reason: str  # of the first unit
-    ids: list[str]
+    units: list[tuple[str, str]]  # the ids and titles of the first few
 
 
 class Causes:
@@ -28,17 +29,19 @@ class Causes:
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, str, str], _Group] = {}
+        self._sizes: Counter[tuple[str, str, str]] = Counter()
 
     def add(self, phase: str, unit: Unit, reason: str) -> None:
         # A traceback names its cause last, and a failed check names its command first.
         lines = _ATTEMPTS.sub("", reason).strip().split("\n")
         key = phase, _pattern(lines[0], unit), _pattern(lines[-1], unit)
-        self._groups.setdefault(key, _Group(reason, [])).ids.append(unit.id)
+        self._sizes[key] += 1
+        if self._sizes[key] <= _MOST_NAMED:
+            self._groups.setdefault(key, _Group(reason, [])).units.append((unit.id, unit.title))
 
     def rows(self) -> list[Row]:
-        """One row for each cause, the commonest first. Its unit is the first that was blocked for it."""
-        ranked = sorted(self._groups.items(), key=lambda pair: -len(pair[1].ids))
-        return [_row(phase, group) for (phase, _, _), group in ranked]
+        """One row for each cause, the commonest first. Its text is the reason of the first of its units."""
+        return [_row(key[0], self._groups[key], size) for key, size in self._sizes.most_common()]
 
 
 def _pattern(line: str, unit: Unit) -> str:
@@ -57,10 +60,10 @@ def _without(name: str, line: str) -> str:
     return first
 
 
-def _row(phase: str, group: _Group) -> Row:
-    ids, last = group.ids, _ATTEMPTS.sub("", group.reason).strip().rpartition("\n")[2]
-    others = ", ".join(one_line(id, 60) for id in ids[1:_MOST_NAMED])
-    if len(ids) > _MOST_NAMED:
-        others += f" and {count(len(ids) - _MOST_NAMED, 'other')}"
+def _row(phase: str, group: _Group, size: int) -> Row:
+    names = ", ".join(one_line(id if title in ("", id) else f"{id} ({title})", 80) for id, title in group.units)
+    if size > _MOST_NAMED:
+        names += f" and {size - _MOST_NAMED:,} more"
+    last = printed(_ATTEMPTS.sub("", group.reason).strip()).rpartition("\n")[2]
     title = printed(last, 240) or "No reason was given."
-    return Row(printed(group.reason), others, phase=phase, unit=words(ids[0], 200), title=title, units=len(ids))
+    return Row(printed(group.reason), names, phase=phase, unit=words(group.units[0][0], 200), title=title, units=size)

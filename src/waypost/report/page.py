@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from waypost._version import __version__
-from waypost.report import clock
+from waypost.report import clock, run_view
 from waypost.report.audit import Audit
 from waypost.report.chart import Chart
 from waypost.report.listing import words
@@ -48,4 +48,5 @@ def _templates() -> Environment:
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     found.filters |= {"stamp": clock.stamp, "duration": clock.duration, "number": "{:,}".format}
     found.filters |= {"words": words, "one_line": one_line, "counted": count}
+    found.filters |= {"dollars": run_view.dollars, "figures": run_view.figures, "unreported": run_view.unreported}
     return found

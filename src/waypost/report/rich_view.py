@@ -14,14 +14,14 @@ from waypost.report.event_view import EventRow
 from waypost.report.status_view import StatusView, Summary
 from waypost.text import one_line
 
-_SYMBOLS = {"done": "✓", "skipped": "-", "blocked": "!", "review": "?", "next": "▶", "open": "·"}
+_SYMBOLS = {"done": "✓", "skipped": "-", "blocked": "!", "review": "?", "next": "▶", "running": "●", "open": "·"}
 _STYLES = {
     **dict.fromkeys(("done", "complete"), "green"),
     **dict.fromkeys(("blocked", "refusal", "damaged"), "red"),
     **dict.fromkeys(("review", "waiting", "finding"), "yellow"),
     **dict.fromkeys(("skipped", "shelved"), "dim"),
     **dict.fromkeys(("rule", "decision"), "magenta"),
-    **dict.fromkeys(("next", "ready", "resume"), "bold cyan"),
+    **dict.fromkeys(("next", "running", "ready", "resume"), "bold cyan"),
 }
 _PAGE = 200
 
@@ -29,7 +29,10 @@ _PAGE = 200
 def draw_status(view: StatusView) -> str:
     position = view.position
     parts: list[RenderableType] = [Text.assemble((position.task, "bold"), "  ", _styled(view.state))]
-    parts += [Text(one_line(position.goal, 600)), Text(), _bar(position), Text(), _units(view), Text()]
+    parts += [Text(one_line(position.goal, 600)), Text()]
+    if phases := status_view.phase_rows(view):
+        parts += [_phases(phases), Text()]
+    parts += [_bar(position), *map(Text, status_view.run_lines(view)), Text(), _units(view), Text()]
     parts += [Text(status_view.finding(found), "yellow") for found in position.findings]
     return _render(*parts, *(Text(line, "dim") for line in status_view.closing_lines(view)))
 
@@ -61,6 +64,14 @@ def _bar(position: Position) -> Table:
     return table
 
 
+def _phases(rows: list[tuple[str, str, str, str]]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for now, name, counts, cost in rows:
+        style = _STYLES["next"] if now else ""
+        table.add_row(Text(f"{_SYMBOLS['next'] if now else ' '} {name}", style), Text(counts), Text(cost, "dim"))
+    return table
+
+
 def _units(view: StatusView) -> Table:
     table = Table.grid(padding=(0, 1))
     if view.before:
@@ -68,7 +79,7 @@ def _units(view: StatusView) -> Table:
     for row in view.rows:
         style = _STYLES.get(row.status, "")
         title = Text(row.title, style if row.status == "next" else "")
-        if row.status in ("skipped", "blocked", "review"):
+        if row.status in ("skipped", "blocked", "review", "running"):
             title.append(f"  {row.status}", style)
         table.add_row(Text(_SYMBOLS[row.status], style), Text(row.id, style), title)
     if view.after:

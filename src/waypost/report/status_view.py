@@ -1,20 +1,23 @@
 """Describes where a task stands. It gives no orders, since its reader may not be working on the task."""
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from waypost.api.inspector import Inspector
+from waypost.api.inspector import Inspector, PhaseSummary
 from waypost.errors import WaypostError
 from waypost.model import Counts, Finding, Position, Status
 from waypost.rehydrate.position import place
 from waypost.task import Task
-from waypost.text import count, one_line
+from waypost.text import count, ends, one_line, plain
+
+if TYPE_CHECKING:
+    from waypost.report.run_view import RunView
 
 _BEFORE, _SHOWN = 3, 9
 
 
 class Row(NamedTuple):
     id: str
-    status: Status | Literal["next"]
+    status: Status | Literal["next", "running"]
     title: str
 
 
@@ -24,6 +27,8 @@ class StatusView(NamedTuple):
     rows: list[Row]  # the units around the cursor
     before: int  # how many units come before the rows
     after: int
+    phases: list[PhaseSummary]
+    run: "RunView | None"  # None if the task has had no run on this machine
 
     @property
     def state(self) -> str:
@@ -47,11 +52,17 @@ def read(task: Task) -> StatusView:
     position = task.status()
     subject, total = position.unit or position.awaited, position.counts.total
     first = max(0, min((subject.index if subject else position.cursor) - _BEFORE, total - _SHOWN))
-    rows = [
-        Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
-        for unit, status in Inspector(task).units(range(first, first + _SHOWN), position.phase)
-    ]
-    return StatusView(position, position.shelved, rows, first, total - first - len(rows))
+    overview, run = Inspector(task).overview(range(first, first + _SHOWN), position.phase), None
+    if overview.has_runs:
+        from waypost.report.run_view import RunView  # a live chat need not wait for these imports
+
+        run = RunView(task, position)
+    running = {one.id for one in run.runs.in_hand if not one.in_review} if run else ()
+    rows = []
+    for unit, status in overview.units:
+        row = Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
+        rows.append(row._replace(status="running") if status == "open" and unit.id in running else row)
+    return StatusView(position, position.shelved, rows, first, total - first - len(rows), overview.phases, run)
 
 
 def summary(task: Task) -> Summary:
@@ -67,10 +78,30 @@ def summary(task: Task) -> Summary:
 
 
 def counts_line(position: Position) -> str:
-    counts = position.counts
+    return _counts(position.counts, position.kind) + (
+        "" if position.phase == "main" else f" in phase {one_line(position.phase)}"
+    )
+
+
+def phase_rows(view: StatusView) -> list[tuple[str, str, str, str]]:
+    """For each phase of a pipeline: whether it is the current one, its name, its counts and its cost."""
+    position, rows = view.position, []
+    for phase, opened, counts, _ in view.phases if len(view.phases) > 1 else ():
+        said = _counts(counts, phase.kind) if counts else "cannot be read" if opened else "not opened yet"
+        said += ", to be read again" * (phase.name in position.stale)
+        mark = "now" if phase.name == position.phase and position.state != "complete" else ""
+        rows.append((mark, phase.name, said, view.run.spent_on(phase.name) if view.run else ""))
+    return rows
+
+
+def run_lines(view: StatusView) -> list[str]:
+    return [*view.run.lines(), *view.run.cost_lines()] if view.run else []
+
+
+def _counts(counts: Counts, kind: str) -> str:
     others = (("skipped", counts.skipped), ("blocked", counts.blocked), ("in review", counts.review))
-    parts = [f"{counts.done:,} of {count(counts.total, position.kind)} done", *(f"{n:,} {w}" for w, n in others if n)]
-    return ", ".join(parts) + ("" if position.phase == "main" else f" in phase {one_line(position.phase)}")
+    parts = [f"{counts.done:,} of {count(counts.total, kind)} done", *(f"{n:,} {w}" for w, n in others if n)]
+    return ", ".join(parts)
 
 
 def finding(found: Finding) -> str:
@@ -82,6 +113,8 @@ def closing_lines(view: StatusView) -> list[str]:
     lines = [f"`{commands('check')}` says more about the findings."] if position.findings else []
     if position.state == "complete":
         return [*lines, "The task is complete."]
+    if view.run and view.run.runs.alive:
+        return [*lines, "A run is working on the task."]
     resume = f"waypost resume --task {position.task}" if view.shelved else commands("resume")
     return [*lines, _where(position), f"If you are asked to continue it, `{resume}` does so."]
 
@@ -98,4 +131,4 @@ def _where(position: Position) -> str:
     name = f"{position.kind.capitalize()} {one_line(place(position, unit))}"
     if position.outcome.status == "review":
         return f"{name} waits for approval: `{position.commands('show', unit.id)}` shows the work."
-    return f"{name} is blocked: {one_line(position.outcome.reason, 400)}"
+    return f"{name} is blocked: {ends(' '.join(plain(position.outcome.reason).split()), 400)}"

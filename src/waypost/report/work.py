@@ -27,7 +27,9 @@ class PhaseWork:
         """The phase gets one `share`-th of the room on the page."""
         self.phase, self.name, self.kind = summary.phase, summary.phase.name, summary.phase.kind
         self.counts, self.results = Counts(), summary.results
-        self.why_no_counts = "" if summary.counts else "its units cannot be read" if summary.opened else "not opened yet"
+        self.why_no_counts = (
+            "" if summary.counts else "its units cannot be read" if summary.opened else "not opened yet"
+        )
         self.export = commands("export", options="" if self.name == "main" else f"--phase {self.name}")
         self.finished = Listing(self.export, budget=_FINISHED_BUDGET // share)
         self.left = Listing(self.export, budget=BUDGET // share)
@@ -92,6 +94,7 @@ class Work:
             if not phase.why_no_counts:
                 with inspector.results(phase.name) as results:
                     phase.read(results.rows, causes)
+        self.has_own_agents = all(one.phase.agent or one.phase.command for one in task.phases)
         self.causes = Listing(commands("log", "", "--all --only blocked"), causes.rows())
         self.counts = Counts(*map(sum, zip(*(phase.counts for phase in self.phases), strict=True)))
 
