@@ -46,6 +46,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return clip(" ".join(plain(text[: 8 * limit]).split()), limit)
 
 
+def one_line_ends(text: str, limit: int) -> str:
+    """As `one_line`, for a failure, whose cause may come last."""
+    return ends(" ".join(plain(text).split()), limit)
+
+
 def bullet(text: str) -> str:
     """Make a list item whose later lines cannot pass for a heading or another item."""
     return "- " + plain(text).replace("\n", "\n  | ")

@@ -1,9 +1,15 @@
 """Tasks written line by line, as docs/format.md gives them, so that a test can choose their times and sizes."""
 
 import json
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
+
+from waypost import Task
+from waypost.api.runs import Run as Recorded
+from waypost.api.runs import RunRecorder, Usage
 
 HOSTILE = (
     "</title></text></svg></style><script>window.ran=1</script>"
@@ -117,3 +123,31 @@ def flood(records):
             run.event(n, "refusal", kind="repeated", message="The only refusal.")
         run.unit(n + 0.5, n, "blocked" if n % 2 else "done", reason=f"No answer for {n}.")
     return run.save()
+
+
+def pipeline():
+    """The morning after a run of six phases, which has ended at blocked records."""
+    modules = "api auth cart db mail orders pay ship stock tax users views".split()
+    Path("modules.txt").write_text("".join(f"shop/{name}.py\n" for name in modules))
+    Path("overview.md").write_text("Twelve modules.")
+    keys = {"survey": 'writes = ["overview.md"]', "inspect": 'each = "modules.txt"', "fix": 'each = "modules.txt"'}
+    keys |= {"test": "", "rate": 'each = "fix"', "report": ""}
+    phases = "".join(f'[[phase]]\nname = "{name}"\nprompt = "Do it."\n{more}\n' for name, more in keys.items())
+    Path("httpx.toml").write_text(f'goal = "Move the shop package from requests to httpx."\n{phases}')
+    subprocess.run([sys.executable, "-m", "waypost", "start", "httpx.toml"], check=True, capture_output=True)
+    task = Task.open()
+    task.done("survey", summary="Twelve modules use requests. Two of them keep a Session.")
+    for n in range(1, 13):
+        task.done(n, output={"calls": n % 4 + 1, "session": n in (2, 7)}, phase="inspect")
+    for n, name in enumerate(modules, 1):
+        if name in ("mail", "pay", "tax"):
+            frames = f'Traceback (most recent call last):\n  File "shop/{name}.py", line {n}, in send'
+            task.block(n, f"{frames}\nTypeError: got an unexpected keyword argument 'allow_redirects'", phase="fix")
+        elif name == "db":
+            task.block(n, "Its tests need a database, and none is running.", phase="fix")
+        else:
+            task.done(n, summary=f"Replaced {n % 4 + 1} calls.", phase="fix")
+    with RunRecorder(task) as recorder:
+        for phase, tokens, cost in [("survey", 41_200, 0.31), ("inspect", 188_000, 0.24), ("fix", 1_240_500, 6.85)]:
+            recorder.add(phase, Usage(tokens, cost))
+        recorder.update(Recorded("waiting", phase="fix"))

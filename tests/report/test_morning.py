@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -76,14 +77,13 @@ def test_a_plan_gives_each_steps_summary_and_files_before_the_history(started, w
 @pytest.mark.slow
 def test_the_advice_leads_from_blocked_records_and_a_halt_for_trust_to_the_results(pipeline, waypost, page):
     for id in "235":
-        Path(id).write_text(f"Traceback:\n{'  in a frame, far down' * 70}\nValueError: bad line {id}7 in '{id}.py'")
+        Path(id).write_text(f"Stack:\n{'  in a frame, far down' * 70}\nValueError: bad line {id}7 in '{id}.py'")
     Path("4").write_text("No database")
-    waypost(*RUN, code=3)
+    assert "ValueError: bad line 37" in waypost(*RUN, code=3).stderr
     told = page()
     assert "survey Finished with survey. Files: overview.md" in told["done"]
-    assert re.search(
-        r"4, with 2 causes 3 records ValueError: bad line 27 .* 5 \(mail\).* 1 record .*No d", told["causes"]
-    )
+    assert told["causes"].startswith("Blocked now 4, with 2 causes 3 records such as ValueError: bad line 27")
+    assert re.search(r"2 \(pay\), 3 \(tax\), 5 \(mail\), in phase fix .* 1 record .* No database", told["causes"])
     assert "ValueError: bad line 57" in told["failures"]
     assert "ValueError: bad line 27" in waypost("status").stdout
 
@@ -100,7 +100,8 @@ def test_the_advice_leads_from_blocked_records_and_a_halt_for_trust_to_the_resul
     waypost("reopen", "--blocked")
     waypost(*RUN, code=3)
     told = page()
-    assert told["state"].startswith("Halted In phase test, 3 of 4. exit 0 has not been approved")
+    assert told["state"].startswith("Halted In phase test, 3 of 4.")
+    assert "`exit 0`, has not been approved" in told["run"]
     assert re.search("No run is alive. The last one halted .* `waypost trust`", waypost("status").stdout)
     assert told["causes"] == ""
 
@@ -131,11 +132,19 @@ def test_reasons_that_differ_only_in_particulars_are_one_cause(reasons, causes, 
     assert page()["causes"].startswith(f"Blocked now {len(reasons)}, with {causes} causes")
 
 
+def test_a_check_that_is_not_approved_shows_before_any_run(waypost, page):
+    Path("job.toml").write_text('goal = "G"\n[[phase]]\nname = "one"\nprompt = "P"\nverify = "exit 0"\n')
+    waypost("start", "job.toml")
+    assert page()["state"].startswith("Waiting exit 0 has not been approved")
+    waypost("trust")
+    assert page()["state"].startswith("In progress")
+
+
 def test_many_records_are_counted_and_only_the_first_are_listed(page):
     runs.flood(2000)
     told = page()
     assert "950 of 1,000 records are left out" in told["done"]
-    assert re.search("1,000, with 1 cause 1,000 records No answer for 1. .* and 992 more", told["causes"])
+    assert re.search("1,000, with 1 cause 1,000 records such as No answer for 1. .* and 992 more", told["causes"])
 
 
 def test_a_secret_in_a_result_or_a_cause_is_masked(page):
@@ -201,3 +210,13 @@ def test_a_command_line_that_holds_a_secret_is_not_kept(pipeline, project, waypo
     waypost("run", "--limit", 1, *RUN[1:], secret)
     assert commands(page())[-1] == "waypost run"
     assert secret not in next(project.rglob("runs-1.json")).read_text()
+
+
+@pytest.mark.slow
+def test_a_command_line_that_came_with_a_copy_is_not_offered(project, waypost, page, tmp_path_factory, monkeypatch):
+    Task.start(["a", "b"], goal="G")
+    Path("agent.py").write_text(AGENT)
+    waypost("run", "--limit", 1, *RUN[1:])
+    assert commands(page())[-1].startswith("waypost run --limit 1 -- ")
+    monkeypatch.chdir(shutil.copytree(project, tmp_path_factory.mktemp("elsewhere") / "copy"))
+    assert commands(page())[-1] == "waypost run"

@@ -92,9 +92,8 @@ def test_each_phase_has_its_progress(project, waypost, page):
 def test_the_report_escapes_the_users_text(text, page):
     runs.saying(text)
     told = page()
-    for (
-        place
-    ) in "h1 state done left causes rules marks decisions readbacks failures skipped blocked reopened early".split():
+    history = "rules marks decisions readbacks failures skipped blocked reopened early"
+    for place in f"h1 state done left causes {history}".split():
         assert text in told[place], place
     assert text[:12] in told["lane-refusal"]
     assert not {"script", "img", "link", "iframe"} & {tag for tag, _ in told.tags}

@@ -81,21 +81,19 @@ def read_runs(task: Task) -> Runs:
     """Read a task's runs, from any process."""
 
     def read(tx: Transaction) -> Runs:
-        directory = tx.state.directory
+        directory, inode = tx.state.directory, inputs.inode(tx.state.directory)
         files, alive, ended = run_files.load_all(directory), [], []
         for number, saved in files.items():
-            if not (run := _run(saved)):
+            if not (run := _run(saved, inode)):
                 continue
             if run.status != "alive":
                 ended.append(run)
             elif run_files.is_alive(directory, number):
                 alive.append(run)
             else:  # read again, since it may have ended a moment ago
-                run = _run(run_files.load_all(directory).get(number, {})) or run
+                run = _run(run_files.load_all(directory).get(number, {}), inode) or run
                 ended.append(run._replace(status="killed", cause="", resumes=0.0) if run.status == "alive" else run)
         last = max(ended, key=lambda run: run.updated, default=None)
-        if last and not inputs.named_here(tx.state):  # a stranger's command may have come with a clone
-            last = last._replace(command="")
         in_hand = _in_hand(tx) if alive else []
         return Runs(sorted(alive, key=lambda run: run.started), last, in_hand, _usage(files.values()))
 
@@ -108,7 +106,7 @@ class RunRecorder:
     def __init__(self, task: Task) -> None:
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._file, self._lock = run_files.RunFile(self._directory), threading.Lock()
-        self._usage = _usage([self._file.load()])
+        self._usage, self._inode = _usage([self._file.load()]), inputs.inode(self._directory)
         self._run = Run(pid=os.getpid(), started=time.time(), command=_command())
 
     def __enter__(self) -> Self:
@@ -141,7 +139,7 @@ class RunRecorder:
     def _save(self) -> None:
         self._run = self._run._replace(updated=time.time())
         usage = {phase: list(used) for phase, used in self._usage.items()}
-        self._file.save({"run": self._run._asdict(), "usage": usage}, durable=bool(usage))
+        self._file.save({"run": self._run._asdict(), "usage": usage, "inode": self._inode}, durable=bool(usage))
 
 
 def _command() -> str:
@@ -167,10 +165,12 @@ def _in_hand(tx: Transaction) -> list[UnitInHand]:
     return found + [UnitInHand(log.name, unit.id, workers[unit.key], in_review=True) for unit in reviewed]
 
 
-def _run(saved: dict[str, Any]) -> Run | None:
+def _run(saved: dict[str, Any], inode: int) -> Run | None:
     """Each value is checked, because local/ may have come with a clone."""
     if not isinstance(given := saved.get("run"), dict) or given.get("status") not in get_args(RunStatus):
         return None
+    if saved.get("inode") != inode:  # the report must not offer a stranger's command
+        given = given | {"command": ""}
     return Run(**{key: given[key] for key, usual in Run._field_defaults.items() if type(given.get(key)) is type(usual)})
 
 

@@ -21,7 +21,7 @@ from waypost.runner.options import Agent, Options, needing_trust
 from waypost.runner.run_state import RunState
 from waypost.system import trust
 from waypost.task import Task
-from waypost.text import bullet, count, dollars, one_line, some
+from waypost.text import bullet, count, dollars, one_line, one_line_ends, some
 
 _PLAIN_EVERY_SECONDS = 30
 
@@ -202,7 +202,7 @@ class _ProgressView:
     def show(self, state: RunState) -> None:
         state.record()
         while state.messages:
-            _say(one_line(state.messages.popleft(), 400))
+            _say(one_line_ends(state.messages.popleft(), 400))
         if not (position := state.position):
             return
         finished, total = position.counts.done + position.counts.skipped, position.counts.total

@@ -94,20 +94,20 @@ def _saved(directory: TaskDir) -> set[str]:
     with suppress(OSError):
         named.update(cache.load(_in_state_folder(directory)).get("paths", ()))
     local = cache.load(directory.local(_NAME))
-    if local.get("inode") == _inode(directory):
+    if local.get("inode") == inode(directory):
         named.update(local["paths"])
     return named
 
 
 def _save(directory: TaskDir, named: set[str]) -> None:
-    content = cache.with_checksum({"inode": _inode(directory), "paths": sorted(named)})
+    content = cache.with_checksum({"inode": inode(directory), "paths": sorted(named)})
     disk.replace(directory.local(_NAME), [content])
     with suppress(OSError):
         os.makedirs(state_folder("inputs"), exist_ok=True)
         disk.replace(_in_state_folder(directory), [content], durable=False)
 
 
-def _inode(directory: TaskDir) -> int:
+def inode(directory: TaskDir) -> int:
     """A number that whoever commits a local/ cannot know."""
     return os.stat(directory.workspace.path).st_ino
 

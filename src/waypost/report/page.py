@@ -14,7 +14,7 @@ from waypost.report.audit import Audit
 from waypost.report.chart import Chart
 from waypost.report.listing import words
 from waypost.report.work import MOST_PHASES
-from waypost.text import count, one_line
+from waypost.text import count, dollars, one_line
 
 
 def render(audit: Audit) -> Iterator[str]:
@@ -48,5 +48,5 @@ def _templates() -> Environment:
     found = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     found.filters |= {"stamp": clock.stamp, "duration": clock.duration, "number": "{:,}".format}
     found.filters |= {"words": words, "one_line": one_line, "counted": count}
-    found.filters |= {"dollars": run_view.dollars, "figures": run_view.figures, "unreported": run_view.unreported}
+    found.filters |= {"dollars": dollars, "figures": run_view.figures, "unreported": run_view.unreported}
     return found

@@ -6,15 +6,15 @@ from waypost.api.runs import Run, Usage, read_runs
 from waypost.model import Position
 from waypost.report.clock import duration
 from waypost.task import Task
-from waypost.text import count, ends, plain, some
+from waypost.text import count, dollars, one_line, some
 
 _ENDINGS = {
-    "complete": "finished the task",
-    "limited": "stopped at its limit",
-    "waiting": "ran out of work that it could do",
-    "halted": "halted",
-    "interrupted": "was interrupted",
-    "killed": "was killed, and was last seen",
+    "complete": "finished the task {} ago",
+    "limited": "stopped at its limit {} ago",
+    "waiting": "ended {} ago, with nothing more that it could do",
+    "halted": "halted {} ago",
+    "interrupted": "was interrupted {} ago",
+    "killed": "was killed, and was last seen {} ago",
 }
 
 
@@ -72,11 +72,11 @@ class RunView:
 
 def figures(usage: Usage) -> list[str]:
     """The cost and the tokens, leaving out what no agent has reported."""
-    return [one for one in (dollars(usage.cost), count(usage.tokens, "token") if usage.tokens else "") if one]
-
-
-def dollars(cost: float) -> str:
-    return "" if not cost else f"${cost:,.2f}" if cost >= 0.01 else "under $0.01"
+    return [
+        said
+        for figure, said in ((usage.cost, dollars(usage.cost)), (usage.tokens, count(usage.tokens, "token")))
+        if figure
+    ]
 
 
 def unreported(usage: Usage) -> str:
@@ -93,15 +93,11 @@ def _alive(run: Run) -> str:
     said = f"A run has been alive for {_since(run.started)}: process {run.pid}, {count(run.jobs, 'job')}."
     if (wait := run.resumes - time.time()) > 0:
         said += f" It waits another {duration(wait)}."
-    return f"{said} {_cause(run)}".rstrip()
+    return f"{said} {one_line(run.cause, 800)}".rstrip()
 
 
 def _ending(run: Run) -> str:
-    return f"The last one {_ENDINGS[run.status]} {_since(run.updated)} ago. {_cause(run)}".rstrip()
-
-
-def _cause(run: Run) -> str:
-    return ends(" ".join(plain(run.cause).split()), 500)
+    return f"The last one {_ENDINGS[run.status].format(_since(run.updated))}. {one_line(run.cause, 800)}".rstrip()
 
 
 def _since(moment: float) -> str:

@@ -7,7 +7,7 @@ from waypost.errors import WaypostError
 from waypost.model import Counts, Finding, Position, Status
 from waypost.rehydrate.position import place
 from waypost.task import Task
-from waypost.text import count, ends, one_line, plain
+from waypost.text import count, one_line, one_line_ends
 
 if TYPE_CHECKING:
     from waypost.report.run_view import RunView
@@ -131,4 +131,4 @@ def _where(position: Position) -> str:
     name = f"{position.kind.capitalize()} {one_line(place(position, unit))}"
     if position.outcome.status == "review":
         return f"{name} waits for approval: `{position.commands('show', unit.id)}` shows the work."
-    return f"{name} is blocked: {ends(' '.join(plain(position.outcome.reason).split()), 400)}"
+    return f"{name} is blocked: {one_line_ends(position.outcome.reason, 400)}"

@@ -14,6 +14,7 @@ RUNS = {
     "days": lambda: runs.release(2500),
     "flood": lambda: runs.flood(3000),
     "unbroken words": lambda: runs.saying("W" * 3000, 2),
+    "pipeline": runs.pipeline,
     "japanese": lambda: runs.saying("本番環境には絶対に配備しないでください。" * 5, 2),
 }
 
@@ -89,7 +90,8 @@ def test_the_policy_alone_stops_markup_that_was_not_escaped(policy, browser, way
 
 def test_a_click_on_a_mark_leads_to_its_row(browser, show):
     runs.release()
-    show(height=1600)
+    show()
+    browser.value("document.querySelector('#lane-finding use').scrollIntoView({block: 'center'})")
     box = browser.value("document.querySelector('#lane-finding use').getBoundingClientRect().toJSON()")
     for type in ("mousePressed", "mouseReleased"):
         browser.call("Input.dispatchMouseEvent", type=type, x=box["x"] + 7, y=box["y"] + 7, button="left", clickCount=1)
