@@ -97,3 +97,8 @@ def _exact_name(name: str) -> str:
 def dollars(amount: float) -> str:
     """Show cents, and more digits only where the amount is under one."""
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+
+
+def spent(tokens: int, cost: float) -> list[str]:
+    """The tokens and the cost, leaving out what no agent has reported."""
+    return [text for figure, text in ((tokens, count(tokens, "token")), (cost, dollars(cost))) if figure]

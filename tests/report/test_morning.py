@@ -165,8 +165,8 @@ def test_the_cost_is_given_by_phase_over_all_runs(pipeline, waypost, page):
     assert "survey 1,000 $0.25 fix 3,000 $2.00 Total 4,000 $2.25" in told["cost"]
     assert "leaves out 1 attempt" in told["cost"]
     assert told["state"].startswith("Stopped")
-    assert re.search(r"fix +not opened yet +\$2.00, 3,000 tokens", text)
-    assert "Cost over all runs: $2.25, 4,000 tokens." in text
+    assert re.search(r"fix +not opened yet +3,000 tokens, \$2.00", text)
+    assert "Cost over all runs: 4,000 tokens, $2.25." in text
     assert waypost.json("status")["runs"]["total"] == {"tokens": 4000, "cost": 2.25, "unreported": 1}
 
 

@@ -21,7 +21,7 @@ from waypost.runner.options import Agent, Options, needing_trust
 from waypost.runner.run_state import RunState
 from waypost.system import trust
 from waypost.task import Task
-from waypost.text import bullet, count, dollars, one_line, one_line_ends, some
+from waypost.text import bullet, count, one_line, one_line_ends, some, spent
 
 _PLAIN_EVERY_SECONDS = 30
 
@@ -139,7 +139,7 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
     lines = [f"Finished {count(state.finished, 'unit')} in {elapsed:,.0f} s, with {_spent(state)}."]
     if total.tokens > state.tokens or total.unreported:
         unknown = f", not counting {count(total.unreported, 'attempt')} that timed out" if total.unreported else ""
-        lines.append(f"All of this task's runs: {', '.join(_used(total.tokens, total.cost)) or '0 tokens'}{unknown}.")
+        lines.append(f"All of this task's runs: {', '.join(spent(total.tokens, total.cost)) or '0 tokens'}{unknown}.")
     if complete:
         lines.append(f"Task {position.task} is complete.")
     else:
@@ -225,11 +225,7 @@ class _ProgressView:
 
 
 def _spent(state: RunState) -> str:
-    return ", ".join([count(state.failures, "failed attempt"), *_used(state.tokens, state.cost)])
-
-
-def _used(tokens: int, cost: float) -> list[str]:
-    return [text for figure, text in ((tokens, count(tokens, "token")), (cost, dollars(cost))) if figure]
+    return ", ".join([count(state.failures, "failed attempt"), *spent(state.tokens, state.cost)])
 
 
 def _say(line: str) -> None:

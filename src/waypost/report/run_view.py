@@ -6,7 +6,7 @@ from waypost.api.runs import Run, Usage, read_runs
 from waypost.model import Position
 from waypost.report.clock import duration
 from waypost.task import Task
-from waypost.text import count, dollars, one_line, some
+from waypost.text import count, one_line, some, spent
 
 _ENDINGS = {
     "complete": "finished the task {} ago",
@@ -71,12 +71,7 @@ class RunView:
 
 
 def figures(usage: Usage) -> list[str]:
-    """The cost and the tokens, leaving out what no agent has reported."""
-    return [
-        said
-        for figure, said in ((usage.cost, dollars(usage.cost)), (usage.tokens, count(usage.tokens, "token")))
-        if figure
-    ]
+    return spent(usage.tokens, usage.cost)
 
 
 def unreported(usage: Usage) -> str:
