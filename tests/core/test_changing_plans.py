@@ -1,6 +1,7 @@
 """An agent brings a task up to date from inside the chat."""
 
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from core.acting import JOURNAL, begin, commit, edit, only, refusal, repository,
 from support import git, kinds, read_lines
 
 from waypost import InputError, Task
+from waypost.api.session import Session
 from waypost.frameworks.tools import Tools
 
 PLAN = """\
@@ -43,7 +45,7 @@ def test_the_next_reply_names_an_edit_and_a_safe_replan_takes_it_in(waypost):
     assert "step 4 dropped, a new step 4 added" in reply
     assert "XML" not in reply and "Filter" not in reply and "Do this step" not in reply
     assert reply.endswith("run: waypost replan --safe\n")
-    assert "Filter by date. Do this step now" in waypost("replan", "--safe").stdout
+    assert "The next step is 4 of 6 (id 7): Filter by date." in waypost("replan", "--safe").stdout
     assert kinds(Task.open().check()) == []
 
 
@@ -388,3 +390,26 @@ def test_a_new_step_in_a_dropped_ones_place_is_told_by_its_place_and_its_id(wayp
     waypost("start", "plan.md")
     plan.write_text("# Export\n\n- [ ] 1. Filter by date\n- [ ] 2. Test it\n")
     assert "The next step is 1 of 2 (id 3): Filter by date." in waypost("replan", "--safe").stdout
+
+
+def test_a_safe_replan_names_reworded_steps_and_orders_no_work(waypost):
+    plan = Path("plan.md")
+    plan.write_text("# Export\n\n- [ ] 1. Write CSV\n- [ ] 2. Document --output\n")
+    waypost("start", "plan.md")
+    plan.write_text(plan.read_text() + "  Put it in the README.\n")
+    told = waypost("replan", "--safe").stdout
+    assert "New wording taken in: step 2." in told
+    assert "The next step is 1 of 2: Write CSV.\n" in told
+
+
+@pytest.mark.parametrize(("removed", "is_work"), [("scratch.txt", False), ("old.py", True)])
+def test_clearing_away_a_scratch_file_is_no_work_on_the_next_step(waypost, removed, is_work):
+    Path("old.py").write_text("x = 1\n")
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for words in (["init"], ["add", "old.py"], [*identity, "commit", "-m", "start"]):
+        subprocess.run(["git", *words], check=True, capture_output=True)
+    task = Task.start(goal="Tidy", steps=["Try it", "Remove the old code"])
+    Path("scratch.txt").write_text("try\n")
+    task.done(1)
+    Path(removed).unlink()
+    assert bool(Session(task).unrecorded_work()) == is_work

@@ -6,6 +6,7 @@ from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
 from waypost.rehydrate.brief import reply, rules_warning
+from waypost.rehydrate.position import do_now
 from waypost.text import bullet, one_line
 
 
@@ -50,7 +51,9 @@ def replan(
         how = "add --same ID=LABEL" if dry_run else "record it with `waypost done ID`"
         lines.append(f"A reworded step counts as new. If an added step is finished work under new words, {how}.")
     if not dry_run:
-        lines += [*filter(None, [rules_warning(position)]), "", reply(position).rstrip()]
+        # A user who changes the plan has not thereby asked for its next step.
+        told = reply(position).replace(do_now(position), "", 1) if safe else reply(position)
+        lines += [*filter(None, [rules_warning(position)]), "", told.rstrip()]
     data = position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes}
     return Reply("\n".join(lines) + "\n", data | ({"said": found.message} if found else {}), position=position)
 

@@ -15,7 +15,7 @@ from waypost.importing.mapping import Mapping, Row
 from waypost.importing.phases import open_or_refresh, refresh
 from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
-from waypost.text import count
+from waypost.text import count, some
 
 _FIXED_ONCE_OPEN = ("name", "each", "id_field")
 _FILTERS = ("where", "exclude", "gitignore")
@@ -68,6 +68,8 @@ def replan(
                 steps, same, needs_the_user = found.steps, found.same, found.needs_the_user
                 changes += [_stays_finished(state, unit) for unit in found.reworded_finished]
             phases[0] = update.units(phases[0], mapping.steps(steps, same, _added_steps(state)))
+            if safe and mapping.reworded:
+                changes.append(f"New wording taken in: step {some(mapping.reworded)}.")
             decisions = [decision for decision in source.plan.decisions if _is_new(state, decision[0])]
         elif source:
             phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=bool(source.info["id_field"])))

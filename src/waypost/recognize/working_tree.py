@@ -62,7 +62,12 @@ def unrecorded(state: TaskState, worker: str, unit: Unit | None, ticked: list[Un
 
 
 def changed_files(state: TaskState, unit: Unit) -> list[str]:
-    return _changes(state, unit)[0]
+    """The changed files, unless all that happened is that scratch files were cleared away."""
+    files = _changes(state, unit)[0]
+    if not files or any(os.path.lexists(os.path.join(state.project, path)) for path in files):
+        return files
+    ever_committed = tree.git(state.project, "log", "-1", "--format=%H", "--no-show-signature", "--", *files[:100])
+    return files if ever_committed else []
 
 
 def _changes(state: TaskState, unit: Unit) -> tuple[list[str], str]:
