@@ -52,6 +52,13 @@ def test_run_records_every_unit():
 
 
 @posix
+def test_an_isolated_run_survives_its_kills():
+    got = figures("isolated_kills.py", "--kills=4")
+    assert got["passed"], got
+    assert got["commits"] >= 3
+
+
+@posix
 def test_hooks_give_the_brief():
     got = figures("hooks.py", "--rounds=1", "--megabytes=2")
     assert got["idle hooks, ms"]

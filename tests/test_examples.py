@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 
-from support import REPOSITORY
+from support import REPOSITORY, git
 
 
 def follow_readme(example, project, waypost, change=lambda: None):
@@ -58,3 +58,17 @@ def test_the_records_job_sorts_every_ticket(project, waypost):
     assert [row["id"] for row in rows if row["output.urgent"] == "true"] == ["'0072", "'0074"]
     assert rows[1]["input.customer"] == "山田 太郎"
     assert rows[4]["input.message"].startswith("'=SUM(")
+
+
+def test_the_migration_lands_one_commit_for_each_call_and_not_its_bad_edit(project, waypost):
+    follow_readme("migrate", project, waypost)
+    assert sorted(subject[:5] for subject in git("log", "-4", "--format=%s").splitlines()) == [
+        f"fix {number}" for number in range(1, 5)
+    ]
+    assert git("grep", "-c", "datetime.UTC)", "accounts").split() == [
+        "accounts/audit.py:1",
+        "accounts/sessions.py:2",
+        "accounts/tokens.py:1",
+    ]
+    assert "now(datetime.UTC:" in (project / ".waypost/local/tasks/migrate/diffs/fix/1-1.diff").read_text()
+    assert (project / "MIGRATION.md").read_text(encoding="utf-8").count("is now") == 4

@@ -329,6 +329,17 @@ def test_a_commit_that_landed_is_found_after_the_user_has_amended_it_and_by_a_ru
     assert_no_worktree()
 
 
+def test_a_file_that_a_killed_git_left_half_written_is_named_and_not_overwritten():
+    begin()
+    kill("with git, half way through the files")
+    Path("code.txt").write_text("go")
+    assert "code.txt" in run(OWN_FILE, code=1)
+    assert Path("code.txt").read_text() == "go"
+    git("restore", "code.txt")
+    run(OWN_FILE)
+    assert (landed(), changes(), outside("starts")) == (["job/a/1"], [], "1\n")
+
+
 def test_the_users_own_worktrees_are_left_alone():
     git("worktree", "add", "../unplugged")
     shutil.rmtree("../unplugged")

@@ -7,12 +7,12 @@ next takes the lock and finds a note finishes what it describes.
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from waypost.api.isolated import IsolatedTask, Work
 from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
-from waypost.system.repository import InTheWay, Repository
+from waypost.system.repository import GitError, InTheWay, Repository
 from waypost.text import sha256
 
 _turn = threading.Lock()  # so that a run's own workers wait without the file lock's notice
@@ -47,16 +47,15 @@ class Landing:
         self._repository.require_clear(work.base, commit)
         note = {"branch": self._repository.branch, "commit": commit, "mark": mark, "work": work._asdict()}
         disk.replace(self._note, [jsonl.encode(note)])
-        return self._advance(work, commit)
-
-    def _advance(self, work: Work, commit: str) -> bool:
-        """After any error but InTheWay the note stays, so that the next run lands the commit at no further cost."""
         try:
-            landed = self._repository.advance(work.base, commit, self._lock)
+            return self._advance(work, commit)
         except InTheWay:
             os.remove(self._note)
             raise
-        if landed:
+
+    def _advance(self, work: Work, commit: str) -> bool:
+        """After an error the note stays, so that the next run lands the commit at no further cost."""
+        if landed := self._repository.advance(work.base, commit, self._lock):
             self._task.record(work)
         os.remove(self._note)
         return landed
@@ -68,8 +67,11 @@ class Landing:
         if repository.has(branch, work.base, note["mark"]):
             self._task.record(work)
         elif branch == repository.branch and repository.tip(branch) == work.base and self._task.awaits(work):
-            repository.adopt(work.base, note["commit"])
-            with suppress(InTheWay):
+            is_begun = repository.adopt(work.base, note["commit"])
+            try:
                 self._advance(work, note["commit"])
-            return
+                return
+            except InTheWay as obstacle:
+                if is_begun:  # giving up now would leave half of a commit in the user's files
+                    raise GitError(f"git was stopped while it wrote that commit's files. {obstacle}") from None
         os.remove(self._note)  # if it did not land, the unit is still open, and is done again

@@ -145,22 +145,21 @@ class Repository:
         if found := {path for path in found if path in dirty or path.lower() not in renamed}:
             raise InTheWay(sorted(found))
 
-    def adopt(self, old: str, new: str) -> None:
-        """Stage the files that already are as `new` has them, which an interrupted `advance` leaves behind."""
+    def adopt(self, old: str, new: str) -> bool:
+        """Stage the files that an interrupted `advance` has already made as `new` has them. True if there are any."""
         with tempfile.TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
             git(self.top, "read-tree", new, variables=index)
             git(self.top, "update-index", "-q", "--refresh", variables=index)
             differing = set(listed(git(self.top, "diff-files", "--name-only", "-z", variables=index)))
         staged = set(listed(git(self.top, "diff-index", "--cached", "--name-only", "-z", old)))
-        if same := set(self.changed(old, new, "--diff-filter=d")) - differing - staged:
-            git(self.top, "update-index", "--add", "-z", "--stdin", stdin="".join(f"{path}\0" for path in same))
+        same = set(self.changed(old, new, "--diff-filter=d")) - differing
+        if paths := "".join(f"{path}\0" for path in same - staged):
+            git(self.top, "update-index", "--add", "-z", "--stdin", stdin=paths)
+        return bool(same)
 
     def advance(self, old: str, new: str, holding: FileLock) -> bool:
-        """Move the branch and its files forward. False if the branch is no longer at `old`.
-
-        Raises InTheWay or GitError, and then nothing has changed.
-        """
+        """Move the branch and its files forward. False if the branch is no longer at `old`. Raises InTheWay."""
         settings = ("-c", f"branch.{self.branch}.mergeOptions=", "-c", "merge.autoStash=false")
         options = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-verify-signatures")
         deadline = time.monotonic() + _BUSY_SECONDS
@@ -170,7 +169,8 @@ class Repository:
                 git(self.top, *settings, "merge", *options, new, holding=holding, variables=reflog)
                 return True
             except GitError as error:
-                if ".lock" not in str(error) and self.head() == old:
+                is_busy = any(f"{name}.lock" in str(error) for name in ("index", "HEAD", self.branch))
+                if not is_busy and self.head() == old:
                     self.require_clear(old, new)
                     raise
                 if time.monotonic() > deadline:  # until then, it is probably an editor that asks for the status

@@ -1,0 +1,1 @@
+"""A small package with four calls that Python 3.12 deprecates."""

@@ -1,0 +1,5 @@
+import datetime
+
+
+def entry(action):
+    return f"{datetime.datetime.utcnow():%Y-%m-%d} {action}"

@@ -1,0 +1,5 @@
+import datetime
+
+
+def year_issued(seconds):
+    return datetime.datetime.utcfromtimestamp(seconds).year
