@@ -120,8 +120,8 @@ def main() -> int:
     figures = {
         **vars(args),
         "kills": tally["kills"],
-        "kills_in_a_landing": tally["landing"],
-        "kills_between_commit_and_checkpoint": tally["between"],
+        "times_a_landing_was_unfinished": tally["landing"],
+        "times_a_commit_had_no_checkpoint_yet": tally["between"],
         "commits": len(commits_made),
         **faults,
         "seconds": round(time.monotonic() - began),

@@ -340,6 +340,14 @@ def test_a_file_that_a_killed_git_left_half_written_is_named_and_not_overwritten
     assert (landed(), changes(), outside("starts")) == (["job/a/1"], [], "1\n")
 
 
+def test_an_interrupted_run_keeps_the_diffs_and_removes_its_worktrees():
+    begin(items="a b")
+    work = f'{OWN_FILE}; echo x >> "$OUT/starts"; meet 4; [ "$U" = 1 ] && kill $PPID; sleep 600'
+    ran = subprocess.run([sys.executable, "-m", "waypost", *words(work, "--isolate", "--jobs", 2)])
+    assert (ran.returncode, landed(), len(diffs())) == (128 + signal.SIGTERM, [], 2)
+    assert_no_worktree()
+
+
 def test_the_users_own_worktrees_are_left_alone():
     git("worktree", "add", "../unplugged")
     shutil.rmtree("../unplugged")

@@ -19,6 +19,7 @@ from waypost.system import process
 from waypost.task import Task
 
 _TICK_SECONDS = 0.25
+_TIDY_SECONDS = 15
 
 
 def run(
@@ -29,7 +30,8 @@ def run(
     `show` is called a few times a second, and once at the end.
     """
     executors = {"step": local, "record": cluster or local}
-    threads: list[threading.Thread] = []
+    # Events, because a thread whose `join` is interrupted passes for ended while it still removes its worktree.
+    ends: list[threading.Event] = []
     try:
         with process.unwinding_on_signals():
             isolation.recover(task)
@@ -39,10 +41,10 @@ def run(
                 with _files(task, own, state) as (files, warning):
                     stores = set[WorkerStore]()
                     arguments = (task, executors, own, state, stores, files)
-                    threads = [threading.Thread(target=_work, args=arguments, daemon=True) for _ in range(own.jobs)]
-                    for thread in threads:
-                        thread.start()
-                    _watch(threads, stores, state, show, warning)
+                    ends = [threading.Event() for _ in range(own.jobs)]
+                    for end in ends:
+                        threading.Thread(target=_work, args=(*arguments, end), daemon=True).start()
+                    _watch(ends, stores, state, show, warning)
                 if not state.phase_ended or state.stopping.is_set():
                     break
     except BaseException as interruption:
@@ -51,8 +53,9 @@ def run(
     for executor in set(executors.values()):
         executor.stop()
     process.end_checks()
-    for thread in filter(threading.Thread.is_alive, threads):
-        thread.join(5)
+    deadline = time.monotonic() + _TIDY_SECONDS
+    for end in ends:
+        end.wait(deadline - time.monotonic())
     show(state)
     if state.error:
         raise state.error
@@ -83,6 +86,7 @@ def _work(
     state: RunState,
     stores: set[WorkerStore],
     files: Isolation | SharedTree | None,
+    end: threading.Event,
 ) -> None:
     """Be one worker, until the phase ends. Each phase has its own workers, with its own options."""
     try:
@@ -96,18 +100,20 @@ def _work(
     except BaseException as error:
         state.error = state.error or error
         state.halt("")
+    finally:
+        end.set()
 
 
 def _watch(
-    threads: list[threading.Thread],
+    ends: list[threading.Event],
     stores: set[WorkerStore],
     state: RunState,
     show: Callable[[RunState], None],
     warning: CollisionWarning | None,
 ) -> None:
     renewed = time.monotonic()
-    while not state.error and (busy := next((thread for thread in threads if thread.is_alive()), None)):
-        busy.join(_TICK_SECONDS)
+    while not state.error and (busy := next((end for end in ends if not end.is_set()), None)):
+        busy.wait(_TICK_SECONDS)
         if warning:
             warning.look()
         show(state)

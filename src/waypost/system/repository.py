@@ -18,7 +18,7 @@ SETTINGS = tuple(
     word
     for setting in (
         *("gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false", "core.fsync=objects,reference"),
-        *("rerere.enabled=false", "submodule.recurse=false", "safe.bareRepository=explicit"),
+        *("rerere.enabled=false", "submodule.recurse=false", "safe.bareRepository=explicit", "core.quotePath=false"),
     )
     for word in ("-c", setting)
 )
