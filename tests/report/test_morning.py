@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from report import runs
-from support import git
+from support import PLAN, git
 
 from waypost import Task
 from waypost.api.runs import Run, RunRecorder, Usage
@@ -220,3 +220,18 @@ def test_a_command_line_that_came_with_a_copy_is_not_offered(project, waypost, p
     assert commands(page())[-1].startswith("waypost run --limit 1 -- ")
     monkeypatch.chdir(shutil.copytree(project, tmp_path_factory.mktemp("elsewhere") / "copy"))
     assert commands(page())[-1] == "waypost run"
+
+
+def test_the_advice_on_a_step_in_review_shows_that_step(waypost, page):
+    Path("plan.md").write_text(PLAN)
+    waypost("start", "plan.md", "--review")
+    waypost("done", 1, "--summary", "It has 41 rules.")
+    told = page()
+    assert re.search("Step 1: Write the grammar in review .* It has 41 rules", told["left"])
+    assert "waypost approve 1" in waypost(*commands(told)[0].split()[1:]).stdout
+
+
+def test_skipping_the_blocked_as_advised_completes_the_task(waypost, page):
+    Task.start(["a"], goal="G").block(1, "No price.")
+    waypost(*next(command for command in commands(page()) if "skip" in command).split()[1:])
+    assert page()["state"].startswith("Complete")

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from waypost.core import position
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError, WaypostError
-from waypost.externalize import history, outputs, run_files
+from waypost.externalize import history, outputs, worker_locks
 from waypost.externalize.results import Results
 from waypost.model import (
     CommandFormatter,
@@ -114,7 +114,7 @@ class Inspector:
         """As `units`, with what else `status` shows."""
 
         def read(tx: Transaction) -> Overview:
-            return Overview(_phases(tx), _units(tx, places, phase), bool(run_files.load_all(tx.state.directory)))
+            return Overview(_phases(tx), _units(tx, places, phase), worker_locks.has_had_runs(tx.state.directory))
 
         return self._read(read)
 

@@ -52,6 +52,10 @@ def is_run_worker(worker: str) -> bool:
     return worker.startswith(_PREFIX) and worker.removeprefix(_PREFIX).isdecimal()
 
 
+def has_had_runs(directory: TaskDir) -> bool:
+    return os.access(directory.local("slots"), os.F_OK)
+
+
 def is_dead(directory: TaskDir, worker: str) -> bool:
     if lock := is_run_worker(worker) and _try_lock(directory, worker):
         lock.close()
@@ -60,8 +64,9 @@ def is_dead(directory: TaskDir, worker: str) -> bool:
 
 def reviewing(directory: TaskDir) -> dict[str, list[str]]:
     """The live workers of `run --review`, each with the keys of the units that it has."""
-    if not os.access(path := directory.local("slots"), os.F_OK):  # every checkpoint asks, and an exception is slower
+    if not has_had_runs(directory):  # every checkpoint asks, and an exception is slower
         return {}
+    path = directory.local("slots")
     names = [name.removesuffix(_ASSIGNED) for name in os.listdir(path) if name.endswith(_ASSIGNED)]
     live = (name for name in names if not is_dead(directory, name))
     return {name: cache.load(f"{path}/{name}{_ASSIGNED}").get("keys", []) for name in live}

@@ -10,6 +10,8 @@ from waypost.text import count, one_line
 
 Step = tuple[str, ...]  # words and commands in turn, beginning with words
 
+_OPENINGS = {"limited": "Carry on, raising the limit if need be", "halted": "Once the halt's cause is mended, carry on"}
+
 
 def advise(position: Position, work: Work, runs: Runs, *, needs_trust: bool) -> Iterator[Step]:
     """The steps in the order in which to take them. There are none if a plan is complete."""
@@ -35,7 +37,8 @@ def _decisions(position: Position, work: Work, runs: Runs) -> Iterator[Step]:
     commands, counts, kind = position.commands, position.counts, position.kind
     if counts.blocked:
         units = f"blocked {kind}" if counts.blocked == 1 else count(counts.blocked, f"blocked {kind}")
-        yield f"Mend what stops the {units}, then try again: ", commands("reopen", options="--blocked")
+        reopen, skip = commands("reopen", options="--blocked"), commands("skip", options="--blocked")
+        yield f"Mend what stops the {units}, then try again with ", reopen, ", or go on without: ", skip
     first = next(phase.first_in_review for phase in work.phases if phase.name == position.phase)
     if first and not any(one.in_review for one in runs.in_hand):
         others = f", and the {counts.review - 1:,} more in review" if counts.review > 1 else ""
@@ -47,7 +50,7 @@ def _carry_on(position: Position, work: Work, runs: Runs) -> Step:
     if runs.alive:
         return "Let the run work. To see where it is now: ", commands("status")
     if last := runs.last:
-        opening = "Carry on, with a later or higher limit" if last.status == "limited" else "Carry on"
+        opening = _OPENINGS.get(last.status, "Carry on")
         if last.command:
             return f"{opening}. The last run was: ", words(last.command, 8000)
         return f"{opening}: give the last ", "waypost run", " command again."
