@@ -65,7 +65,7 @@ def landed(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome) -> None
     state = tx.state
     if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
         state.record("reworded", unit=unit.id, digest=reworded.digest)
-    made_with = _given(log, unit, outcome.worker)
+    made_with = _given(log, unit, tx.worker)
     state.checkpoint(log, unit, outcome._replace(changed=outcome.changed[:_MOST_FILES], made_with=made_with))
     if log.kind == "step":
         inputs.save_baseline(state, tree.snapshot(state.project))
