@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pipelines.making import TASK_DIR, call, finish, results, start
+from pipelines.making import TASK_DIR, call, finish, results, start, write
 from storage.faults import WRITES, Died, Fault, calls, die, intercepted, plainly
 from support import PLAN, kinds
 
@@ -193,3 +193,10 @@ def test_a_replan_says_when_finished_records_leave_the_export():
     task.done("1..2")
     (change,) = task.replan(["c"]).changes
     assert "lacks 2 finished records" in change
+
+
+def test_a_replan_that_adds_a_phase_to_finished_work_says_to_go_on():
+    finish(start(A), "a")
+    write(A, B)
+    told = call("replan")
+    assert ("another worker" in told, told.endswith("To go on, run: waypost next\n")) == (False, True)

@@ -157,6 +157,8 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
     elif counts.blocked:
         reopen = position.commands("reopen --blocked")
         lines.append(f"To try the blocked ones again, run `{reopen}`, then the same command.")
+        if position.kind == "record":
+            lines.append(f"To go on without them, run `{position.commands('skip --blocked')}`.")
     elif position.awaited:
         show = position.commands("show", position.awaited.id)
         lines.append(f"Decide on what is in review with `{show}`, then run the same command.")

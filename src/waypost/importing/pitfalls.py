@@ -26,7 +26,7 @@ def warnings(project: str, phases: Sequence[Phase], before: Sequence[Phase] = ()
             if path not in was.writes and (there := _already_there(project, path)):
                 yield (
                     f"Phase {phase.name} writes {one_line(path)}, and {one_line(there)} is there already, so that check"
-                    " can pass with no work. If it is left from an earlier run, delete it."
+                    " can pass with no work. Ask the user whether it is left from an earlier run."
                 )
         parent = fanned_out(phase.each, by_name)
         if parent and phase.each != was.each and by_name[parent[0]].schema is None:

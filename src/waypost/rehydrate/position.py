@@ -45,6 +45,8 @@ def closing(position: Position) -> str:
         return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
     if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
         return f"{'When the input is mended' if cause.stops else 'To go on'}, run: {position.commands('next')}"
+    if _phase_is_due(position):
+        return f"To go on, run: {position.commands('next')}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
     left_out = [what for what, there in (("skipped", position.counts.skipped), ("dropped", position.dropped)) if there]
@@ -136,6 +138,13 @@ def _complete(position: Position, width: int) -> list[str]:
     return [*lines, "The task is complete. Do not redo any of it."]
 
 
+def _phase_is_due(position: Position) -> bool:
+    """Whether all that holds the work up is a phase that `next` will open, as after a replan has added one."""
+    if position.state != "waiting" or position.awaited or any(finding.stops for finding in position.findings):
+        return False
+    return position.cursor == position.counts.total or position.phase in position.stale
+
+
 def _waiting(position: Position, width: int) -> str:
     unit, outcome = position.awaited, position.outcome or Outcome("")
     if not unit:
@@ -145,6 +154,8 @@ def _waiting(position: Position, width: int) -> str:
             return "The next phase cannot open. Mend its input if that was your work; otherwise tell the user."
         if any(finding.stops for finding in position.findings):
             return "The task's files are damaged, so no work can be recorded. Stop, and tell the user."
+        if _phase_is_due(position):
+            return "A phase has still to read its input."
         return f"Every {position.kind} that can be done now is with another worker. Do not take one of theirs."
     name = f"{position.kind.capitalize()} {place(position, unit)}, {one_line(unit.title, width)},"
     if outcome.status == "review":
