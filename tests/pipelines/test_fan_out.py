@@ -65,7 +65,7 @@ def test_a_step_with_a_dot_in_its_name_fans_out_under_the_items_own_ids():
         ("find[]", {"bugs": []}, "", 'write each = "find.bugs[]"'),
         ("find[]", "I found two", "", "`waypost reopen 1 --phase find`"),
         ("find[]", None, "", "is no list"),
-        ("find.Bugs[]", {"bugs": [1]}, "", "the fields bugs"),
+        ("find.bug[]", {"bugs": [1]}, "", "the fields bugs"),
         ("find[]", [{"size": 1}], "where = { size = 1 }", "the fields input, item"),
     ],
 )
@@ -105,9 +105,9 @@ def test_where_keeps_the_records_that_match_under_their_own_ids(where, kept):
     assert ids(finish(found("find", *outputs, more=f"where = {where}")[0], "fix")) == kept
 
 
-@pytest.mark.parametrize("where", ['{ "至急.flag" = true, size = 3 }', '"至急.flag"'])
+@pytest.mark.parametrize("where", ['{ "至急.flag" = true, size = 3, team = "ops" }', '"至急.flag"'])
 def test_where_reads_a_table_as_a_spreadsheet_saves_it(where):
-    Path("rows.csv").write_bytes("\ufeff至急.flag,size\r\nFALSE,3\r\nTRUE,3.0\r\n,3\r\n".encode())
+    Path("rows.csv").write_bytes("\ufeff至急.flag,Size,team\r\nFALSE,3,ops\r\nTRUE,３.0, Ops\r\n,3,ops\r\n".encode())
     assert ids(finish(start(f'a\neach = "rows.csv"\nwhere = {where}'), "a")) == ["2"]
 
 

@@ -184,7 +184,9 @@ def test_half_a_character_in_an_answer_does_not_end_the_run():
 
 def test_five_blocked_in_a_row_halt_the_run():
     start(RECORDS, items="a b c d e f g")
-    assert "5 units in a row" in run("exit 1", code=3)
+    told = run("exit 1", code=3)
+    assert "5 units in a row" in told
+    assert "skip --blocked" in told
     assert field("status") == dict.fromkeys("12345", "blocked")
 
 

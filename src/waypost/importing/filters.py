@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from waypost.errors import InputError
+from waypost.importing.records.read import folded
 from waypost.model import Phase, Unit
 from waypost.system import tree
 from waypost.text import field_names, one_line
@@ -24,13 +25,15 @@ class Field:
         """The field's value, or MISSING."""
         rest = self.name
         while rest and (value := as_json(value)) is not None:
+            fields = value if isinstance(value, dict) else {}
+            keys = {folded(key): key for key in fields}
             # The whole name first, because a table's column may have a dot in it.
-            key = rest if isinstance(value, dict) and rest in value else rest.partition(".")[0]
-            if not isinstance(value, dict) or key not in value:
-                has = f"the fields {field_names(value)}" if isinstance(value, dict) and value else "no fields"
-                self._instead = self._instead or f"Where {one_line(key)!r} should be, the first has {has}."
+            name = rest if folded(rest) in keys else rest.partition(".")[0]
+            if folded(name) not in keys:
+                has = f"the fields {field_names(fields)}" if fields else "no fields"
+                self._instead = self._instead or f"Where {one_line(name)!r} should be, the first has {has}."
                 return MISSING
-            value, rest = value[key], rest[len(key) + 1 :]
+            value, rest = fields[name if name in fields else keys[folded(name)]], rest[len(name) + 1 :]
         self._found = True
         return value
 
@@ -72,11 +75,12 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, l
 
 
 def _fits(value: Any, wanted: list[Any] | None) -> bool:
-    read = as_json(value.lower()) if isinstance(value, str) else value  # a spreadsheet writes TRUE
+    text = folded(value) if isinstance(value, str) else None
+    read = value if text is None else as_json(text)
     if wanted is None:
-        return value is not MISSING and bool(read.strip() if isinstance(read, str) else read)
+        return value is not MISSING and bool(read)
     return any(
-        one == value if isinstance(one, str) else one == read and isinstance(one, bool) == isinstance(read, bool)
+        folded(one) == text if isinstance(one, str) else one == read and isinstance(one, bool) == isinstance(read, bool)
         for one in wanted
     )
 

@@ -114,8 +114,8 @@ def _field(data: Any, field: str) -> Any:
         raise BadValue(f"the record has no fields, so no {in_quotes(field)}. Use a table or JSON objects, {_OR_NUMBER}")
     if field in data:
         return data[field]
-    wanted = _folded(field)
-    alike = [key for key in data if _folded(key) == wanted]
+    wanted = folded(field)
+    alike = [key for key in data if folded(key) == wanted]
     if len(alike) > 1:
         raise BadValue(f"{in_quotes(field)} could be any of {field_names(alike)}. Give --id-field the exact name.")
     if not alike:
@@ -125,7 +125,8 @@ def _field(data: Any, field: str) -> Any:
     return data[alike[0]]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """Text as it is compared: without padding, letter case or full-width forms."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
