@@ -170,7 +170,8 @@ def test_an_edit_is_named_but_not_quoted_until_it_is_accepted(kind, path, old, n
         assert "PLANTED" not in brief.text
         assert "Never push to main." in brief.text
         assert ("waypost replan --safe" if path == "plan.md" else "Ask the user to run `waypost replan`") in brief.text
-    run(only(brief, kind).command)
+    command = only(brief, kind).command
+    run("waypost replan" if "--said" in command else command)  # with no transcript, it is the user's call
     assert "PLANTED" in task.resume().text
     assert kinds(task.check()) == []
 
