@@ -349,16 +349,17 @@ class Task:
         """Give the brief as `resume` does, but repair and record nothing."""
         return self.transact(lambda tx: recovery.preview(tx, budget), "read", worker=worker)
 
-    def guard(self, messages: list[Any], *, worker: str = "") -> list[Any]:
+    def guard(self, messages: list[Any], *, worker: str = "", kept: bool = True) -> list[Any]:
         """Call this on OpenAI- or Anthropic-style messages just before sending them, and keep what it returns.
 
         While they hold the goal and rules word for word, that is the same list. Otherwise it also has the brief.
+        In a hook whose result lasts for one request, pass `kept=False`: a missing brief is then no loss.
         """
         from waypost.recognize.context import safe_place
 
         if not isinstance(messages, list | tuple):
             raise InputError(f"The messages are a {type(messages).__name__}. Pass the list that the model is sent.")
-        operation = partial(recovery.missing_brief, messages=messages, needs_position=False)
+        operation = partial(recovery.missing_brief, messages=messages, needs_position=False, kept=kept)
         if not (text := self.transact(operation, "look", worker=worker)):
             return messages
         at = safe_place(messages)

@@ -115,3 +115,19 @@ def test_a_plain_loop_with_a_small_window_needs_the_guard(job, guarded):
         job.task.done(unit.id, output=label)
         messages.append({"role": "assistant", "content": label})
     assert (job.saved == clerk.WANTED) == guarded
+
+
+def test_a_hook_that_does_not_keep_the_brief_gets_it_each_time_and_no_loss_is_reported(job):
+    job.task.resume()
+    job.task.next()
+    journal = (job.folder / "journal.jsonl").read_bytes()
+    for _ in range(5):
+        brief = job.task.guard([ASKED, CALL_A, OUT_A], kept=False)[-1]["content"]
+        assert clerk.RULE in brief
+        assert not any(kind in brief for kind in ("compacted", "stalled", "interrupted"))
+    assert (job.folder / "journal.jsonl").read_bytes() == journal
+
+
+def test_two_workers_whose_briefs_are_not_kept_are_told_different_units(job):
+    for worker, number in (("a", 1), ("b", 2), ("a", 1)):
+        assert f"The next record is {number} of" in job.task.guard([], worker=worker, kept=False)[0]["content"]

@@ -56,11 +56,11 @@ class Session:
             lambda tx: recovery.preview(tx, budget, conversation=conversation), "read", worker=self.worker
         )
 
-    def missing_brief(self, messages: Sequence[Any], *, is_new: bool = True) -> str:
+    def missing_brief(self, messages: Sequence[Any], *, is_new: bool = True, kept: bool = True) -> str:
         """The brief, if these messages have lost the task's spec or its position."""
 
         def look(tx: Transaction) -> str:
-            return recovery.missing_brief(tx, messages, needs_position=True, is_new=is_new)
+            return recovery.missing_brief(tx, messages, needs_position=True, is_new=is_new, kept=kept)
 
         return self.task.transact(look, "look", worker=self.worker)
 

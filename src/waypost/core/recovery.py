@@ -66,8 +66,13 @@ def preview(
     return _brief(state, tx.position(unit, found), budget, conversation)
 
 
-def missing_brief(tx: Transaction, messages: Sequence[Any], *, needs_position: bool, is_new: bool = True) -> str:
-    """Give the brief if these messages have lost the task's spec, or with `needs_position` its position."""
+def missing_brief(
+    tx: Transaction, messages: Sequence[Any], *, needs_position: bool, is_new: bool = True, kept: bool = True
+) -> str:
+    """Give the brief if these messages have lost the task's spec, or with `needs_position` its position.
+
+    Where earlier briefs were not `kept`, their absence shows no loss, so none is reported or journalled.
+    """
     from waypost.recognize import context
     from waypost.rehydrate import spec
 
@@ -86,7 +91,10 @@ def missing_brief(tx: Transaction, messages: Sequence[Any], *, needs_position: b
         losses = [_BEHIND]
     else:
         return ""
-    return spec.with_missing_blocks(resume(tx, losses=losses, is_new=is_new).text, blocks)
+    told = resume(tx, losses=losses if kept else (), is_new=is_new and kept, is_loss=kept)
+    if not kept and not tx.unwritable:
+        _lease_to_worker(tx, told.position)
+    return spec.with_missing_blocks(told.text, blocks)
 
 
 def check(tx: Transaction, *, repair: bool) -> Position:
@@ -131,10 +139,14 @@ def _restore_spec_files(tx: Transaction) -> None:
         tx.report_repairs(unreadable.values())
 
 
-def _record_resume(tx: Transaction, now: Position, *, is_loss: bool) -> None:
-    state = tx.state
+def _lease_to_worker(tx: Transaction, now: Position) -> None:
     if now.unit and tx.worker:
         tx.lease([now.unit], LEASE_SECONDS)
+
+
+def _record_resume(tx: Transaction, now: Position, *, is_loss: bool) -> None:
+    state = tx.state
+    _lease_to_worker(tx, now)
     if not baseline.load(state.directory):
         inputs.accept_working_tree(state)
     before = state.journal.appended
