@@ -2,12 +2,13 @@
 
 import re
 from functools import lru_cache
-from itertools import islice
 from typing import Literal, NamedTuple
+
+from waypost.shell.programs import runs
 
 Purpose = Literal["look", "setup", "git", "test", "build", "other"]
 
-_MOST_TOKENS = 120
+_MOST_WORDS = 120
 _EDITS = ("sed -i", "perl -pi", "git apply", "cat >", "Set-Content")
 _RUNNERS = frozenset("pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest prove bats cypress".split())
 _BUILDERS = frozenset(
@@ -16,10 +17,6 @@ _BUILDERS = frozenset(
 )
 _CHECKERS = frozenset("tsc mypy pyright ruff flake8 pylint eslint biome golangci-lint rubocop cmake ninja".split())
 _BUILDS = ("build", "lint", "check", "typecheck", "type-check", "vet", "clippy", "compile", "verify", "validate")
-_LAUNCHERS = frozenset(
-    "time timeout env sudo nohup npx bunx uvx uv poetry pdm pipenv bundle run exec bash sh zsh py"
-    " do then else if while until ! { }".split()
-)
 _LOOKS = frozenset(
     "ls cat head tail grep egrep rg ag find fd wc which where command type test [ [[ echo printf pwd cd pushd popd"
     " stat file diff cmp sed awk jq yq sort uniq cut tr nl tree du df ps pgrep lsof ss netstat sleep wait true false"
@@ -31,10 +28,6 @@ _LOOKS = frozenset(
 _READING_VERBS = frozenset(
     "status log diff show list ls view get blame grep rev-parse rev-list ls-files ls-tree ls-remote cat-file describe"
     " merge-base reflog shortlog for-each-ref show-ref check-ignore help doc version info logs ps search checks".split()
-)
-_TOKEN = (
-    r"""(?:[^\s;&|()'"\\]|(?<=[<>])&|&(?=>)|\\.|'[^']*+(?:'|$)|"(?:[^"\\]|\\.)*+(?:"|$))++"""  # a word
-    r"|&&|\|\||[;&|\n]"
 )
 _HEREDOC = r"""(?s)<<-? ?(['"]?)(\w+)\1([^\n]*+)\n.*?(?:\n[ \t]*+\2(?!\w)|$)"""
 
@@ -73,37 +66,19 @@ def outline(command: str) -> str:
 @lru_cache(1024)
 def parts(command: str) -> tuple[Part, ...]:
     """Split a command line into the programs that it runs, less those that only look. Quoted text is never one."""
-    if "<<" in command:
-        command = re.sub(_HEREDOC, r"\3", command)
     found: list[Part] = []
-    words: list[str] = []
-    matches = re.finditer(_TOKEN, command.replace("\\\n", " ").strip().rstrip(";"), re.DOTALL)
-    tokens = [match[0] for match in islice(matches, _MOST_TOKENS)]
-    for token in [*tokens, ";" if next(matches, None) else "&&"]:  # what was not read may hide a failure
-        if token not in ("&&", "||", ";", "&", "|", "\n"):
-            words.append(token)
-        elif words:
-            if (part := _part(words)) and part.purpose != "look":
-                found.append(part._replace(decides=token == "&&"))
-            if token not in ("&&", "|"):
-                found = [Part(one.words, one.purpose, False) if one.decides else one for one in found]
-            words = []
-    return tuple(found)
-
-
-def _part(tokens: list[str]) -> Part | None:
-    words = [token.strip("'\"") for token in tokens[:40] if not re.match(r"[\d&]?[<>]", token)]
-    for at, word in enumerate(words):
-        program = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").lower()
-        if word.startswith("#"):
-            break
-        if program and not (program in _LAUNCHERS or "=" in word or re.match(r"[-$\d]|python", program)):
-            rest = words[at + 1 :]
-            while program == "git" and rest and rest[0].startswith("-"):
-                rest = rest[2:] if rest[0] in ("-C", "-c") else rest[1:]
-            return Part((program, *rest), _purpose(program, rest), True)
-    runs_script = any(word.startswith("python") for word in words)  # from its standard input
-    return Part(("python",), "other", True) if runs_script else None
+    line, fault = runs(command.strip().rstrip(";"), most_words=_MOST_WORDS)
+    for run in line:
+        if run.is_wrapper or run.command.is_substituted:
+            continue
+        program = "python" if run.program.startswith("python") else run.program
+        arguments = [] if program == "python" else run.arguments[:40]  # its script is in them, or on its input
+        if program[:1] not in "$}" and (purpose := _purpose(program, arguments)) != "look":
+            found.append(Part((program, *arguments), purpose, run.command.then in ("&&", "")))
+        if run.command.then not in ("&&", "|", ""):
+            found = [one._replace(decides=False) for one in found]
+    # What was not read may hide a failure.
+    return tuple(one._replace(decides=False) if fault else one for one in found)
 
 
 def _purpose(program: str, rest: list[str]) -> Purpose:

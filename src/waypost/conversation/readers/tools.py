@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from waypost.conversation.events import Action, Event, Todo
+from waypost.shell.patches import patched
 from waypost.masking import masked
 from waypost.shapes import Json, array, first, obj, objects, parsed, string
 
@@ -20,7 +21,6 @@ _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.s
 _PATHS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "dir_path")
 _TARGET_CHARS = 200
 _TARGETS = ("pattern", "query", "url", *_PATHS, "title", "description", "subject", "command", "question", "intent")
-_PATCHED = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 TODO_TOOLS = frozenset("TodoWrite todowrite todo_write update_plan write_todos manage_todo_list update_todo".split())
 _STATUSES: dict[str, Literal["active", "done", "skipped"]] = {
     "in_progress": "active",
@@ -72,11 +72,6 @@ def command(value: object) -> str:
     if len(words) >= 3 and words[-2].lower() in ("-c", "-lc", "-command", "/c") and "sh" in words[0] + words[1]:
         return words[-1]
     return " ".join(words)
-
-
-def patched(patch: str) -> tuple[str, ...]:
-    lines = (line for line in patch.split("\n") if line.startswith(_PATCHED))
-    return tuple(dict.fromkeys(line.partition(": ")[2].strip() for line in lines))
 
 
 def _edited(given: Json) -> tuple[str, ...]:

@@ -1,0 +1,93 @@
+"""Matches a `--deny` pattern with the programs that a command line runs."""
+
+import re
+from fnmatch import fnmatchcase
+
+from waypost.shell.programs import Run, runs
+
+# A word after an option may be its value, but not after one of these.
+_SWITCHES = frozenset("-q -s -v -y -g --quiet --silent --verbose --debug --yes --global --force".split())
+_ANY_ORDER = ("make", "rm")  # each operand is a target of its own
+_ONE_DASH_NAMES = ("find", "go", "java", "terraform", "tofu", "xcodebuild")
+_SHORT_FORMS = {"--force": "-f", "--recursive": "-r"}
+_SHORT_FORMS_OF = {
+    "rm": {"-R": "-r", "-recurse": "-r", "-force": "-f", "-fo": "-f", "/s": "-r", "/q": "-f"},
+    "git commit": {"--no-verify": "-n", "--all": "-a"},
+    "git push": {"--dry-run": "-n", "--delete": "-d"},
+    "git clean": {"--dry-run": "-n"},
+    "make": {"--dry-run": "-n"},
+}
+
+
+def wanted(pattern: str) -> Run | None:
+    """Read a pattern as the command that it is. None unless it is exactly one."""
+    found, fault = runs(pattern)
+    is_one = found and not fault and not any(run.command.then or run.command.subshells for run in found)
+    return found[0] if is_one and found[0].program else None
+
+
+def matching(pattern: str, line: list[Run]) -> Run | None:
+    """Find the first run that a pattern matches. waypost's own commands never match, so a rule can be lifted."""
+    if not (want := wanted(pattern)):
+        return None
+    return next((run for run in line if run.program not in ("", "waypost") and _matches(want, run)), None)
+
+
+def _matches(want: Run, run: Run) -> bool:
+    if not _is_like(run.program, want.program):
+        return False
+    operands = [word for word, _ in _operands(want)]
+    name = " ".join([run.program, *run.arguments[:1]]) if run.program == "git" else run.program
+    short = _SHORT_FORMS | _SHORT_FORMS_OF.get(name, {})
+    needed, given = _options(want, short), _options(run, short)
+    harmless = {"--help", "-whatif", "--dry-run=client", "--dry-run=server", short.get("--dry-run", "--dry-run")}
+    if (given - needed) & (harmless | {"-h"} if run.program == "git" else harmless):
+        return False
+    return all(any(_is_like(one, option) for one in given) for option in needed) and _has_operands(run, operands)
+
+
+def _is_like(word: str, pattern: str) -> bool:
+    return word == pattern or ("*" in pattern and fnmatchcase(word, pattern))
+
+
+def _options(run: Run, short: dict[str, str]) -> set[str]:
+    """The options in one spelling: `-rf` is `-r` and `-f`, and `--a=b` is also `--a`."""
+    found = set()
+    for word in run.arguments[: run.arguments.index("--") if "--" in run.arguments else None]:
+        if word.lower() in short and len(word) > 2 - word.startswith("/"):
+            found.add(short[word.lower()])
+        elif word.startswith("--"):
+            found |= {word} if word.startswith("--dry-run=") else {word, word.partition("=")[0]}
+        elif word.startswith("-") and word[1:].isalpha() and len(word) <= 5 and run.program not in _ONE_DASH_NAMES:
+            found |= {short.get(f"-{letter}", f"-{letter}") for letter in word[1:]}
+        elif word.startswith("-"):
+            found.add(word.lower() if re.match(r"-[A-Z][a-z]", word) else word)  # PowerShell's ignore case
+    return found
+
+
+def _operands(run: Run) -> list[tuple[str, bool]]:
+    """Each word that is no option, and whether it may be the value of one."""
+    found = []
+    for before, word in zip(["", *run.arguments], run.arguments, strict=False):
+        if not word.startswith("-"):
+            takes_value = before.startswith("-") and not ("=" in before or before in _SWITCHES or "--no-" in before)
+            found.append((word, takes_value or word.startswith("+")))  # as in `cargo +nightly`
+    return found
+
+
+def _has_operands(run: Run, wanted: list[str]) -> bool:
+    """Whether the run's operands begin with these."""
+    given = _operands(run)
+    if run.program in _ANY_ORDER:
+        return all(any(_is_like(_plain(word), _plain(one)) for word, _ in given) for one in wanted)
+    matched = {0}  # how many of them each reading of the words so far has matched
+    for word, may_be_value in given:
+        if len(wanted) in matched:
+            break
+        further = {n + 1 for n in matched if _is_like(_plain(word), _plain(wanted[n]))}
+        matched = further | matched if may_be_value else further
+    return len(wanted) in matched
+
+
+def _plain(word: str) -> str:
+    return word.removeprefix("./").rstrip("/") or word

@@ -1,0 +1,1 @@
+"""Reads POSIX and PowerShell command lines without running them."""
