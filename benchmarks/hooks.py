@@ -34,12 +34,12 @@ def idle(rounds: int) -> dict[str, float]:
         for host in registry.having("install")
         for spec in import_module(f"waypost.hosts.{host}.hooks").HOOKS
     ]
-    gated = [(host, spec.event) for host, spec in specs if spec.pending or spec.mentions]
+    gated = [(host, spec.event) for host, spec in specs if spec.pending or spec.mentions or spec.patterns]
     costs = best([hook(*each) for each in gated], rounds, payload)
     return {" ".join(each): round(cost.seconds * 1000, 1) for each, cost in zip(gated, costs, strict=True)}
 
 
-def claude_event(conversation: str, transcript: Path, **fields: str) -> bytes:
+def claude_event(conversation: str, transcript: Path, **fields: object) -> bytes:
     common = {"session_id": conversation, "cwd": os.getcwd(), "transcript_path": str(transcript)}
     return json.dumps(common | fields).encode()
 
@@ -51,6 +51,21 @@ def after_compaction(conversation: str, transcript: Path, rounds: int) -> float:
         raise SystemExit(f"The hook did not give the brief: {said!r}")
     python, brief = best([PYTHON, command], rounds, given)
     return round(brief.seconds / python.seconds, 1)
+
+
+def before_a_tool(transcript: Path, rounds: int) -> float:
+    """The hook before a call that is allowed, with a pattern of each kind in force, against `python -c pass`."""
+    rule = waypost("rule", "Keep it local.", "--deny", "git push", "--protect", "vendor/**")
+    subprocess.run(rule, env=os.environ | {"WAYPOST_CONVERSATION": "checked"}, stdout=subprocess.DEVNULL, check=True)
+
+    def call(command: str) -> bytes:
+        return claude_event("checked", transcript, tool_name="Bash", tool_input={"command": command})
+
+    command = hook("claude", "PreToolUse")
+    if b'"deny"' not in subprocess.run(command, input=call("git push"), capture_output=True).stdout:
+        raise SystemExit("The hook did not deny the call.")
+    python, allowed = best([PYTHON, command], rounds, call('make test > out.log && git commit -am "Mend it"'))
+    return round(allowed.seconds / python.seconds, 1)
 
 
 def prose(characters: int, seed: int) -> str:
@@ -118,9 +133,11 @@ def main() -> int:
             "with none": after_compaction("other", transcript, rounds),
         }
         quiet = idle(rounds)
+        checking = before_a_tool(transcript, rounds)
         large = large_inputs(folder.parent, options.megabytes, min(rounds, 3))
     figures = {"idle hooks, ms": quiet, "post-compaction hook against python -c pass": ratios}
-    passed = max(quiet.values()) < 3 and max(ratios.values()) <= 7 and max(large.values()) < 2
+    figures["hook before a tool against python -c pass"] = checking
+    passed = checking <= 4 and max(quiet.values()) < 3 and max(ratios.values()) <= 7 and max(large.values()) < 2
     return scratch.report(figures | {"slowest run on large inputs, s": large}, passed=passed)
 
 

@@ -12,7 +12,7 @@ FindingKind = Literal[
     "cursor-ahead", "cursor-behind", "progress-lost", "batched", "read-only",
     "skipped-ahead", "repeated", "blocked", "unknown-unit", "lease-lost", "readback-wrong", "interrupted", "stalled",
     "evidence-missing", "schema-failed", "verify-failed", "untrusted", "phase-input",
-    "plan-changed", "task-changed", "moved", "unrecorded-work", "compacted", "cleared", "restarted",
+    "plan-changed", "task-changed", "moved", "unrecorded-work", "compacted", "cleared", "restarted", "denied",
 ]  # fmt: skip
 
 STATUSES: tuple[Status, ...] = ("open", "blocked", "review", "done", "skipped")
@@ -227,6 +227,8 @@ class Event(TypedDict, total=False):
     added: list[list[str]]
     dropped: list[str]
     said: str
+    deny: list[str]
+    protect: list[str]
 
 
 class CommandFormatter(NamedTuple):

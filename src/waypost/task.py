@@ -263,11 +263,14 @@ class Task:
         self.transact(record)
         return id
 
-    def rule(self, text: str) -> str:
-        """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`."""
-        text = validate.required(text, "rule")
+    def rule(self, text: str, *, deny: Iterable[str] = (), protect: Iterable[str] = ()) -> str:
+        """Record a standing order, which every reply repeats word for word. Returns its id, for `retire`.
+
+        A host's hook then denies the commands in `deny`, and changes to the files that the globs in `protect` match.
+        """
+        text, patterns = validate.required(text, "rule"), validate.patterns(deny, protect)
         id = statement_id("rule", text)
-        self.transact(lambda tx: tx.state.record("rule", id=id, text=text))
+        self.transact(lambda tx: tx.state.record("rule", id=id, text=text, **patterns))
         return id
 
     def retire(self, id: str, *, said: str = "") -> None:

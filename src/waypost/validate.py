@@ -1,6 +1,7 @@
 """Checks the text, ids and times that callers give."""
 
 import re
+from collections.abc import Iterable
 
 from waypost.errors import InputError
 from waypost.model import Unit
@@ -37,6 +38,13 @@ def optional(text: str | None, what: str) -> str:
     if len(text) > MAX_BYTES // 4 and size(text) > MAX_BYTES:
         raise InputError(f"The {what} is over the limit of {MAX_BYTES:,} bytes. Put it in a file, and name the file.")
     return (re.sub(r"\r\n?", "\n", text) if "\r" in text else text).strip()
+
+
+def patterns(deny: Iterable[str], protect: Iterable[str]) -> dict[str, list[str]]:
+    """Give a rule's patterns as the journal stores them. A lone string is one pattern."""
+    given = {"deny": deny, "protect": protect}
+    lists = {key: [texts] if isinstance(texts, str) else list(texts) for key, texts in given.items()}
+    return {key: [required(text, f"pattern to {key}") for text in texts] for key, texts in lists.items() if texts}
 
 
 def file_name(path: str) -> str:

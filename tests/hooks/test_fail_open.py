@@ -15,7 +15,7 @@ from waypost.hosts import registry
 HOOKS = [
     (name, spec) for name in registry.having("install") for spec in import_module(f"waypost.hosts.{name}.hooks").HOOKS
 ]
-GATED = [(name, spec.event) for name, spec in HOOKS if spec.pending or spec.mentions]
+GATED = [(name, spec.event) for name, spec in HOOKS if spec.pending or spec.mentions or spec.patterns]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def logged():
 
 @pytest.mark.parametrize("script", [None, "echo Traceback >&2; exit 2"])
 def test_a_missing_or_crashing_program_blocks_nothing(host, stand_in, script):
-    env = stand_in(script)
+    env = stand_in(script) | {"WAYPOST_PATTERNS": __file__}
     for name, spec in HOOKS:
         ran = host(name).in_shell(spec.event, env=env, text=spec.mentions.strip('"'), agent_id="a")
         assert (ran.returncode, ran.stdout, ran.stderr) == (0, b"", b"")
@@ -59,9 +59,9 @@ def test_the_shell_gate_runs_waypost_when_a_brief_is_pending(host, held):
     assert agent.in_shell("postToolUse").stdout == b""
 
 
-def test_claude_code_has_no_hook_for_every_tool_and_no_host_has_one_that_can_deny():
+def test_claude_code_has_no_hook_for_every_tool_and_every_hook_that_can_deny_has_a_gate():
     assert [spec for name, spec in HOOKS if name == "claude" and "Tool" in spec.event and not spec.matcher] == []
-    assert [spec for _, spec in HOOKS if spec.event.lower() in ("pretooluse", "beforetool")] == []
+    assert {spec.patterns for _, spec in HOOKS if spec.event.lower() in ("pretooluse", "beforetool")} == {True}
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", "\0\xff"])

@@ -78,3 +78,31 @@ def test_a_verify_command_runs_in_the_shell_that_the_user_names(waypost, monkeyp
     assert "exited 1" in waypost("done", 1, code=3).stdout
     Path("built-1.txt").write_text("built")
     waypost("done", 1)
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "copilot", "gemini"])
+def test_the_powershell_line_before_a_tool_denies_and_fails_open(waypost, project, monkeypatch, host):
+    event = next(spec.event for spec in registry.load(host, "hooks").HOOKS if spec.patterns)
+    line, folder = windows_lines(host, project)[event], project / "作業 [1]" / "below"
+    folder.mkdir(parents=True)
+    given = {"command": "git status; & git.exe -C 作業 push"}
+    payload = {"session_id": "chat-1", "tool_name": "PowerShell", "tool_input": given, "cwd": str(folder)}
+    if host == "copilot":
+        payload = {"sessionId": "chat-1", "toolName": "powershell", "toolArgs": given, "cwd": str(folder)}
+    Path("waypost").write_text("#!/bin/sh\ntouch ~/started; exit 2\n")
+    Path("waypost").chmod(0o755)
+    monkeypatch.chdir(folder)
+
+    def starts_the_broken_program():
+        ran = fire(host, line, payload, PATH=f"{project}:/usr/bin:/bin")
+        assert (ran.returncode, ran.stdout) == (0, b"")
+        return Path.home().joinpath("started").exists()
+
+    assert starts_the_broken_program() == (host == "claude")  # whose line has to suit either shell, so has no gate
+    maker = os.environ | {"WAYPOST_CONVERSATION": "chat-1"}
+    waypost("rule", "押さない", "--deny", "git push", cwd=folder.parent, env=maker)
+    shutil.rmtree(Path.home() / ".local" / "state" / "waypost")  # as if the shell had been in a sandbox
+    assert starts_the_broken_program()
+    said = json.dumps(json.loads(fire(host, line, payload).stdout), ensure_ascii=False)
+    assert '"deny"' in said
+    assert "押さない" in said

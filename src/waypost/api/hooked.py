@@ -9,11 +9,21 @@ from typing import Any
 
 from waypost.api.project import Project
 from waypost.errors import WaypostError
+from waypost.externalize.checked import point as point_to_patterns
 from waypost.externalize.kept import file_name
 from waypost.system import disk, jsonl
 from waypost.system.state_folder import state_folder
 
-__all__ = ["CONTEXT", "already_told", "file_name", "has_hooks", "record_path", "take_notice", "tell_user"]
+__all__ = [
+    "CONTEXT",
+    "already_told",
+    "file_name",
+    "has_hooks",
+    "point_to_patterns",
+    "record_path",
+    "take_notice",
+    "tell_user",
+]
 
 CONTEXT = "context"  # in the hooks' record: a value that changes whenever the agent may have forgotten a reply
 _REPEAT_EVERY = 10  # replies, because a host may clear old tool results and fire no hook

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from waypost.core import position
 from waypost.core.transaction import Transaction
+from waypost.denials.patterns import Patterns
 from waypost.errors import InputError, WaypostError
 from waypost.externalize import history, outputs, worker_locks
 from waypost.externalize.results import Results
@@ -53,6 +54,7 @@ class TaskDetails(NamedTuple):
     phase: Phase  # the current one
     phases: list[PhaseSummary]
     background: str
+    patterns: dict[str, Patterns]  # by the id of their rule
 
 
 class Overview(NamedTuple):
@@ -101,7 +103,16 @@ class Inspector:
             now = tx.position(unit, position.outside_findings(state, "", unit, records=True) if compare else ())
             rules, decisions, current = state.rules, state.decisions, state.current.phase
             return TaskDetails(
-                now, state.project, state.spec, state.source, rules, decisions, current, phases, state.background
+                now,
+                state.project,
+                state.spec,
+                state.source,
+                rules,
+                decisions,
+                current,
+                phases,
+                state.background,
+                state.patterns,
             )
 
         return self._read(read)
@@ -195,6 +206,9 @@ class Inspector:
                 return PhaseResults(log.phase, log.total, findings, stale, files.enter_context(Results(log)))
 
             yield self._read(read)
+
+    def patterns(self) -> dict[str, Patterns]:
+        return self._read(lambda tx: tx.state.patterns)
 
     def verify_commands(self) -> list[str]:
         return self._read(lambda tx: evidence.verify_commands(tx.state))

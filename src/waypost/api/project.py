@@ -1,13 +1,14 @@
 """Project: finds and starts the tasks of one .waypost folder."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from waypost.api.statements import Statements
 from waypost.core.selection import select, state_of
 from waypost.errors import WaypostError
-from waypost.externalize import holds
+from waypost.externalize import checked, holds
 from waypost.externalize.kept import Kept
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import NAME, Workspace
@@ -66,13 +67,21 @@ class Project:
 
     def hold(self, conversation: str, task: Task, deadline: float | None = None) -> Task:
         """From now on, this conversation's hooks and commands are about this task, which takes in what it recorded."""
-        if holds.hold(self._workspace, conversation, task.name):
+        if is_new := holds.hold(self._workspace, conversation, task.name):
             from waypost.api.conversations import TaskConversations
 
             TaskConversations(self, task, deadline).remember(conversation)
         with suppress(OSError, WaypostError):  # they stay with the conversation, and the next call tries again
             self.statements(conversation).move_into(task)
+        with suppress(OSError, WaypostError):
+            if conversation and (checked.follow(task._folder, conversation) or is_new):
+                task.transact(lambda tx: checked.list_task(tx.state), "read")  # a new task has had no other call
+                checked.list_conversation(self._workspace, conversation)
         return task
+
+    def follow_rules(self, conversation: str, ids: Collection[str]) -> None:
+        """Check a conversation's calls against these rules, which it has made, even if it does not hold their task."""
+        checked.follow_rules(self._workspace, conversation, ids)
 
     def statements(self, conversation: str) -> Statements:
         """What a conversation has recorded with no task. For "", what no hook has yet found the conversation of."""

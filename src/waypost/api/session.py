@@ -72,6 +72,13 @@ class Session:
 
         self.task.transact(record, "look")
 
+    def record_denial(self, message: str) -> None:
+        def record(tx: Transaction) -> None:
+            if not tx.unwritable:
+                tx.state.record("finding", kind="denied", message=message)
+
+        self.task.transact(record, "look")
+
     def reopen_selected(self, which: Selection, reason: str, phase: str = "") -> Position:
         from waypost.core import bulk
 

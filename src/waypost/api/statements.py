@@ -1,8 +1,12 @@
 """Statements: the rules, decisions and notes of a conversation that has no task, until it takes one."""
 
+from collections.abc import Iterable
+
 from waypost import validate
 from waypost.core.transaction import Transaction
+from waypost.denials.patterns import Patterns
 from waypost.errors import InputError
+from waypost.externalize import checked
 from waypost.externalize.journal_state import Entry
 from waypost.externalize.kept import Kept
 from waypost.model import Decision, Recorded, statement_id
@@ -15,9 +19,10 @@ class Statements:
     def __init__(self, kept: Kept) -> None:
         self._kept, self.conversation = kept, kept.conversation
 
-    def rule(self, text: str) -> str:
-        text = validate.required(text, "rule")
-        self._kept.record("rule", id=(id := statement_id("rule", text)), text=text)
+    def rule(self, text: str, *, deny: Iterable[str] = (), protect: Iterable[str] = ()) -> str:
+        text, patterns = validate.required(text, "rule"), validate.patterns(deny, protect)
+        self._kept.record("rule", id=(id := statement_id("rule", text)), text=text, **patterns)
+        self._list_patterns()
         return id
 
     def decide(self, text: str, why: str = "", *, replaces: str = "") -> str:
@@ -38,6 +43,13 @@ class Statements:
 
     def retire(self, id: str, *, said: str = "") -> None:
         self._kept.record("retire", id=id, text=self.recorded().text_of(id), **({"said": said} if said else {}))
+        self._list_patterns()
+
+    def record_denial(self, message: str) -> None:
+        self._kept.record("finding", kind="denied", message=message)
+
+    def patterns(self) -> dict[str, Patterns]:
+        return self._kept.state().patterns
 
     def recorded(self) -> Recorded:
         state = self._kept.state()
@@ -49,6 +61,8 @@ class Statements:
 
     def copy_to(self, fork: "Statements") -> None:
         self._kept.copy_to(fork._kept)
+        workspace = self._kept.workspace
+        checked.follow_rules(workspace, fork.conversation, checked.made_by(workspace, self.conversation))
 
     def hand_to(self, owner: "Statements", call: str) -> None:
         """Give a conversation the entries that its tool call shows, by their ids or their texts."""
@@ -57,6 +71,7 @@ class Statements:
             return any(str(one[key]) in call for key in ("id", "text") if one.get(key))
 
         self._kept.remove(self._kept.copy_to(owner._kept, is_shown))
+        owner._list_patterns()
 
     def move_into(self, task: Task) -> None:
         """Journal all of it in a task, unless that is complete. `made` says when each entry was first recorded."""
@@ -72,9 +87,16 @@ class Statements:
                 if one["event"] == "note":
                     fields.pop("id", None)
                     tx.state.record("note", **fields | {"phase": tx.state.current.name, "unit": ""})
+                elif one["event"] == "finding":
+                    tx.state.record("finding", **fields | {"at": one.get("at", "")})
                 elif one["event"] != "retire" and one.get("id") in (*state.rules, *state.decisions):
                     tx.state.record(one["event"], **fields)
             return True
 
         if task.transact(record):
             self._kept.remove(list(entries))
+            made = [str(one.get("id")) for one in entries.values()]
+            checked.follow_rules(self._kept.workspace, self.conversation, made)
+
+    def _list_patterns(self) -> None:
+        checked.list_conversation(self._kept.workspace, self.conversation)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self, TypeVar
 from waypost.core import checkpoint, position
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError, Refused
-from waypost.externalize import worker_locks
+from waypost.externalize import checked, worker_locks
 from waypost.externalize.leases import Lease
 from waypost.externalize.phase_log import PhaseLog
 from waypost.model import Finding, Outcome, Phase, Position, Unit
@@ -45,6 +45,7 @@ class WorkerStore:
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._lock = worker_locks.WorkerLock(self._directory)
         self.project = self._directory.workspace.project
+        self.patterns_path = self._directory.local(checked.TASK_FILE)  # it is there while the task has any
         self._is_new = True  # a lease in its name is then a dead run's
 
     def __enter__(self) -> Self:

@@ -92,6 +92,8 @@ def decide_arguments(parser: ArgumentParser) -> None:
 
 def rule_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text", help="the order, word for word")
+    parser.add_argument("--deny", action="append", metavar="COMMAND", help='deny a command, such as "git push"')
+    parser.add_argument("--protect", action="append", metavar="GLOB", help='deny changes to files, such as "vendor/**"')
     _add_worker(parser)
 
 

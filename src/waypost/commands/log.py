@@ -1,8 +1,11 @@
 import json
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from typing import cast
 
 from waypost.api.inspector import Inspector
+from waypost.api.project import Project
+from waypost.commands import patterns
 from waypost.commands.call import Caller, Reply, is_colour_terminal
 from waypost.model import Event
 from waypost.report import event_view
@@ -12,6 +15,9 @@ DEFAULT_LIMIT = 50
 
 def log(caller: Caller, *, limit: int = DEFAULT_LIMIT, all: bool = False, only: Collection[str] = ()) -> Reply:
     """Show what has happened, oldest first."""
+    own = [] if Project.find().task_names() else patterns.own_statements(caller)
+    if entries := [cast(Event, entry) for one in own for entry in one.entries()]:
+        return _with_no_task([one for one in entries if not only or one["event"] in only], None if all else limit)
     inspector = Inspector(task := caller.task())
     found: Iterable[Event]
     if all:
@@ -30,6 +36,13 @@ def log(caller: Caller, *, limit: int = DEFAULT_LIMIT, all: bool = False, only: 
 
         return Reply("", {}, stream=draw_log(heading, rows))
     return Reply(heading + "\n", {}, stream=(event_view.line(one) + "\n" for one in rows))
+
+
+def _with_no_task(entries: list[Event], limit: int | None) -> Reply:
+    shown = sorted(entries, key=lambda one: str(one.get("at")))[-(limit or 0) :]
+    lines = [event_view.line(event_view.describe(one)) for one in shown]
+    text = "\n".join(["Recorded with no task, oldest first. Times are UTC.", *lines, ""])
+    return Reply(text, {"task": None, "more": len(shown) < len(entries), "entries": shown})
 
 
 def _json(task: str, found: Iterable[Event], more: bool) -> Iterator[str]:

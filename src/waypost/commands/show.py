@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from waypost.api.inspector import Inspector, TaskDetails
+from waypost.commands import patterns
 from waypost.commands.call import Caller, Id, Reply, unit_data
 from waypost.errors import InputError
 from waypost.model import CommandFormatter, Event, Outcome, Unit
@@ -29,7 +30,9 @@ def show(
     """See one unit in full or, with no id, the task's background, rules and decisions."""
     only = [part for part, wanted in (("rules", rules), ("decisions", decisions)) if wanted]
     if id is None:
-        return _task(Inspector(caller.task()).details(), only)
+        task = patterns.task_if_any(caller)
+        answer = _task(Inspector(task).details(), only) if task else None
+        return patterns.listed(answer, [] if only == ["decisions"] else patterns.in_force(caller, task))
     if only:
         raise InputError(f"--{only[0]} is about the whole task. Leave out either it or the id.")
     return _unit(Inspector(caller.task()), str(id), phase)

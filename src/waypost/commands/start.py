@@ -7,6 +7,7 @@ from typing import Any
 
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
+from waypost.commands import patterns
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.importing import sources
@@ -65,7 +66,8 @@ def start(
     total = (inspector.details().phases[0].counts or Counts()).total
     ends = [unit for unit, _ in inspector.units((0, total - 1), source.phases[0].name)]
     understood = _understood(source, spec, total, ends, position.commands)
-    warning, doubts = rules_warning(position), source.warnings() if isinstance(source, PipelineSource) else []
+    warning = " ".join(filter(None, [rules_warning(position), *patterns.warnings_of_task(caller, task)]))
+    doubts = source.warnings() if isinstance(source, PipelineSource) else []
     text = "\n".join(filter(None, [f"Started task {task.name}.", *understood, warning])) + "\n\n" + reply(position)
     return Reply(
         text,

@@ -2,6 +2,7 @@ import sys
 from collections.abc import Sequence
 
 from waypost.api.project import Project
+from waypost.commands import patterns
 from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
 from waypost.report import status_view
 from waypost.report.status_view import StatusView
@@ -12,7 +13,12 @@ def status(caller: Caller, *, all: bool = False) -> Reply:
     """See where a task stands, without taking it up."""
     if all:
         return _every_task(caller)
-    view = status_view.read(caller.task())
+    if not (task := patterns.task_if_any(caller)):
+        return patterns.listed(None, patterns.in_force(caller, None))
+    return patterns.listed(_one_task(caller, status_view.read(task)), patterns.in_force(caller, task))
+
+
+def _one_task(caller: Caller, view: StatusView) -> Reply:
     data = position_data(view.position) | {"shelved": view.shelved, "phases": _phases(view)}
     data["runs"] = view.run.data() if view.run else None
     if is_colour_terminal(sys.stdout) and not caller.wants_json:

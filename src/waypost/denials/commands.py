@@ -37,6 +37,8 @@ def _matches(want: Run, run: Run) -> bool:
     if not _is_like(run.program, want.program):
         return False
     operands = [word for word, _ in _operands(want)]
+    if operands[-1:] == ["*"]:  # whatever follows a pattern's words is free in any case
+        operands.pop()
     name = " ".join([run.program, *run.arguments[:1]]) if run.program == "git" else run.program
     short = _SHORT_FORMS | _SHORT_FORMS_OF.get(name, {})
     needed, given = _options(want, short), _options(run, short)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from waypost.shell.patches import patched
@@ -81,7 +81,7 @@ def _operands(words: list[str]) -> list[str]:
 
 
 def _values(words: list[str], options: tuple[str, ...]) -> list[str]:
-    return [word for before, word in zip(words, words[1:], strict=False) if before.lower() in options]
+    return [word for before, word in pairwise(words) if before.lower() in options]
 
 
 def _edited_in_place(words: list[str]) -> list[str]:

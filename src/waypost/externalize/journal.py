@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
+from waypost.denials.patterns import stated
 from waypost.errors import InputError
 from waypost.externalize import cache, progress
 from waypost.externalize.backup import OBSERVATIONS, STATEMENTS, Backup, identity
@@ -27,6 +28,10 @@ def entry(event: str, **fields: Any) -> Entry:
     if fields.get("added") or fields.get("source", {}).get("own_steps"):
         made["format"] = 2
     if event in ("start", "replan") and any(map(needs_format_2, fields.get("phases", ()))):
+        made["format"] = 2
+    # It would also keep a rule and check none of its patterns.
+    rules = [fields.get("text", "")] if event == "rule" else fields.get("rules", ())
+    if fields.get("deny") or fields.get("protect") or any(map(stated, rules)):
         made["format"] = 2
     if event in STATEMENTS + OBSERVATIONS:
         made["uid"] = os.urandom(6).hex()
@@ -201,9 +206,9 @@ class Journal:
 
     def _compare_with_progress(self) -> None:
         """progress.json has the rules too, for when local/ is gone."""
-        for id, text in progress.rules(self._directory.file("progress.json")).items():
+        for id, fields in progress.rules(self._directory.file("progress.json")).items():
             if id not in self.state.added and id not in self.state.retired:
-                self._not_backed_up.append(rule := entry("rule", id=id, text=text))
+                self._not_backed_up.append(rule := entry("rule", id=id, **fields))
                 self._add_pending(rule)
 
     def _add_pending(self, one: Entry) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from waypost.denials.patterns import Patterns, stated
 from waypost.model import Phase, TaskSpec, Unit, statement_id
 
 Entry = dict[str, Any]
@@ -20,6 +21,7 @@ class JournalState:
         self.head: Entry = {}  # the start entry, with every replan and opened phase applied
         self.started = False  # the start entry itself was seen
         self.added: dict[str, str] = {}  # rules given by command
+        self.added_patterns: dict[str, dict[str, list[str]]] = {}  # by the id of their rule
         self.rule_ids: dict[str, str] = {}  # of the spec's rules, by text, so that a reply need not load hashlib
         self.retired: list[str] = []
         self.decisions: dict[str, list[str]] = {}  # id: what, why
@@ -49,8 +51,14 @@ class JournalState:
 
     @property
     def rules(self) -> dict[str, str]:
-        stated = {self.rule_ids.get(text) or statement_id("rule", text): text for text in self.head.get("rules", ())}
-        return {id: text for id, text in (stated | self.added).items() if id not in self.retired}
+        of_spec = {self.rule_ids.get(text) or statement_id("rule", text): text for text in self.head.get("rules", ())}
+        return {id: text for id, text in (of_spec | self.added).items() if id not in self.retired}
+
+    @property
+    def patterns(self) -> dict[str, Patterns]:
+        """The patterns of each rule in force that has any."""
+        found = ((id, self.added_patterns.get(id), stated(text)) for id, text in self.rules.items())
+        return {id: Patterns.of(given, in_text) for id, given, in_text in found if given or in_text}
 
     @property
     def given(self) -> dict[str, str]:
@@ -70,11 +78,15 @@ class JournalState:
                 self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
             case {"event": "rule", "id": str(id), "text": str(text)} if id == statement_id("rule", text):
                 self.added[id] = text
+                # A rule that is said again keeps its patterns: only the user takes one away.
+                if patterns := Patterns.of(self.added_patterns.get(id), entry).stored():
+                    self.added_patterns[id] = patterns
                 self._revive(id)
             case {"event": "decision", "id": str(id), "text": str(text)}:
                 self._decide(id, text, str(entry.get("why", "")))
             case {"event": "retire", "id": str(id)}:
                 self.decisions.pop(id, None)
+                self.added_patterns.pop(id, None)
                 self.retired.append(id)
             case {"event": "note", "text": str(text), "keep": True}:
                 self.kept_notes = [*(other for other in self.kept_notes[1 - NOTES_KEPT :] if other != text), text]

@@ -23,7 +23,7 @@ class Kept:
     """One conversation's entries. The conversation "" has those of callers that could not say who they are."""
 
     def __init__(self, workspace: Workspace, conversation: str) -> None:
-        self._workspace, self.conversation = workspace, conversation
+        self.workspace, self.conversation = workspace, conversation
         self._folder = workspace.local(_FOLDER, file_name(conversation) if conversation else _UNCLAIMED)
 
     @classmethod
@@ -37,13 +37,13 @@ class Kept:
         """The entries by file name, oldest first. One that cannot be read is left out."""
         names, found = [name for name in _names(self._folder) if name.endswith(".json")], {}
         if names:
-            self._workspace.require_safe()
+            self.workspace.require_safe()
         for name in names:
             with suppress(OSError, ValueError):
                 path = os.path.join(self._folder, name)
                 if self.conversation or time.time() - os.stat(path).st_mtime < _UNCLAIMED_SECONDS:
                     JournalState().apply(one := jsonl.decode(disk.read(path) or b"") or {})
-                    if one["event"] in ("rule", "decision", "note", "retire"):
+                    if one["event"] in ("rule", "decision", "note", "retire", "finding"):
                         found[name] = one
         return found
 
@@ -66,7 +66,7 @@ class Kept:
                 os.remove(os.path.join(self._folder, name))
 
     def _write(self, name: str, one: Entry) -> None:
-        self._workspace.make_local()
+        self.workspace.make_local()
         os.makedirs(self._folder, exist_ok=True)
         disk.replace(os.path.join(self._folder, name), [jsonl.encode(one)])
 

@@ -1,10 +1,12 @@
 """progress.json: a second record of the cursor, to check the output against. Anything odd in it means "lost"."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
+from waypost.denials.patterns import Patterns
+from waypost.externalize.journal_state import JournalState
 from waypost.externalize.outputs import MAX_REV
 from waypost.model import statement_id
+from waypost.shapes import at
 from waypost.system import disk, jsonl
 
 
@@ -23,17 +25,20 @@ def parse(content: bytes) -> Progress | None:
     return None
 
 
-def rules(path: str) -> dict[str, str]:
-    """The rules given by command that were in force when it was written."""
+def rules(path: str) -> dict[str, dict[str, object]]:
+    """The text and patterns of each rule given by command that was in force when it was written."""
     match jsonl.decode(disk.read(path) or b""):
-        case {"rules": dict(saved)}:
+        case {"rules": dict(saved)} as stated:
             return {
-                id: text for id, text in saved.items() if isinstance(text, str) and id == statement_id("rule", text)
+                id: {"text": text, **Patterns.of(at(stated, "patterns", id)).stored()}
+                for id, text in saved.items()
+                if isinstance(text, str) and id == statement_id("rule", text)
             }
     return {}
 
 
-def save(path: str, progress: Progress, rules: Mapping[str, str]) -> bytes:
+def save(path: str, progress: Progress, journal: JournalState) -> bytes:
     """Write the file, and return what it holds now."""
     stated = {"phase": progress.phase, "cursor": progress.cursor, "last": progress.last}
-    return disk.overwrite(path, jsonl.encode(stated | {"rules": rules} if rules else stated)[:-1])
+    copies = {"rules": journal.given, "patterns": journal.added_patterns}
+    return disk.overwrite(path, jsonl.encode(stated | {key: one for key, one in copies.items() if one})[:-1])

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import cast
 
+from waypost.denials.patterns import Patterns
 from waypost.externalize import progress
 from waypost.externalize.journal import Journal, entry
 from waypost.externalize.phase_log import PhaseLog
@@ -68,6 +69,11 @@ class TaskState:
     def rules(self) -> dict[str, str]:
         """The rules in force, by id."""
         return self.journal.state.rules
+
+    @property
+    def patterns(self) -> dict[str, Patterns]:
+        """The patterns of the rules in force, by id."""
+        return self.journal.state.patterns
 
     @property
     def decisions(self) -> dict[str, Decision]:
@@ -199,7 +205,7 @@ class TaskState:
         self.journal.append(entry(event, **fields))
         # progress.json keeps a copy of the rules. Its cursor stays as it is, to be judged by the next call.
         if event in ("rule", "retire", "replan") and (stated := self.progress()):
-            progress.save(self._progress_path, stated, self.journal.state.given)
+            progress.save(self._progress_path, stated, self.journal.state)
 
     def checkpoint(self, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
         self.checkpoint_all(log, [(unit, outcome._replace(rev=log.outcome_of(unit).rev + 1))])
@@ -229,7 +235,7 @@ class TaskState:
         if not last and (line := log.last_line()):
             last = (log.name, *line)
         now = Progress(log.name, log.cursor, last)
-        self._progress_seen = progress.save(self._progress_path, now, self.journal.state.given), now
+        self._progress_seen = progress.save(self._progress_path, now, self.journal.state), now
 
     # The files themselves
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from waypost.errors import InputError
+from waypost.externalize import checked
 from waypost.externalize.journal import Journal
 from waypost.externalize.state import TaskState
 from waypost.externalize.task_dir import TaskDir
@@ -27,6 +28,7 @@ class Store:
         self.directory = directory
         self._journal: Journal | None = None
         self._state: TaskState | None = None
+        self._is_listed = False  # the patterns of `_journal` are where hooks look for them
         self._has_neighbours = len(directory.workspace.names()) > 1
 
     def run(self, operation: Callable[[TaskState], T], *, write: bool, rescan: bool = False, retry: bool = True) -> T:
@@ -51,10 +53,14 @@ class Store:
             journal = None
         if not (journal and write and state and state.revalidate()):
             state = self._read(journal, write=write, rescan=rescan)
+        appended = state.journal.appended
         try:
             result = operation(state)
         finally:
             state.close()
+        if write and not (self._is_listed and journal and state.journal.appended == appended):
+            checked.list_task(state)
+        self._is_listed = write
         if state.journal.intact:
             self._journal = state.journal
             self._state = state if write and state.intact else None

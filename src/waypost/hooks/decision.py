@@ -37,6 +37,8 @@ def _at_event(host: str, event: HookEvent) -> Reply:
         case "tool":
             holds.take_from_shell_call(event)
             return _pending_message(host, event)
+        case "before tool":  # hooks/denial.py answers that
+            return Reply()
         case "stop":
             return Reply("" if event.subagent or event.again else _at_stop(host, event))
 
@@ -133,6 +135,8 @@ def _message(host: str, event: HookEvent, loss: str) -> Reply:
         return Reply(messages.to_subagent(host, event, compacted=True))
     if loss == _COMPACTED_AGAIN:  # the user has had their line
         return Reply(messages.brief(host, event, journal=False).to_model)
+    with failures.logged("state folder"), session_state.locked_record(event.who) as record:
+        record.pop(session_state.DENIED, None)
     return messages.brief(host, event, journal=True)
 
 

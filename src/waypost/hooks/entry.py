@@ -1,4 +1,7 @@
-"""`waypost hook HOST EVENT`: a payload in, at most one JSON object out, and never a failure."""
+"""`waypost hook HOST EVENT`: a payload in, at most one JSON object out, and never a failure.
+
+Most runs come before a tool call that breaks no rule, so all that those do not need is imported where it is used.
+"""
 
 import json
 import os
@@ -6,11 +9,8 @@ import sys
 import time
 from codecs import BOM_UTF8
 
-from waypost.hooks import failures, session_state
-from waypost.hooks.decision import respond
-from waypost.hooks.events import HookEvent
+from waypost.hooks.events import HookEvent, Reply
 from waypost.hosts import registry
-from waypost.system.jsonl import digest
 
 _SAME_EVENT_SECONDS = 10
 _READING_SECONDS = 1.2  # leaves time to start and to write the brief, within two seconds in all
@@ -22,31 +22,52 @@ def run(host: str, event: str, *, user: bool) -> None:
             sys.stdout.write(said + "\n")
             sys.stdout.flush()
     except Exception as error:
+        from waypost.hooks import failures
+
         print(f"waypost: {failures.log(f'{host} {event}', error)}", file=sys.stderr)
 
 
 def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     deadline = time.monotonic() + _READING_SECONDS
-    if host not in registry.having("hooks"):
+    if host not in registry.NAMES or "hooks" not in registry.get(host).modules:
         raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('hooks'))}")
     payload = json.loads(raw.removeprefix(2 * BOM_UTF8))  # `loads` takes one mark, and PowerShell may add a second
     if not isinstance(payload, dict):
         raise ValueError("the payload is not a JSON object")
     adapter = registry.load(host, "hooks")
     parsed: HookEvent | None = adapter.parse_event(event, payload)
-    if not parsed or _is_duplicate(parsed, digest(event.encode() + raw), user):
+    if not parsed:
         return ""
-    reply = respond(host, parsed._replace(folder=parsed.folder or os.getcwd(), deadline=deadline))
+    parsed = parsed._replace(folder=parsed.folder or os.getcwd(), deadline=deadline)
+    reply = _reply(host, parsed, event.encode() + raw, user)
     said = adapter.answer(event, payload, reply.to_model) if reply.to_model else {}
     if reply.to_user and (key := registry.get(host).user_message_key):
         said[key] = reply.to_user
     return json.dumps(said) if said else ""  # ASCII, so that it reads the same through a pipe of any code page
 
 
-def _is_duplicate(parsed: HookEvent, fingerprint: str, user: bool) -> bool:
+def _reply(host: str, event: HookEvent, raw: bytes, user: bool) -> Reply:
+    if event.kind != "before tool":
+        from waypost.hooks import decision
+
+        return Reply() if _is_duplicate(event, raw, user) else decision.respond(host, event)
+    from waypost.hooks import before_tool
+
+    if not (suspects := before_tool.suspects(host, event)) or _is_duplicate(event, raw, user):
+        return Reply()
+    from waypost.hooks import denial
+
+    return denial.respond(host, event, suspects)
+
+
+def _is_duplicate(parsed: HookEvent, raw: bytes, user: bool) -> bool:
     """Tell whether this is an event's second arrival, as when both the user and the project have hooks."""
+    from waypost.hooks import failures, session_state
+    from waypost.system.jsonl import digest
+
     if not parsed.conversation:
         return False
+    fingerprint = digest(raw)
     # If that cannot be known, a brief twice is better than none.
     with failures.logged("state folder"), session_state.locked_record(parsed.who) as record:
         match record.pop("last", None):

@@ -5,7 +5,9 @@ from typing import Any, Literal, NamedTuple
 from waypost.shapes import first, obj
 
 Payload = dict[str, Any]
-Kind = Literal["started", "cleared", "restarted", "forked", "compacted", "prompt", "tool", "stop", "subagent"]
+Kind = Literal[
+    "started", "cleared", "restarted", "forked", "compacted", "prompt", "before tool", "tool", "stop", "subagent"
+]
 
 
 class ShellCall(NamedTuple):
@@ -23,6 +25,7 @@ class HookEvent(NamedTuple):
     subagent: str = ""  # its id, if this happened to one; `conversation` is then its parent's
     prompt: str = ""
     call: ShellCall | None = None  # only from a host that does not tell its shell which conversation is calling
+    tool: tuple[str, Any] = ("", None)  # before a tool: its name and its arguments
     # Whether the host can give the model a text now: for good, for one request only, or not at all.
     delivery: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
@@ -51,10 +54,16 @@ class HookSpec(NamedTuple):
     pending: bool = False  # gate: run if a brief is pending for this conversation
     mentions: str = ""  # gate: run if the payload has this text
     matcher: str = ""  # the tools that the host itself is to run it for
+    patterns: bool = False  # gate: run if a rule's patterns apply to this conversation
 
 
 def nested_context(event: str, text: str) -> Payload:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
+def nested_denial(text: str) -> Payload:
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
 def block(text: str) -> Payload:

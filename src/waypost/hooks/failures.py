@@ -10,6 +10,7 @@ from waypost.system.state_folder import state_folder
 from waypost.text import one_line
 
 _MOST_BYTES = 1 << 18
+UNCHECKED = "allowed unchecked"  # marks a line that tells of no failure
 
 
 def path() -> str:
@@ -27,7 +28,17 @@ def logged(where: str) -> Iterator[None]:
 
 def log(where: str, error: BaseException) -> str:
     """Append a line to hooks.log and return it. A failure to write is ignored."""
-    line = f"{jsonl.now()} {where}: {type(error).__name__}: {one_line(str(error), 600)}"
+    return _append(f"{where}: {type(error).__name__}: {one_line(str(error), 600)}")
+
+
+def log_unchecked(host: str, command: str, fault: str) -> None:
+    from waypost.masking import masked
+
+    _append(f"{host} {UNCHECKED}, since {fault}: {one_line(masked(command[:4000]), 300)}")
+
+
+def _append(text: str) -> str:
+    line = f"{jsonl.now()} {text}"
     with suppress(OSError):
         os.makedirs(state_folder(), exist_ok=True)
         if disk.stamp(path())[1] > _MOST_BYTES:

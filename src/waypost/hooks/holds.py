@@ -6,16 +6,19 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
+from waypost.api import hooked
 from waypost.api.project import Project
 from waypost.api.statements import Statements
 from waypost.conversation import forks
 from waypost.conversation.commands import records_statement, takes_hold
 from waypost.conversation.conversation import Conversation
+from waypost.denials.patterns import FOLDER
 from waypost.errors import InputError
 from waypost.hooks import failures
 from waypost.hooks.events import HookEvent
 from waypost.hosts import registry
 from waypost.rehydrate.brief import BRIEF_PREFIX, REPLY_PREFIX
+from waypost.system.state_folder import state_folder
 from waypost.task import Task
 
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
@@ -74,6 +77,18 @@ def take_from_parent(host: str, event: HookEvent) -> None:
             forks.record(fork, parent)
         else:  # a whole turn has been written, so the transcript will never say
             forks.forget(fork)
+        if not parent and event.kind != "stop" and any(one.has_local(FOLDER) for one in projects(event)):
+            # Its parent's rules may apply, so let the hook before its first tool call look again.
+            os.makedirs(state_folder(FOLDER), exist_ok=True)
+            open(state_folder(FOLDER, hooked.file_name(fork)), "a").close()
+
+
+def settle_patterns(host: str, event: HookEvent, conversation: str, lists: list[str]) -> None:
+    """Make the state folder name these lists of patterns, and any that a fork inherits, and no list that is gone."""
+    with failures.logged("state folder"):
+        for path in lists or [""]:
+            hooked.point_to_patterns(conversation, path)
+    take_from_parent(host, event)
 
 
 def _parent(host: str, event: HookEvent) -> str:
@@ -99,6 +114,7 @@ def take_from_shell_call(event: HookEvent) -> None:
         with failures.logged("kept rules"):
             for project in map(Project.find, folders):
                 project.statements("").hand_to(project.statements(event.conversation), " ".join(event.call))
+                project.follow_rules(event.conversation, re.findall(r"Recorded rule (\w+)", event.call.output))
     if takes_hold(event.call.command):
         # Of several commands in one call the last counts, and it may have been run in another folder.
         _take(event, _tasks_named(event.call.output)[::-1], folders)

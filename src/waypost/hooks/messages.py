@@ -41,6 +41,14 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
     return Reply(text, "" if text == notice else _restored(text, conversation))
 
 
+def at_denial(host: str, event: HookEvent, budget: int) -> str:
+    """The brief for one who has tried what a rule forbids. That proves no loss, so none is recorded."""
+    conversation, held = _conversation_of(host, event), holds.held(event, event.conversation)
+    if held and _is_active((session := Session(held.task, holds.worker(conversation))).position()):
+        return session.preview(budget, conversation=conversation).text
+    return rescue.own_brief(conversation, _recorded(event), budget, was_cut=False)
+
+
 def _recorded(event: HookEvent) -> Recorded:
     statements = holds.statements(event, event.conversation)
     return statements.recorded() if statements else Recorded({}, {})

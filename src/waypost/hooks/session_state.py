@@ -9,12 +9,14 @@ from typing import Any
 from waypost.api.hooked import file_name, record_path
 from waypost.api.project import Project
 from waypost.conversation import saved_prompts
+from waypost.denials.patterns import FOLDER
 from waypost.errors import WaypostError
 from waypost.system import disk, jsonl
 from waypost.system.filelock import FileLock
 from waypost.system.state_folder import state_folder
 
-_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90, "forks": 90}
+_DAYS_KEPT = {"owed": 7, "conversations": 30, "holds": 90, "forks": 90, FOLDER: 30}
+DENIED = "denied"  # in a record: a denial has carried the brief since the last compaction
 
 
 @contextmanager

@@ -65,6 +65,7 @@ class Host(NamedTuple):
     # The most that a hook's brief may take. No text has more characters than bytes, so a limit on either fits here.
     brief_bytes: int = 6000
     user_message_key: str = ""  # the key of a hook's answer whose text is shown to the user, and not to the model
+    can_deny: bool = False  # it has a hook before a tool call, which checks the patterns of rules
     reports_forks: bool = False  # a hook tells when a conversation is a fork, so its hooks.py has `forked_from`
     drops_silently: bool = False  # no hook tells of dropped messages, so its hooks.py has `dropped_messages`
     fixed_instructions: bool = False  # it has no choice of instructions file, so others should share the one it gets

@@ -1,5 +1,6 @@
 """Finds the failures that hosts keep quiet about. It changes nothing outside a scratch folder."""
 
+import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,17 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from waypost.denials.patterns import VARIABLE
 from waypost.hooks import failures
 from waypost.hosts import registry
 from waypost.install import installer, selftest
 from waypost.install.edits import Edit
 from waypost.install.files import Unusable
-from waypost.install.setup import Problem, Scope, scopes
+from waypost.install.setup import Problem, Scope, find_project, scopes
 from waypost.system import disk
 from waypost.text import count, one_line
 
 _RECENT_SECONDS = 86400
 _SHOWN = 5
+_ASK = "ask the user to run `waypost install {}` and restart the agent. Until then, nothing is denied."
 
 
 @dataclass
@@ -51,6 +54,38 @@ def examine(hosts: Sequence[str], project: Path) -> list[Report]:
     return [*reports, Report("waypost", problems=general)] if general else reports
 
 
+def why_calls_go_unchecked() -> str:
+    """Say what the calling host, or else each one that is set up, lacks to check patterns. Empty if nothing."""
+    project = find_project()
+    installed = [host for host in installer.HOSTS if any(installer.is_installed(host, one) for one in scopes(project))]
+    calling = [host for host in installer.HOSTS if _is_calling(registry.get(host))]
+    for host in calling or installed:
+        title = registry.get(host).title
+        if not registry.get(host).can_deny:
+            return f"{title} does not check patterns."
+        if not (ready := [scope for scope in scopes(project) if _can_deny(host, scope)]):
+            option = next((one.option for one in scopes(project) if installer.is_installed(host, one)), "")
+            return f"{title} lacks the hook that checks patterns: {_ASK.format(host + option)}"
+        with suppress(Unusable):
+            for problem in registry.load(host, "install").diagnose(ready[0]):
+                if problem.kind in ("disabled", "untrusted"):
+                    return f"Patterns may go unchecked in {title}. {problem.message} Tell the user: {problem.action}"
+    return "" if calling or installed else f"No hook is installed to check patterns: {_ASK.format('HOST')}"
+
+
+def _is_calling(host: registry.Host) -> bool:
+    return any(os.environ.get(name) for name in (host.session_variable, host.marker_variable) if name)
+
+
+def _can_deny(host: str, scope: Scope) -> bool:
+    """Whether the hooks here include the one before a tool call. Its gate names the variable."""
+    hooks = installer.setup(host, scope).hooks
+    with suppress(Unusable):
+        text = scope.files.read(hooks.path) or ""
+        return installer.is_installed(host, scope) and (VARIABLE in text or hooks.add(text, {}) == text)
+    return False
+
+
 def _examine(host: str, project: Path) -> Report:
     report = Report(host)
     for scope in scopes(project):
@@ -71,6 +106,8 @@ def _examine(host: str, project: Path) -> Report:
 def _examine_scope(report: Report, scope: Scope) -> None:
     hooks, *rest = installer.essentials(installer.setup(report.host, scope))
     faults = list(_compare(report.host, hooks, scope))
+    if faults and registry.get(report.host).can_deny and not _can_deny(report.host, scope):
+        faults[0] = faults[0]._replace(message=f"{faults[0].message} No rule's patterns are checked.")
     report.problems += [*faults, *(problem for edit in rest for problem in _compare(report.host, edit, scope))]
     with suppress(Unusable):  # already among the faults
         report.problems += registry.load(report.host, "install").diagnose(scope)
@@ -96,7 +133,7 @@ def _compare(host: str, edit: Edit, scope: Scope) -> Iterator[Problem]:
 def _logged() -> Iterator[Problem]:
     since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - _RECENT_SECONDS))
     lines = (disk.read(failures.path()) or b"").decode(errors="replace").splitlines()
-    if recent := [line for line in lines if line[:4].isdigit() and line >= since]:
+    if recent := [line for line in lines if line[:4].isdigit() and line >= since and failures.UNCHECKED not in line]:
         shown = "".join(f"\n    {one_line(line, 400)}" for line in recent[-_SHOWN:])
         message = f"Hooks failed {count(len(recent), 'time')} in the last day. The latest:{shown}\n "
         yield Problem("hook-failed", message, f"Fix the cause, then delete {failures.path()}.")

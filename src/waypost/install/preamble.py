@@ -11,6 +11,7 @@ waypost keeps your place in a long job, because your context can be cut without 
 - The user's later words outrank the files. If they change the plan, edit it and run `waypost replan --safe`.
 - Task or no task: `waypost rule "TEXT"` for a lasting order (never for where to stop), `waypost decide "TEXT"`
   for a choice. If the user lifts a rule: `waypost retire --said "THEIR WORDS" ID` (ids: `show`).
+  To enforce a rule, add `--deny "git push"` or `--protect "vendor/**"`.
 """
 
 SKILL = """\
@@ -35,6 +36,7 @@ Each reply gives the next step. Trust it over your memory; the user's later word
 | The plan changes | Edit it, then `waypost replan --safe`; or `waypost add "STEP"` |
 | Something was settled | `waypost decide "WHAT" --why "REASON"` |
 | The user sets a lasting rule | `waypost rule "THEIR WORDS"` |
+| It forbids a command or edits | Add `--deny "git push"` or `--protect "vendor/**"` |
 | They lift one | `waypost retire --said "THEIR WORDS" ID` |
 | You are lost, or asked to continue | `waypost resume`; with no task, `waypost rescue` |
 | You need earlier words | `waypost recall WORDS` |

@@ -3,15 +3,32 @@
 A host may have the user approve a hook again whenever one byte of its command changes.
 """
 
+from waypost.denials.patterns import FOLDER, VARIABLE
 from waypost.hooks.events import HookSpec
 from waypost.system.state_folder import IN_SHELL
+
+_NAMED_IN_PAYLOAD = 'do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; '
+# These gates name no $PWD or $HOME, because a host may paste such variables into the line before a shell reads it.
+_PATTERNS_IN_POSIX = (
+    '[ -z "$ZSH_VERSION" ] || setopt nonomatch; '
+    f'[ -e "${{{VARIABLE}-}}" ] && g=1; set -- "$d"/{FOLDER}/*; w=.; '
+    f'while set -- "$@" $w/.waypost/local/{FOLDER}/*; [ -d $w/.. ] && ! [ $w -ef $w/.. ]; do w=$w/..; done; '
+    f'for f in "$@"; {_NAMED_IN_PAYLOAD}'
+)
+_PATTERNS_IN_POWERSHELL = (
+    "$s = $env:XDG_STATE_HOME; if (!$s) { $s = '~/.local/state' }; "
+    f"$f = @($s + '/waypost/{FOLDER}'); if ($env:{VARIABLE}) {{ $f += $env:{VARIABLE} }}; "
+    "for ($w = [IO.DirectoryInfo](Get-Location).ProviderPath; $w; $w = $w.Parent) "
+    f"{{ $f += $w.FullName + '/.waypost/local/{FOLDER}' }}; "
+    "$g = Get-ChildItem -LiteralPath $f -ErrorAction Ignore; "
+)
 
 
 def posix(host: str, spec: HookSpec, *, user: bool = False) -> str:
     """Build the line for sh. It names no local path, so a team can commit it. pipx and uv use ~/.local/bin."""
     failed = f'echo "$(date -u +%FT%TZ) {host} {spec.event}: waypost exited $e (127: not on PATH)" >>"$d/hooks.log"'
     run = f'PATH="$PATH:$HOME/.local/bin" {_hook(host, spec, user)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
-    if spec.pending or spec.mentions:
+    if spec.pending or spec.mentions or spec.patterns:
         run = f'p=$(cat); g=; {_gates(spec)}[ -z "$g" ] || printf %s "$p" | {run}'
     return f"d={IN_SHELL}; {{ {run}; }} 2>/dev/null; exit 0"
 
@@ -22,13 +39,16 @@ def _gates(spec: HookSpec) -> str:
     if spec.mentions:
         gates += f"case $p in *'{spec.mentions}'*) g=1;; esac; "
     if spec.pending:
-        gates += 'for f in "$d"/owed/*; do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; '
-    return gates
+        gates += f'for f in "$d"/owed/*; {_NAMED_IN_PAYLOAD}'
+    return gates + (_PATTERNS_IN_POSIX if spec.patterns else "")
 
 
 def powershell(host: str, spec: HookSpec, *, user: bool = False) -> str:
-    """Build the line for PowerShell. It has no gate, since PowerShell starts more slowly than Python."""
-    return f"try {{ {_hook(host, spec, user)} }} catch {{ }}; exit 0"
+    """Build the line for PowerShell. Its one gate leaves the payload unread, which a pipe would encode anew."""
+    run = _hook(host, spec, user)
+    if spec.patterns:
+        run = f"{_PATTERNS_IN_POWERSHELL}if ($g) {{ {run} }} else {{ $null = [Console]::In.ReadToEnd() }}"
+    return f"try {{ {run} }} catch {{ }}; exit 0"
 
 
 def portable(host: str, spec: HookSpec, *, user: bool = False) -> str:

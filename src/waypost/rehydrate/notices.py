@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from waypost.conversation.conversation import Message
-from waypost.model import Position, Recorded, Unit, shell_word
+from waypost.model import CommandFormatter, Position, Recorded, Unit, shell_word
 from waypost.rehydrate import conversation as parts
 from waypost.rehydrate import sections
 from waypost.rehydrate.budget import DEFAULT, fit
 from waypost.rehydrate.messages import Listing
 from waypost.rehydrate.position import done_command, edit_first, place
 from waypost.rehydrate.rescue import Origin, of_recorded
-from waypost.text import one_line, some
+from waypost.text import clip, one_line, quoted, some
 
 PREFIX = "[waypost]"
 _TO_PARENT = "Background, not your job: what the user told the main agent, oldest first. Keep to any limits in it"
@@ -72,6 +72,24 @@ def to_subagent(position: Position | None, recorded: Recorded, typed: Sequence[M
             "Do only what you were asked. Do not take or record the task's steps unless you were told to."
         )
     return fit(head, [rules, said], "", DEFAULT)
+
+
+def why_denied(pattern: str, path: str) -> str:
+    pattern = one_line(pattern, 200)
+    return f"it would change {path}, which `{pattern}` protects" if path else f"it matches `{pattern}`"
+
+
+def denial(why: str, id: str, text: str, made: str, commands: CommandFormatter) -> str:
+    when = f", recorded on {one_line(made[:16].replace('T', ' at '))} UTC" if made else ""
+    retire = commands("retire", options=f'--said "THEIR WORDS" {id}')
+    return "\n".join(
+        [
+            f"{PREFIX} No part of this call was run: {why}. That is forbidden by rule {id}{when}:",
+            *quoted(clip(text, 1500)),
+            f"Only the user lifts it. If they have since done so, run `{retire}` and then try again."
+            " Otherwise do not do it in another way: go on with the rest, and tell the user.",
+        ]
+    )
 
 
 def plan_offer(path: str) -> str:

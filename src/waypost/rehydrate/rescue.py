@@ -22,16 +22,19 @@ class Origin(NamedTuple):
     host: str
     file: str  # as `rescue` and `recall --from` take it; empty where it cannot be read again
     own: bool = False  # the reader is that conversation, just compacted
+    was_cut: bool = True  # False where its loss of context is only suspected
 
     @property
     def word(self) -> str:
         return shell_word(self.file) if self.file else "FILE"
 
 
-def own_brief(conversation: Conversation | None, recorded: Recorded, budget: int, aside: str = "") -> str:
+def own_brief(
+    conversation: Conversation | None, recorded: Recorded, budget: int, aside: str = "", *, was_cut: bool = True
+) -> str:
     """The brief for the conversation itself, from its transcript and from what it has recorded. May be just `aside`."""
     if conversation and not conversation.is_empty:
-        return brief(conversation, Origin("", "", own=True), budget, aside, of_recorded(recorded))
+        return brief(conversation, Origin("", "", own=True, was_cut=was_cut), budget, aside, of_recorded(recorded))
     if not any(recorded):
         return aside
     return _fit("\n".join(filter(None, [_OWN, aside])), of_recorded(recorded), "", budget)
@@ -111,7 +114,8 @@ def restored(conversation: Conversation, text: str) -> str:
 def _head(conversation: Conversation, origin: Origin, aside: str, *, quote: int) -> str:
     """With `quote`, that many bytes of the turn in hand are repeated, since some hosts show only a text's opening."""
     if origin.own:
-        lines = [_OWN, "Your context was just cut down. This is from the transcript."]
+        when = "was just" if origin.was_cut else "may have been"
+        lines = [_OWN, f"Your context {when} cut down. This is from the transcript."]
     else:
         lines = [f"# waypost brief: an earlier conversation ({origin.host})", "You are taking it over."]
     lines[-1] += " Continue from here: do not start over."

@@ -3,6 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
+from waypost.denials.patterns import Patterns
 from waypost.model import Event
 from waypost.text import clip, one_line, plain, size
 
@@ -43,6 +44,7 @@ def _words(event: Event) -> str:
         case "rule" | "decision" | "retire":
             parts = [
                 f"[{field('id')}] {field('text')}",
+                str(Patterns.of(event)),
                 _labelled("why", field("why")),
                 _labelled("said", field("said")),
             ]

@@ -255,6 +255,7 @@ class Worker:
         folder, more = (attempt.folder, more | attempt.variables) if attempt else (self._store.project, more)
         phase, ids = units[0].phase, [unit.id for unit in units]
         variables = {"WAYPOST_TASK": self._store.task.name, "WAYPOST_PHASE": phase, "WAYPOST_UNIT": ids[0], **more}
+        variables[patterns.VARIABLE] = self._store.patterns_path
         ended = self._executors[self._kind].execute(
             Job(agent.command, folder, variables, prompt, self._options.timeout)
         )

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from waypost.shell.syntax import Command, split
@@ -118,11 +119,11 @@ class _Reader:
             folder = _joined(folder, arguments[1]) if arguments[0] == "-C" and arguments[1:] else folder
             arguments = arguments[2 if arguments[0] in _GIT_VALUES else 1 :]
         script, inner = _script(program, arguments, command), _started(program, arguments)
-        yield Run(program, arguments, folder, command, bool(script or inner) and program != "find")
+        yield Run(program, arguments, folder, command, bool(script or inner) and program not in ("find", "git"))
         if depth >= _DEEPEST:
             self.fault = "it is nested too deeply"
         elif script:
-            yield from self.line(script, folder, program not in (*_SHELLS, "eval"), depth + 1)
+            yield from self.line(script, folder, program not in (*_SHELLS, "eval", "git"), depth + 1)
         elif inner:
             yield from self._runs(self._words(inner, False), command, folder, powershell, depth + 1)
 
@@ -135,6 +136,11 @@ def _script(program: str, arguments: list[str], command: Command) -> str:
     """The command line that a shell is given to run, if this is one."""
     if program in ("eval", "invoke-expression", "iex"):
         return " ".join(arguments)
+    if program == "git" and arguments[:1] == ["rebase"]:
+        words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+        return "\n".join(word for before, word in pairwise(words) if before in ("-x", "--exec"))
+    if program == "git" and arguments[:2] in (["submodule", "foreach"], ["bisect", "run"]):
+        return " ".join(_after_options(arguments[2:], "")[1])
     if program in _SHELLS:
         options, rest = _after_options(arguments, "-o -O -eo -euo -euxo")
         if "-n" in options:

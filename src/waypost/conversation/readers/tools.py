@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from waypost.conversation.events import Action, Event, Todo
-from waypost.shell.patches import patched
-from waypost.masking import masked
 from waypost.shapes import Json, array, first, obj, objects, parsed, string
+from waypost.shell.patches import patched
 
 _NAMES: dict[Action, str] = {
     "shell": """bash powershell shell shell_command local_shell container.exec exec_command run_shell_command
@@ -40,15 +39,22 @@ def arguments(value: object) -> Json:
     return obj(value)
 
 
-def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
+def effect(name: str, given: Json) -> tuple[Action, str, tuple[str, ...]]:
+    """What kind of call it is, the command line that it runs, and the files that it edits."""
     action = _ACTIONS.get(name.lower(), "other")
-    paths: tuple[str, ...] = ()
     if action == "shell":
-        text = command(given.get("command") or given.get("cmd"))
+        return action, command(given.get("command") or given.get("cmd")), ()
+    if action == "edit":
+        return ("other", "", ()) if given.get("command") == "view" else (action, "", _edited(given))
+    return action, "", ()
+
+
+def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
+    action, text, paths = effect(name, given)
+    if action == "shell":
         if text.startswith(("apply_patch", "applypatch")) and (paths := patched(text)):
             action, text = "edit", ", ".join(paths)
-    elif action == "edit" and given.get("command") != "view":
-        paths = _edited(given)
+    elif action == "edit":
         text = ", ".join(paths)
     elif action == "agent":
         text = _shortened(first(given, "description", "task_name", "prompt", "message", "objective"))
@@ -61,6 +67,8 @@ def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
 
 def _shortened(text: str) -> str:
     """Mask and then cut, because the first half of a secret no longer has a secret's shape."""
+    from waypost.masking import masked  # the hook before a tool call has no use for it
+
     return text if len(text) <= _TARGET_CHARS else masked(text[: 10 * _TARGET_CHARS])[:_TARGET_CHARS]
 
 
@@ -78,7 +86,7 @@ def _edited(given: Json) -> tuple[str, ...]:
     if path := first(given, *_PATHS):
         return (path,)
     several = filter(None, (first(edit, *_PATHS) for edit in objects(given.get("replacements"))))
-    return tuple(dict.fromkeys(several)) or patched(first(given, "input", "patch", "patchText"))
+    return tuple(dict.fromkeys(several)) or patched(first(given, "input", "patch", "patchText", "command"))
 
 
 def todo(item: Json) -> Todo:

@@ -35,6 +35,7 @@ HOST = Host(
     session_variable="CLAUDE_CODE_SESSION_ID",
     project_variable="CLAUDE_PROJECT_DIR",
     brief_bytes=10_000,  # past 10,000 UTF-16 units, it sends only the first 2,000
+    can_deny=True,
     user_message_key="systemMessage",
     reports_forks=True,
     git_bash=True,

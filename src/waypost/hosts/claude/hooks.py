@@ -3,15 +3,33 @@
 import os
 from collections import deque
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, nested_context, shell_call, start_kind
+from waypost.hooks.events import (
+    HookEvent,
+    HookSpec,
+    Kind,
+    Payload,
+    nested_context,
+    nested_denial,
+    shell_call,
+    start_kind,
+)
 from waypost.hosts.claude import HOST
 from waypost.shapes import first, obj, parsed
 
 SHARED_HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
 # Its MCP servers are not told which conversation is calling.
-HOOKS = (*SHARED_HOOKS, HookSpec("PostToolUse", matcher="ExitPlanMode|mcp__.*waypost__.*"))
+HOOKS = (
+    *SHARED_HOOKS,
+    HookSpec("PostToolUse", matcher="ExitPlanMode|mcp__.*waypost__.*"),
+    HookSpec("PreToolUse", matcher="Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit", patterns=True),
+)
 
-KINDS: dict[str, Kind] = {"UserPromptSubmit": "prompt", "SubagentStart": "subagent", "Stop": "stop"}
+KINDS: dict[str, Kind] = {
+    "UserPromptSubmit": "prompt",
+    "SubagentStart": "subagent",
+    "Stop": "stop",
+    "PreToolUse": "before tool",
+}
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
@@ -31,7 +49,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
     # At a stop, context continues the turn too. A block would be shown twice, once as an error with the hook's command.
-    return nested_context(event, text)
+    return nested_denial(text) if event == "PreToolUse" else nested_context(event, text)
 
 
 def forked_from(transcript: str) -> str:
@@ -55,6 +73,7 @@ def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | 
         transcript=first(payload, "transcript_path"),
         subagent=first(payload, "agent_id"),
         prompt=first(payload, "prompt"),
+        tool=(first(payload, "tool_name"), payload.get("tool_input")),
         last_words=first(payload, "last_assistant_message", "prompt_response"),
         again=payload.get("stop_hook_active") is True,
     )

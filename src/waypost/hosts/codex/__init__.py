@@ -25,6 +25,7 @@ HOST = Host(
     session_priority=1,
     mcp_session_key="threadId",
     brief_bytes=10_000,  # past 10,000 bytes, it cuts out the middle
+    can_deny=True,
     user_message_key="systemMessage",
     reports_forks=True,
     fixed_instructions=True,

@@ -1,12 +1,17 @@
 """Codex. It drops a hook's whole output for one unknown key, so answers have exactly the keys that it knows."""
 
-from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, nested_context
+from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block
 from waypost.hosts.claude import hooks as claude
 from waypost.hosts.codex import APPROVALS
 from waypost.shapes import first, obj
 
 # A subagent's compaction fires no SessionStart, so its rules wait for its next tool call.
-HOOKS = (*claude.SHARED_HOOKS, HookSpec("PostCompact", mentions='"agent_id"'), HookSpec("PostToolUse", pending=True))
+HOOKS = (
+    *claude.SHARED_HOOKS,
+    HookSpec("PostCompact", mentions='"agent_id"'),
+    HookSpec("PostToolUse", pending=True),
+    HookSpec("PreToolUse", patterns=True),
+)
 
 _KINDS: dict[str, Kind] = claude.KINDS | {"PostCompact": "compacted", "PostToolUse": "tool"}
 
@@ -21,7 +26,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
-    return block(text) if event == "Stop" else nested_context(event, text)
+    return block(text) if event == "Stop" else claude.answer(event, payload, text)
 
 
 def forked_from(transcript: str) -> str:

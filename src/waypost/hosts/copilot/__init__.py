@@ -17,6 +17,7 @@ HOST = Host(
     sample_compaction=(("preCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
     session_variable="COPILOT_AGENT_SESSION_ID",
     brief_bytes=10_240,  # after a tool call, it drops all past 10,240 characters
+    can_deny=True,
     user_message_key="systemMessage",  # for VS Code, which runs these hooks too
     drops_silently=True,
 )

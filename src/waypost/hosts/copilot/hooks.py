@@ -1,6 +1,6 @@
 """Copilot CLI. It compacts in the background and fires nothing afterwards, so the brief rides on the next tool result.
 
-There is no preToolUse hook on purpose: any failure of one, even a missing program, denies the tool.
+Any failure of a preToolUse hook, even a missing program, denies the tool. So that line above all has to exit 0.
 """
 
 import os
@@ -8,12 +8,12 @@ import os
 from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, start_kind
 from waypost.hosts.vscode import hooks as vscode
 from waypost.shapes import first, obj
-from waypost.system import jsonl
 
 HOOKS = (
     HookSpec("sessionStart"),
     HookSpec("userPromptSubmitted"),
     HookSpec("preCompact"),
+    HookSpec("preToolUse", patterns=True),
     # VS Code runs this file too, and learns from tool calls which task a conversation holds.
     HookSpec("postToolUse", pending=True, mentions="waypost "),
     HookSpec("postToolUseFailure", pending=True),
@@ -24,6 +24,7 @@ HOOKS = (
 _KINDS: dict[str, Kind] = {
     "userPromptSubmitted": "prompt",
     "preCompact": "compacted",
+    "preToolUse": "before tool",
     "postToolUse": "tool",
     "postToolUseFailure": "tool",
     "subagentStart": "subagent",
@@ -47,6 +48,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         transcript="" if subagent else first(payload, "transcriptPath"),
         subagent=subagent,
         prompt=first(payload, "prompt"),
+        tool=(first(payload, "toolName"), payload.get("toolArgs")),
         delivery="nothing" if event == "preCompact" else "lasting",
         again=payload.get("stop_hook_active") is True,
     )
@@ -55,6 +57,8 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
 def answer(event: str, payload: Payload, text: str) -> Payload:
     if vscode.event_of(payload):
         return vscode.answer(event, payload, text)
+    if event == "preToolUse":
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
     return block(text) if event == "agentStop" else {"additionalContext": text}
 
 
@@ -64,6 +68,7 @@ def dropped_messages(conversation: str, offset: int, *, summaries: bool = False)
     That brings no summary and no hook. Only the transcript tells. With `summaries`, a compaction counts too.
     """
     from waypost.conversation.find import by_id
+    from waypost.system import jsonl
 
     if not (location := by_id(conversation, "copilot")):
         return False, offset

@@ -33,6 +33,7 @@ HOST = Host(
     sample_compaction=(("BeforeModel", {"session_id": TEST_ID, "llm_request": _REQUEST}),),
     marker_variable="GEMINI_CLI",
     brief_bytes=20_000,  # it keeps the last 32,000 characters of a tool's result, and writes each < or > as four
+    can_deny=True,
     user_message_key="systemMessage",
     fixed_instructions=True,
 )

@@ -14,11 +14,13 @@ HOOKS = (
         "AfterTool", pending=True, mentions="waypost "
     ),  # its shell has no conversation id, so holds are seen here
     HookSpec("AfterAgent"),
+    HookSpec("BeforeTool", patterns=True),
 )
 
 _KINDS: dict[str, Kind] = {
     "BeforeAgent": "prompt",
     "BeforeModel": "compacted",
+    "BeforeTool": "before tool",
     "AfterTool": "tool",
     "AfterAgent": "stop",
 }
@@ -48,6 +50,8 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     if event == "BeforeModel":
         messages = [*_messages(payload), {"role": "user", "content": text}]
         return {"hookSpecificOutput": {"hookEventName": event, "llm_request": {"messages": messages}}}
+    if event == "BeforeTool":
+        return {"decision": "deny", "reason": text}
     return block(text) if event == "AfterAgent" else nested_context(event, text)
 
 

@@ -20,5 +20,6 @@ HOST = Host(
     sample_compaction=(("compacted", {"sessionID": TEST_ID}),),
     marker_variable="OPENCODE",
     brief_bytes=12_000,  # it cuts nothing, but it also runs models with small windows
+    can_deny=True,
     user_message_key="toast",
 )

@@ -6,6 +6,7 @@ from waypost.shapes import first
 HOOKS: tuple[HookSpec, ...] = ()
 
 _KINDS: dict[str, Kind] = {kind: kind for kind in ("started", "restarted", "compacted", "prompt", "subagent")}
+_KINDS["tool"] = "before tool"
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
@@ -18,6 +19,7 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         folder=first(payload, "cwd"),
         subagent=own if parent else "",
         prompt=first(payload, "prompt"),
+        tool=(first(payload, "tool"), payload.get("args")),
         again=payload.get("again") is True,
     )
 

@@ -1,12 +1,22 @@
 // Written by `waypost install`; `waypost uninstall` removes it. It only hands over to the waypost command.
 import { execFile } from "node:child_process"
-import { appendFileSync, mkdirSync } from "node:fs"
+import { appendFileSync, existsSync, mkdirSync } from "node:fs"
 import { homedir } from "node:os"
-import { delimiter, join } from "node:path"
+import { delimiter, dirname, join } from "node:path"
+
+const stateFolder = () => join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "waypost")
+
+// Whether a rule's patterns apply to one of these conversations. If none does, a tool call starts no process.
+function isChecked(ids, folder) {
+  const places = [stateFolder()]
+  for (let last; folder !== last; folder = dirname((last = folder))) places.push(join(folder, ".waypost", "local"))
+  const lists = places.flatMap((place) => ids.filter(Boolean).map((id) => join(place, "patterns", id)))
+  return [process.env.WAYPOST_PATTERNS ?? "", ...lists].some((path) => existsSync(path))
+}
 
 function log(event, cause) {
   try {
-    const folder = join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "waypost")
+    const folder = stateFolder()
     mkdirSync(folder, { recursive: true })
     appendFileSync(join(folder, "hooks.log"), `${new Date().toISOString()} opencode ${event}: ${cause}\n`)
   } catch {}
@@ -59,6 +69,13 @@ export const Waypost = async ({ client, directory }) => {
     "experimental.session.compacting": async ({ sessionID }) => void compacted.add(sessionID),
     "shell.env": async ({ sessionID }, { env }) => {
       if (sessionID) env.WAYPOST_CONVERSATION = sessionID
+    },
+    "tool.execute.before": async ({ tool, sessionID }, { args }) => {
+      let parentID = created.get(sessionID)
+      while (created.get(parentID)) parentID = created.get(parentID)
+      if (!isChecked([sessionID, parentID], directory)) return
+      const answer = await ask("tool", { ...about(sessionID), parentID, tool, args })
+      if (answer?.text) throw new Error(answer.text) // which denies the call
     },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const prompt = parts.find((one) => one.type === "text")?.text

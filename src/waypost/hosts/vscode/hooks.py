@@ -1,6 +1,6 @@
 """VS Code's Copilot Chat, from its documented payloads. It runs the hook file that is written for Copilot CLI."""
 
-from waypost.hooks.events import HookEvent, Kind, Payload, block, nested_context, shell_call
+from waypost.hooks.events import HookEvent, Kind, Payload, block, shell_call
 from waypost.hosts.claude import hooks as claude
 from waypost.shapes import first
 
@@ -25,4 +25,4 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     event = event_of(payload) or event
     if event == "Stop":
         return {"hookSpecificOutput": {"hookEventName": event, **block(text)}}
-    return nested_context(event, text)
+    return claude.answer(event, payload, text)

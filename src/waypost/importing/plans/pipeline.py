@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from typing import Any, NamedTuple, get_args
 
 from waypost import placeholders
+from waypost.denials.patterns import Patterns
 from waypost.errors import InputError
 from waypost.model import MAX_JOBS, Phase, TaskSpec
 from waypost.system.encoding import open_text
@@ -79,6 +80,7 @@ def read_pipeline(data: bytes, *, name: str, folder: str, encoding: str | None =
     reader = _Phases(name, folder)
     phases = [reader.phase(spec, number) for number, spec in enumerate(specs, 1)]
     _require_order(phases, name)
+    table["rules"] = [_rule(one, f"{name}: rules") for one in table.get("rules", [])]
     criteria, rules = (_texts(table.get(key, []), f"{name}: {key}") for key in ("criteria", "rules"))
     return Pipeline(TaskSpec(table.get("goal", "").strip(), criteria, rules), phases, reader.files)
 
@@ -221,6 +223,22 @@ def _require_known(table: dict[str, Any], known: Mapping[str, Any], where: str) 
         if type(value) not in (get_args(known[key]) or (known[key],)):
             wanted = "a list of [[phase]] tables" if key == "phase" else _KINDS.get(known[key], "text in quotes")
             raise InputError(f"{where}: {key} is {type(value).__name__}. Make it {wanted}.")
+
+
+def _rule(given: Any, where: str) -> Any:
+    """Turn a table of `text`, `deny` and `protect` into the rule as a plan would state it."""
+    if not isinstance(given, dict):
+        return given
+    fits = all(isinstance(value, str | list) for value in given.values()) and given.keys() <= {
+        "text",
+        *Patterns._fields,
+    }
+    if not (fits and isinstance(given.get("text"), str)):
+        raise InputError(f'{where} has a table that is no rule. Write {{ text = "", deny = [], protect = [] }}.')
+    patterns = Patterns(*(_texts(given.get(key, []), f"{where}: {key}") for key in Patterns._fields))
+    if any("`" in text or "\n" in text for texts in patterns for text in texts):
+        raise InputError(f"{where} has a pattern with a backtick or a line break. Take it out.")
+    return f"{given['text'].strip()} ({patterns})" if any(patterns) else given["text"]
 
 
 def _texts(value: str | list[Any], where: str, *, strip: bool = True) -> tuple[str, ...]:
