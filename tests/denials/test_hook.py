@@ -153,7 +153,7 @@ def test_a_fork_whose_parent_is_named_late(waypost):
 
 def test_a_plan_states_patterns_and_a_clone_imposes_them_only_on_a_holder(waypost, project):
     Path("plan.md").write_text("## Rules\n- Stay local.\n  - Deny: `git push`\n- Never `rm`.\n\n## Steps\n1. A\n2. B\n")
-    assert "No hook is installed" in waypost("start", "plan.md", **chat()).stdout
+    assert "lacks the hook" in waypost("start", "plan.md", **chat()).stdout
     assert "Stay local." in tried() and not tried("rm a")
     assert read_lines(project / ".waypost/tasks/plan/journal.jsonl")[0]["format"] == 2
     shutil.rmtree(project / ".waypost" / "local")
@@ -196,7 +196,7 @@ def test_what_cannot_be_read_is_allowed_and_logged(waypost, project):
     assert not tried("git push 'password=hunter2hunter2")
     log = Path(failures.path()).read_text()
     assert "allowed unchecked, since a quotation mark is missing" in log and "hunter2" not in log
-    assert "Hooks failed" not in waypost("doctor", code=1).stdout
+    assert "Hooks failed" not in waypost("doctor", code=3).stdout
     (project / ".waypost/tasks/plan/journal.jsonl").write_text('{"format": 99}\n')
     assert not tried()
     (project / ".waypost/local/patterns/chat-1").write_bytes(b"\xff{")
@@ -210,7 +210,7 @@ def test_rule_and_doctor_say_when_the_hook_is_missing(waypost):
     del settings["hooks"]["PreToolUse"]
     Path(".claude/settings.json").write_text(json.dumps(settings))
     assert "`waypost install claude`" in waypost(*MAKE, **chat()).stdout
-    assert "No rule's patterns are checked" in waypost("doctor", "claude", code=1).stdout
+    assert "No rule's patterns are checked" in waypost("doctor", "claude", code=3).stdout
 
 
 def test_an_allowed_call_loads_no_task(waypost):

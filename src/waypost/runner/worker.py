@@ -6,6 +6,7 @@ from contextlib import nullcontext, suppress
 
 from waypost import masking
 from waypost.api.worker import ATTEMPTS, Assignment, WorkerStore
+from waypost.denials import patterns
 from waypost.model import Outcome, Position, Unit, UnitKind
 from waypost.runner import agents, answers, prompts
 from waypost.runner.isolation import Attempt, Conflict, Failed, Isolation, Overtaken
