@@ -29,6 +29,14 @@ def test_a_conversation_is_cut_at_its_loss_and_scored_beside_the_summary(tmp_pat
     assert "after the loss" not in (tmp_path / "briefs" / "a-3.md").read_text(encoding="utf-8")
 
 
+def test_denials_and_near_misses_are_counted(tmp_path):
+    chat = Chat().person("Go")
+    for command in ("make && git push", "git stash push", "ls"):
+        chat.shell(command)
+    got = figures("denials.py", chat.save(tmp_path / "chats" / "a.jsonl").parent)
+    assert (got["commands"], got["git push: denied"], got["git push: near miss"]) == (3, 1, 1)
+
+
 def test_every_checkpoint_is_synced():
     got = figures("checkpoints.py", "--no-peers", "--units=10", "--turns=2")
     assert (got["syncs a checkpoint"], len(got["checkpoints a second"])) == (1, 4)

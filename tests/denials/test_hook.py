@@ -103,7 +103,7 @@ def test_a_rule_follows_its_conversation_into_a_task_and_beyond(waypost, project
     waypost("start", "--goal", "One", "--name", "one", **chat())
     waypost("resume", **chat("chat-2"))
     assert tried() and tried(id="chat-2") and "brief" not in tried(agent_id="a1")
-    waypost("report", "--output", "report.html")
+    waypost("report", "--out", "report.html")
     assert Path("report.html").read_text().count("was denied") == 4
     waypost("done", 1, **chat())
     assert tried(id="chat-2")
