@@ -274,13 +274,13 @@ def test_a_failed_write_leaves_the_old_file_whole(project, put, tree, monkeypatc
 def test_older_entries_are_upgraded_in_place(waypost, put):
     script = {"hooks": [{"type": "command", "command": "notify && waypost hook claude Stop"}]}
     old = {"matcher": "compact", "hooks": [OLD]}
-    put(CLAUDE, json.dumps({"hooks": {"SessionStart": [old, FOREIGN, old], "PreToolUse": [old], "Stop": [script]}}))
+    put(CLAUDE, json.dumps({"hooks": {"SessionStart": [old, FOREIGN, old], "PreCompact": [old], "Stop": [script]}}))
     put("AGENTS.md", "a\n\n<!-- waypost:begin -->\nold\n<!-- waypost:end -->\n\nb\n")
     waypost("install", "claude")
     hooks = load(CLAUDE)["hooks"]
     ours, foreign = hooks["SessionStart"]
     assert (list(ours), ours["hooks"][0]["timeout"], foreign) == (["hooks"], 30, FOREIGN)
-    assert ("PreToolUse" in hooks, hooks["Stop"][0], len(hooks["Stop"])) == (False, script, 2)
+    assert ("PreCompact" in hooks, hooks["Stop"][0], len(hooks["Stop"])) == (False, script, 2)
     assert Path("AGENTS.md").read_text().endswith(f"{PREAMBLE}<!-- waypost:end -->\n\nb\n")
 
 
