@@ -170,7 +170,7 @@ def test_an_agent_of_a_pipelines_run_is_checked(waypost):
     rules = 'rules = ["Be brief.", { text = "Stay local.", deny = "git push" }]'
     Path("job.toml").write_text(f'goal = "Go"\n{rules}\n[[phase]]\nname = "only"\nprompt = "Do it"\n')
     call = json.dumps({"session_id": "new", "tool_name": "Bash", "tool_input": {"command": "git push"}})
-    Path("agent.sh").write_text(f"echo '{call}' | ({line('claude')}) > said.json; echo finished")
+    Path("agent.sh").write_text(f"echo '{call}' | ({line('claude')}) > said.json; waypost done only")
     waypost("start", "job.toml")
     waypost("run", "--", "sh", "agent.sh")
     assert "Stay local." in Path("said.json").read_text()
