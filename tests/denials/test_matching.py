@@ -113,6 +113,7 @@ def test_a_mention_is_allowed(command):
         ("git push * main", "git push -u origin main", "git push origin topic"),
         ("git push *", "git push", "git pull"),
         ("git commit --no-verify", "git commit -nm x", "git commit -m '- n'"),
+        ("git commit", "git commit -amhi", "git commit -h"),
         ("kubectl delete", "kubectl -n prod delete pod x", "kubectl delete pod x --dry-run=client"),
         ("npm publish", "npm --prefix app publish", "npm --silent run publish"),
         ("npm run deploy*", "npm run deploy:prod", "npm run build"),

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from waypost.conversation.activity import Activity
+from waypost.conversation.commands import parts
 from waypost.conversation.events import Event
 from waypost.conversation.readers import tools
 from waypost.rehydrate.activity import sections
@@ -349,3 +350,16 @@ def test_spare_room_is_not_filled_with_old_answers_or_announcements():
     brief = work.add("reply", "Reading it.").brief(room=20_000)
     assert [number for number in range(8) if f"number {number}" in brief] == [5, 6, 7]
     assert "after a restart.\n" in brief
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git commit -F - <<'EOF'\nMend it\nEOF", [("git commit", True)]),
+        ("bash -c 'pytest' || true", [("pytest", False)]),
+        ("git rebase --exec 'git commit --amend'", [("git rebase", True)]),
+        ("env | sort", []),
+    ],
+)
+def test_which_programs_decide_a_lines_result(command, expected):
+    assert [(part.name, part.decides) for part in parts(command)] == expected

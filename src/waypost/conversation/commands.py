@@ -23,7 +23,7 @@ _LOOKS = frozenset(
     " date whoami uname printenv export set source . for done fi xargs tee basename dirname realpath readlink less"
     " nc ping dig column xxd"
     " od strings exit read dir findstr get-content get-childitem select-string select-object test-path"
-    " set-location write-host write-output".split()
+    " env measure-object set-location write-host write-output".split()
 )
 _READING_VERBS = frozenset(
     "status log diff show list ls view get blame grep rev-parse rev-list ls-files ls-tree ls-remote cat-file describe"
@@ -73,9 +73,11 @@ def parts(command: str) -> tuple[Part, ...]:
             continue
         program = "python" if run.program.startswith("python") else run.program
         arguments = [] if program == "python" else run.arguments[:40]  # its script is in them, or on its input
-        if program[:1] not in "$}" and (purpose := _purpose(program, arguments)) != "look":
-            found.append(Part((program, *arguments), purpose, run.command.then in ("&&", "")))
-        if run.command.then not in ("&&", "|", ""):
+        # The line break before a closing here-document separates nothing.
+        then = "" if run is line[-1] and run.command.then == "\n" else run.command.then
+        if not (program[:1] in "$}" or program.isdigit()) and (purpose := _purpose(program, arguments)) != "look":
+            found.append(Part((program, *arguments), purpose, then in ("&&", "")))
+        if then not in ("&&", "|", ""):
             found = [one._replace(decides=False) for one in found]
     # What was not read may hide a failure.
     return tuple(one._replace(decides=False) if fault else one for one in found)

@@ -43,7 +43,7 @@ def _matches(want: Run, run: Run) -> bool:
     short = _SHORT_FORMS | _SHORT_FORMS_OF.get(name, {})
     needed, given = _options(want, short), _options(run, short)
     harmless = {"--help", "-whatif", "--dry-run=client", "--dry-run=server", short.get("--dry-run", "--dry-run")}
-    if (given - needed) & (harmless | {"-h"} if run.program == "git" else harmless):
+    if (given - needed) & harmless or (run.program == "git" and "-h" in run.arguments):
         return False
     return all(any(_is_like(one, option) for one in given) for option in needed) and _has_operands(run, operands)
 

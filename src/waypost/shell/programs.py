@@ -123,7 +123,10 @@ class _Reader:
         if depth >= _DEEPEST:
             self.fault = "it is nested too deeply"
         elif script:
-            yield from self.line(script, folder, program not in (*_SHELLS, "eval", "git"), depth + 1)
+            for run in self.line(script, folder, program not in (*_SHELLS, "eval", "git"), depth + 1):
+                is_part = run.command.is_substituted or command.is_substituted or program == "git"
+                inside = run.command._replace(then=run.command.then or command.then, is_substituted=is_part)
+                yield run._replace(command=inside)
         elif inner:
             yield from self._runs(self._words(inner, False), command, folder, powershell, depth + 1)
 

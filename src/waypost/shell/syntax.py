@@ -36,7 +36,7 @@ class Command(NamedTuple):
     inputs: list[str]  # the text of its here-documents
     then: str  # the operator after it; empty at the end
     subshells: tuple[int, ...]  # a number for each that it is in, outermost first
-    is_substituted: bool  # its output is part of another command
+    is_substituted: bool  # another command takes its output, or runs it as part of its own work
 
 
 class Line(NamedTuple):
