@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo quick test test-hosts test-browser test-windows lint docs
+.PHONY: demo quick test test-hosts test-browser test-windows test-package lint docs
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -13,7 +13,7 @@ quick: .venv/.dev
 	$(BIN)/python -m pytest -q -n auto -m "not slow"
 
 # Linux only. The programs are kept under XDG_CACHE_HOME or TMPDIR, or in WAYPOST_TEST_PROGRAMS.
-test-hosts: .venv/.dev
+test-hosts: .venv/.hosts
 	PYTHONPATH=tests $(BIN)/python -m real_hosts -q -n 2 $(ARGS)
 
 # Needs chromium or google-chrome on PATH.
@@ -23,6 +23,10 @@ test-browser: .venv/.dev
 # Linux on x86-64 only. Needs micromamba, and installs Wine with apt-get if there is none.
 test-windows: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m windows -q $(ARGS)
+
+# Linux or macOS. Gets the Pythons that it lacks with micromamba.
+test-package: .venv/.base
+	PYTHONPATH=tests $(BIN)/python -m package -q $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -42,4 +46,9 @@ docs: .venv/.base
 
 .venv/.dev: .venv/.base
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+# Not in the dev extra, because it holds a whole copy of Claude Code.
+.venv/.hosts: .venv/.dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check "claude-agent-sdk>=0.2"
 	touch $@

@@ -13,6 +13,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.checkpoint.memory import InMemorySaver
+from pydantic import BaseModel
 
 from waypost import Task
 from waypost.externalize.store import Store
@@ -104,3 +105,20 @@ def test_a_misspelt_argument_goes_back_to_the_model_and_records_nothing(job):
     (answer,) = (message for message in messages if message.type == "tool")
     assert "result: Extra inputs are not permitted" in answer.text
     assert job.saved == []
+
+
+def test_a_structured_answer_that_comes_too_early_is_sent_back_in_each_run_of_a_thread(job):
+    class Answer(BaseModel):
+        finished: bool
+
+    class Hasty(Scripted):
+        def _generate(self, messages, *args, **options):
+            call = {"name": "Answer", "args": {"finished": True}, "id": uuid.uuid4().hex}
+            return ChatResult(generations=[ChatGeneration(message=AIMessage("", tool_calls=[call]))])
+
+    middleware = [WaypostMiddleware(job.task, send_back=2)]
+    agent = create_agent(Hasty(), response_format=Answer, middleware=middleware, checkpointer=InMemorySaver())
+    for runs in (1, 2):
+        state = agent.invoke(ASKED, {"configurable": {"thread_id": "t"}})
+        assert sum(message.text.startswith("You stopped") for message in state["messages"]) == 2 * runs
+    assert state.keys() == {"messages", "structured_response"}

@@ -150,6 +150,7 @@ def test_a_model_that_sees_only_the_last_answer_finishes_each_unit_once(job):
         ("mcp", "mcp", "from waypost.cli import main; sys.exit(main(['mcp']))"),
         ("langchain", "langchain", "import waypost.frameworks.langchain"),
         ("pydantic_ai", "pydantic-ai", "import waypost.frameworks.pydantic_ai"),
+        ("agents", "openai-agents", "import waypost.frameworks.openai_agents"),
     ],
 )
 def test_a_missing_extra_is_one_line_that_names_it(package, extra, use):

@@ -97,3 +97,30 @@ def test_a_history_that_is_replayed_from_an_earlier_point_does_nothing_twice():
     agent.run_sync(message_history=history[:5])
     (request,) = requests
     assert "The task is complete" in request[-1]
+
+
+def test_a_streamed_answer_ends_the_run_though_the_model_could_be_sent_back(job):
+    requests = []
+
+    async def stops(messages, info):
+        requests.append(messages)
+        yield "All done!"
+
+    async def stream():
+        agent = Agent(FunctionModel(stream_function=stops), capabilities=[WaypostCapability(job.task, send_back=2)])
+        async with agent.run_stream(clerk.ASK) as answer:
+            return await answer.get_output()
+
+    assert asyncio.run(stream()) == "All done!"
+    assert len(requests) == 1
+
+
+def test_a_structured_answer_that_comes_too_early_is_sent_back(job):
+    def answers(messages, info):
+        return ModelResponse([ToolCallPart(info.output_tools[0].name, {"response": len(messages)})])
+
+    agent = Agent(FunctionModel(answers), output_type=int, capabilities=[WaypostCapability(job.task, send_back=2)])
+    history = agent.run_sync(clerk.ASK).all_messages()
+    assert sum(text.startswith("You stopped") for text in texts(history)) == 2
+    parts = [part.part_kind for message in history for part in message.parts]
+    assert parts.count("tool-call") == parts.count("tool-return") == 3

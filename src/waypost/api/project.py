@@ -11,7 +11,7 @@ from waypost.errors import WaypostError
 from waypost.externalize import checked, holds
 from waypost.externalize.kept import Kept
 from waypost.externalize.task_dir import TaskDir
-from waypost.externalize.workspace import NAME, Workspace
+from waypost.externalize.workspace import NAME, Workspace, require_name
 from waypost.model import TaskSpec
 from waypost.task import Task
 
@@ -42,6 +42,11 @@ class Project:
         """The task that a conversation holds, wherever it was last seen or else in one of these folders."""
         directory = holds.find(conversation, folders)
         return (cls(directory.workspace), Task(directory)) if directory else None
+
+    @staticmethod
+    def require_name(name: str) -> str:
+        """Refuse a name that no task can have."""
+        return require_name(name)
 
     def task_names(self) -> list[str]:
         return self._workspace.names()

@@ -1,11 +1,14 @@
 """Makes tools of the commands: their declarations, for MCP and the frameworks, and one task's set for a framework."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from inspect import Parameter, Signature, signature
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from waypost import commands
+from waypost import commands, validate
+from waypost.api.project import Project
 from waypost.api.said import NotSaid
 from waypost.api.session import Session
 from waypost.commands.call import Caller, Id, Reply
@@ -15,10 +18,18 @@ from waypost.rehydrate.brief import reply
 from waypost.task import Task
 from waypost.text import quoted
 
-INSTRUCTIONS = (
+__all__ = ["Tools"]
+
+# These came after the first release, so an agent that has its own tool of such a name keeps it.
+OPTIONAL = ("add", "replan", "retire")
+_START = (
+    "Before a job of several steps, save its goal, its steps in order, and the user's standing orders as `rule`."
+    " They then outlast any loss of your context."
+)
+_INSTRUCTIONS = (
     "waypost keeps your place in this job, because your context can be cut without warning. Trust its brief over your"
-    " memory. Call `done` after every unit, and record rules and decisions as they are made."
-    " Each `waypost` command that it names is your tool of that name, which needs no `task` or `worker`."
+    " memory. Call `{prefix}done` after every unit, and record rules and decisions as they are made."
+    " Each `waypost` command that it names is your tool {named}, which needs no `task` or `worker`."
 )
 _NOT_IN_FRAMEWORKS = ("worker", "early", "budget", "plan", "section")
 _MORE_DESCRIPTION = {"done": "`output` is its result: any value."}
@@ -61,24 +72,83 @@ def call(name: str, caller: Caller, arguments: dict[str, Any]) -> Reply:
 
 
 class Tools:
-    """One task's tools, as plain functions that answer in text, and its guard. Every framework's adapter uses it."""
+    """One task's tools, as plain functions that answer in text, and its guard. Every framework's adapter uses it.
 
-    def __init__(self, task: Task, worker: str) -> None:
-        self._task, self._worker = task, worker
-        self.all = [self._tool(name) for name in commands.for_agents("frameworks")]
+    `task` is a task, the name of one, or a function that gives either and is asked at each call.
+    With `can_start`, a named task need not exist yet: the agent makes it with the tool `start`.
+    """
 
-    def missing_brief(self, messages: Sequence[Any], *, journal: bool = True) -> str:
-        return Session(self._task, self._worker).missing_brief(messages, is_new=journal)
+    def __init__(
+        self,
+        task: Task | str | Callable[[], Task | str],
+        worker: str = "",
+        *,
+        prefix: str = "",
+        can_start: bool = False,
+    ) -> None:
+        if not re.fullmatch(r"([A-Za-z][A-Za-z0-9_]{0,39})?", prefix):
+            raise InputError(f"The prefix {prefix!r} cannot begin a tool's name. Give a short word, such as 'task_'.")
+        self._choice, self._worker, self._prefix, self._can_start = task, worker, prefix, can_start
+        named = f"with `{prefix}` before its name" if prefix else "of that name"
+        self.instructions = _INSTRUCTIONS.format(prefix=prefix, named=named)
 
-    def _tool(self, name: str) -> Callable[..., str]:
-        def run(**arguments: Any) -> str:
+    @cached_property
+    def all(self) -> list[Callable[..., str]]:
+        """The tools. Each has the name, docstring and signature from which a framework declares it."""
+        tools = [self._command_tool(name) for name in commands.for_agents("frameworks")]
+        return [*tools, self._start_tool()] if self._can_start else tools
+
+    def missing_brief(self, messages: Sequence[Any], *, kept: bool = True) -> str:
+        """Give the brief if these messages lack it or its position is out of date, and otherwise "".
+
+        Add it to the history as a user message. If it lasts for only one request, pass `kept=False`.
+        """
+        task = self._task()
+        return Session(task, self._worker).missing_brief(messages, kept=kept) if task else ""
+
+    def reminder(self) -> str:
+        """Give the message for a model that has stopped while it has a unit to work on, and otherwise ""."""
+        if not (task := self._task()) or task.status(self._worker).shelved:
+            return ""
+        try:
+            position = task.hand_out(self._worker)
+        except Refused:
+            return ""  # the files are damaged, which more work would not mend
+        news = (
+            f"You stopped, but the task is not finished. Record finished work with `{self._prefix}done`, and go on."
+            f" If you need the user first, say why with `{self._prefix}block`."
+        )
+        return _with_whole_unit(position._replace(news=news)) if position.unit else ""
+
+    def _chosen(self) -> Task | str:
+        chosen = self._choice() if callable(self._choice) else self._choice
+        if isinstance(chosen, Task):
+            return chosen
+        if not isinstance(chosen, str):
+            raise InputError(f"The task is a {type(chosen).__name__}. Give a Task, or the name of one.")
+        return Project.require_name(chosen)
+
+    def _task(self) -> Task | None:
+        """Find the task. None if the agent has yet to start it."""
+        chosen = self._chosen()
+        try:
+            return chosen if isinstance(chosen, Task) else Task.open(chosen)
+        except InputError:
+            if self._can_start:
+                return None
+            raise
+
+    def _command_tool(self, name: str) -> Callable[..., str]:
+        def run(arguments: dict[str, Any]) -> str:
+            if not (task := self._task()):
+                return f"There is no task yet, so nothing was done. Make one with `{self._prefix}start`."
             try:
-                answer = call(name, Caller(open_task=self._task), arguments | {"worker": self._worker})
+                answer = call(name, Caller(open_task=task), arguments | {"worker": self._worker})
                 if not (position := answer.position) or name in _ANSWERED_AS_THEY_ARE:
                     return answer.text
                 if name in _RENEW_THE_LEASE:
                     repairs = tuple(finding for finding in position.findings if finding.repaired)
-                    own = self._task.hand_out(self._worker)
+                    own = task.hand_out(self._worker)
                     position = own._replace(news=position.news, findings=repairs + own.findings)
                 if name in _ACKNOWLEDGED:
                     return answer.text
@@ -86,8 +156,70 @@ class Tools:
                 return str(refusal)  # an answer, not an exception: it carries the brief, which the model has to see
             return _with_whole_unit(position)
 
-        offered = [one for one in parameters(name) if one.name not in _NOT_IN_FRAMEWORKS]
-        return declare(run, name, offered, _MORE_DESCRIPTION.get(name, ""))
+        return self._tool(run, name, [one for one in parameters(name) if one.name not in _NOT_IN_FRAMEWORKS])
+
+    def _start_tool(self) -> Callable[..., str]:
+        """The model gives no path and no name, so it reaches no file and no other task."""
+
+        def run(arguments: dict[str, Any]) -> str:
+            if self._task():
+                return f"You have a task already, so nothing was done. Add steps to it with `{self._prefix}add`."
+            name, steps, rules = str(self._chosen()), arguments.get("step") or None, arguments.get("rule") or ()
+            try:
+                Task.start(name=name, goal=validate.required(arguments["goal"], "goal"), steps=steps, rules=rules)
+            except InputError as error:
+                return str(error)
+            return f"{self.missing_brief([])}\n{self.instructions}"  # a brief, or the guard would report one lost
+
+        offered = {one.name: one for one in parameters("start")}
+        goal = offered["goal"].replace(default=Parameter.empty)
+        tool = self._tool(run, "start", [goal, offered["step"], offered["rule"]])
+        tool.__doc__ = _START
+        return tool
+
+    def _tool(self, run: Callable[[dict[str, Any]], str], name: str, offered: list[Parameter]) -> Callable[..., str]:
+        def tool(*given: Any, **named: Any) -> str:
+            try:
+                arguments = signature(tool).bind(*given, **named).arguments
+            except TypeError as error:  # or a unit would be recorded without its misspelt `output`
+                return f"Nothing was done: {error}. The arguments are: {', '.join(one.name for one in offered)}."
+            return run(arguments)
+
+        declare(tool, name, offered, _MORE_DESCRIPTION.get(name, ""))
+        tool.__name__ = tool.__qualname__ = self._prefix + name
+        return tool
+
+
+def unjournalled_brief(tools: Tools, messages: Sequence[Any]) -> str:
+    """As `Tools.missing_brief`, for a loss that the next call will find again and journal."""
+    task = tools._task()
+    return Session(task, tools._worker).missing_brief(messages, is_new=False) if task else ""
+
+
+class Reminders(NamedTuple):
+    """How often in a row one run's model has been sent back, and how many units were settled at the time."""
+
+    sent: int = 0
+    settled: tuple[str, int] | None = None
+
+    def after_stop(self, tools: Tools, limit: int) -> "tuple[str, Reminders]":
+        """Give the message that sends the model back, or "" if the run may end, and the new count."""
+        if not limit or not (task := tools._task()):
+            return "", self
+        now = task.status()
+        settled = (now.phase, now.counts.total - now.counts.open)
+        sent = self.sent if settled == self.settled else 0
+        return tools.reminder() if sent < limit else "", Reminders(sent + 1, settled)
+
+
+def require_limit(send_back: int) -> int:
+    if type(send_back) is not int or send_back < 0:
+        raise InputError(f"send_back is {send_back!r}. Give the most times in a row to send the model back, such as 3.")
+    return send_back
+
+
+def clash(name: str) -> InputError:
+    return InputError(f"The agent has a tool named {name!r}, and so has waypost. Give waypost's a prefix='task_'.")
 
 
 def _with_whole_unit(position: Position) -> str:
