@@ -12,7 +12,7 @@ from waypost import InputError, Refused, Task, Waiting, WaypostError
 
 
 def test_the_export_list_is_short_and_typed():
-    names = "Brief Finding InputError Position Refused Task Unit Waiting WaypostError __version__"
+    names = "Brief Finding InputError Position RateLimited Refused Task Unit Waiting WaypostError __version__"
     assert " ".join(waypost.__all__) == names
     assert all(hasattr(waypost, name) for name in waypost.__all__)
     assert Path(waypost.__file__).with_name("py.typed").exists()

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from waypost._version import __version__
-from waypost.errors import InputError, Refused, Waiting, WaypostError
+from waypost.errors import InputError, RateLimited, Refused, Waiting, WaypostError
 from waypost.model import Brief, Finding, Position, Unit
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ __all__ = [
     "Finding",
     "InputError",
     "Position",
+    "RateLimited",
     "Refused",
     "Task",
     "Unit",

@@ -34,6 +34,17 @@ class Waiting(Refused):
     """Work is left, but it is blocked, in review or held by other workers."""
 
 
+class RateLimited(WaypostError):
+    """Raise this in a function that is mapped, to have the map wait and try again without using an attempt."""
+
+    def __init__(
+        self, message: object = "The provider is limiting calls.", *, retry_after: float | None = None
+    ) -> None:
+        """`retry_after` is in seconds. Without it, the wait doubles from one second."""
+        super().__init__(message)
+        self.retry_after = None if retry_after is None else float(retry_after)
+
+
 def missing_extra(extra: str) -> str:
     """Say how to install an extra: by path, because a package of this name on PyPI would be someone else's."""
     return (

@@ -84,6 +84,18 @@ class Outcome(NamedTuple):
     made_with: str = ""  # of a result, the checksum of its phase's prompt and schema
 
 
+class UnitResult(NamedTuple):
+    """A unit with its status and output, as `Task.results` gives it."""
+
+    id: str
+    status: Status
+    data: Any
+    output: Any
+    summary: str
+    reason: str
+    """Why it is blocked, skipped or reopened."""
+
+
 class Finding(NamedTuple):
     """One disagreement between two records of the same fact."""
 

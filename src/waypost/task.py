@@ -1,7 +1,9 @@
 """Task: the one way into a task. Every call takes the lock, compares the files, does one operation and answers."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -14,18 +16,24 @@ from waypost.externalize.state import TaskState
 from waypost.externalize.store import Store
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
-from waypost.model import LEASE_SECONDS, Brief, Finding, Outcome, Position, Unit, statement_id
+from waypost.model import LEASE_SECONDS, Brief, Finding, Outcome, Position, Unit, UnitResult, statement_id
 from waypost.recognize import edits, evidence
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 from waypost.system.disk import DiskError
-from waypost.text import one_line, some
+from waypost.text import count, one_line, some
 
 if TYPE_CHECKING:
     from waypost.importing.replan import Replanned
 
 Path = str | os.PathLike[str]
 T = TypeVar("T")
+
+_MOST_HANDED = 1000
+_DONE_TWICE = (
+    "Two callers were handed the same unit of task {}, and both did it: `next()` gives every caller with no worker name"
+    " the same one. Use `task.map(fn, jobs=N)` or `await task.amap(fn, jobs=N)`, or give each caller its own `worker`."
+)
 
 
 class Task:
@@ -37,6 +45,7 @@ class Task:
         self.name = folder.name
         self._folder, self._store = folder, Store(folder)
         self._unreported_repairs: list[Finding] = []
+        self._handed: dict[str, int] = {}  # by id, how many unnamed callers of `next` have yet to call `done`
 
     def __repr__(self) -> str:
         return f"<Task {self.name}>"
@@ -89,10 +98,12 @@ class Task:
         encoding: str | None = None,
         format: str | None = None,
         steps: Iterable[str] | None = None,
+        schema: Any = None,
     ) -> "Task":
         """Make a task from the path of a plan or pipeline, an iterable of records, or a file of `records`.
 
         Or give `steps` as texts, with any plan as their background; a `goal` alone is a task of one step.
+        Every output must fit `schema`, a JSON Schema or a Pydantic model.
         With `exist_ok`, a task of that name made from the same input is opened instead, so a script can be run again.
         """
         from waypost.importing import sources, start
@@ -111,14 +122,65 @@ class Task:
         elif isinstance(given, str) and records is None:
             source = sources.read(workspace.project, given, section, encoding)
         else:
-            source = sources.RecordsSource(workspace.project, given or (), id_field, encoding, format)
+            assert given is not None
+            source = sources.RecordsSource(workspace.project, given, id_field, encoding, format, may_be_empty=True)
+        if schema is not None:
+            source.phases = sources.with_schema(source.phases, source.info, schema)
         spec = start.spec_of(source, goal, rules)
         return cls(start.start(workspace, name, source, spec, review=review, exist_ok=exist_ok))
 
     @classmethod
-    def open(cls, name: str | None = None, *, folder: Path | None = None) -> "Task":
-        """Open a task by name, or the only open one, looking in `folder` (default: the current one) and above it."""
-        return cls(select(Workspace.find(None if folder is None else os.fspath(folder)), name))
+    def open(cls, name: str | None = None, *, folder: Path | None = None, parents: bool = True) -> "Task":
+        """Open a task by name, or the only open one, in `folder` (default: the current one) or its `parents`."""
+        return cls(select(_workspace(folder, parents), name))
+
+    @classmethod
+    def all(cls, *, folder: Path | None = None, parents: bool = True) -> "list[Task]":
+        """Every task that `open` could open, in the order of their names."""
+        workspace = _workspace(folder, parents)
+        workspace.require_safe()
+        return [cls(TaskDir(workspace, name)) for name in workspace.names()]
+
+    # The whole job
+
+    def map(self, fn: Callable[[Unit], object], jobs: int = 1, *, max_wait: float | None = None) -> Position:
+        """Call `fn` on each open unit, `jobs` at a time in threads, and record what it returns as the output.
+
+        A unit is blocked after three failed attempts, and five such in a row halt the map. If `fn` raises RateLimited,
+        the map waits, for up to `max_wait` seconds in a row (default: six hours). Gives the final position.
+        """
+        from waypost.runner.map_calls import in_threads
+
+        return in_threads(self, fn, jobs, max_wait)
+
+    async def amap(
+        self,
+        fn: Callable[[Unit], Awaitable[object]],
+        jobs: int = 1,
+        *,
+        timeout: float | None = None,
+        max_wait: float | None = None,
+    ) -> Position:
+        """As `map`, for an async function. A call that takes over `timeout` seconds is cancelled, and has failed."""
+        import asyncio
+
+        await asyncio.to_thread(__import__, "waypost.runner.map_calls")  # even that would block the event loop
+        from waypost.runner.map_calls import in_event_loop
+
+        return await in_event_loop(self, fn, jobs, timeout, max_wait)
+
+    def results(self, *, phase: str | None = None) -> Iterator[UnitResult]:
+        """Stream every unit of a phase (default: the last that has opened), in order, as it stood at the first read."""
+        from waypost.core.results import of_phase
+
+        with ExitStack() as files:
+            found = self.transact(lambda tx: of_phase(tx, phase, files, "phase="), "read")
+            doubts = [f"{finding.message} Run `{finding.command}`." for finding in found.findings[:1]]
+            doubts += ["Earlier work was reopened since this phase read its input. Finish the task."] * found.stale
+            for doubt in doubts:
+                warnings.warn(f"The results of task {self.name} are in doubt. {doubt}", RuntimeWarning, stacklevel=2)
+            for unit, line in found.rows:
+                yield UnitResult(unit.id, line.status, unit.data, line.output, line.summary, line.reason)
 
     # Externalize
 
@@ -136,6 +198,10 @@ class Task:
             if not unit and not tx.state.complete:
                 now = tx.position(None)
                 raise Waiting(brief(now, position.brief_context(tx.state, now)))
+            if unit and not worker:
+                if len(self._handed) > _MOST_HANDED:  # units that were skipped or blocked
+                    self._handed.clear()
+                self._handed[unit.id] = self._handed.get(unit.id, 0) + 1
             return unit
 
         return self.transact(take, worker=worker)
@@ -175,16 +241,28 @@ class Task:
         return self._done(submitted, phase, next_lease)
 
     def _done(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
-        checked, failure = None, None
-        while True:
-            operation = partial(
-                checkpoint.done, submitted=submitted, phase=phase, lease=lease, checked=checked, failure=failure
-            )
-            answer = self.transact(operation, worker=submitted.worker)
-            if isinstance(answer, Position):
-                return answer
-            # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
-            checked, failure = answer, answer.check()
+        checked: evidence.Evidence | None = None
+        failure: Finding | None = None
+        was_handed = done_twice = False
+
+        def record(tx: Transaction) -> Position | evidence.Evidence:
+            nonlocal was_handed, done_twice
+            if not was_handed and (callers := self._handed.pop(submitted.id, 0)):
+                was_handed = True
+                if callers > 1:
+                    self._handed[submitted.id] = callers - 1
+            if was_handed and (unit := (log := tx.state.current).find(submitted.id)):
+                done_twice = log.status_of(unit) in ("done", "review")
+            return checkpoint.done(tx, submitted, phase, lease, checked, failure)
+
+        try:
+            while not isinstance(answer := self.transact(record, worker=submitted.worker), Position):
+                # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
+                checked, failure = answer, answer.check()
+            return answer
+        finally:
+            if done_twice:
+                warnings.warn(_DONE_TWICE.format(self.name), RuntimeWarning, stacklevel=3)
 
     def _done_range(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
         ids = self.transact(lambda tx: checkpoint.ids_in_range(tx.phase(phase), submitted), worker=submitted.worker)
@@ -223,17 +301,40 @@ class Task:
         """Accept a unit that is in review."""
         return self.transact(lambda tx: checkpoint.approve(tx, validate.unit_id(id), phase))
 
-    def add(self, items: str | Iterable[str], *, after: str | int | None = None, worker: str = "") -> Position:
-        """Add steps that were found on the way, after that one or else at the end. A lone string is one step."""
+    def add(self, items: str | Iterable[Any], *, after: str | int | None = None, worker: str = "") -> Position:
+        """Add records, or steps: those go `after` that one or else at the end. A lone string is one item.
+
+        A record that an earlier call added is left out, so a script can be run again.
+        """
         from waypost.importing.adding import add_steps
 
-        texts = [validate.required(text, "step") for text in ([items] if isinstance(items, str) else items)]
+        items = [items] if isinstance(items, str) else items
+        kind, source = self.transact(lambda tx: (tx.state.phases[0].kind, tx.state.source))
+        if kind == "record" and source.get("type") != "pipeline":
+            if after is not None:
+                raise InputError("Records are added at the end. Leave out `after`.")
+            return self._add_records(items, source.get("id_field"), worker)
+        texts = [validate.required(text, "step") for text in items]
 
         def record(tx: Transaction) -> Position:
             tx.require_workable()
             before = None if after is None else tx.unit(tx.state.current, validate.unit_id(after))
             ids = [step.id for step in add_steps(tx.state, texts, before)]
             return tx.answer(f"Added as {'steps' if len(ids) > 1 else 'step'} {some(ids)}." if ids else "")
+
+        return self.transact(record, worker=worker)
+
+    def _add_records(self, values: Iterable[Any], id_field: str | None, worker: str) -> Position:
+        from waypost.importing.adding import add_records
+        from waypost.importing.sources import record_units
+
+        given = record_units(values, id_field)  # without the lock, since a generator may be slow or call this task
+
+        def record(tx: Transaction) -> Position:
+            tx.require_workable()
+            ids = [unit.id for unit in add_records(tx.state, given)]
+            known = f" Left out {count(len(given) - len(ids), 'record')} that the task has." * (len(ids) < len(given))
+            return tx.answer(f"Added {count(len(ids), 'record')}{': ' + some(ids) if ids else ''}.{known}")
 
         return self.transact(record, worker=worker)
 
@@ -298,8 +399,9 @@ class Task:
         dry_run: bool = False,
         safe: bool = False,
         said: str = "",
+        schema: Any = None,
     ) -> "Replanned":
-        """Take in edits to the plan, the records or task.md. `same` says which step is which, where in doubt.
+        """Take in edits to the plan, the records or task.md, or a new `schema`. `same` says which step is which.
 
         With `safe`, as for an agent, an edit that takes something away is refused unless the user `said` so.
         """
@@ -310,7 +412,9 @@ class Task:
 
         def take_in(tx: Transaction) -> "Replanned":
             try:
-                return replan(tx.state, given, section, pairs, tx.recheck, dry_run=dry_run, safe=safe, said=said)
+                return replan(
+                    tx.state, given, section, pairs, tx.recheck, dry_run=dry_run, safe=safe, said=said, schema=schema
+                )
             except NeedsTheUser as edit:
                 message = f"Only the user's words allow this: {edit}. If they did not ask for it, undo the edit."
             return tx.refuse(Finding("plan-changed", message, tx.commands("replan", options=edits.SAFE_WITH_WORDS)))
@@ -378,6 +482,11 @@ def _not_in_force(tx: Transaction, what: str, id: str, texts: dict[str, str]) ->
     """Name the ids too, since a brief has none, and a framework's model has no `show`."""
     known = some(list(texts)[::-1], show=lambda id: f"{id} ({one_line(texts[id], 60)})") or "none"
     return InputError(f"No {what} in force has the id {id!r}. In force: {known}. `{tx.commands('show')}` lists them.")
+
+
+def _workspace(folder: Path | None, parents: bool) -> Workspace:
+    place = None if folder is None else os.fspath(folder)
+    return Workspace.find(place) if parents else Workspace.at(place or os.getcwd())
 
 
 def _path_as_text(source: Path | Iterable[Any] | None) -> str | Iterable[Any] | None:

@@ -1,14 +1,16 @@
 """Inspector: everything that can be read of a task, as plain values. It changes nothing."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, TypeVar
 
 from waypost.core import position
+from waypost.core.results import PhaseResults as PhaseResults
+from waypost.core.results import of_phase
 from waypost.core.transaction import Transaction
 from waypost.denials.patterns import Patterns
-from waypost.errors import InputError, WaypostError
+from waypost.errors import InputError
 from waypost.externalize import history, outputs, worker_locks
 from waypost.externalize.results import Results
 from waypost.model import (
@@ -16,7 +18,6 @@ from waypost.model import (
     Counts,
     Decision,
     Event,
-    Finding,
     Outcome,
     Phase,
     Position,
@@ -26,11 +27,10 @@ from waypost.model import (
     Unit,
     UnitKind,
 )
-from waypost.recognize import agent, edits, evidence, storage
+from waypost.recognize import agent, edits, evidence
 from waypost.task import Task
 
 EVENT_KINDS = history.KINDS
-_HARMLESS = ("cursor-behind", "progress-lost", "duplicate")  # no result is missing or in doubt
 
 T = TypeVar("T")
 
@@ -77,16 +77,6 @@ class UnitDetails(NamedTuple):
     commands: CommandFormatter
     events: list[Event]
     outcomes: list[Outcome]
-
-
-class PhaseResults(NamedTuple):
-    """A phase's units with their outcomes. `rows` can be iterated more than once, and holds no lock."""
-
-    phase: Phase
-    total: int
-    findings: list[Finding]  # that put results in doubt
-    stale: bool
-    rows: Iterable[tuple[Unit, Outcome]]
 
 
 class Inspector:
@@ -191,21 +181,7 @@ class Inspector:
     def results(self, phase: str | None = None) -> Iterator[PhaseResults]:
         """The results of a phase (default: the last that has opened), as they stand now."""
         with ExitStack() as files:
-
-            def read(tx: Transaction) -> PhaseResults:
-                state = tx.state
-                if not (log := state.logs[-1] if phase is None else state.log(phase)):
-                    known = any(one.name == phase for one in state.phases)
-                    problem = f"Phase {phase} has not opened yet" if known else f"There is no phase {phase!r}"
-                    raise InputError(f"{problem}. Give --phase one of: {', '.join(log.name for log in state.logs)}.")
-                if not log.readable:
-                    shown = state.directory.shown(log.units_file.path)
-                    raise WaypostError(f"{shown} is missing or damaged. Run `{tx.commands('check')}`.")
-                findings = [finding for finding in storage.findings(state) if finding.kind not in _HARMLESS]
-                stale = log.name in (*state.stale_phases, *state.newly_stale_phases)
-                return PhaseResults(log.phase, log.total, findings, stale, files.enter_context(Results(log)))
-
-            yield self._read(read)
+            yield self._read(lambda tx: of_phase(tx, phase, files))
 
     def patterns(self) -> dict[str, Patterns]:
         return self._read(lambda tx: tx.state.patterns)

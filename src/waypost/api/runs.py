@@ -103,11 +103,11 @@ def read_runs(task: Task) -> Runs:
 class RunRecorder:
     """Records one run, which counts as alive until its `with` statement ends. Any thread may call it."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, *, by_command: bool = True) -> None:
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._file, self._lock = run_files.RunFile(self._directory), threading.Lock()
         self._usage, self._inode = _usage([self._file.load()]), inputs.inode(self._directory)
-        self._run = Run(pid=os.getpid(), started=time.time(), command=_command())
+        self._run = Run(pid=os.getpid(), started=time.time(), command=_command() if by_command else "")
 
     def __enter__(self) -> Self:
         return self

@@ -1,9 +1,12 @@
-"""WorkerStore: how one worker of `run` takes units, and records what became of them."""
+"""WorkerStore: how one worker of `run`, or one `map`, takes units, and records what became of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple, Self, TypeVar
 
 from waypost.core import checkpoint, position
+from waypost.core.admission import out_of_turn
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError, Refused
 from waypost.externalize import checked, worker_locks
@@ -40,7 +43,7 @@ class WorkerStore:
     """One worker's access to a task. It has a name that no live worker has, until its `with` statement ends."""
 
     def __init__(self, task: Task, phase: str, *, reviewed: bool, isolated: bool = False) -> None:
-        """It is given only units of this `phase`."""
+        """`take` gives it only units of this `phase`."""
         self.task, self.phase, self._reviewed, self._isolated = task, phase, reviewed, isolated
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._lock = worker_locks.WorkerLock(self._directory)
@@ -89,6 +92,53 @@ class WorkerStore:
 
         self._lock.renew()
         return self._transact(take)
+
+    def take_more(self, most: int, running: Container[str], *, again: bool) -> Assignment:
+        """Lease units of the current phase, beside those whose keys are `running`. `again` includes its failed ones.
+
+        Others count as busy only if they are live runs, since a named worker's lease may outlast its worker.
+        """
+
+        def take(tx: Transaction) -> Assignment:
+            tx.require_workable(on_a_unit=True)
+            state, log = tx.state, tx.state.current
+            self._follow_other_runs(log)
+            ready = () if state.phase_to_open else position.ready_units(log, self.name if again else "")
+            units = list(islice((unit for unit in ready if unit.key not in running), most))
+            checks = (Evidence.of(state, unit, None).untrusted() for unit in units if unit.verify)
+            if untrusted := next(filter(None, checks), None):
+                return Assignment(tx.position(None), [], untrusted=untrusted)
+            tx.lease(units, LEASE_SECONDS)
+            busy = any(map(worker_locks.is_run_worker, log.lease_holders() - {self.name}))
+            return Assignment(tx.position(units[0] if units else None), units, others_busy=busy)
+
+        self._lock.renew()
+        return self._transact(take)
+
+    def submit_together(self, results: Sequence[tuple[Unit, object]]) -> list[str | None]:
+        """As `submit`, for each unit and its output. The records that nothing stands against share one sync."""
+        fitting = _fitting(results)
+
+        def record(tx: Transaction) -> dict[str, str | None]:
+            settled: dict[str, str | None] = {}
+            admitted = []
+            for unit, output in results:
+                if not (found := _as_it_is_now(tx, unit)) or found[0].status_of(found[1]) != "open":
+                    settled[unit.key] = None  # as when the function has skipped it
+                    continue
+                log, now = found
+                checked = unit.key in fitting and now.schema == unit.schema and not (now.writes or now.verify)
+                if checked and log.kind == "record" and not out_of_turn(tx, log, now, early=False):
+                    admitted.append((now, Outcome(now.id, output=output, worker=self.name)))
+                    settled[unit.key] = ""
+            if admitted:
+                checkpoint.done_together(tx, admitted)
+            return settled
+
+        settled: dict[str, str | None] = {}
+        with suppress(InputError):  # an output is too large, and `submit` finds which
+            settled = self._transact(record) if results else {}
+        return [settled[unit.key] if unit.key in settled else self.submit(unit, "", output) for unit, output in results]
 
     def outcomes(self, units: list[Unit]) -> list[tuple[Unit, Outcome]]:
         """The units' latest outcomes, less those that a replan or the reopening of an earlier phase has overtaken."""
@@ -218,12 +268,14 @@ class WorkerStore:
 
     def _follow_other_runs(self, log: PhaseLog) -> None:
         """Make a run's lease last exactly as long as the run, whatever the clock says: a laptop may have slept."""
+        others = {one for one in log.lease_holders() - {self.name} if worker_locks.is_run_worker(one)}
+        dead = {one for one in others if worker_locks.is_dead(self._directory, one)}
         changes: list[tuple[Unit, Lease | None]] = []
-        for unit, lease in log.leases():
+        for unit, lease in log.leases() if others or self._is_new else ():
             mine = lease.worker == self.name
-            if self._is_new if mine else worker_locks.is_dead(self._directory, lease.worker):
+            if self._is_new if mine else lease.worker in dead:
                 changes.append((unit, Lease("", 0)))  # it bars nobody, and shows that the work was interrupted
-            elif not mine and worker_locks.is_run_worker(lease.worker) and not lease.bars(self.name):
+            elif lease.worker in others and not lease.bars(self.name):
                 changes.append((unit, lease.renewed(LEASE_SECONDS)))
         if changes:
             log.set_leases(changes)
@@ -256,6 +308,15 @@ def attempts_path(task: Task) -> str:
     """Where the output of every process of `run` is, as a reader of the project would type it."""
     directory = task.transact(lambda tx: tx.state.directory, "read")
     return directory.shown(worker_locks.attempts_path(directory))
+
+
+def _fitting(results: Sequence[tuple[Unit, object]]) -> set[str]:
+    """The keys of the units whose outputs fit their schema, if they have one. It needs no lock."""
+    if all(unit.schema is None for unit, _ in results):
+        return {unit.key for unit, _ in results}
+    from waypost.importing.plans.schema import fault
+
+    return {unit.key for unit, output in results if unit.schema is None or not fault(unit.schema, output)}
 
 
 def _as_it_is_now(tx: Transaction, unit: Unit) -> tuple[PhaseLog, Unit] | None:

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple
 
 from waypost.api.project import Project
 from waypost.api.statements import Statements
@@ -73,11 +73,6 @@ class Caller(NamedTuple):
 def environment_defaults() -> dict[str, str]:
     """Give the arguments that `waypost run`, or the user, has set for this process."""
     return {"worker": os.environ.get("WAYPOST_WORKER", ""), "phase": os.environ.get("WAYPOST_PHASE", "")}
-
-
-def is_colour_terminal(stream: TextIO) -> bool:
-    """Say whether to draw. It is asked before rich is imported, because a pipe should not pay for that."""
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 class Reply(NamedTuple):

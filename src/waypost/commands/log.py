@@ -6,9 +6,10 @@ from typing import cast
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.commands import patterns
-from waypost.commands.call import Caller, Reply, is_colour_terminal
+from waypost.commands.call import Caller, Reply
 from waypost.model import Event
 from waypost.report import event_view
+from waypost.system.terminal import is_colour_terminal
 
 DEFAULT_LIMIT = 50
 

@@ -1,16 +1,13 @@
 import os
 import shlex
-import sys
 import time
-from contextlib import suppress
 from itertools import dropwhile
-from typing import Any
 
 from waypost import masking
 from waypost.api.inspector import Inspector, PhaseSummary, TaskDetails
 from waypost.api.runs import RunRecorder, RunStatus, Usage
 from waypost.api.worker import attempts_path
-from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
+from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.model import MAX_JOBS, Phase, Position
 from waypost.rehydrate.position import finding_line
@@ -18,12 +15,11 @@ from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
 from waypost.runner.job import Executor, LocalExecutor
 from waypost.runner.options import Agent, Options, needing_trust
+from waypost.runner.progress_view import ProgressView, say, used
 from waypost.runner.run_state import RunState
 from waypost.system import trust
 from waypost.task import Task
-from waypost.text import bullet, count, one_line, one_line_ends, some, spent
-
-_PLAIN_EVERY_SECONDS = 30
+from waypost.text import bullet, count, one_line, some, spent
 
 
 def run(
@@ -56,7 +52,7 @@ def run(
     options = options._replace(phases=_phases_up_to(details, phase), share=tuple(share))
     _warn(inspector, details, options)
     cluster = _cluster(dask) if dask else None
-    progress, local = _ProgressView(), LocalExecutor()
+    progress, local = ProgressView(), LocalExecutor()
     with RunRecorder(task) as recorder:
         state = RunState(options, recorder)
         try:
@@ -99,12 +95,12 @@ def _warn(inspector: Inspector, task: TaskDetails, options: Options) -> None:
     phases, commands = _phases_ahead(task, options), task.position.commands
     settings = [options.for_phase(phase) for phase in phases]
     if inspector.has_plan_edits():
-        _say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
+        say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
     if any(trust.time_limit(task.project, check) is None for check in inspector.verify_commands()):
-        _say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
+        say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
     for phase in phases:
         if any(trust.time_limit(task.project, one) is None for one in needing_trust(phase)):
-            _say(
+            say(
                 f"This run will stop at phase {phase.name}, whose command or flags have not been approved."
                 f" Allow them with `{commands('trust')}`."
             )
@@ -113,10 +109,10 @@ def _warn(inspector: Inspector, task: TaskDetails, options: Options) -> None:
         flags = " and ".join(f"--max-{figure}" for figure in options.limited_figures)
         most = max(one.jobs for one in settings)
         running = "the process that is running" if most == 1 else f"the up to {most} processes that are running"
-        _say(f"{flags}: this task's earlier runs count too. The total may go over by what {running} then will use.")
+        say(f"{flags}: this task's earlier runs count too. The total may go over by what {running} then will use.")
         scripts = zip(phases, settings, strict=True)
         if names := [phase.name for phase, own in scripts if any(a and a.is_script for a in (own.agent, own.reviewer))]:
-            _say(f"The commands of phase {some(names)} report nothing, so what they use is not counted.")
+            say(f"The commands of phase {some(names)} report nothing, so what they use is not counted.")
 
 
 def _ending(position: Position, state: RunState, options: Options) -> tuple[RunStatus, str]:
@@ -136,7 +132,7 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
     counts, complete = position.counts, position.state == "complete"
     status, cause = _ending(position, state, options)
     fine = complete or (status == "limited" and not (state.blocked or counts.blocked))
-    lines = [f"Finished {count(state.finished, 'unit')} in {elapsed:,.0f} s, with {_spent(state)}."]
+    lines = [f"Finished {count(state.finished, 'unit')} in {elapsed:,.0f} s, with {used(state)}."]
     if total.tokens > state.tokens or total.unreported:
         unknown = f", not counting {count(total.unreported, 'attempt')} that timed out" if total.unreported else ""
         lines.append(f"All of this task's runs: {', '.join(spent(total.tokens, total.cost)) or '0 tokens'}{unknown}.")
@@ -192,55 +188,3 @@ def _cluster(address: str) -> Executor:
     from waypost.runner.cluster import DaskExecutor
 
     return DaskExecutor(address)
-
-
-class _ProgressView:
-    """Shows a run's progress on standard error: a bar on a terminal, and plain lines elsewhere."""
-
-    def __init__(self) -> None:
-        self._printed = time.monotonic()
-        self._bar: Any = _bar() if is_colour_terminal(sys.stderr) else None
-
-    def show(self, state: RunState) -> None:
-        state.record()
-        while state.messages:
-            _say(one_line_ends(state.messages.popleft(), 400))
-        if not (position := state.position):
-            return
-        finished, total = position.counts.done + position.counts.skipped, position.counts.total
-        figures = self._figures(state)
-        if self._bar:
-            self._bar.update(0, description=position.phase, completed=finished, total=total, figures=figures)
-        elif time.monotonic() - self._printed > _PLAIN_EVERY_SECONDS:
-            self._printed = time.monotonic()
-            _say(f"{position.phase}: {finished:,} of {total:,}, {figures}")
-
-    def close(self) -> None:
-        if self._bar:
-            self._bar.stop()
-
-    def _figures(self, state: RunState) -> str:
-        if not ((rate := state.rate) and state.position):
-            return _spent(state)
-        left = round(state.position.counts.open / rate)
-        return f"{60 * rate:,.1f}/min, {left // 3600}:{left // 60 % 60:02}:{left % 60:02} left, {_spent(state)}"
-
-
-def _spent(state: RunState) -> str:
-    return ", ".join([count(state.failures, "failed attempt"), *spent(state.tokens, state.cost)])
-
-
-def _say(line: str) -> None:
-    with suppress(OSError):  # a night's work must not end because whoever was reading has gone
-        print(line, file=sys.stderr)
-
-
-def _bar() -> Any:
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
-
-    name, figures = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[figures]}"))
-    bar = Progress(name, BarColumn(20), MofNCompleteColumn(), figures, console=Console(stderr=True))
-    bar.add_task("", total=None, figures="")
-    bar.start()
-    return bar

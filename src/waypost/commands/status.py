@@ -3,9 +3,10 @@ from collections.abc import Sequence
 
 from waypost.api.project import Project
 from waypost.commands import patterns
-from waypost.commands.call import Caller, Reply, is_colour_terminal, position_data
+from waypost.commands.call import Caller, Reply, position_data
 from waypost.report import status_view
 from waypost.report.status_view import StatusView
+from waypost.system.terminal import is_colour_terminal
 from waypost.text import one_line
 
 

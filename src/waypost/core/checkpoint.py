@@ -60,6 +60,16 @@ def done(
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
 
 
+def done_together(tx: Transaction, submitted: Sequence[tuple[Unit, Outcome]]) -> None:
+    """Record, with one sync, records of the current phase that have been admitted and whose evidence is checked."""
+    log, lines = tx.state.current, []
+    reviewed = is_reviewed(tx.state, log)
+    for unit, outcome in submitted:
+        made = outcome._replace(rev=log.outcome_of(unit).rev + 1, made_with=_given(log, unit, tx.worker))
+        lines.append((unit, _submitted_as(made, "done", reviewed)))
+    tx.state.checkpoint_all(log, lines)
+
+
 def landed(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
     """Record a unit that was checked, and reviewed if need be, in a worktree, and whose commit is on the branch."""
     state = tx.state

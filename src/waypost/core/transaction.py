@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from waypost.core import position
 from waypost.errors import InputError, Refused
-from waypost.externalize import outputs
+from waypost.externalize import outputs, worker_locks
 from waypost.externalize.leases import Lease
 from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
@@ -111,6 +111,9 @@ class Transaction:
 
     def hand_out(self, seconds: float) -> tuple[Unit | None, list[Finding]]:
         """Lease the next unit to the caller. Returns it, and what its new holder should be told."""
+        log, directory = self.state.current, self.state.directory
+        if dead := {one for one in log.lease_holders() if one != self.worker and worker_locks.is_dead(directory, one)}:
+            log.set_leases([(unit, old._replace(until=0)) for unit, old in log.leases() if old.worker in dead])
         if not (unit := self.next_unit()):
             return None, []
         taken_over = agent.taken_over(self.state, unit, self.worker)

@@ -1,7 +1,8 @@
 """A phase's index: the cache that makes `next`, `done` and `resume` cost the same at any length.
 
-After the header come four arrays: each unit's status, the offset of its winning output line, the offset of its own
-line, and a hash table from id to index, which is left out where the ids are 1, 2, 3...
+After the header come five arrays: each unit's status, the offset of its winning output line, the offset of its own
+line, a hash table from id to index, which is left out where the ids are 1, 2, 3..., and a hash set of the digests of
+added records. All have room for more units, so that `add` seldom has to build them again.
 """
 
 import io
@@ -18,13 +19,13 @@ from waypost.externalize.outputs import CODES
 from waypost.externalize.scan import Scan
 from waypost.externalize.unit_table import UnitTable
 from waypost.externalize.version import FileChanged
-from waypost.model import STATUSES, Counts, Status
+from waypost.model import STATUSES, Counts, Status, Unit
 from waypost.system import disk
 
-_VERSION = 1
+_VERSION = 2
 _RECENT = 5
 _PAGE = 512
-_HEADER = struct.Struct(f"=Id16s8q{5 + len(STATUSES) + _RECENT}q")
+_HEADER = struct.Struct(f"=Id16s8q{7 + len(STATUSES) + _RECENT}q")
 _START = _HEADER.size + 4
 # A checksum of the arrays would cost a full read. The file is given this mtime instead, which any other writer changes.
 _UNTOUCHED = 1_000_000_000
@@ -113,12 +114,14 @@ class Index:
         self.count: int = numbers[10]  # of output lines
         self.cursor: int = numbers[11]
         self._first_open: int = numbers[12]
-        self._counts: list[int] = numbers[13:-_RECENT]
+        self._capacity: int = numbers[13]
+        self._counts: list[int] = numbers[15:-_RECENT]
         self.recent: list[int] = [index for index in numbers[-_RECENT:] if index >= 0]  # newest first
-        self._statuses = _Column(file, _START, "B", self.total)
-        self._outputs = _Column(file, self._statuses.end, "Q", self.total)
-        self._units = _Column(file, self._outputs.end, "Q", self.total)
+        self._statuses = _Column(file, _START, "B", self._capacity)
+        self._outputs = _Column(file, self._statuses.end, "Q", self._capacity)
+        self._units = _Column(file, self._outputs.end, "Q", self._capacity)
         self._slots = _Column(file, self._units.end, "I", numbers[9])
+        self._added = _Column(file, self._slots.end, "Q", numbers[14])
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
@@ -133,7 +136,7 @@ class Index:
             file.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
             trusted = index._current and abs(index._boot - _boot()) < 2 and mtime_ns == _UNTOUCHED * 10**9
-            if trusted and size == index._slots.end and (index.digest, index.stamps) == (digest.encode(), stamps):
+            if trusted and size == index._added.end and (index.digest, index.stamps) == (digest.encode(), stamps):
                 return index
         file.close()
         return None
@@ -149,8 +152,10 @@ class Index:
         # From the end, where the newest lines usually are, so that the heap seldom changes.
         newest = heapq.nlargest(_RECENT, filter(None, reversed(scan.offsets)))
         recent = [scan.offsets.index(offset) for offset in newest]
-        header = _header(digest.encode(), stamps, total, len(slots), scan.count, cursor, first_open, counts, recent)
-        content = b"".join([_with_checksum(header), scan.statuses, scan.offsets, table.offsets, slots])
+        numbers = (total, len(slots), scan.count, cursor, first_open, total + table.room, len(table.added))
+        header, room = _header(digest.encode(), stamps, numbers, counts, recent), bytes(8 * table.room)
+        columns = (scan.statuses, bytes(table.room), scan.offsets, room, table.offsets, room, slots, table.added)
+        content = b"".join([_with_checksum(header), *columns])
         return cls(_IndexFile(path, write=True, content=content), header)
 
     def save(self) -> None:
@@ -209,9 +214,32 @@ class Index:
             self.cursor = self._search(_UNFINISHED, first)
         if first <= self._first_open:
             self._first_open = self._search(_OPEN, first)
-        self.stamps, self.count = stamps, self.count + len(lines)
-        numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open)
-        self._file.write(0, _with_checksum(_header(self.digest, stamps, *numbers, self._counts, self.recent)))
+        self.count += len(lines)
+        self._save_header(stamps)
+
+    def was_added(self, digest: str) -> bool:
+        return bool(self._added[unit_table.place_of(unit_table.digest_number(digest), self._added)])
+
+    def extend(self, records: Sequence[Unit], offsets: Sequence[int], stamps: tuple[int, ...]) -> bool:
+        """Take in added records, with the offsets of their lines. False, with nothing done, if they do not fit."""
+        numbered = all(record.id == str(number) for number, record in enumerate(records, self.total + 1))
+        if self.total + len(records) > self._capacity or not (len(self._slots) or numbered):
+            return False
+        for record, offset in zip(records, offsets, strict=True):
+            self._units[self.total] = offset
+            self.total += 1
+            if len(self._slots):
+                self._slots[unit_table.free_slot(record.id, self._slots)] = self.total
+            number = unit_table.digest_number(record.digest)
+            self._added[unit_table.place_of(number, self._added)] = number
+        self._counts[CODES["open"]] += len(records)
+        self._save_header(stamps)
+        return True
+
+    def _save_header(self, stamps: tuple[int, ...]) -> None:
+        self.stamps, sizes = stamps, (self._capacity, len(self._added))
+        numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open, *sizes)
+        self._file.write(0, _with_checksum(_header(self.digest, stamps, numbers, self._counts, self.recent)))
         self._mark_valid()
 
     def _mark_valid(self) -> None:
@@ -246,20 +274,10 @@ def _first(statuses: bytes | bytearray, codes: bytes) -> int:
 
 
 def _header(
-    digest: bytes,
-    stamps: tuple[int, ...],
-    total: int,
-    slots: int,
-    count: int,
-    cursor: int,
-    first_open: int,
-    counts: list[int],
-    recent: list[int],
+    digest: bytes, stamps: tuple[int, ...], numbers: tuple[int, ...], counts: list[int], recent: list[int]
 ) -> bytes:
     padding = [-1] * (_RECENT - len(recent))
-    return _HEADER.pack(
-        _VERSION, _boot(), digest, *stamps, total, slots, count, cursor, first_open, *counts, *recent, *padding
-    )
+    return _HEADER.pack(_VERSION, _boot(), digest, *stamps, *numbers, *counts, *recent, *padding)
 
 
 def _with_checksum(header: bytes) -> bytes:

@@ -24,8 +24,9 @@ _FREQUENT = ("decision", "note", "failure")
 
 def entry(event: str, **fields: Any) -> Entry:
     made = {"event": event, "at": jsonl.now(), **fields}
-    # A reader of format 1 would drop, at its next replan, the steps that are in no plan.
-    if fields.get("added") or fields.get("source", {}).get("own_steps"):
+    # A reader of format 1 would drop, at its next replan, the steps that are in no plan. It would take
+    # appended records for damage.
+    if event == "append" or fields.get("added") or fields.get("source", {}).get("own_steps"):
         made["format"] = 2
     if event in ("start", "replan") and any(map(needs_format_2, fields.get("phases", ()))):
         made["format"] = 2

@@ -12,6 +12,7 @@ Entry = dict[str, Any]
 FORMAT = 2  # the highest that can be read. A task is in format 1 until it needs more.
 NOTES_KEPT = 50
 FAILURES_KEPT = 1000
+_MERGED = 2**53  # more units than any file has: two branches added records, whose ids may clash, so a replan is due
 
 
 class JournalState:
@@ -32,6 +33,7 @@ class JournalState:
         self.reworded: dict[str, str] = {}  # id: the digest of what the plan said of that step when it was done
         self.picked: dict[str, list[Any]] = {}  # worker: the phase, id and rev of the unit that it asked for
         self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
+        self.appended: list[int] = []  # once records are added: how many the digest covers, and the least there are
         self.gaps: list[str] = []  # those already repaired
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
         self.stale: list[str] = []  # phases whose input is to be read again
@@ -76,6 +78,10 @@ class JournalState:
             case {"event": "phase", "phase": str(name), "digest": str(units)}:
                 phases = self.head.get("phases", [])
                 self.head["phases"] = [p | {"digest": units} if p["name"] == name else p for p in phases]
+            case {"event": "append", "digest": str(units), "first": int(first), "total": int(total)} if first >= 0:
+                if any(phase["digest"] == units for phase in self.head.get("phases", ())):
+                    covered, least = self.appended or (first, first)
+                    self.appended = [covered, total if first >= least else _MERGED]
             case {"event": "rule", "id": str(id), "text": str(text)} if id == statement_id("rule", text):
                 self.added[id] = text
                 # A rule that is said again keeps its patterns: only the user takes one away.
@@ -132,6 +138,8 @@ class JournalState:
         if "source" in entry:
             self.reworded = {}
         self.staged = entry.get("staged", {})
+        if any(name.endswith("units.jsonl") for name in self.staged):
+            self.appended = []
         self.head |= {key: value for key, value in entry.items() if key in _HEAD}
 
     def _decide(self, id: str, text: str, why: str) -> None:
@@ -145,7 +153,7 @@ class JournalState:
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
 _FORMAT_2_KEYS = ("where", "exclude", "gitignore", "agent", "args", "command", "review", "review_args", "isolate")
-_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair")
+_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair", "append")
 
 
 def stored_phase(phase: Phase) -> Entry:

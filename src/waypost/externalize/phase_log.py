@@ -3,6 +3,7 @@
 import marshal
 import os
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from waypost.errors import WaypostError
@@ -49,10 +50,15 @@ class PhaseLog:
         self._leases: dict[int, Lease] | None = None  # read once in each call
         index_path = directory.local(f"{phase.name}.index")
         saved = None if rescan else Index.open(index_path, phase.digest, self._stamps, write=write)
+        if saved and (appended := journal.state.appended) and saved.total < appended[1]:
+            saved.close()
+            saved = None
         self._index, self.scanned = saved or self._scan(index_path, journal), not saved
         if write and self.scanned and self.intact:
             # A process killed before its sync has left a line, or a renamed file, that is readable but not yet safe.
             self.sync()
+            if journal.state.appended:
+                disk.sync_file(self.units_file.path)
             disk.sync_folder(os.path.dirname(self.output_file.path))
             self._index.save()
 
@@ -92,7 +98,9 @@ class PhaseLog:
         return None
 
     def units(self) -> Iterator[Unit]:
-        return map(self._with_evidence, units.read_all(self.units_file, self._key_prefix, self.name))
+        stored = units.read_all(self.units_file, self._key_prefix, self.name)
+        whole = (unit for unit in stored if unit.index < self.total)  # a killed `add` may have left more
+        return map(self._with_evidence, whole if self.readable else stored)
 
     def from_cursor(self) -> Iterator[Unit]:
         """The first unfinished unit, and all that follow it."""
@@ -147,6 +155,22 @@ class PhaseLog:
         self._index.record(indexed, self._stamps)
         self.appended = after
 
+    def was_added(self, record: Unit) -> bool:
+        """Whether `add` has given this phase a record with the same data."""
+        return self._index.was_added(record.digest)
+
+    @property
+    def units_end(self) -> int:
+        """Where the last unit's line ends."""
+        last = self._index.unit_offset(self.total - 1) if self.total else 0
+        return last + len(self.units_file.line_at(last)) if self.total else 0
+
+    def append_units(self, records: Sequence[Unit]) -> bool:
+        """Add records, durably. False if the index has no room for them, so that the phase must be read again."""
+        lines = list(map(units.encode, records))
+        first = self.units_file.append(b"".join(lines))
+        return self._index.extend(records, list(accumulate(map(len, lines[:-1]), initial=first)), self._stamps)
+
     def sync(self) -> None:
         disk.sync_file(self.output_file.path)
 
@@ -154,6 +178,9 @@ class PhaseLog:
 
     def leases(self) -> list[tuple[Unit, Lease]]:
         return [(self.unit_at(place), lease) for place, lease in self._held().items()]
+
+    def lease_holders(self) -> set[str]:
+        return {lease.worker for lease in self._held().values()}
 
     def has_lease_for_review(self) -> bool:
         return any(lease.review and lease.bars("") for lease in self._held().values())
@@ -251,7 +278,7 @@ class PhaseLog:
         return unit._replace(writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
 
     def _scan(self, index_path: str, journal: Journal) -> Index:
-        reader, undone = units.Reader(self.units_file), journal.undone(self.name)
+        reader, undone = units.Reader(self.units_file, journal.state.appended), journal.undone(self.name)
         table = UnitTable(reader, named=bool(self.output_file.stamp.size or undone))
         self.units_file.require_current()
         self.units_digest = reader.digest

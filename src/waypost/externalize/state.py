@@ -131,6 +131,11 @@ class TaskState:
     def spec_changed_since_resume(self) -> bool:
         return self.journal.state.restated
 
+    @property
+    def has_appended_records(self) -> bool:
+        """Whether records were added since the units were last written whole."""
+        return bool(self.journal.state.appended)
+
     def is_retired(self, id: str) -> bool:
         return id in self.journal.state.retired
 

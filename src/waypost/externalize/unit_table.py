@@ -9,6 +9,8 @@ from zlib import crc32
 from waypost.externalize.units import Table
 from waypost.model import Unit
 
+_LEAST_ROOM = 256
+
 
 class Numbers(Protocol):
     def __len__(self) -> int: ...
@@ -39,8 +41,9 @@ class UnitTable:
     def __init__(self, tables: Iterable[Table], *, named: bool) -> None:
         """Ids and digests are kept only if `named`: they are of no use without output lines to match them with."""
         self.offsets, self.ids, self.digests = array("Q"), Texts(), Texts()
-        hashes = array("I")
+        hashes, added = array("I"), array("Q")
         for table in tables:
+            added.extend(map(digest_number, table.added))
             first = len(self.offsets) + 1
             if hashes or table.ids != list(map(str, range(first, first + len(table.ids)))):
                 hashes.extend(_hash(str(number)) for number in range(len(hashes) + 1, first))
@@ -53,6 +56,10 @@ class UnitTable:
         self.digests.join()
         self.total = len(self.offsets)
         self.slots = _hash_table(hashes)  # empty where the ids are 1, 2, 3...
+        self.room = _LEAST_ROOM + self.total // 8  # how many units can be added before the index is built again
+        self.added = array("Q", bytes(8 * 2 * (len(added) + self.room)))  # a hash set of the added records' digests
+        for number in added:
+            self.added[place_of(number, self.added)] = number
 
     @classmethod
     def of(cls, unit: Unit) -> "UnitTable":
@@ -78,12 +85,32 @@ def candidates(id: str, total: int, slots: Numbers) -> Iterator[int]:
         slot = (slot + 1) % size
 
 
+def free_slot(id: str, slots: Numbers) -> int:
+    """Where a new id goes."""
+    slot = _hash(id) % len(slots)
+    while slots[slot]:
+        slot = (slot + 1) % len(slots)
+    return slot
+
+
+def digest_number(digest: str) -> int:
+    return int(digest, 16) or 1  # 0 marks an empty place
+
+
+def place_of(number: int, members: Numbers) -> int:
+    """Where a number is in a hash set, or else where it goes."""
+    place = number % len(members)
+    while members[place] not in (0, number):
+        place = (place + 1) % len(members)
+    return place
+
+
 def _hash(id: str) -> int:
     return crc32(id.encode(errors="replace"))
 
 
 def _hash_table(hashes: "array[int]") -> "array[int]":
-    slots = 2 * len(hashes) + 1 if hashes else 0
+    slots = 2 * (len(hashes) + _LEAST_ROOM) + 1 if hashes else 0
     table = array("I", bytes(4 * slots))
     for number, hashed in enumerate(hashes, 1):
         slot = hashed % slots

@@ -2,9 +2,10 @@
 
 import json
 import re
+import sys
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ _of_a_step = attrgetter(*(name for name in _STORED if name != "data"))
 _TYPES = {"data": object, "line": int, "parallel": bool, "added": bool, "writes": list}
 _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
+_ADDED = rb'(?m)^\{"id":"[^"\\]*(?:\\.[^"\\]*)*","digest":"([0-9a-f]{16})","added":true(?:,"data":(.*))?\}$'
 _TITLE_CHARS = 80
 
 
@@ -26,10 +28,13 @@ class Table(NamedTuple):
     offsets: Sequence[int]  # not "array[int]": a quoted type here loads Python's compiler, on every command
     ids: list[str]
     digests: list[str]
+    added: Sequence[str] = ()  # the digests of the records that `add` gave
 
 
 def encode(unit: Unit) -> bytes:
-    line = {"id": unit.id, "digest": unit.digest}
+    line: dict[str, Any] = {"id": unit.id, "digest": unit.digest}
+    if unit.added and not unit.title:
+        line["added"] = True  # before a record's data, where a scan finds it without parsing
     if any(_of_a_step(unit)):
         line.update((name, value) for name in _STORED if (value := getattr(unit, name)))
     if unit.data is not None:
@@ -88,30 +93,45 @@ def read_all(file: FileVersion, key_prefix: str, phase: str = "") -> Iterator[Un
 
 
 class Reader:
-    """Yields the file as tables of a few thousand units. Afterwards `digest` is the whole file's."""
+    """Yields the file as tables of a few thousand units. Afterwards `digest` is the file's, less appended records."""
 
-    def __init__(self, file: FileVersion) -> None:
+    def __init__(self, file: FileVersion, appended: Sequence[int] = ()) -> None:
+        """`appended` is how many units the digest covers and how many there must be, if records have been added."""
         self.file, self.digest = file, ""
+        self._covered, self._least = appended or (sys.maxsize, 0)
 
     def __iter__(self) -> Iterator[Table]:
         if not self.file.exists:
             return
-        hashed, offset = _sha256(), 0
+        hashed, offset, seen, is_torn = _sha256(), 0, 0, False
         with self.file.open() as file:
-            while rows := file.readlines(1 << 20):
+            while not is_torn and (rows := file.readlines(1 << 20)):
                 offsets = array("Q", accumulate(map(len, rows), initial=offset))
                 offset = offsets.pop()
                 block, heads = _heads(rows)
-                if len(heads) != len(rows) or not block.endswith(b"\n"):
+                covered = max(self._covered - seen, 0)
+                if len(heads) != len(rows) or not block.endswith(b"\n") or covered < len(rows):
                     # An editor's BOM, blank lines or dropped final newline change no unit.
                     offsets = array("Q", (at for at, row in zip(offsets, rows, strict=True) if row.strip()))
-                    block, heads = _heads([row.removeprefix(_BOM).strip() + b"\n" for row in rows if row.strip()])
+                    rows = [row.removeprefix(_BOM).strip() + b"\n" for row in rows if row.strip()]
+                    whole = covered + sum(1 for _ in takewhile(_is_appended, rows[covered:]))
+                    is_torn, rows, offsets = whole < len(rows), rows[:whole], offsets[:whole]
+                    block, heads = _heads(rows)
                 if len(heads) != len(offsets):
                     return
-                hashed.update(block)
+                hashed.update(block if covered >= len(rows) else b"".join(rows[:covered]))
+                seen += len(rows)
                 ids = [_unescaped(id) if "\\" in id else id for id, _ in heads]
-                yield Table(offsets, ids, [digest for _, digest in heads])
-        self.digest = hashed.hexdigest()[:16]
+                added = re.findall(_ADDED, block) if b'","added":true' in block else ()
+                yield Table(offsets, ids, [digest for _, digest in heads], [digest.decode() for digest, _ in added])
+        if seen >= self._least:
+            self.digest = hashed.hexdigest()[:16]
+
+
+def _is_appended(row: bytes) -> bool:
+    """Whether a line is a whole added record. The file's digest does not cover it, so its own has to fit."""
+    found = re.match(_ADDED, row)
+    return bool(found and found[1].decode() == jsonl.digest((found[2] or b"null") + b"\n"))
 
 
 def _sha256() -> Any:

@@ -1,22 +1,25 @@
-"""Adds steps that were found on the way. They are in no plan, and survive its replans."""
+"""Adds steps or records that were found on the way. They are in no plan or input, and survive replans."""
 
 from collections.abc import Sequence
 from itertools import count
 from string import ascii_lowercase
 
 from waypost.errors import InputError
+from waypost.externalize import appending
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
 from waypost.importing.matching import same_title
 from waypost.importing.sources import own_step
 from waypost.model import Unit
 
+ONLY_PLANS = "Only a plan takes more steps. Add to this task's input, then run `waypost replan`."
+
 
 def add_steps(state: TaskState, texts: Sequence[str], after: Unit | None) -> list[Unit]:
     """Add steps after this one, or else at the end. One that is already there and open is not added again."""
     log = state.logs[0]
     if log.kind != "step" or len(state.phases) > 1:
-        raise InputError("Only a plan takes more steps. Add to this task's input, then run `waypost replan`.")
+        raise InputError(ONLY_PLANS)
     steps, leases = list(log.units()), log.leases()
     waiting = [step for step in steps if log.status_of(step) == "open"]
     used = {*state.removed_ids(log.name), *(step.id for step in steps), *(step.label for step in steps)}
@@ -37,6 +40,25 @@ def add_steps(state: TaskState, texts: Sequence[str], after: Unit | None) -> lis
             update.commit_added(update.units(log.phase, steps), added)
         state.logs[0].restore_leases(leases)
     return asked
+
+
+def add_records(state: TaskState, records: Sequence[Unit]) -> list[Unit]:
+    """Add records at the end, and return them. Those added before are left out, so that a script can run again."""
+    log = state.logs[0]
+    if state.source.get("id_field"):
+        known = [log.find(record.id) for record in records]
+        pairs = list(zip(records, known, strict=True))
+        if clash := next((old for record, old in pairs if old and old.digest != record.digest), None):
+            raise InputError(f"Record {clash.id} is already there with other data, so nothing was added. Use a new id.")
+        new = [record._replace(added=True) for record, old in pairs if not old]
+    else:
+        removed = set(state.removed_ids(log.name))
+        numbers = map(str, count(log.total + len(removed) + 1))
+        ids = (id for id in numbers if id not in removed and not log.find(id))
+        new = [record._replace(id=next(ids), added=True) for record in records if not log.was_added(record)]
+    if new:
+        appending.append(state, new)
+    return new
 
 
 def _free_id(state: TaskState, before: Unit, used: set[str], *, last: bool) -> str:

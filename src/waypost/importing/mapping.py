@@ -89,13 +89,16 @@ class Mapping:
         self.rows.insert(place, Row("kept", id, id, status, unit.title))
 
     def records(self, new: Iterable[Unit], *, own_ids: bool, items: bool = False) -> Iterator[Unit]:
-        """Map records. `items` have ids such as 3.1, and stay with their parent, 3."""
+        """Map records. `items` have ids such as 3.1, and stay with their parent, 3. Those that `add` gave stay."""
 
         def key(unit: Unit) -> str:
             return unit.digest + unit.id.rpartition(".")[0] if items else unit.digest
 
         by_digest: dict[str, list[str]] = defaultdict(list)
+        added: dict[tuple[str, str], Unit] = {}
         for unit in self._log.units():
+            if unit.added:
+                added[unit.id, unit.digest] = unit._replace(title="")
             by_digest[key(unit)].insert(0, unit.id)
             self._used.add(unit.id)
         left = {id: "" for ids in by_digest.values() for id in ids}
@@ -110,7 +113,16 @@ class Mapping:
             left.pop(id, None)
             if not kept and len(self.rows) < _MOST_ROWS:
                 self.rows.append(Row("added", id, record.id, "open", ""))
-            yield record._replace(id=id)
+            yield record._replace(id=id, added=added.pop((id, record.digest), None) is not None)
+        stays: set[str] = set()
+        for unit in added.values():
+            if unit.id in left:
+                del left[unit.id]
+                stays.add(unit.id)
+                yield unit
+            elif unit.id in stays or not own_ids:  # two branches gave one id to different records
+                self.rows.append(Row("added", id := self._unused(unit.id), unit.id, "open", ""))
+                yield unit._replace(id=id)
         self._remove(left)
 
     @property

@@ -13,7 +13,7 @@ from waypost.importing import outdated, phase_input, pitfalls, planfile
 from waypost.importing.changes import NeedsTheUser, merged_spec, spec_changes, step_changes
 from waypost.importing.mapping import Mapping, Row
 from waypost.importing.phases import open_or_refresh, refresh
-from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step
+from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step, with_schema
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
 from waypost.text import count, some
 
@@ -38,6 +38,7 @@ def replan(
     dry_run: bool,
     safe: bool = False,
     said: str = "",
+    schema: Any = None,
 ) -> Replanned:
     """Replan from the `given` source, or else the one that the task follows. `recheck` repairs what that orphans.
 
@@ -46,6 +47,8 @@ def replan(
     log = state.logs[0]
     spec = as_edited = taskfile.parse(state.file_content(taskfile.NAME))
     phases = [phase._replace(instructions=_instructions(state, phase.name)) for phase in state.phases]
+    if schema is not None:
+        phases = with_schema(phases, state.source, schema)
     source, mapping = _source(state, given, section), Mapping(log, state.removed_ids(log.name))
     changes: list[str] = []
     decisions: list[tuple[str, str]] = []
@@ -173,6 +176,8 @@ def _is_new(state: TaskState, decision: str) -> bool:
 
 def _restores(state: TaskState, given: str | Iterable[Any] | None, section: str | None) -> bool:
     """Whether the source still gives the very units that were damaged, so that nothing has to be matched."""
+    if state.has_appended_records:  # no source has those
+        return False
     if given == STDIN or isinstance(given, Iterator):  # these can be read only once
         return False
     source = _source(state, given, section)
@@ -206,7 +211,9 @@ def _source(state: TaskState, given: str | Iterable[Any] | None, section: str | 
     if known.get("type") == "pipeline" and isinstance(given, str):
         return PipelineSource.read(project, given, known.get("encoding"))
     if log.kind == "record":
-        return RecordsSource(project, given, known.get("id_field"), known.get("encoding"), known.get("format"))
+        options = (known.get("id_field"), known.get("encoding"), known.get("format"))
+        began_empty = known.get("given", log.phase.digest) == units.Digest().text
+        return RecordsSource(project, given, *options, may_be_empty=began_empty)
     if not isinstance(given, str):
         raise InputError("This task has steps, not records. Pass the path of its plan.")
     return PlanSource.read_again(state, given, section)

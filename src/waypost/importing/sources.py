@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, BinaryIO, cast
 
 from waypost import validate
@@ -16,7 +16,7 @@ from waypost.externalize.workspace import require_name
 from waypost.importing.planfile import fingerprint, spec_as_said
 from waypost.importing.plans.boxes import PlanText, blanked, unboxed
 from waypost.importing.plans.plan import Plan, Step
-from waypost.importing.records.record import Record
+from waypost.importing.records.record import NoRecords, Record
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit
 from waypost.system import jsonl
 from waypost.text import one_line
@@ -86,9 +86,17 @@ class RecordsSource:
     """The records of a file or an iterable. `units` can be read once, and `reading` is known after that."""
 
     def __init__(
-        self, project: str, records: str | Iterable[Any], id_field: str | None, encoding: str | None, format: str | None
+        self,
+        project: str,
+        records: str | Iterable[Any],
+        id_field: str | None,
+        encoding: str | None,
+        format: str | None,
+        *,
+        may_be_empty: bool = False,
     ) -> None:
-        self.reading = "the values given"
+        """A file with no records is always refused, since it is more likely the wrong file than a new queue."""
+        self.reading, self._may_be_empty = "the values given", may_be_empty
         self.spec, self.phases = TaskSpec(""), [Phase("main", "record")]
         self.units = map(record_unit, self._records(records, id_field, encoding, format))
         path = stored_path(project, records) if isinstance(records, str) else ""
@@ -100,7 +108,8 @@ class RecordsSource:
         from waypost.importing.records.read import from_values, read_records
 
         if not isinstance(records, str):
-            yield from from_values(records, id_field=id_field)
+            with suppress(NoRecords) if self._may_be_empty else nullcontext():
+                yield from from_values(records, id_field=id_field)
             return
         with opened(records) as file:
             read = read_records(file, name=shown(records), id_field=id_field, encoding=encoding, format=format)
@@ -171,6 +180,20 @@ def given_steps(steps: Iterable[str], path: str | None, encoding: str | None) ->
     return source
 
 
+def with_schema(phases: list[Phase], source: SourceInfo, schema: Any) -> list[Phase]:
+    """Give a task's only phase a JSON Schema, or that of what a Pydantic model dumps."""
+    from waypost.importing.plans.schema import require_valid
+
+    if source.get("type") == "pipeline":
+        raise InputError("Each phase of a pipeline has its own schema. Give it in the pipeline's file.")
+    if hasattr(schema, "model_json_schema"):
+        schema = schema.model_json_schema(mode="serialization")
+    elif not isinstance(schema, dict):
+        raise InputError(f"The schema is {one_line(repr(schema))}. Pass a JSON Schema as a dict, or a Pydantic model.")
+    require_valid(schema := jsonl.plain(schema), "schema=")
+    return [phases[0]._replace(schema=schema)]
+
+
 def own_step(id: str, text: str) -> Unit:
     """Make a step of a text. Its first line is the title."""
     first, _, rest = text.partition("\n")
@@ -236,6 +259,15 @@ def _step_unit(step: Step, text: PlanText | None) -> Unit:
 
 def record_unit(record: Record) -> Unit:
     return Unit(record.id, data=record.data, digest=jsonl.digest(jsonl.encode(record.data)))
+
+
+def record_units(values: Iterable[Any], id_field: str | None) -> list[Unit]:
+    """Make units of these values, of which there may be none."""
+    from waypost.importing.records.read import from_values
+
+    with suppress(NoRecords):
+        return list(map(record_unit, from_values(values, id_field=id_field)))
+    return []
 
 
 def titled(unit: Unit) -> Unit:

@@ -120,12 +120,15 @@ def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
 
 
 def _not_taken_in(state: TaskState, source: Source, spec: TaskSpec) -> str:
-    """Name a goal or rule that the caller gives and the task has never had, not even before a later change."""
+    """Name a goal or rule that the caller gives and the task has never had, or a schema that it does not have now."""
     entries = [entry for entry in state.events() if entry.get("event") in ("start", "replan", "rule")]
     had = [text for entry in entries for text in entry.get("rules", [entry.get("text")])]
     for rule in spec.rules:
         if rule not in (*had, *source.spec.rules):
             return f"has no rule {one_line(rule)!r}. Add it once with Task.open({state.name!r}).rule(...)."
+    schema = None if source.info["type"] == "pipeline" else source.phases[0].schema
+    if schema is not None and schema != state.phases[0].schema:
+        return f"has another schema. Take this one in once with Task.open({state.name!r}).replan(schema=...)."
     own_goal = spec.goal != source.spec.goal and not spec.goal.startswith(FALLBACK_GOAL)
     if own_goal and spec.goal not in (state.spec.goal, *(entry.get("goal") for entry in entries)):
         shown = state.directory.shown(state.directory.file(taskfile.NAME))

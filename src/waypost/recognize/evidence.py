@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
         if unit.schema is not None:
             from waypost.importing.plans.schema import fault
 
-            if wrong := fault(unit.schema, self.output):
+            if wrong := fault(unit.schema, jsonl.plain(self.output)):
                 why = "it has none" if self.output is None else wrong
                 again = self.commands("done", unit.id, "--output '<the result, as JSON>'")
                 return Finding("schema-failed", f"{name} needs an output that fits the schema, but {why}.", again)

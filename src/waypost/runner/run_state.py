@@ -3,6 +3,8 @@
 import threading
 import time
 from collections import deque
+from itertools import count as counting
+from itertools import takewhile
 
 from waypost.api.runs import Run, RunRecorder, RunStatus, Usage
 from waypost.model import Finding, Phase, Position
@@ -19,13 +21,15 @@ _LONGEST_PAUSE = 300.0
 class RunState:
     """One run's figures and limits, which its threads share."""
 
-    def __init__(self, options: Options, recorder: RunRecorder) -> None:
+    def __init__(self, options: Options, recorder: RunRecorder, wait_option: str = "--max-wait") -> None:
+        self._wait_option = wait_option  # as the user would give it
         self._options, self._recorder, self._lock = options, recorder, threading.Lock()
         self._phase_began, self._finished_before, self._jobs = time.monotonic(), 0, 0
         self._outage = ""  # what is being waited out
         self._denied: set[str] = set()
         self._taken: set[str] = set()
         self._in_a_row = 0
+        self._blocked_turns: set[int] = set()
         self._pause, self._waited, self._resume_at = 0.0, 0.0, 0.0
         self.stopping = threading.Event()
         self.cause = ""  # of a halt
@@ -57,10 +61,19 @@ class RunState:
             )
             return None
         options = self._options.for_phase(phase)
-        self._phase_began, self._finished_before, self._jobs = time.monotonic(), self.finished, options.jobs
-        self._in_a_row = 0
-        self.record()
+        self.begin(phase.name, options.jobs)
         return options
+
+    def begin(self, phase: str, jobs: int) -> None:
+        """Start a phase's figures."""
+        self._phase_began, self._finished_before, self._jobs = time.monotonic(), self.finished, jobs
+        self.phase, self._in_a_row = phase, 0
+        self.record()
+
+    @property
+    def is_paused(self) -> bool:
+        """Whether an outage is being waited out."""
+        return time.time() < self._resume_at
 
     @property
     def rate(self) -> float:
@@ -74,8 +87,10 @@ class RunState:
         figures = (self._jobs, self.finished, self.failures, self.blocked, self.rate, resumes)
         self._recorder.update(Run(status, cause, self.phase, *figures))
 
-    def observe(self, position: Position) -> None:
-        """Take note of where the task stands, and halt at a phase that cannot open."""
+    def observe(self, position: Position, untrusted: Finding | None = None) -> None:
+        """Take note of where the task stands, and halt at a phase that cannot open or a check that may not run."""
+        if untrusted:
+            self.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
         self.position = position
         self.messages.extend(finding_line(finding) for finding in position.findings if finding.repaired)
         if obstacle := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
@@ -134,14 +149,26 @@ class RunState:
             self.finished += 1
             self._in_a_row = 0
 
-    def count_failure(self) -> None:
+    def count_failure(self, id: str, cause: str, *, blocked: bool, turn: int | None = None) -> None:
+        self.messages.append(f"{id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}")
         with self._lock:
             self.failures += 1
+        if blocked:
+            self.count_blocked(turn)
 
-    def count_blocked(self) -> None:
+    def count_blocked(self, turn: int | None = None) -> None:
+        """Count a blocked unit, and halt after several in a row.
+
+        With `turn`, its place in the order of taking, that order counts and not the order of ending. A function
+        fails much faster than it succeeds, so among many jobs a few scattered bad records would end in a row.
+        """
         with self._lock:
             self.blocked += 1
             self._in_a_row += 1
+            if turn is not None:
+                self._blocked_turns.add(turn)
+                sides = (takewhile(self._blocked_turns.__contains__, counting(turn + way, way)) for way in (-1, 1))
+                self._in_a_row = 1 + sum(1 for side in sides for _ in side)
             if self._in_a_row >= BLOCKED_IN_A_ROW:
                 self.halt(
                     f"{BLOCKED_IN_A_ROW} units in a row could not be finished, so the fault is unlikely to be theirs."
@@ -168,7 +195,7 @@ class RunState:
         more = result.resets - max(self._resume_at, time.time())
         when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(result.resets))
         if self._waited + more > self._options.max_wait:
-            most = f"--max-wait of {self._options.max_wait:,.0f} s"
+            most = f"{self._wait_option} of {self._options.max_wait:,.0f} s"
             self.halt(f"The provider's limit resets at {when}, which is past the {most}: {result.failure}")
             return
         self._waited, self._resume_at, self._outage = self._waited + more, result.resets, result.failure

@@ -72,10 +72,8 @@ class Worker:
     def _take(self) -> Assignment:
         state = self._state
         assignment = self._store.take(state.admit, state.unclear)
-        state.observe(assignment.position)
+        state.observe(assignment.position, assignment.untrusted)
         self._kind = assignment.position.kind
-        if untrusted := assignment.untrusted:
-            state.halt(f"{untrusted.message} Look at it, and allow it with `{untrusted.command}`.")
         return assignment
 
     def _attempt(self, assignment: Assignment) -> None:
@@ -193,12 +191,7 @@ class Worker:
         if self._state.error:  # its check was ended by the interruption
             raise Stopped
         cause = self._cleaned(cause)
-        blocked = self._store.fail(unit, cause, rejected=rejected)
-        fate = "is blocked" if blocked else "failed, and will be tried again"
-        self._state.messages.append(f"{unit.id} {fate}: {cause}")
-        self._state.count_failure()
-        if blocked:
-            self._state.count_blocked()
+        self._state.count_failure(unit.id, cause, blocked=self._store.fail(unit, cause, rejected=rejected))
 
     def _cleaned(self, printed: str) -> str:
         return masking.cleaned(printed, self._store.project)

@@ -11,7 +11,15 @@ from waypost.text import sha256
 
 MAX_DEPTH = 100
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+def _of_model(value: Any) -> Any:
+    """Give a Pydantic model as JSON values. It is known by its method, so that Pydantic is no dependency."""
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+    return value.model_dump(mode="json", by_alias=True)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_of_model).encode
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -38,6 +46,11 @@ def encode(value: Any) -> bytes:
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"The value cannot be saved as JSON ({error}). Pass plain JSON values.") from None
     return line + b"\n"
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value, as it would be read back."""
+    return _decode(encode(value).decode())[0]
 
 
 def decode(line: bytes) -> dict[str, Any] | None:

@@ -1,0 +1,117 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from waypost import InputError, Refused, Task
+from waypost.externalize import units
+
+UNITS = Path(".waypost/tasks/job/phases/main/units.jsonl")
+JOURNAL = Path(".waypost/tasks/job/journal.jsonl")
+
+
+def start(records, **more):
+    return Task.start(records, name="job", goal="G", exist_ok=True, **more)
+
+
+def stored():
+    """Each record's id and data, which must be the same from the caches and from the files alone."""
+    cached = [(one.id, one.data) for one in Task.open().results()]
+    shutil.rmtree(".waypost/local")
+    assert [(one.id, one.data) for one in Task.open().results()] == cached
+    assert not Task.open().check().findings
+    return cached
+
+
+@pytest.mark.parametrize("first", [[], ["a", "b"]])
+def test_a_script_that_adds_can_be_run_again(first):
+    more = ["c", "c", None, 0, {"digest": "日本\n", "added": True}]
+    for _ in range(2):
+        task = start(first)
+        task.add(iter(more))
+        task.add("one string")
+        task.add([])
+        assert task.map(lambda unit: unit.id).state == "complete"
+        assert stored() == [(str(number), data) for number, data in enumerate([*first, *more, "one string"], 1)]
+    assert '"format":2' in JOURNAL.read_text()
+
+
+@pytest.mark.parametrize("first", [[], [{"id": 1}], [{"id": "x"}]])
+def test_records_with_ids_of_their_own(first):
+    task = start(first, id_field="id")
+    task.add([*first, {"id": "y"}])
+    task.add([{"id": "y"}, {"id": "z"}])
+    with pytest.raises(InputError, match="other data"):
+        task.add([{"id": "new"}, {"id": "z", "more": 1}])
+    task.done("z", early="to find it")
+    assert [id for id, _ in stored()][len(first) :] == ["y", "z"]
+
+
+def test_adding_reads_none_of_the_records_until_the_index_is_full(monkeypatch):
+    task, scans, real = start(range(2000)), [], units.Reader.__iter__
+    task.next("ann")
+    monkeypatch.setattr(units.Reader, "__iter__", lambda reader: scans.append(1) or real(reader))
+    for number in range(10):
+        Task.open().add([f"{number}.{part}" for part in range(50)])
+    assert not scans
+    assert task.add(range(2000, 2100)).counts.total == 2600
+    assert (len(scans), task.next("bob").id) == (1, "2")
+
+
+def test_a_kill_at_any_byte_of_an_add_is_made_up_by_the_next():
+    start(["a"]).add(["b"])
+    before, journal = UNITS.read_bytes(), JOURNAL.read_bytes()
+    Task.open().add(["c", "d"])
+    after = UNITS.read_bytes()
+    for size in range(len(before), len(after) + 1, 3):
+        shutil.rmtree(".waypost/local")
+        UNITS.write_bytes(after[:size])
+        JOURNAL.write_bytes(journal)
+        start(["a"]).add(["c", "d"])
+        assert [data for _, data in stored()] == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("damage", [lambda text: text[: text.rindex(b"{")], lambda text: text.replace(b'"c"', b'"x"')])
+def test_a_lost_or_edited_record_is_damage(damage):
+    task = start(["a"])
+    task.add(["b", "c"])
+    UNITS.write_bytes(damage(UNITS.read_bytes()))
+    with pytest.raises(Refused, match="edited, cut short"):
+        task.next()
+    task.replan(["a"])
+    assert stored()[:2] == [("1", "a"), ("2", "b")]
+
+
+def test_added_records_survive_crlf_and_replans():
+    task = start(["a", "b"])
+    task.add(["c"])
+    UNITS.write_bytes(UNITS.read_bytes().replace(b"\n", b"\r\n"))
+    task.map(lambda unit: 1)
+    task.replan()
+    task.replan(["a", "e"])
+    assert start(["a", "e"]).add(["c", "f"]).counts.done == 2
+    assert [data for _, data in stored()] == ["a", "e", "c", "f"]
+
+
+@pytest.mark.slow
+def test_records_that_two_branches_added_survive_their_merge():
+    def git(*words):
+        subprocess.run(["git", *words], check=True, capture_output=True)
+
+    git("init", "-b", "one")
+    task = start([])
+    task.add(["a"])
+    git("add", ".")
+    git("commit", "-m", "Start")
+    git("branch", "two")
+    for branch in ("one", "two"):
+        git("checkout", branch)
+        task.add([branch])
+        git("commit", "-am", "Add")
+    git("merge", "one")
+    with pytest.raises(Refused, match="merged"):
+        task.next()
+    task.replan([])
+    assert sorted(data for _, data in stored()) == ["a", "one", "two"]
+    assert len(dict(stored())) == 3
