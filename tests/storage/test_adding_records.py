@@ -18,7 +18,7 @@ def start(records, **more):
 def stored():
     """Each record's id and data, which must be the same from the caches and from the files alone."""
     cached = [(one.id, one.data) for one in Task.open().results()]
-    shutil.rmtree(".waypost/local")
+    shutil.rmtree(".waypost/local", ignore_errors=True)
     assert [(one.id, one.data) for one in Task.open().results()] == cached
     assert not Task.open().check().findings
     return cached
@@ -65,7 +65,7 @@ def test_a_kill_at_any_byte_of_an_add_is_made_up_by_the_next():
     Task.open().add(["c", "d"])
     after = UNITS.read_bytes()
     for size in range(len(before), len(after) + 1, 3):
-        shutil.rmtree(".waypost/local")
+        shutil.rmtree(".waypost/local", ignore_errors=True)
         UNITS.write_bytes(after[:size])
         JOURNAL.write_bytes(journal)
         start(["a"]).add(["c", "d"])

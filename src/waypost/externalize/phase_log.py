@@ -20,7 +20,7 @@ from waypost.placeholders import filled
 from waypost.system import disk
 from waypost.system.jsonl import BadLine
 
-_UNITS_KEPT = 64
+_UNITS_KEPT = 128
 
 
 class LostLine(NamedTuple):
@@ -265,7 +265,7 @@ class PhaseLog:
         if not (unit := units.decode(raw, place, self._key_prefix, self.name)):
             raise WaypostError(f"{self.units_file.path} does not match its index. Run `waypost check --repair`.")
         if len(self._kept) >= _UNITS_KEPT:
-            self._kept.clear()
+            del self._kept[next(iter(self._kept))]  # only the oldest, since a map comes back to those in hand
         self._kept[place] = marshal.dumps(tuple(unit))
         return unit
 
