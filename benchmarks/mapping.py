@@ -91,26 +91,24 @@ def langgraph() -> Iterator[Job]:
 
 @contextmanager
 def dbos() -> Iterator[Job]:
-    """A workflow for each job, with a step for each record. That spares it the polling of a queue."""
+    """One async workflow, with a step for each record. A workflow for each job, in threads, was far slower."""
     from dbos import DBOS
 
     url = f"sqlite:///{os.path.abspath('dbos.sqlite')}"
     DBOS(config={"name": "job", "system_database_url": url, "log_level": "ERROR", "run_admin_server": False})
-    step = DBOS.step()(label)
+    step = DBOS.step()(alabel)
 
     @DBOS.workflow()
-    def share(rows: list[dict]) -> list:
-        return [step(row) for row in rows]
-
-    def job(rows: list[dict]) -> list:
-        size = -(-len(rows) // JOBS)
-        with ThreadPoolExecutor(JOBS) as pool:
-            shares = pool.map(share, [rows[at : at + size] for at in range(0, len(rows), size)])
-            return [output for outputs in shares for output in outputs]
+    async def job(rows: list[dict]) -> list:
+        outputs = []
+        for at in range(0, len(rows), JOBS):  # in batches, since steps must start in a fixed order
+            outputs += await asyncio.gather(*map(step, rows[at : at + JOBS]))
+        return outputs
 
     DBOS.launch()
-    yield job
-    DBOS.destroy()
+    with asyncio.Runner() as runner:
+        yield lambda rows: runner.run(job(rows))
+        DBOS.destroy()
 
 
 def speed(args: argparse.Namespace) -> tuple[dict, bool]:

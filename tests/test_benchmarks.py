@@ -76,3 +76,10 @@ def test_hooks_give_the_brief():
 def test_reopening_in_bulk_leaves_every_record_open():
     got = figures("reopen.py", "--records=30", "--rounds=1")
     assert (got["targets met"]["every count is right"], len(got["seconds"])) == (True, 6)
+
+
+@posix
+def test_map_is_timed_killed_and_weighed():
+    assert len(figures("mapping.py", "speed", "--no-peers", "--records=50", "--turns=1")["times the ideal"]) == 3
+    assert not any(figures("mapping.py", "kills", "--kills=2")["faults"].values())
+    assert figures("mapping.py", "memory", "--records=200")["right"]

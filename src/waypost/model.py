@@ -231,6 +231,8 @@ class Event(TypedDict, total=False):
     findings: list[str]
     right: bool
     attempts: int
+    first: int
+    total: int
     goal: str
     criteria: list[str]
     rules: list[str]

@@ -20,6 +20,7 @@ _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
 _ADDED = rb'(?m)^\{"id":"[^"\\]*(?:\\.[^"\\]*)*","digest":"([0-9a-f]{16})","added":true(?:,"data":(.*))?\}$'
 _TITLE_CHARS = 80
+_as_text = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Table(NamedTuple):
@@ -153,6 +154,6 @@ def _unescaped(id: str) -> str:
 def title_of(data: Any) -> str:
     """Make a record's title, which is not stored: it is the start of its values."""
     values = data.values() if isinstance(data, dict) else [data]
-    parts = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
+    parts = [value if isinstance(value, str) else _as_text(value) for value in values]
     title = " ".join(", ".join([part[: _TITLE_CHARS + 1] for part in parts if part])[: 2 * _TITLE_CHARS].split())
     return title if len(title) <= _TITLE_CHARS else title[: _TITLE_CHARS - 1] + "…"

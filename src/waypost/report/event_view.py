@@ -60,6 +60,9 @@ def _words(event: Event) -> str:
             return f"attempt {event.get('attempts')}: {field('message')}"
         case "stale":
             return f"phases: {event.get('phases')}"
+        case "append":
+            first, total = event.get("first"), event.get("total")
+            return f"records: {first} before, {total} now" if total != first else "records may be added from here on"
         case "phase":
             parts = [f"{field('phase')} opened"]
         case _:
