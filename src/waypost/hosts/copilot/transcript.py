@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import islice
 
 from waypost.conversation import find
@@ -11,6 +12,7 @@ from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 from waypost.hosts.copilot import HOST
+from waypost.hosts.copilot.todos import TodoTable
 from waypost.shapes import Json, Recent, between, first, obj, objects, string, succeeded
 
 _NOISE = ("hook.", "model.", "system.message", "session.usage", "session.shutdown", "assistant.reasoning")
@@ -19,12 +21,15 @@ _ANSWERS = ("User selected: ", "User responded: ")
 
 
 def events(source: Source) -> Iterator[Event]:
-    return _Copilot().events(source.lines())
+    with closing(TodoTable()) as table:
+        yield from _Copilot(table).events(source.lines())
 
 
 class _Copilot(Reader):
-    def __init__(self) -> None:
+    def __init__(self, table: TodoTable) -> None:
         super().__init__()
+        self.table = table
+        self.queries: Recent[str] = Recent(50)  # what each call of the sql tool was given
         self.calls: Recent[str] = Recent()  # each call's tool
         self.asked: Recent[str] = Recent(50)  # the question or the plan that a call put to the user
         self.answered = False  # the last message asked for no tool, so the turn ends with it
@@ -35,6 +40,7 @@ class _Copilot(Reader):
 
     def record(self, record: Json) -> Iterator[Event]:
         kind, data = record.get("type"), obj(record.get("data"))
+        yield from self._sql(kind, data)  # a subagent's too, because it shares the list
         if record.get("agentId") or data.get("parentToolCallId"):
             return
         if kind == "tool.execution_start":
@@ -49,6 +55,18 @@ class _Copilot(Reader):
             yield from self._ended()
         else:
             yield from self._session(kind, data)
+
+    def _sql(self, kind: object, data: Json) -> Iterator[Event]:
+        id = string(data.get("toolCallId"))
+        if kind == "tool.execution_start" and data.get("toolName") == "sql":
+            given = tools.arguments(data.get("arguments"))
+            if given.get("database", "session") == "session":
+                self.queries.put(id, first(given, "query"))
+        elif kind == "tool.execution_complete" and (query := self.queries.pop(id, "")):
+            ok = data.get("success") is not False
+            ran = ok or first(obj(data.get("error")), "message").startswith("SQL Error")
+            if ran and (items := self.table.replay(query, ok)) is not None:
+                yield Event("todos", self.position, at=self.at, items=items)
 
     def _session(self, kind: object, data: Json) -> Iterator[Event]:
         if kind in ("session.start", "session.resume", "session.context_changed"):
