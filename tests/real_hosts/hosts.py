@@ -171,8 +171,11 @@ class Opencode(Host):
     full = 99_000
 
     def configure(self):
-        off = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+        off = ("AUTOUPDATE", "DEFAULT_PLUGINS", "FFF", "LSP_DOWNLOAD", "MODELS_FETCH")
         self.env |= {f"OPENCODE_DISABLE_{what}": "true" for what in off} | {"npm_config_offline": "true"}
+        # Starting is most of its time. It needs no catalogue of models here, and ends before optimized code pays off.
+        catalogue = self.write(self.home / "models.json", {})
+        self.env |= {"OPENCODE_MODELS_PATH": str(catalogue), "BUN_JSC_useDFGJIT": "0"}
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"apiKey": KEY, "baseURL": f"{self.model.url}/v1"},

@@ -135,7 +135,7 @@ def test_a_host_that_also_runs_claude_codes_hooks_speaks_once(host):
     assert_recovers_once(host)
 
 
-def test_a_second_compaction_brings_back_what_was_typed_before_the_first(host):
+def test_every_prompt_is_saved_once_and_comes_back_after_a_second_compaction(host):
     later = "Now the changelog, but leave the 1.x entries alone."
     host.install()
     requests = converse(host, [idle()], compaction(host))
@@ -144,5 +144,10 @@ def test_a_second_compaction_brings_back_what_was_typed_before_the_first(host):
     brief = briefs(second[0])[-1]
     assert later in brief
     assert TYPED in (second[0].text if host.keeps_prompts else brief)
-    assert json.loads(host.call("waypost", "rescue", "--json"))["compactions"] == 2
+
+    typed = [TYPED, *[GO_ON] * host.keeps_current_turn, later]
+    saved = sorted((host.home / ".local" / "state" / "waypost" / "prompts").iterdir())
+    assert [json.loads(path.read_bytes())["text"] for path in saved] == typed
+    rescued = json.loads(host.call("waypost", "rescue", "--json"))
+    assert (rescued["prompts"], rescued["compactions"]) == (typed, 2)
     assert host.hooks_log == ""

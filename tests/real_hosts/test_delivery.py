@@ -59,6 +59,8 @@ def test_each_compaction_has_one_line_for_the_user_which_the_model_never_gets(ho
     host.install()
     answers = record_answers(host)
     converse(host, two_steps(host), twice())
+    if host.name == "gemini":  # the others pass it to an interface, as the tests below show
+        assert host.output.count(LINE) == 2
     host.turn(GO_ON, resume=True)
     lines = [line for answer in answers() if (line := answer.get(registry.get(host.name).user_message_key))]
     assert len(lines) == 2
@@ -91,13 +93,6 @@ def test_codex_passes_the_line_to_its_interface(host):
     runs = [message["params"]["run"] for message in server.heard if message.get("method") == "hook/completed"]
     (shown,) = [entry["text"] for run in runs for entry in run["entries"] if entry["kind"] == "warning"]
     assert shown.startswith(LINE)
-
-
-@pytest.mark.hosts("gemini")
-def test_gemini_cli_prints_the_line(host):
-    host.install()
-    converse(host, two_steps(host), compaction(host))
-    assert host.output.count(LINE) == 1
 
 
 @pytest.mark.hosts("opencode")
