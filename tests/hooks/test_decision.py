@@ -22,7 +22,7 @@ SNAPSHOT = [
 COMPACTIONS = {
     "claude": [("SessionStart", {"source": "compact"})],
     "codex": [("PostCompact", {}), ("SessionStart", {"source": "compact"}), ("PostToolUse", {})],
-    "copilot": [("preCompact", {}), ("postToolUse", {}), ("postToolUse", {})],
+    "copilot": [("PreCompact", {}), ("postToolUse", {}), ("postToolUse", {})],
     "opencode": [("compacted", {})],
     "cursor": [("preCompact", {}), ("postToolUse", {}), ("postToolUse", {})],
     "vscode": [("PreCompact", {}), ("PostToolUse", {}), ("PostToolUse", {})],
@@ -180,6 +180,12 @@ class TestStop:
         assert all(text in first for text in ("lint.log", "waypost done 3", "do not start another step"))
         assert rest == [""] * 4
 
+    def test_the_reminder_waits_for_a_subagent_in_the_background_and_not_for_a_server(self, host, held):
+        Path("lint.log").write_text("clean")
+        server, helper = {"type": "shell", "status": "running"}, {"type": "subagent", "status": "running"}
+        assert host("claude")("Stop", background_tasks=[server, helper]) == ""
+        assert "waypost done 3" in host("claude")("Stop", background_tasks=[server])
+
     def test_a_reminder_cannot_chain_from_step_to_step(self, host, held):
         agent = host("gemini")
         Path("a").write_text("3")
@@ -203,6 +209,10 @@ class TestSubagents:
         agent = host("codex")
         assert agent("PostCompact", agent_id="a1") == agent("PostToolUse") == ""
         assert "- Never push to main." in agent("PostToolUse", agent_id="a1")
+
+    @pytest.mark.parametrize(("event", "key"), [("SubagentStart", "agent_id"), ("subagentStart", "agentId")])
+    def test_a_copilot_subagent_gets_the_rules_under_todays_key_and_an_earlier_installs(self, host, held, event, key):
+        assert "- Never push to main." in host("copilot").answer(event, **{key: "a1"})["additionalContext"]
 
     def test_a_subagent_with_a_unit_of_its_own_gets_that_unit(self, host, waypost, tmp_path):
         Task.start(["a", "b"], goal="Label").next("w1")

@@ -54,7 +54,7 @@ def test_an_idle_per_call_hook_starts_no_program(host, stand_in, name, event):
 
 def test_the_shell_gate_runs_waypost_when_a_brief_is_pending(host, held):
     agent = host("copilot")
-    agent.in_shell("preCompact")
+    agent.in_shell("PreCompact")
     assert "The next step is 3" in json.loads(agent.in_shell("postToolUse").stdout)["additionalContext"]
     assert agent.in_shell("postToolUse").stdout == b""
 

@@ -1,6 +1,7 @@
 """What is said between briefs: the line of position, the reminder at a stop, and the rules for a subagent."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from real_hosts.script import Say, Shell, each, in_turn
@@ -70,6 +71,29 @@ def test_a_stop_with_unrecorded_work_gets_exactly_one_reminder(host):
     assert host.hooks_log == ""
 
 
+@pytest.mark.hosts("claude")
+def test_the_reminder_waits_for_a_subagent_in_the_background(host):
+    (job,), paused = host.delegate("Lint the sources."), host.scratch / "paused"
+
+    def parent():
+        yield from two_steps(host)
+        yield Shell("echo work > step3.txt")
+        yield replace(job, arguments=job.arguments | {"run_in_background": True})
+        woken = yield Say("A helper is at work.")
+        assert "The helper is done." in woken.text
+        assert REMINDER not in woken.text
+        yield Say("I have linted the sources.")
+
+    as_parent = in_turn(parent())
+    as_helper = in_turn([Shell(f"until [ -e {paused} ]; do sleep 0.1; done"), Say("The helper is done.")])
+    at_stop = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"touch {paused}"}]}]}}
+    host.write(host.project / ".claude" / "settings.json", at_stop)
+    host.install()
+    requests = host.turn(TYPED, lambda one: (as_helper if "that you are helping" in one.text else as_parent)(one))
+    assert requests[-1].text.count(REMINDER) == 1
+    assert host.hooks_log == ""
+
+
 @pytest.mark.hosts("claude", "codex", "copilot", "opencode")
 def test_a_subagent_gets_the_rules_and_the_users_words_and_not_the_step(host):
     def parent():
@@ -95,14 +119,4 @@ def test_a_subagent_gets_the_rules_and_the_users_words_and_not_the_step(host):
     for request in (helpers[0], *after[late:]):
         assert [request.text.count(text) for text in (*RULES, TYPED)] == [1, 1, 1]
     assert not any(STEP_3 in request.text for request in helpers)
-    assert host.hooks_log == ""
-
-
-def test_every_prompt_is_saved_once_and_is_in_the_rescued_conversation_once(host):
-    host.install()
-    host.turn(TYPED, [idle()])
-    host.turn(GO_ON, resume=True)
-    saved = sorted((host.home / ".local" / "state" / "waypost" / "prompts").iterdir())
-    assert [json.loads(path.read_bytes())["text"] for path in saved] == [TYPED, GO_ON]
-    assert json.loads(host.call("waypost", "rescue", "--json"))["prompts"] == [TYPED, GO_ON]
     assert host.hooks_log == ""

@@ -40,7 +40,7 @@ def _at_event(host: str, event: HookEvent) -> Reply:
         case "before tool":  # hooks/denial.py answers that
             return Reply()
         case "stop":
-            return Reply("" if event.subagent or event.again else _at_stop(host, event))
+            return Reply("" if event.subagent or event.again or event.paused else _at_stop(host, event))
 
 
 def _save_prompt(event: HookEvent) -> None:

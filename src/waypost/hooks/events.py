@@ -30,6 +30,7 @@ class HookEvent(NamedTuple):
     delivery: Literal["lasting", "once", "nothing"] = "lasting"
     again: bool = False  # a stop that follows a reminder, or a compaction that has been answered before
     history: tuple[str, ...] = ()  # what the model is about to be sent, where a compaction can only be seen in that
+    paused: bool = False  # a stop to wait for work that will wake the agent, so another stop follows
     last_words: str = ""  # at a stop, the agent's last message
     approved_plan: str | None = None  # the user has just approved a plan: its file, or "" if it has none
     deadline: float | None = None  # by time.monotonic, when to stop reading transcripts; shared code sets it

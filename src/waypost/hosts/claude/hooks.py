@@ -14,7 +14,7 @@ from waypost.hooks.events import (
     start_kind,
 )
 from waypost.hosts.claude import HOST
-from waypost.shapes import first, obj, parsed
+from waypost.shapes import first, obj, objects, parsed
 
 SHARED_HOOKS = (HookSpec("SessionStart"), HookSpec("UserPromptSubmit"), HookSpec("SubagentStart"), HookSpec("Stop"))
 # Its MCP servers are not told which conversation is calling.
@@ -41,6 +41,8 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         found = found._replace(approved_plan="")
     elif found and "waypost" in tool:
         found = found._replace(call=shell_call(None, returned, tool))
+    if found and found.kind == "stop" and _awaits_subagent(payload):
+        found = found._replace(paused=True)
     if found and found.subagent and found.transcript:
         own = os.path.join(found.transcript.removesuffix(".jsonl"), "subagents", f"agent-{found.subagent}.jsonl")
         return found._replace(transcript=own)
@@ -77,6 +79,11 @@ def common(event: str, payload: Payload, kinds: dict[str, Kind]) -> HookEvent | 
         last_words=first(payload, "last_assistant_message", "prompt_response"),
         again=payload.get("stop_hook_active") is True,
     )
+
+
+def _awaits_subagent(payload: Payload) -> bool:
+    """Tell whether a subagent works in the background. A shell does not count: it may be a server that never ends."""
+    return any(job.get("type") == "subagent" for job in objects(payload.get("background_tasks")))
 
 
 def _is_borrowed(payload: Payload) -> bool:

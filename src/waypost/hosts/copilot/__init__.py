@@ -14,7 +14,7 @@ HOST = Host(
     Folder("COPILOT_HOME", ".copilot"),
     modules=("hooks", "install", "transcript", "headless"),
     formats=(Format("copilot-cli-events", f"{__name__}.transcript", is_record=_is_record),),
-    sample_compaction=(("preCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
+    sample_compaction=(("PreCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
     session_variable="COPILOT_AGENT_SESSION_ID",
     brief_bytes=10_240,  # after a tool call, it drops all past 10,240 characters
     can_deny=True,

@@ -9,38 +9,42 @@ from waypost.hooks.events import HookEvent, HookSpec, Kind, Payload, block, star
 from waypost.hosts.vscode import hooks as vscode
 from waypost.shapes import first, obj
 
+# Some builds of VS Code skip `preCompact` and `subagentStart`, and the CLI takes either spelling. It would fire both.
 HOOKS = (
     HookSpec("sessionStart"),
     HookSpec("userPromptSubmitted"),
-    HookSpec("preCompact"),
+    HookSpec("PreCompact"),
     HookSpec("preToolUse", patterns=True),
     # VS Code runs this file too, and learns from tool calls which task a conversation holds.
     HookSpec("postToolUse", pending=True, mentions="waypost "),
     HookSpec("postToolUseFailure", pending=True),
-    HookSpec("subagentStart"),
+    HookSpec("SubagentStart"),
     HookSpec("agentStop"),
 )
 
 _KINDS: dict[str, Kind] = {
     "userPromptSubmitted": "prompt",
-    "preCompact": "compacted",
+    "PreCompact": "compacted",
     "preToolUse": "before tool",
     "postToolUse": "tool",
     "postToolUseFailure": "tool",
-    "subagentStart": "subagent",
+    "SubagentStart": "subagent",
     "agentStop": "stop",
+    # As an earlier waypost installed them.
+    "preCompact": "compacted",
+    "subagentStart": "subagent",
 }
 
 
 def parse_event(event: str, payload: Payload) -> HookEvent | None:
-    if vscode.event_of(payload):
+    if _is_from_vs_code(payload):
         return vscode.parse_event(event, payload)
     kind = start_kind(first(payload, "source")) if event == "sessionStart" else _KINDS.get(event)
     if not kind:
         return None
-    conversation, subagent = first(payload, "sessionId"), first(payload, "agentId")
+    conversation, subagent = first(payload, "sessionId", "session_id"), first(payload, "agentId", "agent_id")
     if subagent and kind != "subagent":  # it has an id of its own there, and its parent's beside it
-        conversation, subagent = first(payload, "parentAgentId"), conversation
+        conversation, subagent = first(payload, "parentAgentId", "parent_agent_id"), conversation
     return HookEvent(
         kind,
         conversation,
@@ -49,17 +53,22 @@ def parse_event(event: str, payload: Payload) -> HookEvent | None:
         subagent=subagent,
         prompt=first(payload, "prompt"),
         tool=(first(payload, "toolName"), payload.get("toolArgs")),
-        delivery="nothing" if event == "preCompact" else "lasting",
+        delivery="nothing" if kind == "compacted" else "lasting",
         again=payload.get("stop_hook_active") is True,
     )
 
 
 def answer(event: str, payload: Payload, text: str) -> Payload:
-    if vscode.event_of(payload):
+    if _is_from_vs_code(payload):
         return vscode.answer(event, payload, text)
     if event == "preToolUse":
         return {"permissionDecision": "deny", "permissionDecisionReason": text}
     return block(text) if event == "agentStop" else {"additionalContext": text}
+
+
+def _is_from_vs_code(payload: Payload) -> bool:
+    """Tell the two apart. The CLI's PreCompact is laid out as VS Code's is, and reads the same but for a subagent."""
+    return bool(vscode.event_of(payload)) and "parent_agent_id" not in payload
 
 
 def dropped_messages(conversation: str, offset: int, *, summaries: bool = False) -> tuple[bool, int]:

@@ -1,4 +1,7 @@
-"""Cursor, from its documented payloads. Its prompt hook cannot add text, so there is no line of position."""
+"""Cursor, from its documented payloads.
+
+There is no prompt hook, and so no line of position: that hook can block a prompt, and no document says it can add text.
+"""
 
 import re
 

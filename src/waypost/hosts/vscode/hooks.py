@@ -8,7 +8,7 @@ _KINDS: dict[str, Kind] = claude.KINDS | {"PreCompact": "compacted", "PostToolUs
 
 
 def event_of(payload: Payload) -> str:
-    """Return the event that a payload names. Copilot CLI's own payloads name none."""
+    """Return the event that a payload names. Copilot CLI names none under a camelCase key."""
     return first(payload, "hook_event_name", "hookEventName")
 
 
