@@ -20,6 +20,11 @@ from real_hosts.story import (
 REMINDER = "but step 3 of task plan (Lint the sources) is not recorded"
 
 
+def is_parents(request):
+    """A subagent has the user's words only as waypost quotes them."""
+    return TYPED in request.text.replace(f"[1] {TYPED}", "")
+
+
 @pytest.mark.hosts("claude", "codex", "copilot")
 def test_a_prompt_gets_one_line_of_position(host):
     host.install()
@@ -89,7 +94,7 @@ def test_the_reminder_waits_for_a_subagent_in_the_background(host):
     at_stop = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": f"touch {paused}"}]}]}}
     host.write(host.project / ".claude" / "settings.json", at_stop)
     host.install()
-    requests = host.turn(TYPED, lambda one: (as_helper if "that you are helping" in one.text else as_parent)(one))
+    requests = host.turn(TYPED, lambda one: (as_parent if is_parents(one) else as_helper)(one))
     assert requests[-1].text.count(REMINDER) == 1
     assert host.hooks_log == ""
 
@@ -105,7 +110,7 @@ def test_a_subagent_gets_the_rules_and_the_users_words_and_not_the_step(host):
         yield from compaction(host)
 
     def script(request):
-        if TYPED in request.text.replace(f"[1] {TYPED}", ""):
+        if is_parents(request):
             return as_parent(request)
         helpers.append(request)
         return as_helper(request)

@@ -1,4 +1,4 @@
-"""What only Codex does: it works towards a goal with no prompt, and it can compact with no summary."""
+"""What only Codex does: it works towards a goal with no prompt, compacts with no summary, and approves each hook."""
 
 import pytest
 from real_hosts.script import Call, Say, Shell, in_turn
@@ -44,3 +44,10 @@ def test_after_a_compaction_with_no_summary_the_brief_is_the_only_memory(host, c
     assert 'last commit: "Add the lexer"' in brief
     assert TYPED not in after.text.replace(brief, "")
     assert host.hooks_log == ""
+
+
+def test_doctor_agrees_with_codex_on_which_hooks_are_approved(host):
+    host.call("waypost", "install", "codex")
+    assert "untrusted" in host.call("waypost", "doctor", "--json", code=None)
+    host.approve_hooks()
+    assert "untrusted" not in host.call("waypost", "doctor", "--json")

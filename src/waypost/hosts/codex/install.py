@@ -89,7 +89,7 @@ def _state(config: dict[str, Any], path: Path, keys: Keys) -> dict[str, Any]:
 
 
 def fingerprint(event: str, handler: dict[str, Any]) -> str:
-    """Compute a hook's trust hash as Codex 0.169 does. It is only ever compared, never written."""
+    """Compute a hook's trust hash as Codex does. It is only ever compared, never written."""
     command = handler["commandWindows" if sys.platform == "win32" else "command"]
     normal = {"type": "command", "command": command, "timeout": handler["timeout"], "async": False}
     text = json.dumps({"event_name": _snake(event), "hooks": [normal]}, sort_keys=True, separators=(",", ":"))
