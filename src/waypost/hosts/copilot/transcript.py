@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from waypost.conversation import find
 from waypost.conversation.events import Event, Location
@@ -12,8 +13,10 @@ from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed
 from waypost.hosts.copilot import HOST
-from waypost.hosts.copilot.todos import TodoTable
 from waypost.shapes import Json, Recent, between, first, obj, objects, string, succeeded
+
+if TYPE_CHECKING:
+    from waypost.hosts.copilot.todos import TodoTable
 
 _NOISE = ("hook.", "model.", "system.message", "session.usage", "session.shutdown", "assistant.reasoning")
 _TYPE = '{"type":"'
@@ -21,12 +24,14 @@ _ANSWERS = ("User selected: ", "User responded: ")
 
 
 def events(source: Source) -> Iterator[Event]:
+    from waypost.hosts.copilot.todos import TodoTable  # a search for conversations needs no SQLite
+
     with closing(TodoTable()) as table:
         yield from _Copilot(table).events(source.lines())
 
 
 class _Copilot(Reader):
-    def __init__(self, table: TodoTable) -> None:
+    def __init__(self, table: "TodoTable") -> None:
         super().__init__()
         self.table = table
         self.queries: Recent[str] = Recent(50)  # what each call of the sql tool was given
