@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
+<<<<<<< HEAD
 .PHONY: demo quick test test-hosts test-browser test-windows test-package lint docs
+=======
+.PHONY: demo quick test test-hosts test-browser test-windows lint docs plugins
+>>>>>>> 72b3256 (Make the repository a marketplace of plugins, with a launcher that needs only Python)
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py
@@ -38,6 +42,9 @@ lint: .venv/.dev
 
 docs: .venv/.base
 	$(BIN)/python docs/generate.py
+
+plugins: .venv/.base
+	$(BIN)/python -m waypost.install.manifests
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

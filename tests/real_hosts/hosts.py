@@ -67,11 +67,12 @@ class Codex(Host):
         ]
 
     def approve_hooks(self):
-        """Codex runs a hook only once its hash is in the user's settings, where its review screen puts it."""
-        with open(self.config, "a", encoding="utf-8") as config:
-            for hook in self._hooks():
-                if hook["trustStatus"] != "trusted":
-                    config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+        """Ask what its review screen asks. For a plugin, Codex then records the files as well as the hooks' hashes."""
+        waiting = [hook for hook in self._hooks() if hook["trustStatus"] != "trusted"]
+        hashes = {hook["key"]: {"trusted_hash": hook["currentHash"]} for hook in waiting}
+        with self.app_server() as server:
+            edit = {"keyPath": "hooks.state", "value": hashes, "mergeStrategy": "upsert"}
+            server.ask("config/batchWrite", edits=[edit], reloadUserConfig=True)
 
     def _hooks(self):
         with self.app_server() as server:

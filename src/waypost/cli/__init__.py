@@ -21,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from waypost.hooks.entry import run
 
         host, event, *_ = *words[1:], "", ""
-        run(host, event, user="--user" in words)
+        run(host, event, user="--user" in words, plugin="--plugin" in words)
         return 0
     from waypost.cli.execute import execute
 

@@ -42,6 +42,22 @@ def suspects(host: str, event: HookEvent) -> list[Suspect]:
     return found
 
 
+def command_for_plugin(host: str, event: HookEvent) -> str:
+    """Return the shell call with the plugin's launcher for `waypost`, or "" if the shell needs no such help."""
+    call = None if registry.get(host).plugin_on_path else _call(host, event)
+    if not call or "waypost" not in call.command or call.command != tools.arguments(event.tool[1]).get("command"):
+        return ""
+    from waypost.shell.launcher import with_launcher
+    from waypost.system.plugin_paths import LAUNCHER, ROOT
+
+    # The hook's line appends ~/.local/bin to PATH, and the agent's shell may lack that.
+    folders = os.get_exec_path()[: None if sys.platform == "win32" else -1]
+    if any(os.path.isfile(os.path.join(one, name)) for one in folders for name in ("waypost", "waypost.exe")):
+        return ""
+    changed = with_launcher(call.command, os.path.join(ROOT, LAUNCHER), powershell=call.powershell)
+    return "" if changed == call.command else changed
+
+
 def _call(host: str, event: HookEvent) -> Call | None:
     name, given = event.tool[0], tools.arguments(event.tool[1])
     action, command, paths = tools.effect(name, given)

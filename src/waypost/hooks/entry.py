@@ -16,9 +16,10 @@ _SAME_EVENT_SECONDS = 10
 _READING_SECONDS = 1.2  # leaves time to start and to write the brief, within two seconds in all
 
 
-def run(host: str, event: str, *, user: bool) -> None:
+def run(host: str, event: str, *, user: bool, plugin: bool = False) -> None:
     try:
-        if said := answer(host, event, b"" if sys.stdin.isatty() else sys.stdin.buffer.read(), user=user):
+        raw = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
+        if said := answer(host, event, raw, user=user, plugin=plugin):
             sys.stdout.write(said + "\n")
             sys.stdout.flush()
     except Exception as error:
@@ -27,7 +28,7 @@ def run(host: str, event: str, *, user: bool) -> None:
         print(f"waypost: {failures.log(f'{host} {event}', error)}", file=sys.stderr)
 
 
-def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
+def answer(host: str, event: str, raw: bytes, *, user: bool = False, plugin: bool = False) -> str:
     deadline = time.monotonic() + _READING_SECONDS
     if host not in registry.NAMES or "hooks" not in registry.get(host).modules:
         raise ValueError(f"there is no host {host!r}; use one of {', '.join(registry.having('hooks'))}")
@@ -39,29 +40,34 @@ def answer(host: str, event: str, raw: bytes, *, user: bool = False) -> str:
     if not parsed:
         return ""
     parsed = parsed._replace(folder=parsed.folder or os.getcwd(), deadline=deadline)
-    reply = _reply(host, parsed, event.encode() + raw, user)
+    reply = _reply(host, parsed, event.encode() + raw, "plugin" if plugin else "user" if user else "project")
     said = adapter.answer(event, payload, reply.to_model) if reply.to_model else {}
+    if reply.command:
+        said = adapter.with_command(payload, reply.command)
     if reply.to_user and (key := registry.get(host).user_message_key):
         said[key] = reply.to_user
     return json.dumps(said) if said else ""  # ASCII, so that it reads the same through a pipe of any code page
 
 
-def _reply(host: str, event: HookEvent, raw: bytes, user: bool) -> Reply:
+def _reply(host: str, event: HookEvent, raw: bytes, source: str) -> Reply:
     if event.kind != "before tool":
         from waypost.hooks import decision
 
-        return Reply() if _is_duplicate(event, raw, user) else decision.respond(host, event)
+        return Reply() if _is_duplicate(event, raw, source) else decision.respond(host, event)
     from waypost.hooks import before_tool
 
-    if not (suspects := before_tool.suspects(host, event)) or _is_duplicate(event, raw, user):
-        return Reply()
-    from waypost.hooks import denial
+    reply = Reply()
+    if (suspects := before_tool.suspects(host, event)) and not _is_duplicate(event, raw, source):
+        from waypost.hooks import denial
 
-    return denial.respond(host, event, suspects)
+        reply = denial.respond(host, event, suspects)
+    if source == "plugin" and not reply.to_model:
+        return reply._replace(command=before_tool.command_for_plugin(host, event))
+    return reply
 
 
-def _is_duplicate(parsed: HookEvent, raw: bytes, user: bool) -> bool:
-    """Tell whether this is an event's second arrival, as when both the user and the project have hooks."""
+def _is_duplicate(parsed: HookEvent, raw: bytes, source: str) -> bool:
+    """Tell whether this event has already arrived from another source: the project, the user or a plugin."""
     from waypost.hooks import failures, session_state
     from waypost.system.jsonl import digest
 
@@ -71,7 +77,11 @@ def _is_duplicate(parsed: HookEvent, raw: bytes, user: bool) -> bool:
     # If that cannot be known, a brief twice is better than none.
     with failures.logged("state folder"), session_state.locked_record(parsed.who) as record:
         match record.pop("last", None):
-            case [seen, by, at] if seen == fingerprint and by != user and time.time() - at < _SAME_EVENT_SECONDS:
-                return True
-        record["last"] = [fingerprint, user, time.time()]
+            case [seen, by, at] if seen == fingerprint and time.time() - at < _SAME_EVENT_SECONDS:
+                # An older waypost beside a plugin records only whether the hook was the user's.
+                sources = by if isinstance(by, list) else ["user" if by else "project"]
+                if source not in sources:
+                    record["last"] = [fingerprint, [*sources, source], at]
+                    return True
+        record["last"] = [fingerprint, [source], time.time()]
     return False

@@ -42,10 +42,11 @@ class HookEvent(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """What a hook says. Either part may be empty."""
+    """What a hook says. Any part may be empty."""
 
     to_model: str = ""
     to_user: str = ""
+    command: str = ""  # before a shell call: the line to run in its place
 
 
 class HookSpec(NamedTuple):

@@ -19,7 +19,7 @@ NAMES = (
     "cursor",
     "vscode",
 )
-Module = Literal["hooks", "install", "transcript", "headless"]
+Module = Literal["hooks", "install", "transcript", "headless", "plugin"]
 TEST_ID = "waypost-doctor"  # the conversation in a sample compaction
 
 
@@ -71,6 +71,8 @@ class Host(NamedTuple):
     fixed_instructions: bool = False  # it has no choice of instructions file, so others should share the one it gets
     login_shell: bool = False  # it runs commands in a login shell
     git_bash: bool = False  # on Windows it runs hooks in Git Bash, if there is one
+    plugin_root: str = ""  # the plugin's folder, as the line of a plugin's hook names it
+    plugin_on_path: bool = False  # its shell finds a plugin's programs; otherwise its hooks.py has `with_command`
     install_hint: str = ""  # what to do instead, for a host with no install.py
 
 

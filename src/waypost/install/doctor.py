@@ -11,10 +11,10 @@ from typing import Literal
 from waypost.denials.patterns import VARIABLE
 from waypost.hooks import failures
 from waypost.hosts import registry
-from waypost.install import installer, selftest
+from waypost.install import installer, manifests, selftest
 from waypost.install.edits import Edit
 from waypost.install.files import Unusable
-from waypost.install.setup import Problem, Scope, find_project, scopes
+from waypost.install.setup import Plugin, Problem, Scope, find_project, scopes
 from waypost.system import disk
 from waypost.text import count, one_line
 
@@ -37,7 +37,9 @@ class Report:
             return "needs attention."
         if not self.scopes:
             return "waypost is not installed for it."
-        return f"installed for the {' and the '.join(self.scopes)}. Test compaction: {self.test}."
+        places = " and the ".join(scope for scope in self.scopes if scope != "plugin")
+        ways = [f"for the {places}"] * bool(places) + ["as a plugin"] * ("plugin" in self.scopes)
+        return f"installed {' and '.join(ways)}. Test compaction: {self.test}."
 
 
 def examine(hosts: Sequence[str], project: Path) -> list[Report]:
@@ -57,13 +59,19 @@ def examine(hosts: Sequence[str], project: Path) -> list[Report]:
 def why_calls_go_unchecked() -> str:
     """Say what the calling host, or else each one that is set up, lacks to check patterns. Empty if nothing."""
     project = find_project()
-    installed = [host for host in installer.HOSTS if any(installer.is_installed(host, one) for one in scopes(project))]
+    plugins = [host for host in installer.HOSTS if (plugin := _plugin(host, project)) and plugin.is_enabled]
+    installed = [
+        host
+        for host in installer.HOSTS
+        if host in plugins or any(installer.is_installed(host, one) for one in scopes(project))
+    ]
     calling = [host for host in installer.HOSTS if _is_calling(registry.get(host))]
     for host in calling or installed:
         title = registry.get(host).title
         if not registry.get(host).can_deny:
             return f"{title} does not check patterns."
-        if not (ready := [scope for scope in scopes(project) if _can_deny(host, scope)]):
+        ready = [Scope(project, user=True, plugin=True)] if host in plugins else []
+        if not (ready := ready or [scope for scope in scopes(project) if _can_deny(host, scope)]):
             option = next((one.option for one in scopes(project) if installer.is_installed(host, one)), "")
             return f"{title} lacks the hook that checks patterns: {_ASK.format(host + option)}"
         with suppress(Unusable):
@@ -95,10 +103,13 @@ def _examine(host: str, project: Path) -> Report:
             _examine_scope(report, scope)
         else:
             report.problems += [problem for problem in _compare(host, hooks, scope) if problem.kind == "unreadable"]
-    if "user" in report.scopes:  # those hooks load in every folder
-        report.problems = [problem for problem in report.problems if problem.kind != "subfolder"]
     if report.scopes:
         report.problems += selftest.check_path(host, project)
+    if (plugin := _plugin(host, project)) and (plugin.is_enabled or not report.scopes):
+        report.scopes.append("plugin")
+        _examine_plugin(report, plugin, Scope(project, user=True, plugin=True))
+    if {"user", "plugin"} & set(report.scopes):  # those hooks load in every folder
+        report.problems = [problem for problem in report.problems if problem.kind != "subfolder"]
     report.problems = list(dict.fromkeys(report.problems))
     return report
 
@@ -111,10 +122,35 @@ def _examine_scope(report: Report, scope: Scope) -> None:
     report.problems += [*faults, *(problem for edit in rest for problem in _compare(report.host, edit, scope))]
     with suppress(Unusable):  # already among the faults
         report.problems += registry.load(report.host, "install").diagnose(scope)
-    if faults:
+    if not faults:
+        _record_test(report, selftest.fire(report.host, hooks), "`waypost --version` runs and is this version")
+
+
+def _plugin(host: str, project: Path) -> Plugin | None:
+    if host not in registry.having("plugin"):
+        return None
+    found: Plugin | None = registry.load(host, "plugin").find(Scope(project, user=True))
+    return found
+
+
+def _examine_plugin(report: Report, plugin: Plugin, scope: Scope) -> None:
+    title = registry.get(report.host).title
+    if not plugin.is_enabled:
+        report.problems.append(Problem("disabled", "The plugin is turned off here.", f"Enable it in {title}."))
         return
-    if cause := selftest.fire(report.host, hooks):
-        action = "See that `waypost --version` runs and is this version, then run `waypost doctor` again."
+    with suppress(Unusable):
+        report.problems += registry.load(report.host, "install").diagnose(scope)
+    if scope.setting(plugin.hooks) != manifests.hooks(report.host, scope.project):
+        message = f"{scope.show(plugin.hooks)} is missing, altered or from another version of waypost."
+        report.problems.append(Problem("outdated", message, f"Update the plugin in {title}, or install it again."))
+        return
+    cause = selftest.fire(report.host, installer.setup(report.host, scope).hooks, plugin.folder)
+    _record_test(report, cause, "Python 3.11 or newer is on PATH")
+
+
+def _record_test(report: Report, cause: str, needed: str) -> None:
+    if cause:
+        action = f"See that {needed}, then run `waypost doctor` again."
         report.problems.append(Problem("no-brief", f"The test compaction brought no brief ({cause}).", action))
     report.test = "failed" if cause or report.test == "failed" else "passed"
 

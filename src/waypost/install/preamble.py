@@ -14,14 +14,7 @@ waypost keeps your place in a long job, because your context can be cut without 
   To enforce a rule, add `--deny "git push"` or `--protect "vendor/**"`.
 """
 
-SKILL = """\
----
-name: waypost
-description: Keeps your place in a long job. Use for a plan of several steps or many records, to continue earlier \
-work, or when you have lost track. Skip it if your instructions have a waypost section.
----
-<!-- Written by `waypost install`; `waypost uninstall` removes it. -->
-
+_SKILL_BODY = """\
 # waypost
 
 Each reply gives the next step. Trust it over your memory; the user's later words outrank both.
@@ -45,3 +38,24 @@ Each reply gives the next step. Trust it over your memory; the user's later word
 Chain these with `&&` to save calls. Exit code 3 is a refusal: the reply says how to go on.
 Never edit `.waypost/`. If a reply says to ask the user, do not run that command yourself.
 """
+
+SKILL = f"""\
+---
+name: waypost
+description: Keeps your place in a long job. Use for a plan of several steps or many records, to continue earlier \
+work, or when you have lost track. Skip it if your instructions have a waypost section.
+---
+<!-- Written by `waypost install`; `waypost uninstall` removes it. -->
+
+{_SKILL_BODY}"""
+
+# A plugin has no preamble. This description is all that it adds to a conversation that has no use for waypost.
+PLUGIN_SKILL = f"""\
+---
+name: waypost
+description: Keeps your place and the user's rules when your context is cut. Use for a plan of several steps or many \
+records, when the user sets a lasting rule, to continue earlier work, or when you have lost track. Skip it if your \
+instructions have a waypost section.
+---
+
+{_SKILL_BODY}"""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,14 +14,14 @@ from waypost.hosts import registry
 from waypost.install.edits import Edit
 from waypost.install.settings import Hooks
 from waypost.install.setup import SECONDS, Problem
-from waypost.system import process
+from waypost.system import plugin_paths, process
 from waypost.text import one_line
 
 _GOAL = "Come through a test compaction"
 _INSTALL = "Install waypost with `pipx install` or `uv tool install`, which put it in ~/.local/bin."
 
 
-def fire(host: str, hooks: Edit) -> str:
+def fire(host: str, hooks: Edit, plugin: Path | None = None) -> str:
     """Send the sample compaction, and return why no brief came back, or "" if one did.
 
     The commands come from `hooks`, never from the file, which the caller has found to hold exactly the same.
@@ -28,10 +29,12 @@ def fire(host: str, hooks: Edit) -> str:
     with tempfile.TemporaryDirectory(prefix="waypost-doctor-") as name:
         scratch = Path(name).resolve()
         try:
-            start = [sys.executable, "-m", "waypost", "start", "-", "--name", "test"]
-            said = _run(start, scratch, f"# Test\n\nGoal: {_GOAL}\n\n- [ ] Answer the hook\n")
+            start = ["start", "--goal", _GOAL, "--step", "Answer the hook", "--name", "test"]
+            # This waypost may be a plugin's, which Python does not find by itself, and which must get no bytecode.
+            said = _run([sys.executable, "-B", "-m", "waypost", *start], scratch, "", {"PYTHONPATH": plugin_paths.ROOT})
+            named = {name: str(plugin) for name in re.findall(r"\$\{?(\w+)", registry.get(host).plugin_root) if plugin}
             for event, payload in registry.get(host).sample_compaction:
-                said = _run(_command(host, hooks, event), scratch, json.dumps(payload | {"cwd": str(scratch)}))
+                said = _run(_command(host, hooks, event), scratch, json.dumps(payload | {"cwd": str(scratch)}), named)
         except (OSError, subprocess.SubprocessError) as error:
             return one_line(str(error))
         if _GOAL in said:
@@ -41,7 +44,7 @@ def fire(host: str, hooks: Edit) -> str:
 
 
 def _command(host: str, hooks: Edit, event: str) -> list[str]:
-    if not isinstance(hooks, Hooks):  # what a plugin runs
+    if not isinstance(hooks, Hooks):  # what a script in the host runs
         return ["waypost", "hook", host, event]
     handler = hooks.handlers[event]
     if sys.platform != "win32":
@@ -51,12 +54,12 @@ def _command(host: str, hooks: Edit, event: str) -> list[str]:
     return process.shell_arguments(bash or "powershell", command)
 
 
-def _run(command: list[str], scratch: Path, given: str) -> str:
+def _run(command: list[str], scratch: Path, given: str, more: dict[str, str]) -> str:
     # Doctor may itself be run by an agent, in a task. Nothing of that may lead the test to the real project.
     dropped = ("WAYPOST_", *registry.project_variables())
     kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     own = {"XDG_STATE_HOME": str(scratch / "state"), "WAYPOST_DIR": str(scratch / ".waypost")}
-    variables = kept | own | {"WAYPOST_CONVERSATION": registry.TEST_ID, "PATH": _hook_path()}
+    variables = kept | own | more | {"WAYPOST_CONVERSATION": registry.TEST_ID, "PATH": _hook_path()}
     ran = subprocess.run(
         command, input=given.encode(), cwd=scratch, env=variables, capture_output=True, timeout=SECONDS, check=True
     )

@@ -15,6 +15,8 @@ from waypost.install.files import Drafts, Unusable, real
 from waypost.install.settings import Settings
 
 SECONDS = 30
+PLUGIN_FOLDER = "src"
+PLUGIN_ID = "waypost@waypost"  # the plugin, and its marketplace
 SERVER = {"command": "waypost", "args": ["mcp"]}
 
 ROUTINE = tuple(" ".join(words) for words in allowed_in_a_shell())
@@ -27,6 +29,7 @@ class Scope:
     project: Path
     user: bool
     files: Drafts = field(default_factory=Drafts)
+    plugin: bool = False  # the hooks are for a plugin, which is the same on every system
 
     @property
     def root(self) -> Path:
@@ -69,6 +72,14 @@ class Setup(NamedTuple):
     mcp: Edit
     approve: str  # what only the user can do
     about_allow: str = ""
+
+
+class Plugin(NamedTuple):
+    """A plugin that a host has installed."""
+
+    folder: Path  # the value of the variable in its hooks' lines
+    hooks: Path
+    is_enabled: bool
 
 
 class Problem(NamedTuple):

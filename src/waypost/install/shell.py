@@ -5,6 +5,8 @@ A host may have the user approve a hook again whenever one byte of its command c
 
 from waypost.denials.patterns import FOLDER, VARIABLE
 from waypost.hooks.events import HookSpec
+from waypost.hosts import registry
+from waypost.system.plugin_paths import LAUNCHER
 from waypost.system.state_folder import IN_SHELL
 
 _NAMED_IN_PAYLOAD = 'do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; '
@@ -22,12 +24,16 @@ _PATTERNS_IN_POWERSHELL = (
     f"{{ $f += $w.FullName + '/.waypost/local/{FOLDER}' }}; "
     "$g = Get-ChildItem -LiteralPath $f -ErrorAction Ignore; "
 )
+_PYTHON_IN_POWERSHELL = "$y = 'python'; if (Get-Command py -ErrorAction Ignore) { $y = 'py' }; & $y"
 
 
-def posix(host: str, spec: HookSpec, *, user: bool = False) -> str:
+def posix(host: str, spec: HookSpec, *, user: bool = False, plugin: bool = False) -> str:
     """Build the line for sh. It names no local path, so a team can commit it. pipx and uv use ~/.local/bin."""
     failed = f'echo "$(date -u +%FT%TZ) {host} {spec.event}: waypost exited $e (127: not on PATH)" >>"$d/hooks.log"'
-    run = f'PATH="$PATH:$HOME/.local/bin" {_hook(host, spec, user)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
+    program = f'sh "{registry.get(host).plugin_root}/{LAUNCHER}"' if plugin else "waypost"
+    if plugin and _needs_launcher(host, spec):
+        spec = spec._replace(mentions="waypost")
+    run = f'PATH="$PATH:$HOME/.local/bin" {program} {_hook(host, spec, user, plugin)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
     if spec.pending or spec.mentions or spec.patterns:
         run = f'p=$(cat); g=; {_gates(spec)}[ -z "$g" ] || printf %s "$p" | {run}'
     return f"d={IN_SHELL}; {{ {run}; }} 2>/dev/null; exit 0"
@@ -43,18 +49,26 @@ def _gates(spec: HookSpec) -> str:
     return gates + (_PATTERNS_IN_POSIX if spec.patterns else "")
 
 
-def powershell(host: str, spec: HookSpec, *, user: bool = False) -> str:
+def powershell(host: str, spec: HookSpec, *, user: bool = False, plugin: bool = False) -> str:
     """Build the line for PowerShell. Its one gate leaves the payload unread, which a pipe would encode anew."""
-    run = _hook(host, spec, user)
-    if spec.patterns:
+    run = f"waypost {_hook(host, spec, user, plugin)}"
+    if plugin:
+        launcher = f'"{registry.get(host).plugin_root.replace("$", "$env:")}/{LAUNCHER}"'
+        run = f"{_PYTHON_IN_POWERSHELL} -I -S {launcher} {_hook(host, spec, user, plugin)}"
+    if spec.patterns and not (plugin and _needs_launcher(host, spec)):
         run = f"{_PATTERNS_IN_POWERSHELL}if ($g) {{ {run} }} else {{ $null = [Console]::In.ReadToEnd() }}"
     return f"try {{ {run} }} catch {{ }}; exit 0"
 
 
-def portable(host: str, spec: HookSpec, *, user: bool = False) -> str:
+def portable(host: str, spec: HookSpec, *, user: bool = False, plugin: bool = False) -> str:
     """Build a line for both sh and PowerShell, even after a pipe. It has no gate, and logs no missing program."""
-    return f"{_hook(host, spec, user)}; exit 0"
+    return f"waypost {_hook(host, spec, user, plugin)}; exit 0"
 
 
-def _hook(host: str, spec: HookSpec, user: bool) -> str:
-    return f"waypost hook {host} {spec.event}" + (" --user" if user else "")
+def _needs_launcher(host: str, spec: HookSpec) -> bool:
+    """Whether a plugin's hook has to see each command that names waypost, to put the launcher's path in it."""
+    return spec.patterns and not registry.get(host).plugin_on_path
+
+
+def _hook(host: str, spec: HookSpec, user: bool, plugin: bool) -> str:
+    return f"hook {host} {spec.event}" + (" --plugin" if plugin else " --user" if user else "")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from waypost.system import winjob
+from waypost.system.plugin_paths import libraries
 
 if sys.platform == "win32":
     kill_group = kill_tree = winjob.end  # a job object holds the whole tree
@@ -133,7 +134,7 @@ def start_reaper() -> None:
     global _reaper
     with _reaper_lock:
         if sys.platform != "win32" and _reaper is None:
-            command, quiet = [sys.executable, "-P", reaper.__file__], subprocess.DEVNULL
+            command, quiet = [sys.executable, "-P", reaper.__file__, libraries()], subprocess.DEVNULL
             _reaper = subprocess.Popen(
                 command, bufsize=0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
             )

@@ -18,8 +18,10 @@ if sys.platform != "win32":
 
     def kill_tree(pid: int) -> None:
         """Kill a process's group, and those of its descendants: hosts run their shells in groups of their own."""
-        import psutil
-
+        try:
+            import psutil
+        except ImportError:  # in a plugin without its dependencies
+            return kill_group(pid)
         groups, found = set[int](), {pid}
         try:
             while found:
@@ -41,6 +43,7 @@ if sys.platform != "win32":
             return 0
 
     if __name__ == "__main__":
+        sys.path += sys.argv[1:]  # where a plugin has psutil
         # A process's id comes once as it starts and once as it ends. The input closes when waypost is gone.
         running: set[int] = set()
         for line in sys.stdin:

@@ -26,7 +26,7 @@ def _is_export(text: str, turns: list[Any]) -> bool:
 HOST = Host(
     "Claude Code",
     Folder("CLAUDE_CONFIG_DIR", ".claude"),
-    modules=("hooks", "install", "transcript", "headless"),
+    modules=("hooks", "install", "transcript", "headless", "plugin"),
     formats=(
         Format("claude-code-jsonl", f"{__name__}.transcript", marks_ends=False, is_record=_is_record),
         Format("claude-code-export", f"{__name__}.export", marks_ends=False, is_text=_is_export),
@@ -39,4 +39,6 @@ HOST = Host(
     user_message_key="systemMessage",
     reports_forks=True,
     git_bash=True,
+    plugin_root="${CLAUDE_PLUGIN_ROOT}",
+    plugin_on_path=True,
 )

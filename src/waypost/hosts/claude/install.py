@@ -31,12 +31,16 @@ _APPROVE = "Start `claude` in the project's root and accept its question about t
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(".claude", user_folder(HOST.home))
     # On Windows it runs hooks in Git Bash, or without that in PowerShell, and it has a PowerShell tool.
-    windows = sys.platform == "win32"
+    windows = sys.platform == "win32" and not scope.plugin
     line = shell.portable if windows and not process.git_bash() else shell.posix
     tools = ("Bash", "PowerShell") if windows else ("Bash",)
     allowed = [f"{tool}(waypost {name}:*)" for tool in tools for name in ROUTINE]
     handlers = {
-        spec.event: {"type": "command", "command": line("claude", spec, user=scope.user), "timeout": SECONDS}
+        spec.event: {
+            "type": "command",
+            "command": line("claude", spec, user=scope.user, plugin=scope.plugin),
+            "timeout": SECONDS,
+        }
         for spec in HOOKS
     }
     return Setup(

@@ -18,7 +18,7 @@ def _is_record(kind: str, record: dict[str, Any]) -> bool:
 HOST = Host(
     "Codex",
     Folder("CODEX_HOME", ".codex"),
-    modules=("hooks", "install", "transcript", "headless"),
+    modules=("hooks", "install", "transcript", "headless", "plugin"),
     formats=(Format("codex-rollout", f"{__name__}.transcript", is_record=_is_record),),
     sample_compaction=(("SessionStart", {"session_id": TEST_ID, "source": "compact"}),),
     session_variable="CODEX_THREAD_ID",
@@ -30,4 +30,5 @@ HOST = Host(
     reports_forks=True,
     fixed_instructions=True,
     login_shell=True,
+    plugin_root="$PLUGIN_ROOT",
 )

@@ -29,6 +29,12 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     return block(text) if event == "Stop" else claude.answer(event, payload, text)
 
 
+def with_command(payload: Payload, command: str) -> Payload:
+    # It takes a new command only with "allow", which waives neither its sandbox nor its rules.
+    changed = {"permissionDecision": "allow", "updatedInput": {"command": command}}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **changed}}
+
+
 def forked_from(transcript: str) -> str:
     from waypost.conversation.find import first_records
 

@@ -10,12 +10,13 @@ from typing import Any
 
 from waypost.hosts.codex import HOST
 from waypost.hosts.codex.hooks import HOOKS
+from waypost.hosts.codex.plugin import HOOKS_FILE
 from waypost.install import shell
 from waypost.install.edits import SIGNATURE, OwnFile, Table, toml
 from waypost.install.files import Unusable
 from waypost.install.jsonc import Keys
 from waypost.install.settings import Hooks
-from waypost.install.setup import ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
+from waypost.install.setup import PLUGIN_ID, ROUTINE, SECONDS, Problem, Scope, Setup, unless_strict_json, user_folder
 from waypost.shapes import at, obj
 from waypost.system import checkout
 
@@ -68,8 +69,15 @@ def _is_trusted(config: dict[str, Any], project: Path) -> bool:
 
 def _unapproved(config: dict[str, Any], scope: Scope) -> Iterator[Problem]:
     hooks, waiting, off = _hooks(scope), [], []
-    for keys in hooks.positions(scope.files.read(hooks.path) or ""):
-        state, event = _state(config, hooks.path, keys), str(keys[1])
+    places: list[Keys] = [("hooks", event, 0, "hooks", 0) for event in hooks.handlers]
+    names = [f"{PLUGIN_ID}:{HOOKS_FILE}"]
+    if not scope.plugin:
+        places, names = (
+            hooks.positions(scope.files.read(hooks.path) or ""),
+            [str(hooks.path), str(hooks.path.resolve())],
+        )
+    for keys in places:
+        state, event = _state(config, names, keys), str(keys[1])
         if state.get("enabled") is False:
             off.append(event)
         elif event in hooks.handlers and state.get("trusted_hash") != fingerprint(event, hooks.handlers[event]):
@@ -81,11 +89,11 @@ def _unapproved(config: dict[str, Any], scope: Scope) -> Iterator[Problem]:
         yield Problem("untrusted", message, _APPROVE)
 
 
-def _state(config: dict[str, Any], path: Path, keys: Keys) -> dict[str, Any]:
-    """What Codex has recorded of one hook, which it knows by its file and its place there."""
+def _state(config: dict[str, Any], names: list[str], keys: Keys) -> dict[str, Any]:
+    """What Codex has recorded of one hook, which it knows by its file's name and its place there."""
     _, event, group, _, handler = keys
     place = f"{_snake(str(event))}:{group}:{handler}"
-    return next(filter(None, (_table(config, "hooks", "state", f"{p}:{place}") for p in (path, path.resolve()))), {})
+    return next(filter(None, (_table(config, "hooks", "state", f"{name}:{place}") for name in names)), {})
 
 
 def fingerprint(event: str, handler: dict[str, Any]) -> str:
@@ -108,8 +116,8 @@ def _hooks(scope: Scope) -> Hooks:
     handlers = {
         spec.event: {
             "type": "command",
-            "command": shell.posix("codex", spec, user=scope.user),
-            "commandWindows": shell.powershell("codex", spec, user=scope.user),
+            "command": shell.posix("codex", spec, user=scope.user, plugin=scope.plugin),
+            "commandWindows": shell.powershell("codex", spec, user=scope.user, plugin=scope.plugin),
             "timeout": SECONDS,
         }
         for spec in HOOKS

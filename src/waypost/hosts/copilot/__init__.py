@@ -12,7 +12,7 @@ def _is_record(kind: str, record: dict[str, Any]) -> bool:
 HOST = Host(
     "Copilot CLI",
     Folder("COPILOT_HOME", ".copilot"),
-    modules=("hooks", "install", "transcript", "headless"),
+    modules=("hooks", "install", "transcript", "headless", "plugin"),
     formats=(Format("copilot-cli-events", f"{__name__}.transcript", is_record=_is_record),),
     sample_compaction=(("PreCompact", {"sessionId": TEST_ID}), ("postToolUse", {"sessionId": TEST_ID})),
     session_variable="COPILOT_AGENT_SESSION_ID",
@@ -20,4 +20,5 @@ HOST = Host(
     can_deny=True,
     user_message_key="systemMessage",  # for VS Code, which runs these hooks too
     drops_silently=True,
+    plugin_root="$PLUGIN_ROOT",
 )

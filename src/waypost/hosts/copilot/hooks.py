@@ -71,6 +71,15 @@ def _is_from_vs_code(payload: Payload) -> bool:
     return bool(vscode.event_of(payload)) and "parent_agent_id" not in payload
 
 
+def with_command(payload: Payload, command: str) -> Payload:
+    from waypost.conversation.readers.tools import arguments
+
+    if event := vscode.event_of(payload):
+        changed = arguments(payload.get("tool_input")) | {"command": command}
+        return {"hookSpecificOutput": {"hookEventName": event, "updatedInput": changed}}
+    return {"modifiedArgs": arguments(payload.get("toolArgs")) | {"command": command}}
+
+
 def dropped_messages(conversation: str, offset: int, *, summaries: bool = False) -> tuple[bool, int]:
     """Whether old messages were dropped since `offset` with no brief after them, and the offset for next time.
 

@@ -17,8 +17,8 @@ def setup(scope: Scope) -> Setup:
     handlers = {
         spec.event: {
             "type": "command",
-            "bash": shell.posix("copilot", spec, user=scope.user),
-            "powershell": shell.powershell("copilot", spec, user=scope.user),
+            "bash": shell.posix("copilot", spec, user=scope.user, plugin=scope.plugin),
+            "powershell": shell.powershell("copilot", spec, user=scope.user, plugin=scope.plugin),
             "timeoutSec": SECONDS,
         }
         for spec in HOOKS

@@ -24,7 +24,7 @@ def _is_document(key: str, fields: set[str]) -> bool:
 HOST = Host(
     "Gemini CLI",
     Folder("GEMINI_CLI_HOME", "", (".gemini",)),
-    modules=("hooks", "install", "transcript", "headless"),
+    modules=("hooks", "install", "transcript", "headless", "plugin"),
     formats=(
         Format("gemini-cli-stream", _READER, "stream_events", is_record=_is_streamed),
         Format("gemini-cli-jsonl", _READER, is_record=_is_record),
@@ -36,4 +36,5 @@ HOST = Host(
     can_deny=True,
     user_message_key="systemMessage",
     fixed_instructions=True,
+    plugin_root="${extensionPath}/src",
 )

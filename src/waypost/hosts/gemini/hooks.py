@@ -55,6 +55,10 @@ def answer(event: str, payload: Payload, text: str) -> Payload:
     return block(text) if event == "AfterAgent" else nested_context(event, text)
 
 
+def with_command(payload: Payload, command: str) -> Payload:
+    return {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": {"command": command}}}
+
+
 def _messages(payload: Payload) -> list[Payload]:
     return objects(obj(payload.get("llm_request")).get("messages"))
 

@@ -18,12 +18,12 @@ _APPROVE = "Start `gemini` in the project's root and trust the folder. `--skip-t
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(".gemini", user_folder(HOST.home))
     settings = folder / "settings.json"
-    line = shell.powershell if sys.platform == "win32" else shell.posix
+    line = shell.powershell if sys.platform == "win32" and not scope.plugin else shell.posix
     handlers = {
         spec.event: {
             "name": "waypost",
             "type": "command",
-            "command": line("gemini", spec, user=scope.user),
+            "command": line("gemini", spec, user=scope.user, plugin=scope.plugin),
             "timeout": SECONDS * 1000,
         }
         for spec in HOOKS
