@@ -1,11 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-<<<<<<< HEAD
-.PHONY: demo quick test test-hosts test-browser test-windows test-package lint docs
-=======
-.PHONY: demo quick test test-hosts test-browser test-windows lint docs plugins
->>>>>>> 72b3256 (Make the repository a marketplace of plugins, with a launcher that needs only Python)
+.PHONY: demo quick test test-hosts test-browser test-windows test-package lint docs plugins
 
 demo: .venv/.base
 	$(BIN)/python examples/demo.py

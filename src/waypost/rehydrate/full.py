@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-
-from markdown_it import MarkdownIt
+from typing import TYPE_CHECKING
 
 from waypost.conversation.events import Event, Todo
 from waypost.masking import masked
 from waypost.text import count, one_line
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 _MOST_IN_A_FOLD = 200
 _TAIL_LINES = 6
@@ -158,12 +160,13 @@ def _contained(text: str, verbatim: str = "") -> str:
     quote = "\n".join(f"> {line}" if line else ">" for line in text.strip("\n").split("\n"))
     # A table splits a code span at "|", so text can be harmless in one dialect and HTML in the other.
     dialects = (False, True) if "|" in text else (False,)
-    if len(text) <= _LONGEST_PARSED and all(_is_harmless(quote, _parser(tables)) for tables in dialects):
+    parsers = map(_parser, dialects)
+    if len(text) <= _LONGEST_PARSED and all(parser and _is_harmless(quote, parser) for parser in parsers):
         return quote
     return _fence((verbatim or text).strip("\n"))
 
 
-def _is_harmless(quote: str, parser: MarkdownIt) -> bool:
+def _is_harmless(quote: str, parser: "MarkdownIt") -> bool:
     """Headings pose as speakers, images call out to a server, and link definitions vanish from the page."""
     found: dict[str, object] = {}
     tokens = [token for block in parser.parse(quote, found) for token in [block, *(block.children or ())]]
@@ -174,10 +177,10 @@ def _is_harmless(quote: str, parser: MarkdownIt) -> bool:
 
 def _with_bold_headings(text: str) -> str:
     """Models write headings all the time, and a fence around each such reply would spoil the page."""
-    if "#" not in text or len(text) > _LONGEST_PARSED:
+    if "#" not in text or len(text) > _LONGEST_PARSED or not (parser := _parser(False)):
         return text
     lines = text.split("\n")
-    for token in _parser(False).parse(text):
+    for token in parser.parse(text):
         if token.type == "heading_open" and token.map and lines[token.map[0]].startswith("#"):
             title = lines[token.map[0]].lstrip("#").replace("**", "").strip()
             lines[token.map[0]] = f"**{title}**" + ("\n" if any(lines[token.map[1] : token.map[1] + 1]) else "")
@@ -185,5 +188,10 @@ def _with_bold_headings(text: str) -> str:
 
 
 @cache
-def _parser(tables: bool) -> MarkdownIt:
+def _parser(tables: bool) -> "MarkdownIt | None":
+    """A plugin may have none. Every message is then fenced, which is always safe."""
+    try:
+        from markdown_it import MarkdownIt
+    except ImportError:
+        return None
     return MarkdownIt("commonmark").enable(["table"] if tables else [])

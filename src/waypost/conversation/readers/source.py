@@ -144,6 +144,8 @@ def _unpacked(file: BinaryIO, name: str, limit: int) -> BinaryIO:
                 from compression import zstd
             else:
                 from backports import zstd
+        except InputError:  # a plugin's, which says how to install it there
+            raise
         except ImportError:
             raise InputError(f"{name} is compressed. Install backports.zstd, or unpack it with `zstd -d`.") from None
         copy = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115 - the Source closes it
