@@ -66,7 +66,6 @@ def assert_one_brief(host, requests):
 
 def test_the_plugin_alone_gives_the_program_the_brief_and_denials(host, source):
     launcher = only_the_plugin(host, source)
-    files = sorted(launcher.parents[1].rglob("*"))
 
     def then():
         yield from compaction(host)
@@ -79,7 +78,7 @@ def test_the_plugin_alone_gives_the_program_the_brief_and_denials(host, source):
     assert_one_brief(host, requests[:-1])  # a denial may repeat the brief
     assert {path.name for path in host.project.iterdir()} == {".git", ".waypost", "step1.txt"}
     assert doctor(host, launcher)["hosts"] == {host.name: {"installed": ["plugin"], "test": "passed"}}
-    assert [path for path in launcher.parents[1].rglob("*") if path not in files and "py" in path.suffix] == []
+    assert list(launcher.parents[1].rglob("*.pyc")) == []
 
     if host.name == "codex":
         host.write(host.config, host.config.read_text().replace("enabled = true", "enabled = false"))
@@ -112,7 +111,8 @@ def test_with_no_task_the_plugin_gives_the_users_words_and_leaves_the_project_al
 @pytest.mark.hosts("codex")
 def test_a_command_that_was_given_the_launcher_still_meets_the_users_own_rules(host, source):
     only_the_plugin(host, source)
-    rules = 'prefix_rule(pattern = ["touch"], decision = "forbidden")\nprefix_rule(pattern = ["mkdir"], decision = "prompt")\n'
+    decisions = {"touch": "forbidden", "mkdir": "prompt"}
+    rules = "".join(f'prefix_rule(pattern = ["{name}"], decision = "{one}")\n' for name, one in decisions.items())
     host.write(host.home / ".codex" / "rules" / "own.rules", rules)
     calls = [Shell(f"waypost --version && {command}") for command in ("touch a", "mkdir b", "git init -q c")]
     host.turn("Go.", calls)

@@ -12,7 +12,8 @@ import pytest
 from waypost.hosts import registry
 from waypost.install import installer
 from waypost.install.setup import Scope
-from waypost.system import process
+from waypost.shell.launcher import with_launcher
+from waypost.system import plugin_paths, process
 
 HOSTS = ["claude", "codex", "copilot", "cursor", "gemini"]
 
@@ -106,3 +107,23 @@ def test_the_powershell_line_before_a_tool_denies_and_fails_open(waypost, projec
     said = json.dumps(json.loads(fire(host, line, payload).stdout), ensure_ascii=False)
     assert '"deny"' in said
     assert "押さない" in said
+
+
+@pytest.mark.parametrize("host", ["codex", "copilot"])
+def test_a_plugins_powershell_hooks_bring_the_brief(waypost, project, host):
+    holder = os.environ | {"WAYPOST_CONVERSATION": registry.TEST_ID}
+    waypost("start", "--goal", "Ship it", "--step", "表示を直す", env=holder)
+    handlers = installer.setup(host, Scope(project, user=True, plugin=True)).hooks.handlers
+    for event, payload in registry.get(host).sample_compaction:
+        line = handlers[event].get("powershell") or handlers[event]["commandWindows"]
+        ran = fire(host, line, payload | {"cwd": str(project)}, PLUGIN_ROOT=plugin_paths.ROOT)
+        assert (ran.returncode, ran.stderr) == (0, b"")
+    assert "表示を直す" in json.dumps(json.loads(ran.stdout), ensure_ascii=False)
+
+
+def test_powershell_runs_a_command_that_was_given_the_launcher(project):
+    (project / "my (own) plugin").symlink_to(plugin_paths.ROOT)
+    line = "echo waypost; waypost start --goal 'Ship waypost' --step Build"
+    line = with_launcher(line, str(project / "my (own) plugin" / plugin_paths.LAUNCHER), powershell=True)
+    assert line.count("bin/waypost") == 1
+    assert b"Goal: Ship waypost" in fire("codex", line, {}).stdout

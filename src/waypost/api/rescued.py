@@ -7,7 +7,6 @@ from waypost.conversation import saved_messages
 from waypost.conversation.conversation import Conversation
 from waypost.errors import InputError
 from waypost.importing.plans.plan import Plan, Status, Step
-from waypost.importing.plans.read import read_plan
 from waypost.importing.sources import PlanSource
 from waypost.masking import cleaned, masked
 from waypost.model import SAVED_MESSAGES, TaskSpec
@@ -41,6 +40,8 @@ def _plan(conversation: Conversation) -> Plan:
     """The host's to-do list, else the approved plan, else the latest request as the one step."""
     plan = Plan((), reading="the latest request")
     if conversation.plan:
+        from waypost.importing.plans.read import read_plan  # only this needs a dependency
+
         with suppress(InputError):  # an approved plan may be prose, with no steps
             data = masked(conversation.plan.text).encode()
             plan = read_plan(data, name="the approved plan")._replace(reading="the plan that the user approved")

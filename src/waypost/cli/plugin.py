@@ -21,8 +21,8 @@ class _LastFinder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name in DEPENDENCIES:
             raise MissingDependency(
-                f"This needs libraries that the plugin lacks; `start --goal --step` does not. To install them, "
-                f"ask the user to run: {_install_command()}"
+                "This needs libraries that do not come with the plugin (`waypost start --goal GOAL --step STEP` needs "
+                f"none). To install them, ask the user to run: {_install_command()}"
             )
 
 
@@ -43,7 +43,5 @@ def _install_command() -> str:
     python, folder, listed = (escaped(path, powershell=powershell) for path in paths)
     # The Python of uv, and of some systems, has no pip.
     has_pip = os.path.isdir(os.path.join(sysconfig.get_path("purelib"), "pip"))
-    installer = (
-        f"uv pip install --python {python}" if not has_pip and shutil.which("uv") else f"{python} -m pip install"
-    )
-    return f"{installer} --upgrade --target {folder} -r {listed}"
+    pip = f"uv pip install --python {python}" if not has_pip and shutil.which("uv") else f"{python} -m pip install"
+    return f"{pip} --upgrade --target {folder} -r {listed}"

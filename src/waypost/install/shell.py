@@ -33,7 +33,8 @@ def posix(host: str, spec: HookSpec, *, user: bool = False, plugin: bool = False
     program = f'sh "{registry.get(host).plugin_root}/{LAUNCHER}"' if plugin else "waypost"
     if plugin and _needs_launcher(host, spec):
         spec = spec._replace(mentions="waypost")
-    run = f'PATH="$PATH:$HOME/.local/bin" {program} {_hook(host, spec, user, plugin)} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
+    hook = f"{program} {_hook(host, spec, user, plugin)}"
+    run = f'PATH="$PATH:$HOME/.local/bin" {hook} || {{ e=$?; mkdir -p "$d" && {failed}; }}'
     if spec.pending or spec.mentions or spec.patterns:
         run = f'p=$(cat); g=; {_gates(spec)}[ -z "$g" ] || printf %s "$p" | {run}'
     return f"d={IN_SHELL}; {{ {run}; }} 2>/dev/null; exit 0"
