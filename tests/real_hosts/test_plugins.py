@@ -82,8 +82,10 @@ def test_the_plugin_alone_gives_the_program_the_brief_and_denials(host, source):
 
     if host.name == "codex":
         host.write(host.config, host.config.read_text().replace("enabled = true", "enabled = false"))
+    elif host.name == "gemini":
+        host.call("gemini", "extensions", "disable", "waypost", "--scope", "workspace")
     else:
-        host.call(host.name, "extensions" if host.name == "gemini" else "plugin", "disable", "waypost")
+        host.call(host.name, "plugin", "disable", "waypost")
     assert [problem["kind"] for problem in doctor(host, launcher, code=3)["problems"]] == ["disabled"]
 
 
