@@ -38,7 +38,7 @@ def test_shared_source_names_no_host():
 @pytest.mark.parametrize("name", registry.NAMES)
 def test_a_hosts_description_lists_exactly_the_modules_in_its_folder(name):
     present = {path.stem for path in (SOURCE / "hosts" / name).glob("*.py")}
-    assert set(registry.get(name).modules) == present & {"hooks", "install", "transcript", "headless"}
+    assert set(registry.get(name).modules) == present & {"hooks", "install", "transcript", "headless", "plugin"}
 
 
 def test_the_inner_of_two_nested_hosts_is_taken_for_the_caller():
