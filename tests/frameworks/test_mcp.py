@@ -161,6 +161,15 @@ def test_a_missing_extra_is_one_line_that_names_it(package, extra, use):
     assert f'pip install "PATH[{extra}]"' in ran.stderr.splitlines()[-1]
 
 
+def test_an_agent_starts_and_extends_its_own_plan_through_mcp():
+    async def talk(client):
+        assert not (await client.call_tool("start", {"goal": "Ship.", "step": ["Build", "Send"]})).is_error
+        await client.call_tool("add", {"text": "Sign", "after": "1"})
+        assert (await client.call_tool("done", {"id": "1"})).structured_content["unit"]["title"] == "Sign"
+
+    connected(talk)
+
+
 def test_a_task_is_changed_through_mcp_tools_but_a_rule_is_not_taken_away(started, project):
     plan = project / "plan.md"
 

@@ -17,7 +17,7 @@ try:
     from langgraph.channels import UntrackedValue
     from langgraph.runtime import Runtime, get_runtime
     from langgraph.types import Command
-except ModuleNotFoundError:
+except ImportError:  # not installed, or too old
     raise ImportError(missing_extra("langchain")) from None
 
 __all__ = ["WaypostMiddleware"]

@@ -18,7 +18,7 @@ try:
     from agents.run_config import DEFAULT_MAX_TURNS, CallModelData, CallModelInputFilter, ModelInputData
     from agents.tool_context import ToolContext
     from pydantic import BaseModel, ValidationError
-except ModuleNotFoundError:
+except ImportError:  # not installed, or too old
     raise ImportError(missing_extra("openai-agents")) from None
 
 __all__ = ["WaypostRunner"]

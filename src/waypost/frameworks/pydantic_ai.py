@@ -19,8 +19,12 @@ try:
     from pydantic_ai.models import Model, ModelRequestContext, StreamedResponse
     from pydantic_ai.models.wrapper import WrapperModel
     from pydantic_graph import End
-except ModuleNotFoundError:
+except ImportError:  # not installed, or too old
     raise ImportError(missing_extra("pydantic-ai")) from None
+
+# An older version, installed without the extra, would never call this hook, and the model would get no brief.
+if not hasattr(AbstractCapability, "process_history"):
+    raise ImportError(f"This Pydantic AI is too old. {missing_extra('pydantic-ai')}")
 
 __all__ = ["WaypostCapability"]
 
