@@ -9,7 +9,7 @@ import sys
 import clerk
 import pytest
 from chats import Chat
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from support import PLAN, contents, kinds
 
 from waypost import Task
@@ -22,7 +22,7 @@ def connected(talk, **variables):
         server = StdioServerParameters(
             command=sys.executable, args=["-m", "waypost", "mcp"], env=os.environ | variables
         )
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
             await talk(client)
 
     asyncio.run(main())
