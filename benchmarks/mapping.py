@@ -1,4 +1,4 @@
-"""`map` and `amap`: their speed beside the peers in requirements.txt, what kills do to them, and their memory."""
+"""`map` and `amap`: their speed beside the peers in requirements.txt, kills, memory, and the cost of `add`."""
 
 import argparse
 import asyncio
@@ -149,19 +149,20 @@ async def asquare(unit):
     await asyncio.sleep(called(unit))
     return unit.data**2
 
-task = Task.start(range(int(sys.argv[2])), name="squares", goal="Square each.", exist_ok=True)
+task = Task.open()
 task.map(square, {KILLED_JOBS}) if sys.argv[1] == "map" else asyncio.run(task.amap(asquare, {KILLED_JOBS}))
 """
 
 
 def kills(args: argparse.Namespace) -> tuple[dict, bool]:
     """Kill `map` and `amap` in turn, each at a random moment after its first call."""
-    total, chance, calls = args.records or 100 * args.kills, random.Random(1), Path("calls")
+    total, chance, calls = args.records or 60 * args.kills, random.Random(1), Path("calls")
     calls.touch()
+    task = Task.start(range(total), name="squares", goal="Square each.")
     killed, lost, redone, finished = 0, 0, 0, set[str]()
     for number in range(args.kills + 1):
         seen = calls.stat().st_size
-        child = subprocess.Popen([sys.executable, "-c", _KILLED, ("map", "amap")[number % 2], str(total)])
+        child = subprocess.Popen([sys.executable, "-c", _KILLED, ("map", "amap")[number % 2]])
         while calls.stat().st_size == seen and child.poll() is None:
             time.sleep(0.001)
         if number < args.kills:
@@ -172,7 +173,6 @@ def kills(args: argparse.Namespace) -> tuple[dict, bool]:
         redone += len(finished.intersection(calls.read_bytes()[seen:].decode().split()))
         now = set(_recorded_ids())
         lost, finished = lost + len(finished - now), now
-    task = Task.open("squares")
     faults = {
         "lost": lost,
         "called again after it was recorded": redone,
@@ -211,8 +211,22 @@ def memory(args: argparse.Namespace) -> tuple[dict, bool]:
     return {"records": total, "peak MB": round(peak), "right": status == 0, **seconds}, status == 0 and peak < 150
 
 
+def add(args: argparse.Namespace) -> tuple[dict, bool]:
+    """Open a task and add one record, on a short task and a long one in turn."""
+    times: dict[int, list[float]] = {100: [], args.records or 100_000: []}
+    for size in times:
+        Task.start(range(size), name=f"of-{size}", goal="Grow.")
+    for number in range(50):
+        for size, each in times.items():
+            began = time.perf_counter()
+            Task.open(f"of-{size}").add([{"n": number}])
+            each.append(1000 * (time.perf_counter() - began))
+    short, long = (round(median(each), 2) for each in times.values())
+    return {"milliseconds": dict(zip(times, (short, long), strict=True))}, long <= 1.5 * short
+
+
 def main() -> int:
-    parts = {"speed": speed, "kills": kills, "memory": memory}
+    parts = {"speed": speed, "kills": kills, "memory": memory, "add": add}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--records", type=int)

@@ -83,3 +83,4 @@ def test_map_is_timed_killed_and_weighed():
     assert len(figures("mapping.py", "speed", "--no-peers", "--records=50", "--turns=1")["times the ideal"]) == 3
     assert not any(figures("mapping.py", "kills", "--kills=2")["faults"].values())
     assert figures("mapping.py", "memory", "--records=200")["right"]
+    assert len(figures("mapping.py", "add", "--records=200")["milliseconds"]) == 2

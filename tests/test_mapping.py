@@ -8,6 +8,7 @@ import time
 import warnings
 from collections import Counter
 from datetime import date
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel, Field
@@ -148,7 +149,7 @@ def test_results_that_end_together_share_a_sync_and_none_is_skipped(monkeypatch)
         monkeypatch.setattr(disk, "sync", sync)
         assert asyncio.run(task.amap(call, jobs=50)).state == "complete"
     assert (sum(sizes), max(sizes) > 1) == (100, True)
-    assert "failure" not in open(".waypost/tasks/job/journal.jsonl").read()  # noqa: SIM115
+    assert "failure" not in Path(".waypost/tasks/job/journal.jsonl").read_text()
 
 
 def test_amap_times_out_and_leaves_the_disk_to_another_thread(monkeypatch):
@@ -195,6 +196,14 @@ def test_ctrl_c_keeps_what_had_finished(jobs):
         task.map(call, jobs)
     assert [one.data for one in task.results() if one.status == "done"] == sorted(finished)
     assert 10 <= len(finished) < 200
+
+
+def test_an_exit_in_the_function_ends_the_map_and_uses_no_attempt(mapped):
+    task = numbers(100)
+    with pytest.raises(SystemExit):
+        mapped(task, lambda unit: sys.exit() if unit.data == 3 else 1)
+    assert "failure" not in Path(".waypost/tasks/job/journal.jsonl").read_text()
+    assert mapped(task, str).state == "complete"
 
 
 def test_the_wrong_kind_of_function_or_number_is_refused():

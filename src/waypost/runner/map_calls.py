@@ -100,6 +100,8 @@ async def in_event_loop(
                 mapper.interrupt(unit, asyncio.CancelledError())
                 raise
             mapper.raised(unit, RuntimeError("Something that the function awaited was cancelled."))
+        except BaseException as error:
+            mapper.interrupt(unit, error)
 
     def launch(units: list[Unit]) -> None:
         for unit in () if ending else units:
