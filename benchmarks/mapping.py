@@ -91,7 +91,7 @@ def langgraph() -> Iterator[Job]:
 
 @contextmanager
 def dbos() -> Iterator[Job]:
-    """One async workflow, with a step for each record. A workflow for each job, in threads, was far slower."""
+    """One async workflow, with a step for each record. A workflow for each job, in threads, was no faster."""
     from dbos import DBOS
 
     url = f"sqlite:///{os.path.abspath('dbos.sqlite')}"
