@@ -15,6 +15,12 @@ class InputError(WaypostError):
     exit_code = 2
 
 
+class MissingLibraries(WaypostError, ModuleNotFoundError):
+    """A plugin lacks a dependency. It is no InputError, because code takes one of those for a fault in a file."""
+
+    exit_code = 2
+
+
 class Refused(WaypostError):
     """The call disagrees with the files, so nothing was checkpointed. Its message is the brief."""
 

@@ -86,6 +86,18 @@ def test_a_missing_dependency_is_one_line_whose_command_fills_the_folder_that_is
     assert "The next step is 1 of 7" in launch("start", "plan.md")
 
 
+def test_a_plan_that_cannot_be_read_for_want_of_a_library_is_not_called_broken(launch, started):
+    launch("done", "1")
+    Path("plan.md").write_text(Path("plan.md").read_text() + "\n- [ ] One more step\n")
+    brief = launch("resume")
+    assert "The next step is 2 of 7" in brief and "Reading it needs libraries" in brief and "mended" not in brief
+    assert "pip install" in launch("replan", "--safe", code=2)
+
+
+def test_install_says_that_its_hooks_need_another_waypost(launch):
+    assert "pipx install" in launch("install", "codex", "--dry-run")
+
+
 def test_the_launcher_passes_over_a_python_that_will_not_do(launch, project, put):
     programs = project.parent / "programs"
     (programs / "python3").rename(programs / "python3.12")

@@ -4,15 +4,15 @@ import os
 import sys
 
 from waypost import cli
-from waypost.errors import InputError
+from waypost.errors import MissingLibraries
 from waypost.system import plugin_paths
 
 # What the dependencies in pyproject.toml are imported as.
 DEPENDENCIES = ("backports", "jinja2", "jsonschema", "markdown_it", "pathspec", "psutil", "rich", "yaml")
-
-
-class MissingDependency(InputError, ModuleNotFoundError):
-    """To code that can do without the library, a failed import. To the rest, an error that ends in an action."""
+_INSTALL_NEEDS = (
+    "The plugin has hooks of its own. Those that `install` writes cannot run the plugin's waypost: "
+    "they need one from `pipx install` or `uv tool install`."
+)
 
 
 class _LastFinder:
@@ -20,7 +20,7 @@ class _LastFinder:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name in DEPENDENCIES:
-            raise MissingDependency(
+            raise MissingLibraries(
                 "This needs libraries that do not come with the plugin (`waypost start --goal GOAL --step STEP` needs "
                 f"none). To install them, ask the user to run: {_install_command()}"
             )
@@ -29,19 +29,19 @@ class _LastFinder:
 def program() -> int:
     sys.path.append(plugin_paths.libraries())
     sys.meta_path.append(_LastFinder())
+    if sys.argv[1:2] == ["install"]:
+        print(f"waypost: {_INSTALL_NEEDS}", file=sys.stderr)
     return cli.program()
 
 
 def _install_command() -> str:
     import shutil
-    import sysconfig
 
     from waypost.shell.launcher import escaped
 
     powershell = sys.platform == "win32" and "MSYSTEM" not in os.environ  # Git Bash sets that
     paths = sys.executable, plugin_paths.libraries(), os.path.join(plugin_paths.ROOT, plugin_paths.REQUIREMENTS)
     python, folder, listed = (escaped(path, powershell=powershell) for path in paths)
-    # The Python of uv, and of some systems, has no pip.
-    has_pip = os.path.isdir(os.path.join(sysconfig.get_path("purelib"), "pip"))
-    pip = f"uv pip install --python {python}" if not has_pip and shutil.which("uv") else f"{python} -m pip install"
+    # A Python may come without pip, as those of uv do.
+    pip = f"uv pip install --python {python}" if shutil.which("uv") else f"{python} -m pip install"
     return f"{pip} --upgrade --target {folder} -r {listed}"

@@ -1,7 +1,7 @@
 """Moves a pipeline on: opens the next phase, or reads again the input of one that earlier work has made stale."""
 
 from waypost import masking
-from waypost.errors import InputError
+from waypost.errors import InputError, MissingLibraries
 from waypost.externalize import inputs
 from waypost.externalize.create import open_phase
 from waypost.externalize.phase_log import PhaseLog
@@ -19,7 +19,7 @@ def open_or_refresh(state: TaskState, phase: Phase) -> Finding | None:
             refresh(state, log)
         else:
             open_phase(state, phase, phase_input.stored_units(state, phase))
-    except InputError as error:
+    except (InputError, MissingLibraries) as error:
         cause = masking.cleaned(str(error), state.project)  # a refusal puts it in the journal
         message = f"Phase {phase.name} cannot open, because its input cannot be read. {cause}"
         return Finding("phase-input", message, stops=True)

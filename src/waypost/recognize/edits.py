@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from waypost.errors import InputError
+from waypost.errors import InputError, MissingLibraries
 from waypost.externalize import inputs, taskfile
 from waypost.externalize.state import TaskState
 from waypost.importing.planfile import PlanFile, fingerprint, followed, is_refused
@@ -64,6 +64,10 @@ def plan_edits(state: TaskState, unit: Unit | None = None) -> PlanEdits:
 
     try:
         now = PlanSource.read_again(state, file.path, data=file.data)
+    except MissingLibraries:  # `replan` says how to install them
+        message = f"The plan {source['path']} has changed. Reading it needs libraries that do not come with the plugin."
+        unread = Finding("plan-changed", message, state.commands()("replan", options="--safe"))
+        return PlanEdits([] if file.unchanged else [unread], ticked)
     except InputError:
         unreadable = _changed(state, "can no longer be read as a plan, and has to be mended first")
         return PlanEdits([] if file.unchanged else [unreadable], ticked)
@@ -95,7 +99,7 @@ def as_reworded(state: TaskState, unit: Unit) -> Unit | None:
 
     try:
         return step_changes(state, PlanSource.read_again(state, file.path, data=file.data)).reworded.get(unit.id)
-    except InputError:
+    except (InputError, MissingLibraries):
         return None
 
 

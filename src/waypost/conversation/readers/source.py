@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import BinaryIO, cast
 
-from waypost.errors import InputError
+from waypost.errors import InputError, MissingLibraries
 from waypost.system.encoding import open_text
 
 LINE_LIMIT = 16_000_000
@@ -144,8 +144,8 @@ def _unpacked(file: BinaryIO, name: str, limit: int) -> BinaryIO:
                 from compression import zstd
             else:
                 from backports import zstd
-        except InputError:  # a plugin's, which says how to install it there
-            raise
+        except MissingLibraries as error:
+            raise InputError(f"{name} is compressed. {error}") from None
         except ImportError:
             raise InputError(f"{name} is compressed. Install backports.zstd, or unpack it with `zstd -d`.") from None
         copy = tempfile.TemporaryFile(buffering=_BLOCK)  # noqa: SIM115 - the Source closes it
