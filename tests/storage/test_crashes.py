@@ -14,6 +14,7 @@ from support import PLAN, contents, read_lines
 
 from waypost import Task
 from waypost.errors import WaypostError
+from waypost.externalize import index
 
 
 def start():
@@ -196,7 +197,7 @@ def test_an_index_whose_header_outlived_its_arrays_is_distrusted_after_a_reboot(
     task = jobs.records(2)
     before = INDEX.read_bytes()
     task.done(3)
-    seen, arrays = INDEX.stat(), 17 * 8
+    seen, arrays = INDEX.stat(), len(before) - index._START
     INDEX.write_bytes(INDEX.read_bytes()[:-arrays] + before[-arrays:])
     os.utime(INDEX, ns=(seen.st_atime_ns, seen.st_mtime_ns))
     assert jobs.statuses() == "ddoooooo"  # nothing else gives it away
