@@ -11,6 +11,7 @@ from waypost import Task
 from waypost.conversation import loading
 from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import GOAL, Event, Location
+from waypost.rehydrate.quoting import excerpt
 from waypost.rehydrate.rescue import Origin, brief, restored
 
 MESSAGES = "The user's messages"
@@ -244,3 +245,21 @@ class TestDryRun:
         Chat().person("Leave the lockfile alone").save_in_home()
         assert "[1] Leave the lockfile alone" in waypost("resume", "--dry-run").stdout
         assert list(project.iterdir()) == []
+
+
+def test_the_words_that_a_short_answer_followed_begin_with_a_whole_word():
+    reply = "Every handler must behave identically afterwards. " * 20
+    for ending in range(8):
+        events = [Event("prompt", 0, "Port it"), Event("reply", 0, reply + "x" * ending), Event("prompt", 0, "ok")]
+        assert re.search(r'That followed the assistant\'s "\[…\] (\S+)', told(events))[1] in reply.split()
+
+
+def test_an_excerpt_is_cut_between_words_at_both_ends():
+    text = "Every naïve handler mustn't behave differently afterwards.\n" * 20
+    for limit in range(40, 120):
+        assert set(excerpt(text, limit).split()) <= {*text.split(), "[…]"}
+
+
+@pytest.mark.parametrize("text", ["設定を変更しないでください " * 40, "In " + "a/long/path" * 40])
+def test_an_excerpt_of_text_with_few_spaces_still_fills_its_room(text):
+    assert all(len(excerpt(text, limit).encode()) >= limit - 3 for limit in range(60, 120))

@@ -7,10 +7,11 @@ from waypost.text import clip, size
 
 CUT = "[…]"
 _MARGIN = 1000  # characters that are masked beyond those shown, since a secret that is cut in two is not recognized
+_TORN_WORD = r"[^\s\u2e80-\uffff]{1,24}"  # a longer one is a path or a hash, and Chinese and Japanese have no spaces
 
 
 def excerpt(text: str, limit: int, *, head: float = 0.65) -> str:
-    """Both ends of a long text, since a request often comes after what was pasted."""
+    """Mask a text, and keep both ends of a long one, since a request often comes after what was pasted."""
     reach = limit + _MARGIN
     if len(text) > 2 * reach:
         start, end = masked_ends(text, reach)
@@ -18,9 +19,20 @@ def excerpt(text: str, limit: int, *, head: float = 0.65) -> str:
         start = end = _compact(masked(text))
         if size(start) <= limit:
             return start
-    start = clip(start, max(int(limit * head), 3)).removesuffix("…") if head else ""
-    end = end.encode(errors="replace")[-max(limit - size(start), 1) :].decode(errors="ignore")
-    return f"{start} {CUT} {end.lstrip()}".lstrip()
+    start = _first_words(start, max(int(limit * head), 3)) if head else ""
+    return f"{start} {CUT} {_last_words(end, max(limit - size(start), 1))}".lstrip()
+
+
+def _first_words(text: str, limit: int) -> str:
+    kept = clip(text, limit).removesuffix("…")
+    is_torn = text[len(kept) : len(kept) + 1].strip()
+    return re.sub(rf"\s{_TORN_WORD}\Z", "", kept).rstrip() if is_torn else kept
+
+
+def _last_words(text: str, limit: int) -> str:
+    kept = text.encode(errors="replace")[-limit:].decode(errors="ignore")
+    is_torn = text.removesuffix(kept)[-1:].strip()
+    return (re.sub(rf"\A{_TORN_WORD}\s", "", kept) if is_torn else kept).lstrip()
 
 
 def masked_ends(text: str, chars: int) -> tuple[str, str]:
