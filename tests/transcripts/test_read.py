@@ -553,3 +553,21 @@ def test_geminis_printed_stream_is_read_as_geminis():
 def test_lines_saved_as_an_array_read_the_same(format, indent):
     expected = list(opened(SAME[format]))
     assert list(opened(json.dumps(SAME[format], indent=indent))) == expected
+
+
+def test_a_job_that_copilot_stopped_has_not_failed():
+    started = "<command started in background with shellId: 7>"
+    records = [
+        copilot("session.start"),
+        *copilot_call("a", "bash", {"command": "npm run dev"}, started),
+        *copilot_call("b", "stop_bash", {"shellId": "7"}, "<command with id: 7 stopped>"),
+    ]
+    results = [(event.id, event.running, event.ok) for event in opened(records) if event.kind == "result"]
+    assert results == [("a", True, None), ("b", False, True), ("a", False, None)]
+
+
+@pytest.mark.parametrize(("error", "ok"), [("Tool execution aborted", None), ("No such folder", False)])
+def test_a_call_that_opencode_interrupted_has_not_failed(error, ok):
+    state = {"status": "error", "input": {"command": "pytest"}, "error": error}
+    message = opencode("assistant", {"type": "tool", "callID": "a", "tool": "bash", "state": state})
+    assert of("result", {"info": {"id": "ses_1"}, "messages": [message]}, "ok") == [ok]

@@ -156,7 +156,7 @@ class _Copilot(Reader):
         elif name == "exit_plan_mode" and asked and text.startswith("Plan approved"):
             yield Event("plan", self.position, asked, self.at)
         elif name.startswith("stop_"):
-            yield from self.job_ended(asked, text, False)
+            yield from self.job_ended(asked, text, None)  # it neither failed nor succeeded
 
 
 def _handle(text: str, footer: str) -> str:

@@ -12,6 +12,8 @@ from waypost.conversation.readers.typed import typed_in
 from waypost.hosts.opencode import HOST
 from waypost.shapes import Json, array, first, moment, obj, objects, string, succeeded
 
+_INTERRUPTED = "Tool execution aborted"  # stored as an error, though the call neither failed nor succeeded
+
 
 def events(source: Source) -> Iterator[Event]:
     header, found = messages(source.whole())
@@ -76,10 +78,9 @@ def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
     if state["status"] == "error" and text.removeprefix("Error: ").startswith("The user rejected permission"):
         yield from tools.refused(position, at, id, text.partition("following feedback:")[2])
         return
-    ok = state["status"] == "completed" and succeeded(
-        obj(state.get("metadata")).get("exit", 0)
-    )  # null if it was killed
-    yield Event("result", position, text, at, id, ok=ok)
+    code = obj(state.get("metadata")).get("exit", 0)  # null if it was killed
+    ok = state["status"] == "completed" and succeeded(code)
+    yield Event("result", position, text, at, id, ok=None if text == _INTERRUPTED else ok)
     if name == "question":
         for question, answer in tools.quoted_answers(text):
             yield from tools.exchange(position, at, question, "" if answer == "Unanswered" else answer)
