@@ -144,3 +144,10 @@ def test_cursors_projects_are_told_apart_by_the_folders_that_exist(project):
         save(Path.home() / ".cursor/projects" / name / "agent-transcripts" / id / f"{id}.jsonl")
     assert sorted(one.id for one in conversations(".")) == ["below", "here"]
     assert by_id("beside").host == "cursor"
+
+
+def test_a_codex_thread_with_several_files_is_found_by_its_latest():
+    first = codex(Path.home() / ".codex", Path.cwd(), "thread-1")
+    later = save(first.with_stem(f"{first.stem}_file-2"), {"payload": {"id": "thread-1", "cwd": os.getcwd()}})
+    os.utime(first, (1, 1))
+    assert by_id("thread-1").path == conversations(os.getcwd())[0].path == str(later)

@@ -398,4 +398,5 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
 
 
 def with_id(id: str) -> Iterable[Location]:
-    return [found for path in _rollouts(f"*-{id}") for found in find.located(path, id, "codex")]
+    paths = _rollouts(f"*-{id}") + _rollouts(f"*-{id}_*")  # the thread's first file, and its later ones
+    return [found for path in paths for found in find.located(path, id, "codex")]
