@@ -363,3 +363,10 @@ def test_spare_room_is_not_filled_with_old_answers_or_announcements():
 )
 def test_which_programs_decide_a_lines_result(command, expected):
     assert [(part.name, part.decides) for part in parts(command)] == expected
+
+
+def test_a_command_that_names_its_host_with_h_is_not_taken_for_a_call_for_help():
+    command = "psql -h db -f drop.sql"
+    assert f"No result is recorded: `{command}`" in Work().call("Bash", command=command).brief()
+    assert command in Work().run(command, ok=False, refused=True).finish().brief()
+    assert not parts("psql -h")

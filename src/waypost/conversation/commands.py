@@ -85,7 +85,8 @@ def parts(command: str) -> tuple[Part, ...]:
 
 def _purpose(program: str, rest: list[str]) -> Purpose:
     verbs = [word.lstrip("-") for word in rest[:5]]
-    if program in _LOOKS or program == "waypost" or {"--help", "-h", "--version", "--dry-run"} & set(rest):
+    only_tells = {"--help", "--version", "--dry-run"} & set(rest) or rest[-1:] == ["-h"]  # before a value, -h is a host
+    if program in _LOOKS or program == "waypost" or only_tells:
         return "look"
     if program == "git":
         return "look" if not rest or rest[0] in _READING_VERBS or rest[1:2] in (["list"], ["show"]) else "git"
