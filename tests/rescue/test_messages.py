@@ -263,3 +263,7 @@ def test_an_excerpt_is_cut_between_words_at_both_ends():
 @pytest.mark.parametrize("text", ["設定を変更しないでください " * 40, "In " + "a/long/path" * 40])
 def test_an_excerpt_of_text_with_few_spaces_still_fills_its_room(text):
     assert all(len(excerpt(text, limit).encode()) >= limit - 3 for limit in range(60, 120))
+
+
+def test_a_message_that_ends_like_the_note_of_a_gap_leaves_the_list_complete():
+    assert COMPLETE in told(typed("Port it. (The tests can be left out.)"))

@@ -12,6 +12,7 @@ from waypost.text import count, size
 
 HEADING = "The user's messages, oldest first: later words override earlier ones"
 CUT_NOTE = f"{CUT} marks a cut."
+_LEFT_OUT = " left out.)"
 _ORDINARY_CHARS = 1000  # a message up to this long stays whole until every longer one has been shortened
 _LEAST_BYTES = 200
 _LEAST_LINE_BYTES = 16
@@ -51,17 +52,17 @@ def listed(listing: Listing, room: int, most: int) -> str:
     if sum(len(one.text) for one in messages) <= room and size(text := writer.write(messages, _Form())) <= room:
         return text
     if len(ranked) == len(needed):
-        for form, least, allowed in (
-            (_Form(spared=Rank.PROSE), _LEAST_BYTES, room),
-            (_Form(spared=Rank.PROSE, all_questions=False), _LEAST_BYTES, room),
-            (_Form(spared=Rank.CUE, all_questions=False), _LEAST_BYTES, room),
-            (_Form(spared=Rank.CUE, all_questions=False), _LEAST_BYTES, most),
-            (_Form(spared=Rank.STRONG_CUE, all_questions=False), _LEAST_BYTES, most),
-            (_Form(all_questions=False), _LEAST_BYTES, most),
-            (_Form(spared=Rank.STRONG_CUE, cuts_ordinary=True, all_questions=False), _LEAST_BYTES, most),
-            (_Form(cuts_ordinary=True, all_questions=False), _LEAST_BYTES, most),
+        for form, allowed in (
+            (_Form(spared=Rank.PROSE), room),
+            (_Form(spared=Rank.PROSE, all_questions=False), room),
+            (_Form(spared=Rank.CUE, all_questions=False), room),
+            (_Form(spared=Rank.CUE, all_questions=False), most),
+            (_Form(spared=Rank.STRONG_CUE, all_questions=False), most),
+            (_Form(all_questions=False), most),
+            (_Form(spared=Rank.STRONG_CUE, cuts_ordinary=True, all_questions=False), most),
+            (_Form(cuts_ordinary=True, all_questions=False), most),
         ):
-            if text := writer.longest(needed, form, least, allowed):
+            if text := writer.longest(needed, form, allowed):
                 return text
     form = _Form(min(_LEAST_BYTES, most // 8), cuts_ordinary=True, all_questions=False)
     too_many = bisect_left(range(len(ranked) + 1), True, key=lambda n: size(writer.write(ranked[:n], form)) > most)
@@ -109,15 +110,15 @@ class _Writer:
         self._questions: dict[int, str] = {}
         self._seen: set[str] = set()
 
-    def longest(self, messages: Sequence[Message], form: _Form, least: int, room: int) -> str:
+    def longest(self, messages: Sequence[Message], form: _Form, room: int) -> str:
         """Write the list with the highest limit that fits, or return nothing if even the least does not."""
 
         def is_over(limit: int) -> bool:
             return size(self.write(messages, form._replace(limit=limit))) > room
 
-        if is_over(least):
+        if is_over(_LEAST_BYTES):
             return ""
-        limits = range(least, max(room, least) + 1, 20)
+        limits = range(_LEAST_BYTES, max(room, _LEAST_BYTES) + 1, 20)
         return self.write(messages, form._replace(limit=limits[max(bisect_left(limits, True, key=is_over) - 1, 0)]))
 
     def write(self, messages: Sequence[Message], form: _Form) -> str:
@@ -134,7 +135,7 @@ class _Writer:
                 lines.append("(The turn was stopped.)")
             before = message.number
         lines += self._between(before, listing.total + 1)
-        has_gap = any(line.endswith(" left out.)") for line in lines)
+        has_gap = any(line.startswith("(") and line.endswith(_LEFT_OUT) for line in lines)  # a message begins with "["
         shown = {one.number for one in messages}
         notes = []
         if kept := len(set(listing.kept) - shown):
@@ -151,7 +152,7 @@ class _Writer:
         """The lines that stand between two messages that are shown."""
         listing, lines = self._listing, []
         if missing := sum(n not in self._minor and n not in listing.kept for n in range(before + 1, after)):
-            lines.append(f"({missing:,} left out.)")
+            lines.append(f"({missing:,}{_LEFT_OUT}")
         if listing.unread_after is not None and before <= listing.unread_after < after:
             lines.append("(There was no time to read the transcript here, so messages may be missing.)")
         if listing.plan_after is not None and before <= listing.plan_after < after:
