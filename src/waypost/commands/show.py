@@ -8,7 +8,7 @@ from waypost.commands import patterns
 from waypost.commands.call import Caller, Id, Reply, unit_data
 from waypost.errors import InputError
 from waypost.model import CommandFormatter, Event, Outcome, Unit
-from waypost.rehydrate.sections import about
+from waypost.rehydrate.sections import about, decision_line
 from waypost.report import event_view
 from waypost.system import tree
 from waypost.text import bullet, clip, one_line, plain, quoted, section, size
@@ -52,7 +52,7 @@ def _task(task: TaskDetails, only: list[str]) -> Reply:
         "rules": [{"id": id, "text": text} for id, text in task.rules.items()],
         "decisions": [{"id": id, "text": text, "why": why} for id, (text, why) in decisions],
     }
-    decided = [bullet(f"[{id}] {text} (why: {why})" if why else f"[{id}] {text}") for id, (text, why) in decisions]
+    decided = [bullet(f"[{id}] {decision_line(*pair)}") for id, pair in decisions]
     schema = "" if phase.schema is None else json.dumps(phase.schema, ensure_ascii=False)
     texts = {
         "goal": section("Goal", quoted(task.spec.goal)),

@@ -87,13 +87,15 @@ def brief(
 
 def remembered(position: Position, context: BriefContext) -> list[Section]:
     """List the decisions, and the notes that outlast their unit."""
-    decisions = [f"{what} (why: {why})" if why else what for what, why in context.decisions]
+    decisions = [sections.decision_line(*pair) for pair in context.decisions]
     command = position.commands("log --only note --all")
     facts = sections.newest_first("Facts that you noted", context.kept_notes, "facts", command)
     return [sections.decisions(position, decisions), facts]
 
 
 def reply(position: Position) -> str:
+    """Write the answer to a call: its news, where the task stands, and what the next unit needs."""
+
     def compose(width: int) -> str:
         head = [position.news, REPLY_PREFIX + position.task, *sentences(position, None, width)]
         body = [*_essentials(position, (), width), newest_decisions(position)]

@@ -10,7 +10,7 @@ from waypost.rehydrate import conversation as parts
 from waypost.rehydrate import messages, sections
 from waypost.rehydrate.budget import RESCUE, Section, TooSmall, fit
 from waypost.rehydrate.quoting import inline
-from waypost.text import bullet, count, size
+from waypost.text import count, size
 
 _NEAR_BYTES = 1300  # a list of messages this short ends near enough to the top to need no quotation there
 _OWN = "# waypost brief: this conversation"
@@ -42,13 +42,9 @@ def own_brief(
 
 def of_recorded(recorded: Recorded) -> list[Section]:
     """List what was recorded with no task. The ids are there because `show` needs a task."""
-    rules = [bullet(f"[{id}] {text}") for id, text in recorded.rules.items()]
-    decided = [
-        f"[{id}] {text} (why: {why})" if why else f"[{id}] {text}" for id, (text, why) in recorded.decisions.items()
-    ]
-    alarm = f"WARNING: the rules do not all fit here, and all of them bind. Read the rest before you act: `{_LONGER}`"
+    decided = [f"[{id}] {sections.decision_line(*pair)}" for id, pair in recorded.decisions.items()]
     return [
-        Section(sections.RULES, rules, "rules", _LONGER, vital=True, alarm=alarm),
+        sections.rule_list((f"[{id}] {text}" for id, text in recorded.rules.items()), _LONGER),
         sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER)._replace(share=0.15),
         sections.newest_first("Your notes", recorded.notes, "older notes", _LONGER)._replace(share=0.15),
     ]
@@ -57,7 +53,7 @@ def of_recorded(recorded: Recorded) -> list[Section]:
 def brief(
     conversation: Conversation, origin: Origin, budget: int = RESCUE, aside: str = "", recorded: Sequence[Section] = ()
 ) -> str:
-    """After any recorded rules, the user's messages take what they need, then the work done, then the summary."""
+    """Write the brief. Room goes to recorded rules, then the user's messages, the work done and the summary."""
     recall = "waypost recall WORDS" if origin.own else f"waypost recall WORDS --from {origin.word}"
     command = "waypost recall WORDS" if origin.own else f"waypost rescue --full {origin.word}"
     tail = f"For the exact words of anything earlier, run: {recall}"
@@ -112,7 +108,7 @@ def restored(conversation: Conversation, text: str) -> str:
 
 
 def _head(conversation: Conversation, origin: Origin, aside: str, *, quote: int) -> str:
-    """With `quote`, that many bytes of the turn in hand are repeated, since some hosts show only a text's opening."""
+    """Write the opening lines. Some hosts show no more, so messages in hand of up to `quote` bytes are repeated."""
     if origin.own:
         when = "was just" if origin.was_cut else "may have been"
         lines = [_OWN, f"Your context {when} cut down. This is from the transcript."]

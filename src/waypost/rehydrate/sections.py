@@ -1,7 +1,7 @@
 """The sections of a brief that come from a task."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from waypost.model import Outcome, Position, Unit, UnitKind
 from waypost.rehydrate.budget import Section
@@ -32,9 +32,13 @@ def evidence(position: Position) -> Section:
 
 
 def rules(position: Position) -> Section:
-    command = position.commands("show --rules")
+    return rule_list(position.rules, position.commands("show --rules"))
+
+
+def rule_list(texts: Iterable[str], command: str) -> Section:
+    """List rules, with a warning if any has to be left out. `command` shows them all."""
     alarm = f"WARNING: the rules do not all fit here, and all of them bind. Read the rest before you act: `{command}`"
-    return Section(RULES, list(map(bullet, position.rules)), "rules", command, vital=True, alarm=alarm)
+    return Section(RULES, list(map(bullet, texts)), "rules", command, vital=True, alarm=alarm)
 
 
 def goal(position: Position, width: int) -> Section:
@@ -124,6 +128,10 @@ def failure(position: Position, cause: str) -> Section:
 def decisions(position: Position, texts: Sequence[str]) -> Section:
     command = position.commands("show --decisions")
     return newest_first(DECISIONS, texts, "older decisions", command)
+
+
+def decision_line(text: str, why: str) -> str:
+    return f"{text} (why: {why})" if why else text
 
 
 def blocked_or_skipped(position: Position) -> Section:
