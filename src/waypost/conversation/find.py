@@ -30,13 +30,18 @@ def conversations(folder: str) -> list[Location]:
 
 def by_id(id: str, host: str = "") -> Location | None:
     """The conversation that a host knows by this id, in whichever folder."""
-    if not id or not id.replace("-", "").replace("_", "").isalnum():
+    if not is_id(id):
         return None
     for name in _in_use():
         found: list[Location] = list(registry.load(name, "transcript").with_id(id)) if host in ("", name) else []
         if found:
             return max(found, key=lambda location: location.modified)
     return None
+
+
+def is_id(text: str) -> bool:
+    """Whether the text could be a conversation's id, which makes it safe in a path or a glob."""
+    return text.replace("-", "").replace("_", "").isalnum()
 
 
 def _in_use() -> Iterator[str]:
@@ -57,10 +62,9 @@ def stem(path: str) -> str:
 
 
 def located(path: str, id: str, host: str) -> Iterator[Location]:
-    try:
+    """Yield the file's location, unless it has gone."""
+    with suppress(OSError):
         yield Location(path, id, host, os.stat(path).st_mtime)
-    except OSError:
-        return
 
 
 def head(path: str, size: int = _HEAD) -> bytes:

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from importlib import import_module
+from contextlib import suppress
 from typing import NamedTuple
 
 from waypost.conversation import find, saved_prompts
 from waypost.conversation.conversation import OUT_OF_TIME, Conversation
 from waypost.conversation.events import Event, Location
 from waypost.conversation.read import Transcript, read
-from waypost.conversation.readers.source import OutOfTimeError, Source, require_time
+from waypost.conversation.readers.source import OutOfTimeError, require_time
 from waypost.errors import InputError
 from waypost.hosts import registry
 from waypost.rehydrate.rescue import Origin
 
-_LAST_BYTES = 4_000_000
 _ALWAYS_READ_EVENTS = 2000
 
 
@@ -56,22 +54,7 @@ def _until(deadline: float, transcript: Transcript, location: Location) -> Itera
             yield event
     except OutOfTimeError:
         yield Event("unreadable", position, name=OUT_OF_TIME)
-        last = _last_events(location, transcript.format)
-        yield from (later for later in last if later.at > reached)
-
-
-def _last_events(location: Location, name: str) -> list[Event]:
-    """The events of the last lines, if the format is one of JSON Lines."""
-    formats = (format for host in map(registry.get, registry.NAMES) for format in host.formats)
-    format = next((format for format in formats if format.name == name and format.is_record), None)
-    if not format or location.path == "-":
-        return []
-    with suppress(OSError, InputError), open(location.path, "rb") as file, closing(Source(location.path, None)) as end:
-        file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
-        file.readline()  # a part of a line, or a header, which may point to a fork's long parent
-        end.replace(line.decode(errors="replace") for line in file)
-        return list(getattr(import_module(format.module), format.function)(end))
-    return []
+        yield from (later for later in transcript.last_events(location.path) if later.at > reached)
 
 
 def from_saved_prompts(conversation: str) -> Conversation | None:
@@ -93,8 +76,7 @@ def handle(location: Location) -> str:
 
 def named(text: str) -> Location:
     """A file, "-", or a conversation's id as `rescue --list` shows it."""
-    is_id = text != "-" and not os.path.exists(text) and text.replace("-", "").replace("_", "").isalnum()
-    return (find.by_id(text) if is_id else None) or Location(text)
+    return (None if os.path.exists(text) else find.by_id(text)) or Location(text)
 
 
 def own(conversation: str) -> Conversation | None:

@@ -1,7 +1,9 @@
-"""Open a transcript in any format. Hooks come through here, so a reader is imported only when its format is met."""
+"""Opens a transcript in any format. Hooks come through here, so a reader is imported only when its format is met."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from importlib import import_module
 from itertools import islice
 
@@ -13,7 +15,7 @@ from waypost.hosts.registry import Format
 from waypost.shapes import obj, parsed, string
 from waypost.text import plain
 
-_HEAD = 4_000_000
+_HEAD = _LAST_BYTES = 4_000_000
 _CHAT = Format("chat-text", "waypost.conversation.readers.chat", marks_ends=False)
 _PLAIN = Format("plain-text", "waypost.conversation.readers.pasted")
 _HOST_TITLES = {format: host.title for host in map(registry.get, registry.NAMES) for format in host.formats}
@@ -28,10 +30,20 @@ class Transcript:
         self.format, self.host = name, _TITLES[format]
         self.position_noun, self.marks_ends = format.position_noun, format.marks_ends
         self.is_pasted = bool(format.is_text) or format not in _HOST_TITLES
-        self._events = events
+        self._format, self._events = format, events
 
     def __iter__(self) -> Iterator[Event]:
         return self._events
+
+    def last_events(self, path: str) -> list[Event]:
+        """Read only the last lines of its file, if that is JSON Lines."""
+        if self._format.is_record and path != "-":
+            with suppress(OSError, InputError), open(path, "rb") as file, closing(Source(path, None)) as end:
+                file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+                file.readline()  # a part of a line, or a header, which may point to a fork's long parent
+                end.replace(line.decode(errors="replace") for line in file)
+                return list(_events(self._format, end))
+        return []
 
 
 def read(location: Location, *, encoding: str | None = None, deadline: float | None = None) -> Transcript:
@@ -47,10 +59,9 @@ def _stream(location: Location, encoding: str | None, deadline: float | None) ->
     try:
         source = Source(location.path, encoding, location.id)
         format = _detect(source)
-        events: Iterable[Event]
         source.deadline = deadline
         try:
-            events = getattr(import_module(format.module), format.function)(source)
+            events = _events(format, source)
         except OutOfTimeError:  # in a reader's first pass; the caller learns of it with the first event
             events = _out_of_time()
         yield Event("unlabelled", 0, name=format.name)
@@ -69,15 +80,18 @@ def _stream(location: Location, encoding: str | None, deadline: float | None) ->
             source.close()
 
 
+def _events(format: Format, source: Source) -> Iterable[Event]:
+    events: Iterable[Event] = getattr(import_module(format.module), format.function)(source)
+    return events
+
+
 def _out_of_time() -> Iterator[Event]:
     yield from ()
     raise OutOfTimeError
 
 
 def _detect(source: Source) -> Format:
-    binary = next(
-        (format for format in _TITLES if format.signature and source.start.startswith(format.signature)), None
-    )
+    binary = next((one for one in _TITLES if one.signature and source.start.startswith(one.signature)), None)
     return binary or _lines_format(source.lines()) or _json_format(source) or _text_format(source)
 
 

@@ -380,7 +380,7 @@ def _rollouts(name: str) -> list[str]:
 
 def _rollout(id: str, beside: str) -> str:
     """The path of a Codex rollout that another points to, in that one's folder or in the host's store."""
-    if not id.replace("-", "").isalnum():
+    if not find.is_id(id):
         return ""
     name = f"*[-_]{id}"  # a thread's later files have its id, then "_" and their own
     found = find.files(beside, f"rollout{name}.jsonl*") or _rollouts(name)

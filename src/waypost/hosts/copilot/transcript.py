@@ -174,13 +174,11 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
     for path in _logs("*"):
         beside = os.path.dirname(path)
         contexts = (obj(obj(record.get("data")).get("context")) for record in islice(find.first_records(path), 20))
-        folder = next(filter(None, (first(context, "cwd") for context in contexts)), "")
-        settings = "" if folder else find.head_text(os.path.join(beside, "workspace.yaml"))
-        folder = folder or between(f"\n{settings}", "\ncwd:", "\n").strip("'\"")
-        if wanted(folder):
-            yield from find.located(
-                path, os.path.basename(beside) if find.stem(path) == "events" else find.stem(path), "copilot"
-            )
+        started_in = next(filter(None, (first(context, "cwd") for context in contexts)), "")
+        settings = "" if started_in else find.head_text(os.path.join(beside, "workspace.yaml"))
+        if wanted(started_in or between(f"\n{settings}", "\ncwd:", "\n").strip("'\"")):
+            id = os.path.basename(beside) if find.stem(path) == "events" else find.stem(path)
+            yield from find.located(path, id, "copilot")
 
 
 def with_id(id: str) -> Iterable[Location]:

@@ -13,6 +13,7 @@ from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import typed, typed_in
 from waypost.hosts.gemini import HOST
 from waypost.shapes import Json, Recent, array, between, first, joined, obj, objects, parsed, string, texts
+from waypost.text import sha256
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
 _CUT_SHORT = ("[The previous response was interrupted", "Request cancelled")
@@ -22,7 +23,7 @@ _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the 
 def events(source: Source) -> Iterator[Event]:
     rewritten = source.may_hold("$rewindTo") or source.may_hold('"removeIds"')
     rewrites = _Rewrites(source.lines() if rewritten else ())
-    found = Gemini(rewrites.copies).events(source.lines())
+    found = _Gemini(rewrites.copies).events(source.lines())
     return without(found, rewrites.undone) if rewrites.undone else found
 
 
@@ -74,7 +75,7 @@ class _Rewrites:
                 self.copies.add(id)
 
 
-class Gemini(Reader):
+class _Gemini(Reader):
     opening = '{"id":'
 
     def __init__(self, copies: Collection[str] = ()) -> None:
@@ -273,7 +274,7 @@ def document_events(source: Source) -> Iterator[Event]:
 
 
 def _document_events(text: str) -> Iterator[Event]:
-    reader = Gemini()
+    reader = _Gemini()
     header, found = messages(text)
     reader.subagent = header.get("kind") == "subagent"
     for reader.position, message in enumerate(found, 1):
@@ -290,8 +291,6 @@ def _chats(project: str, name: str = "*") -> list[str]:
 
 
 def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
-    from hashlib import sha256
-
     # A chat names its folder only by a digest, so the folders to try come from the host's lists.
     listed = obj(obj(parsed(find.head(os.path.join(HOST.home.path(), "projects.json")))).get("projects"))
     marked = {
@@ -299,23 +298,22 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
         for path in find.files(HOST.home.path(), "tmp", "*", ".project_root")
     }
     folders = list(filter(wanted, (os.path.abspath(folder), os.path.realpath(folder), *listed, *marked.values())))
-    digests = {sha256(path.encode(errors="replace")).hexdigest() for path in folders}
+    digests = {sha256(path.encode(errors="replace")) for path in folders}
     # Where a chat's first line is damaged, the name of the folder that it is kept in has to do.
     names = (
         digests | {string(listed.get(path)) for path in folders} | {name for name in marked if marked[name] in folders}
     )
     for path in _chats("*"):
         digest, project = find.head_field(path, "projectHash"), os.path.basename(os.path.dirname(os.path.dirname(path)))
-        if (digest in digests if len(digest) == 64 else project in names) and find.head_field(
-            path, "kind"
-        ) != "subagent":
+        is_wanted = digest in digests if len(digest) == 64 else project in names
+        if is_wanted and find.head_field(path, "kind") != "subagent":
             yield from find.located(path, _id(path), "gemini")
 
 
 def _id(path: str) -> str:
     """The chat's id or, if its first line is damaged, the start of it, which ends the file's name."""
     id = find.head_field(path, "sessionId")
-    return id if id.replace("-", "").replace("_", "").isalnum() else find.stem(path).rpartition("-")[2]
+    return id if find.is_id(id) else find.stem(path).rpartition("-")[2]
 
 
 def with_id(id: str) -> Iterable[Location]:
