@@ -66,7 +66,7 @@ def _is_literal(value: str) -> bool:
 
 
 def _is_unwordlike(value: str) -> bool:
-    """Running text holds a password only where no ordinary word would do."""
+    """Whether it is unlike any ordinary word, as a password in running text has to be."""
     is_algorithm = re.match(r"(?i)(?:sha|md|argon|base|utf|pbkdf)-?\d+\w{0,2}$", value)
     odd = re.search(r"\d|[@#$%^&*+]|!.", value) and not is_algorithm
     return bool(odd) and len(value) >= 4 and _is_literal(value) and not re.match(r"\d+-[a-z]+$|[a-z_.]+\(", value)
@@ -78,7 +78,7 @@ def _is_random(value: str, least: int = 8) -> bool:
 
 
 def _is_key(value: str) -> bool:
-    """A known prefix can also start a name, such as a branch's, but names are made of short words."""
+    """Tell a key from a name with the same prefix, such as a branch's, which is made of short words."""
     body = re.split("[-_.]", value, maxsplit=1)[-1]
     is_placeholder = re.search(r"(?i)x{8}|your[-_]|example$", value)
     return not is_placeholder and bool(re.search(r"[A-Za-z0-9]{12}|[A-Z].{0,9}\d", body))
@@ -309,7 +309,7 @@ def _is_secret(kind: str, value: str, name: str) -> bool:
 
 
 def _is_bare_secret(kind: str, value: str, name: str, sign: str, after: str) -> bool:
-    """With no quotes, the value may as well be code or the rest of a sentence."""
+    """Tell a secret with no quotes from code, and from the rest of a sentence."""
     inner = _unclosed(value)
     if not _is_secret(kind, inner, name) or value.startswith("-"):
         return False

@@ -67,13 +67,15 @@ class Activity:
         """Add the next event of the conversation, of whatever kind."""
         kind = event.kind
         if kind == "result":
-            self.result(event)
+            self._result(event)
         elif kind == "call":
-            self.call(event)
+            self._call(event)
         elif kind == "reply":
             self._reply(event)
         elif kind == "end" and event.ok is not False:
-            self.turn_ended()
+            self._settle()
+            self._close()
+            self.turn += 1
         elif kind == "prompt":
             self._close()
             self.replied = False
@@ -83,7 +85,7 @@ class Activity:
             self.folder, self.branch = event.text or self.folder, event.name or self.branch
             self.first_folder, self.first_branch = self.first_folder or self.folder, self.first_branch or self.branch
 
-    def call(self, event: Event) -> None:
+    def _call(self, event: Event) -> None:
         event = _trimmed(event)
         self._calls += 1
         self._previous = "call"
@@ -102,7 +104,7 @@ class Activity:
             oldest = next(iter(self.unanswered))
             del self.unanswered[oldest], self._numbers[oldest]
 
-    def result(self, event: Event) -> None:
+    def _result(self, event: Event) -> None:
         event = _trimmed(event)
         if job := self.jobs.get(event.id):
             if not event.running:
@@ -125,11 +127,6 @@ class Activity:
         else:
             self._returned(exchange)
 
-    def turn_ended(self) -> None:
-        self._settle()
-        self._close()
-        self.turn += 1
-
     def _reply(self, event: Event) -> None:
         if self._previous == "result":
             self._settle()
@@ -141,7 +138,7 @@ class Activity:
             self.replies[-1] = self.replies[-1]._replace(closing=True)
 
     def _settle(self) -> None:
-        """The model goes on only when every call is back, so any still listed had a result that was not recorded."""
+        """Count every unanswered call as returned: the model goes on only when all of them are back."""
         for id, call in self.unanswered.items():
             self._returned(Exchange(call, Event("result", call.position), self._numbers.pop(id), self.turn))
         self.unanswered.clear()

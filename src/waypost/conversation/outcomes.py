@@ -30,7 +30,8 @@ def _failed(run: Exchange) -> bool:
 
 def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
     mine = parts(run.call.text)
-    since = {part for one in [*later, *_later_jobs(run, activity)] for part in parts(one.call.text)}
+    later_jobs = [job for job in activity.jobs.values() if job.number > run.number]
+    since = {part for one in [*later, *later_jobs] for part in parts(one.call.text)}
     edited, same_turn = activity.last_edit > run.number, run.turn == activity.turn
     if any(agent.number > run.number for agent in activity.agents):  # what a subagent ran is not recorded
         return False
@@ -48,10 +49,6 @@ def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
     return not retried and len(later) < 3 and (same_turn or not (edited or later))
 
 
-def _later_jobs(run: Exchange, activity: Activity) -> list[Exchange]:
-    return [job for job in activity.jobs.values() if job.number > run.number]
-
-
 def _is_retry(check: Part, later: Part) -> bool:
     """Whether a later run says more than this one: a check of its kind, a test of what it built, or a commit."""
     if later.words[:2] == ("git", "commit"):
@@ -60,12 +57,9 @@ def _is_retry(check: Part, later: Part) -> bool:
 
 
 def last_test(activity: Activity) -> Exchange | None:
-    tests = (run for run in activity.shell if any(part.purpose == "test" for part in parts(run.call.text)))
-    return max((run for run in tests if not re.match(_NOT_RUN, run.result.text)), key=_number, default=None)
-
-
-def _number(run: Exchange) -> int:
-    return run.number
+    runs = (run for run in activity.shell if not re.match(_NOT_RUN, run.result.text))
+    tests = (run for run in runs if any(part.purpose == "test" for part in parts(run.call.text)))
+    return max(tests, key=lambda run: run.number, default=None)
 
 
 def may_have_tested(activity: Activity) -> bool:
@@ -191,7 +185,7 @@ def refused(activity: Activity) -> list[Exchange]:
 
 
 def _has_lapsed(refusal: Exchange, activity: Activity) -> bool:
-    """A user who stops an edit or a test mostly has something to say first, and does not forbid it for good."""
+    """Whether it is an old refusal of an edit or a test, by which a user mostly means "wait" and not "never"."""
     call = refusal.call
     is_routine = call.action == "edit" or (
         call.action == "shell" and all(part.purpose in _CHECKS for part in parts(call.text))

@@ -78,7 +78,7 @@ def _key(conversation: str) -> str:
 
 
 def _masked_ends(text: str) -> str:
-    """A very long paste loses its middle. A cut can hide a secret from the mask, so the text beside it goes too."""
+    """Mask a text. A very long one loses its middle, and the text beside the cut, which could hide a secret."""
     reach = _EDGE_CHARS + _MARGIN_CHARS
     if len(text) <= 2 * reach:
         return masked(text)

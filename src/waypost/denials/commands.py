@@ -56,7 +56,7 @@ def _options(run: Run, short: dict[str, str]) -> set[str]:
     """The options in one spelling: `-rf` is `-r` and `-f`, and `--a=b` is also `--a`."""
     found = set()
     for word in run.arguments[: run.arguments.index("--") if "--" in run.arguments else None]:
-        if word.lower() in short and len(word) > 2 - word.startswith("/"):
+        if word.lower() in short:
             found.add(short[word.lower()])
         elif word.startswith("--"):
             found |= {word} if word.startswith("--dry-run=") else {word, word.partition("=")[0]}

@@ -41,7 +41,7 @@ def sections(activity: Activity, *, room: int, command: str, folder: str = "") -
             max(room // 3, 700),
         ),
     ]
-    last = section("Also from the tool calls", _background(activity, room), "facts about the work", room // 4)
+    last = section("Also from the tool calls", _useful_facts(activity, room), "facts about the work", room // 4)
     last = last._replace(beyond=0)  # what did not fit here is not worth a second command
     used = sum(size(item) for one in (*first, last) for item in one.items)
     return [*first, account.section(activity, max(room - used, room // 2), command), last]
@@ -83,7 +83,7 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
         yield f"Pushed: {inline(branch, 100)}" + (f", up to {hash}" if hash else "")
     published = effects.publications(activity.published)[::-1]
     for one in sorted(published, key=lambda one: not re.search("create|merge|close", one.what))[:5]:
-        title = f' "{_start(one.title, 80)}"' if one.title else ""
+        title = f' "{_clipped(one.title, 80)}"' if one.title else ""
         yield f"Ran {inline(one.what, 100)}{title}" + (f": {inline(one.link, 200)}" if one.link else "")
     if history.rebased:
         yield f"Rebased: {inline(history.rebased, 100)}"
@@ -109,7 +109,7 @@ def _steps(groups: list[list[Exchange]]) -> Iterator[str]:
 
 
 def _commit(commit: effects.Commit, limit: int) -> str:
-    subject = f'"{_start(commit.subject, limit)}"' if commit.subject else ""
+    subject = f'"{_clipped(commit.subject, limit)}"' if commit.subject else ""
     return f"{commit.hash} {subject}".strip() or "git printed no hash"
 
 
@@ -135,7 +135,7 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
     runs = [part for part in commands.parts(test.call.text) if part.purpose == "test"]
     shown = _call(test.call)
     if len(test.call.text) > _CALL_BYTES:  # cutting it could leave the test out
-        shown = f"a command with `{_start(' '.join(runs[-1].words), _CALL_BYTES)}`"
+        shown = f"a command with `{_clipped(' '.join(runs[-1].words), _CALL_BYTES)}`"
     ending = inline(test.result.text, 140, head=0)
     if test.number < activity.last_edit:
         if not outcomes.may_have_tested(activity):
@@ -198,7 +198,7 @@ def _log(job: Exchange) -> str:
 # What helps in going on
 
 
-def _background(activity: Activity, room: int) -> Iterator[str]:
+def _useful_facts(activity: Activity, room: int) -> Iterator[str]:
     if working := _fitting([f"`{inline(text, 200)}`" for text in outcomes.working(activity)[:6]], room // 12):
         yield f"Commands that worked when last run: {', '.join(working)}"
     if activity.skills:
@@ -211,7 +211,7 @@ def _background(activity: Activity, room: int) -> Iterator[str]:
         yield f'The subagent "{inline(run.call.text, 80)}" returned' + (f', in its words: "{answer}"' if answer else "")
 
 
-def _start(text: str, limit: int) -> str:
+def _clipped(text: str, limit: int) -> str:
     return one_line(masked(text), limit)
 
 

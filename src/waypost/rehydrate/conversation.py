@@ -51,7 +51,7 @@ def listing(conversation: Conversation, *, own: bool) -> Listing:
 
 
 def said(listed: Listing, room: int, most: int, command: str, heading: str = messages.HEADING) -> Section:
-    """One item, so that a budget cannot shed a message from a list that calls itself complete."""
+    """List the messages as one item, so that a budget cannot drop one from a list that calls itself complete."""
     items = [messages.listed(listed, room, most)] if listed.messages else []
     return Section(heading, items, "list of the user's messages", command)
 

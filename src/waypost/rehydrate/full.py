@@ -167,7 +167,7 @@ def _contained(text: str, verbatim: str = "") -> str:
 
 
 def _is_harmless(quote: str, parser: "MarkdownIt") -> bool:
-    """Headings pose as speakers, images call out to a server, and link definitions vanish from the page."""
+    """Whether it has no HTML, heading (a false speaker), image (a call to a server) or hidden link definition."""
     found: dict[str, object] = {}
     tokens = [token for block in parser.parse(quote, found) for token in [block, *(block.children or ())]]
     active = any(token.type in ("html_block", "html_inline", "heading_open", "image") for token in tokens)
@@ -176,7 +176,7 @@ def _is_harmless(quote: str, parser: "MarkdownIt") -> bool:
 
 
 def _with_bold_headings(text: str) -> str:
-    """Models write headings all the time, and a fence around each such reply would spoil the page."""
+    """Turn headings into bold lines. Models write many, and a fence around each such reply would spoil the page."""
     if "#" not in text or len(text) > _LONGEST_PARSED or not (parser := _parser(False)):
         return text
     lines = text.split("\n")
@@ -189,7 +189,7 @@ def _with_bold_headings(text: str) -> str:
 
 @cache
 def _parser(tables: bool) -> "MarkdownIt | None":
-    """A plugin may have none. Every message is then fenced, which is always safe."""
+    """Make a Markdown parser. A plugin may have none, and then every message is fenced, which is always safe."""
     try:
         from markdown_it import MarkdownIt
     except ImportError:

@@ -160,7 +160,7 @@ def _unpacked(file: BinaryIO, name: str, limit: int) -> BinaryIO:
 
 
 def _copy(pipe: BinaryIO) -> BinaryIO:
-    """A pipe cannot be read twice, and may not fit in memory. The copy has no name and goes when it is closed."""
+    """Copy a pipe, which cannot be read twice and may not fit in memory, to a file that goes when it is closed."""
     import shutil
     import tempfile
 
