@@ -98,6 +98,7 @@ def test_a_cut_progress_file_is_rebuilt_and_kept(waypost, project):
         ("p.json", '{"next": 2}', "--cursor-field"),
         ("o.jsonl", '{"n": 0}\n{"n": 1}\n', "--index-field"),
         ("o.jsonl", '[\n {\n  "index": 0\n }\n]\n', "not JSONL"),
+        ("o.jsonl", '[{"index": 0}, {"index": 1}]', "not JSONL"),
     ],
 )
 def test_a_wrong_field_or_file_is_an_error_and_repairs_nothing(waypost, project, name, text, action):

@@ -82,7 +82,8 @@ class OutputFile:
                 f"No line of {path} has a whole number in {field!r}; one has {some(unindexed, 10, repr)}."
                 " Use --index-field."
             )
-        if not self.indexes and len(self.bad_lines) > 1:
+        is_array = any(line.raw.startswith(b"[") for line in self.bad_lines[:1])  # a whole document on one line
+        if not self.indexes and (is_array or len(self.bad_lines) > 1):
             raise InputError(f"{path} is not JSONL: no line of it is a JSON object. Name the file that has one a line.")
 
     def repair(self, keep_below: int | None) -> None:
