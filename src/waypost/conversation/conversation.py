@@ -177,9 +177,8 @@ class Conversation:
 
     def _compaction(self, event: Event) -> None:
         self.compactions += 1
-        self.losses = (self.losses or 0) + 1
+        self._truncation(event)  # it is a loss too
         self._compacted_after = self.count
-        self.kept.clear()
         self.begins_late |= not self.count and not self.plan
 
     def _summary(self, event: Event) -> None:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from waypost.shell.patches import patched
@@ -119,8 +119,7 @@ def first_match(glob: str, root: str) -> str | None:
 
 def _first_below(top: str, base: str, rest: list[str], when_unsure: str | None = None) -> str | None:
     below = (os.path.join(folder, name) for folder, folders, files in os.walk(top) for name in folders + files)
-    paths = [top] if os.path.lexists(top) else []
-    for number, path in enumerate(one for some in (paths, below) for one in some):
+    for number, path in enumerate(chain([top] if os.path.lexists(top) else [], below)):
         if _covers(base, rest, path):
             return path
         if number == _MOST_FILES:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 
 from waypost.errors import InputError
 from waypost.model import FindingKind
+from waypost.shapes import Json, at, obj, parsed
 from waypost.system import disk, jsonl
 from waypost.system.encoding import open_text
 from waypost.system.jsonl import BadLine
@@ -35,7 +36,7 @@ class ProgressFile:
         if os.path.exists(path):
             with _opened(path) as file:
                 self._text, self._encoding = next(_bounded(file.read, path), ""), file.encoding
-        saved = _parsed(self._text)
+        saved = obj(parsed(self._text))
         self.cursor = _integer(saved, field)
         self.timestamp = _timestamp(saved)
         if saved and self.cursor is None:
@@ -65,9 +66,10 @@ class OutputFile:
         self.path, self._field = path, field
         self.indexes: set[int] = set()
         self.bad_lines: list[BadLine] = []
-        last, unindexed = None, None
+        last: Json = {}
+        unindexed: Json = {}
         for number, text in self._lines():
-            line = _parsed(text)
+            line = obj(parsed(text))
             if (index := _integer(line, field)) is not None:
                 self.indexes.add(index)
                 last = line
@@ -87,14 +89,14 @@ class OutputFile:
             raise InputError(f"{path} is not JSONL: no line of it is a JSON object. Name the file that has one a line.")
 
     def repair(self, keep_below: int | None) -> None:
-        """Move aside the flawed lines and, with `keep_below`, every line from that index on."""
-        flawed = {line.number for line in self.bad_lines}
+        """Move aside the bad lines and, with `keep_below`, every line from that index on."""
+        bad = {line.number for line in self.bad_lines}
         kept: list[str] = []
         aside: list[str] = []
         for number, text in self._lines():
-            index = None if keep_below is None else _integer(_parsed(text), self._field)
+            index = None if keep_below is None else _integer(obj(parsed(text)), self._field)
             late = index is not None and keep_below is not None and index >= keep_below
-            (aside if late or number in flawed else kept).append(text)
+            (aside if late or number in bad else kept).append(text)
         if aside:
             _move_aside(self.path, "".join(aside).encode(errors="surrogateescape"))
             _replace(self.path, "".join(kept), self._encoding)
@@ -125,27 +127,18 @@ def _bounded(read: Callable[[int], str], path: str) -> Iterator[str]:
         yield text
 
 
-def _parsed(text: str) -> dict[str, Any] | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    return None
+def _value(saved: Json, field: str) -> object:
+    return saved[field] if field in saved else at(saved, *field.split("."))
 
 
-def _value(saved: Any, field: str) -> Any:
-    for key in [field] if isinstance(saved, dict) and field in saved else field.split("."):
-        saved = saved.get(key) if isinstance(saved, dict) else None
-    return saved
-
-
-def _integer(saved: Any, field: str) -> int | None:
+def _integer(saved: Json, field: str) -> int | None:
     value = _value(saved, field)
     written = re.fullmatch(r"(-?\d{1,18})(\.0)?", str(value)) if isinstance(value, int | float | str) else None
     return int(written[1]) if written else None
 
 
-def _timestamp(saved: dict[str, Any] | None) -> Timestamp | None:
-    for field, value in (saved or {}).items():
+def _timestamp(saved: Json) -> Timestamp | None:
+    for field, value in saved.items():
         if re.fullmatch(_TIMESTAMP_FIELD, field):
             with suppress(ValueError, TypeError, OverflowError):
                 if isinstance(value, int | float) and value > 1e9:
@@ -158,11 +151,11 @@ def _timestamp(saved: dict[str, Any] | None) -> Timestamp | None:
 
 def _with_value(text: str, field: str, value: Any) -> str:
     """The same JSON text, byte for byte, but for one value."""
-    if isinstance(value, int) and isinstance(_value(_parsed(text), field), str):
+    if isinstance(value, int) and isinstance(_value(obj(parsed(text)), field), str):
         value = str(value)
     for found in re.finditer(r'"\s*:\s*("[^"\\]*"|-?[\d.]+)', text):
         changed = text[: found.start(1)] + "null" + text[found.end(1) :]
-        if (saved := _parsed(changed)) and _value(saved, field) is None:
+        if (saved := obj(parsed(changed))) and _value(saved, field) is None:
             return text[: found.start(1)] + json.dumps(value) + text[found.end(1) :]
     raise InputError(f"The value of {field!r} could not be changed in place. Set it to {value} yourself.")
 

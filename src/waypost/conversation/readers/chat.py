@@ -58,9 +58,7 @@ def _reply(position: int, lines: list[str]) -> Iterator[Event]:
 def _split(number: int, line: str) -> tuple[str, list[Event], str]:
     """The words before, the events in, and the words after a line. A notice may be run into its neighbours."""
     before, notice, after = line.partition(COMPACTED[0])
-    quoted = before.endswith(("*", '"', "`", "'", "「", "**: ")) or after.startswith(
-        (" ", ".", ",", ":", '"', "`", "*")
-    )
+    quoted = before.endswith(("*", '"', "`", "'", "「", "**: ")) or after.startswith(tuple(' .,:"`*'))
     if (notice and not (quoted and (before.strip() or after.strip()))) or line.strip() in COMPACTED:
         return (before, [Event("compaction", number)], after) if notice else ("", [Event("compaction", number)], "")
     if call := _call(Event("call", number, id=str(number)), line):

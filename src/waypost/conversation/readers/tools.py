@@ -61,8 +61,14 @@ def call(position: int, at: str, id: str, name: str, given: Json) -> Event:
     elif action == "skill":
         text = _shortened(first(given, "skill", "name", "skill_name", "command"))
     else:
-        action, text = "other", _shortened(first(given, *_TARGETS))
+        text = _shortened(first(given, *_TARGETS))
     return Event("call", position, text, at, id, name, action, paths)
+
+
+def call_with_todos(position: int, at: str, id: str, name: str, given: Json) -> Iterator[Event]:
+    yield call(position, at, id, name, given)
+    if name in TODO_TOOLS:
+        yield from todos(position, at, given)
 
 
 def _shortened(text: str) -> str:

@@ -425,8 +425,5 @@ def conversations(folder: str, wanted: find.Wanted) -> Iterator[Location]:
 
 
 def with_id(id: str) -> Iterable[Location]:
-    return [
-        found
-        for path in find.files(HOST.home.path(), "projects", "*", f"{id}.jsonl")
-        for found in find.located(path, id, "claude")
-    ]
+    for path in find.files(HOST.home.path(), "projects", "*", f"{id}.jsonl"):
+        yield from find.located(path, id, "claude")

@@ -123,10 +123,8 @@ class _Copilot(Reader):
             return
         self.calls.put(id, name)
         given = tools.arguments(data.get("arguments"))
-        yield tools.call(self.position, self.at, id, name, given)
-        if name in tools.TODO_TOOLS:
-            yield from tools.todos(self.position, self.at, given)
-        elif name in ("ask_user", "exit_plan_mode", "stop_bash", "stop_powershell"):
+        yield from tools.call_with_todos(self.position, self.at, id, name, given)
+        if name in ("ask_user", "exit_plan_mode", "stop_bash", "stop_powershell"):
             self.asked.put(id, first(given, "question", "message", "plan", "summary", "shellId"))
 
     def _result(self, id: str, data: Json) -> Iterator[Event]:

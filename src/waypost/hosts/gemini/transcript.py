@@ -218,9 +218,7 @@ class _Gemini(Reader):
         id, name, given = string(call.get("id")), string(call.get("name")), obj(call.get("args"))
         if self._is_new(id):
             self.finished = None
-            yield tools.call(position, at, id, name, given)
-            if name in tools.TODO_TOOLS:
-                yield from tools.todos(position, at, given)
+            yield from tools.call_with_todos(position, at, id, name, given)
         if call.get("status") in ("success", "error", "cancelled") and self._is_new(id and f"{id} result"):
             result = _result(position, at, id, call)
             yield result
@@ -342,14 +340,11 @@ class _Stream(Reader):
             yield Event("prompt", self.position, words, self.at)
         elif kind == "tool_use":
             name, given = string(record.get("tool_name")), obj(record.get("parameters"))
-            yield tools.call(self.position, self.at, id, name, given)
-            if name in tools.TODO_TOOLS:
-                yield from tools.todos(self.position, self.at, given)
+            yield from tools.call_with_todos(self.position, self.at, id, name, given)
         elif kind == "tool_result":
             # "success" says that the tool ran, whatever a command's exit code was.
-            yield Event(
-                "result", self.position, first(record, "output") or error, self.at, id, ok=None if ok else False
-            )
+            output = first(record, "output") or error
+            yield Event("result", self.position, output, self.at, id, ok=None if ok else False)
         elif kind == "result":
             yield self.end("" if ok else f"failed: {error}")
 

@@ -69,9 +69,7 @@ def _assistant(position: int, at: str, info: Json, parts: list[Json]) -> Iterato
 
 def _tool(position: int, at: str, part: Json, state: Json) -> Iterator[Event]:
     id, name, given = first(part, "callID", "id"), first(part, "tool"), obj(state.get("input"))
-    yield tools.call(position, at, id, name, given)
-    if name in tools.TODO_TOOLS:
-        yield from tools.todos(position, at, given)
+    yield from tools.call_with_todos(position, at, id, name, given)
     if state.get("status") not in ("completed", "error"):
         return
     text = first(state, "output", "error")
