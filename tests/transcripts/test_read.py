@@ -220,6 +220,8 @@ def test_machine_text_in_the_user_role_is_not_a_prompt(record):
     [
         ("<ide_opened_file>a.py</ide_opened_file>\nFix it\n<system-reminder>x</system-reminder>", "Fix it"),
         ("Fix it\n\n[waypost] Step 3 of 7", "Fix it"),
+        ("[waypost] Task plan is at step 3.\n\nThat is wrong: skip it.", "That is wrong: skip it."),
+        ("Fix it\n[waypost] These rules hold.\n\n## Rules\n- Push", "Fix it"),
         ("# Context from my IDE setup:\n\n## Open tabs\n\n## My request for Codex:\nFix it", "Fix it"),
         ("<command-name>/fix</command-name><command-args>it</command-args>", "/fix it"),
         ("Why is <system-reminder>x</system-reminder> shown?",) * 2,

@@ -39,8 +39,15 @@ _APPROVED_PLAN = "Implement the following plan:"
 _AFTER_PLAN = "If you need specific details from before exiting"
 _ASIDE = "[waypost]"
 _TITLES = ("task ", "an earlier conversation", "this conversation")
-_CLOSINGS = ("For the exact words of anything earlier, run:", " is finished, run: waypost ")
-_MORE_OF_OURS = ("\n## ", "waypost brief", _ASIDE, "Trust this over your memory", "Saved as task ")
+_CLOSINGS = ("For the exact words of anything earlier, run:", " is finished, run: waypost ", "Only the user lifts it.")
+_MORE_OF_OURS = (
+    "\n## ",
+    "waypost brief",
+    _ASIDE,
+    "Trust this over your memory",
+    "Saved as task ",
+    "Do only what you were asked.",
+)
 # These work the host, and ask nothing of the agent.
 _HOUSEKEEPING = frozenset(
     """about add-dir agents allow-all approvals auth bashes bug chat clear color compact compress config context copy
@@ -122,8 +129,9 @@ def _before_brief(line: str) -> str | None:
 
 def _after_brief(lines: list[str]) -> str:
     """Return the words after a brief, if its end can be told. A closing line can come twice, so the last counts."""
-    for at in range(len(lines) - 1, 0, -1):
-        if any(closing in lines[at] for closing in _CLOSINGS) and not lines[at].startswith(("| ", "- ")):
+    for at in range(len(lines) - 1, -1, -1):
+        closes = any(closing in lines[at] for closing in _CLOSINGS) and not lines[at].startswith(("| ", "- "))
+        if closes if at else _ASIDE in lines[0]:  # most notices are one line
             rest = "\n".join(lines[at + 1 :]).strip().removeprefix("```").strip()
             return "" if any(sign in f"\n{rest}" for sign in _MORE_OF_OURS) else rest
     return ""
