@@ -17,9 +17,11 @@ def test_the_script_and_the_module_give_the_version(waypost):
     assert script.stdout == waypost("--version").stdout == f"waypost {__version__}\n"
 
 
-def test_help_leads_with_what_an_agent_needs(cli):
+def test_help_leads_with_what_a_live_chat_needs(cli):
     text = cli("--help")
-    assert text.index("resume") < text.index("start") < text.index("approve")
+    listed = [line.split()[0] for line in text.splitlines() if line.startswith("  ")]
+    assert " ".join(listed[:10]) == "resume rescue recall start done note decide rule retire replan"
+    assert sorted(listed) == sorted(COMMANDS)
     assert cli(code=2) == text
 
 

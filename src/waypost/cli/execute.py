@@ -72,7 +72,12 @@ def _place_of_command(words: list[str]) -> int | None:
 
 
 def overview() -> str:
-    lines = ["usage: waypost COMMAND [--task NAME] [--json]", "", "Keeps an agent's place in a long job, in files."]
+    lines = [
+        "usage: waypost COMMAND [--task NAME] [--json]",
+        "",
+        "Gives an AI agent that has lost its context a short brief, so that it can carry on.",
+        "A task is one job, and a unit is one of its steps or records.",
+    ]
     for heading, group in GROUPS.items():
         lines += ["", f"{heading}:", *(f"  {name:<10}{command.summary}" for name, command in group.items())]
     codes = "Exit codes: 0 fine; 1 waypost or the disk failed; 2 bad usage or input; 3 refused, or findings remain."

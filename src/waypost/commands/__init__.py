@@ -24,25 +24,25 @@ class Command(NamedTuple):
 
 
 GROUPS = {
-    "What an agent needs": {
+    "What a live chat needs": {
         "resume": Command("Lost your place? Get the brief: goal, rules and the next step.", "frameworks", "appends"),
-        "next": Command("Get the unit to work on.", "frameworks"),
+        "rescue": Command("Get a brief from a lost conversation. It needs no task.", "shell"),
+        "recall": Command("Find exact passages in what was said or recorded earlier.", "mcp", "reads"),
+        "start": Command("Make a task from a plan, from a goal and steps, or from records.", "mcp"),
         "done": Command("Check a unit, record it as done, and get the next.", "frameworks"),
         "note": Command("Say how far the unit in hand has got.", "frameworks", "appends"),
         "decide": Command("Record a decision and its reason.", "frameworks"),
         "rule": Command("Record a standing order, which every brief repeats.", "frameworks"),
-        "recall": Command("Find exact passages in what was said or recorded earlier.", "mcp", "reads"),
-        "rescue": Command("Get a brief from a lost conversation. It needs no task.", "shell"),
-    },
-    "Steering a task": {
-        "start": Command("Make a task from a plan, from a goal and steps, or from records.", "mcp"),
-        "add": Command("Add a step that was found on the way.", "frameworks"),
-        "replan": Command(
-            "Take in an edited plan, keeping finished work. An agent adds --safe.", "frameworks", agents_option="--safe"
-        ),
         "retire": Command(
             "Withdraw a rule or decision. An agent quotes the user with --said.", "frameworks", agents_option="--said"
         ),
+        "replan": Command(
+            "Take in an edited plan, keeping finished work. An agent adds --safe.", "frameworks", agents_option="--safe"
+        ),
+    },
+    "Steering a task": {
+        "next": Command("Get the unit to work on.", "frameworks"),
+        "add": Command("Add a step that was found on the way.", "frameworks"),
         "skip": Command("Record that a unit will not be done.", "frameworks"),
         "block": Command("Record that a unit waits for someone else.", "frameworks"),
         "reopen": Command("Unblock a unit, send it back from review, or have it done again.", "mcp"),
@@ -57,7 +57,7 @@ GROUPS = {
         "report": Command("Write one HTML page from which the user can audit the run."),
         "check": Command("Read everything and report what disagrees.", "shell"),
     },
-    "Hosts": {
+    "Setting up a host": {
         "install": Command("Set hosts up to recover by themselves. It is the user's call."),
         "uninstall": Command("Take out what install put in."),
         "doctor": Command("Find out why hooks are not working, and fire a test event."),
