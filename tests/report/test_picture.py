@@ -1,4 +1,4 @@
-"""The README's picture."""
+"""The picture in docs/pattern.md."""
 
 import subprocess
 import sys
