@@ -20,7 +20,7 @@ def test_the_script_and_the_module_give_the_version(waypost):
 def test_help_leads_with_what_a_live_chat_needs(cli):
     text = cli("--help")
     listed = [line.split()[0] for line in text.splitlines() if line.startswith("  ")]
-    assert " ".join(listed[:10]) == "resume rescue recall start done note decide rule retire replan"
+    assert " ".join(listed[:10]) == "resume rescue recall start done replan note decide rule retire"
     assert sorted(listed) == sorted(COMMANDS)
     assert cli(code=2) == text
 

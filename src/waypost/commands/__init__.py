@@ -30,14 +30,14 @@ GROUPS = {
         "recall": Command("Find exact passages in what was said or recorded earlier.", "mcp", "reads"),
         "start": Command("Make a task from a plan, from a goal and steps, or from records.", "mcp"),
         "done": Command("Check a unit, record it as done, and get the next.", "frameworks"),
+        "replan": Command(
+            "Take in an edited plan, keeping finished work. An agent adds --safe.", "frameworks", agents_option="--safe"
+        ),
         "note": Command("Say how far the unit in hand has got.", "frameworks", "appends"),
         "decide": Command("Record a decision and its reason.", "frameworks"),
         "rule": Command("Record a standing order, which every brief repeats.", "frameworks"),
         "retire": Command(
             "Withdraw a rule or decision. An agent quotes the user with --said.", "frameworks", agents_option="--said"
-        ),
-        "replan": Command(
-            "Take in an edited plan, keeping finished work. An agent adds --safe.", "frameworks", agents_option="--safe"
         ),
     },
     "Steering a task": {
