@@ -115,3 +115,16 @@ def test_records_that_two_branches_added_survive_their_merge():
     task.replan([])
     assert sorted(data for _, data in stored()) == ["a", "one", "two"]
     assert len(dict(stored())) == 3
+
+
+@pytest.mark.parametrize(("again", "left_to_do"), [({"id": "a"}, []), ({"id": "a", "text": "other"}, ["a"])])
+def test_a_record_that_a_replan_removed_and_add_brings_back_is_done_at_most_once_more(again, left_to_do):
+    task = start([{"id": "a"}, {"id": "b"}], id_field="id")
+    task.map(lambda unit: "first")
+    task.replan([{"id": "b"}])
+    task.add([again])
+    done = []
+    task.map(lambda unit: done.append(unit.id))
+    assert done == left_to_do
+    assert stored() == [("b", {"id": "b"}), ("a", again)]
+    assert Task.open().status().state == "complete"

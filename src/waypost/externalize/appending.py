@@ -17,7 +17,9 @@ def append(state: TaskState, records: Sequence[Unit]) -> None:
     record = partial(state.record, "append", phase=log.name, digest=log.phase.digest, first=first)
     if not state.has_appended_records:
         record(total=first)  # says where the lines that the digest covers end
-    is_indexed = log.append_units(records)
+    # The output still has the lines of a record that a replan removed, and only a scan finds them.
+    returning = {one.id for one in records}.intersection(state.removed_ids(log.name))
+    is_indexed = log.append_units(records, may_have_lines=bool(returning))
     record(total=first + len(records))
     if not is_indexed:
         state.open_logs()

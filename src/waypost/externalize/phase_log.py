@@ -165,11 +165,12 @@ class PhaseLog:
         last = self._index.unit_offset(self.total - 1) if self.total else 0
         return last + len(self.units_file.line_at(last)) if self.total else 0
 
-    def append_units(self, records: Sequence[Unit]) -> bool:
-        """Add records, durably. False if the index has no room for them, so that the phase must be read again."""
+    def append_units(self, records: Sequence[Unit], *, may_have_lines: bool) -> bool:
+        """Add records, durably. False if the index cannot take them in, so that the phase must be read again."""
         lines = list(map(units.encode, records))
         first = self.units_file.append(b"".join(lines))
-        return self._index.extend(records, list(accumulate(map(len, lines[:-1]), initial=first)), self._stamps)
+        offsets = list(accumulate(map(len, lines[:-1]), initial=first))
+        return not may_have_lines and self._index.extend(records, offsets, self._stamps)
 
     def sync(self) -> None:
         disk.sync_file(self.output_file.path)
