@@ -160,3 +160,12 @@ def test_start_and_replan_warn_of_a_placeholder_in_a_prompt_and_of_a_file_that_i
     job.write_text(job.read_text().replace("Do sum.", "Sum {id}."))
     _, warning = Task.open().replan().changes
     assert "phase sum has {id}" in warning
+
+
+def test_a_worker_keeps_its_item_when_the_phase_reads_its_input_again():
+    task, _ = found("find[]", ["x"], ["y"])
+    assert task.next("ann").id == "1.1"
+    task.reopen(2, phase="find")
+    task.done(2, output=["z"], phase="find")
+    assert task.next("bob").data["item"] == "z"
+    assert task.next("ann").id == "1.1"

@@ -204,8 +204,9 @@ class PhaseLog:
         self._lease_file.save(self._leases)
 
     def restore_leases(self, leases: list[tuple[Unit, Lease]]) -> None:
-        """Give the units their leases again after a replan, or two workers could be handed one."""
-        self.set_leases([(now, lease) for unit, lease in leases if (now := self.find(unit.id))])
+        """Give rewritten units their leases again, or two workers could be handed one. A changed record is new work."""
+        found = ((self.find(unit.id), unit, lease) for unit, lease in leases)
+        self.set_leases([(now, lease) for now, unit, lease in found if now and now.data == unit.data])
 
     def _held(self) -> dict[int, Lease]:
         if self._leases is None:

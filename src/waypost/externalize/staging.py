@@ -67,10 +67,13 @@ class StagedUpdate:
                 move_aside(directory, "units.jsonl", damaged)
         for place in {os.path.dirname(directory.file(name)) for name in self._staged} | {directory.file("phases")}:
             disk.sync_folder(place)
+        leases = [log.leases() for log in state.logs]
         staged, self._committing = dict.fromkeys(self._staged, self._tag), True
         state.record("replan", **spec._asdict(), phases=list(map(stored_phase, phases)), staged=staged, **fields)
         directory.finish_renames(staged)
         state.open_logs()
+        for log, held in zip(state.logs, leases, strict=False):
+            log.restore_leases(held)
         state.save_progress()
 
     def _discard(self) -> None:

@@ -20,7 +20,7 @@ def add_steps(state: TaskState, texts: Sequence[str], after: Unit | None) -> lis
     log = state.logs[0]
     if log.kind != "step" or len(state.phases) > 1:
         raise InputError(ONLY_PLANS)
-    steps, leases = list(log.units()), log.leases()
+    steps = list(log.units())
     waiting = [step for step in steps if log.status_of(step) == "open"]
     used = {*state.removed_ids(log.name), *(step.id for step in steps), *(step.label for step in steps)}
     place = after.index + 1 if after else len(steps)
@@ -38,7 +38,6 @@ def add_steps(state: TaskState, texts: Sequence[str], after: Unit | None) -> lis
     if added:
         with StagedUpdate(state) as update:
             update.commit_added(update.units(log.phase, steps), added)
-        state.logs[0].restore_leases(leases)
     return asked
 
 

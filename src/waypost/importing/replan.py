@@ -104,7 +104,6 @@ def replan(
             followed["path"] = state.source["path"]  # still relative, even if it was found in the main checkout
         if source and (given is not None or inputs.was_named(state, state.source["path"])):
             inputs.allow(state.directory, source.info, source.phases)
-        leases = log.leases()
         more = {"background": background} if background != state.background else {}
         update.commit_replan(
             spec,
@@ -116,7 +115,6 @@ def replan(
             said=said,
             **more,
         )
-    state.logs[0].restore_leases(leases)
     for place in range(len(state.logs)):
         if not state.logs[place].readable:  # only in a pipeline, by now
             refresh(state, state.logs[place])
