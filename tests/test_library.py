@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 from collections import deque
@@ -9,6 +10,8 @@ from support import PLAN, kinds
 
 import waypost
 from waypost import InputError, Refused, Task, Waiting, WaypostError
+from waypost.conversation import saved_messages
+from waypost.conversation.conversation import Message
 
 
 def test_the_export_list_is_short_and_typed():
@@ -141,3 +144,29 @@ def test_a_second_run_does_not_drop_a_new_rule_or_goal_in_silence():
     task.replan()
     here = run(rules=["Be brief.", "Never guess."]).status()
     assert (here.goal, here.rules) == ("Sort.", ())
+
+
+def test_a_step_keeps_its_files_and_its_check_in_a_task_with_a_schema():
+    Path("plan.md").write_text("# Job\n\n1. Write it\n   Writes: `out.txt`\n   Verify: `exit 1`\n2. Read it\n")
+    task = Task.start("plan.md", schema={"type": "string"})
+    task.add("One more")  # which writes the units again
+    with pytest.raises(Refused, match=r"out\.txt is missing"):
+        task.done(1, output="text")
+    Path("out.txt").write_text("text")
+    with pytest.raises(Refused, match="has not been approved to run"):
+        task.done(1, output="text")
+
+
+def test_a_task_of_records_is_not_taken_for_one_of_steps_with_the_same_name():
+    Task.start(["a"], name="job", goal="G").done(1)
+    with pytest.raises(InputError, match="other input"):
+        Task.start(steps=["Dig"], name="job", goal="G", exist_ok=True)
+
+
+def test_a_new_task_is_not_given_the_messages_of_a_deleted_one_with_its_name():
+    Task.start(steps=["Dig"], name="job", goal="Plant a tree")
+    said = Message(1, "Use the red spade, and dig by the fence.", "", False, False)
+    saved_messages.save(".waypost/local/tasks/job/messages", saved_messages.Saved("chat", [said]))
+    assert "red spade" in Task.open().brief().text
+    shutil.rmtree(".waypost/tasks/job")
+    assert "red spade" not in Task.start(steps=["Mix"], name="job", goal="Bake a cake").brief().text

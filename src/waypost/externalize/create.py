@@ -11,7 +11,7 @@ from waypost.externalize.state import TaskState
 from waypost.externalize.store import lock
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.version import FileVersion
-from waypost.model import FINISHED, Outcome, Phase, SourceInfo, Status, TaskSpec, Unit
+from waypost.model import FINISHED, SAVED_MESSAGES, Outcome, Phase, SourceInfo, Status, TaskSpec, Unit
 from waypost.system import disk, jsonl
 
 _STATED = "The plan says so."
@@ -121,7 +121,8 @@ def _taken(directory: TaskDir) -> bool:
 
 def _forget(directory: TaskDir) -> None:
     """Drop what an earlier task of this name, or a start that was killed, left on this machine."""
-    shutil.rmtree(directory.local("draft"), ignore_errors=True)
+    for name in ("draft", SAVED_MESSAGES):
+        shutil.rmtree(directory.local(name), ignore_errors=True)
     for name in os.listdir(directory.local()):
         if name != "lock" and os.path.isfile(directory.local(name)):
             os.remove(directory.local(name))

@@ -272,12 +272,12 @@ class PhaseLog:
         return unit
 
     def _with_evidence(self, unit: Unit) -> Unit:
-        """Add the evidence that a pipeline states once, for all the units of a phase."""
+        """Add the evidence that is stated once, for all the units of a phase. A plan's step keeps its own."""
         phase = self.phase
         if not (phase.writes or phase.verify) and phase.schema is None:
             return unit
-        writes = tuple(filled(path, unit) for path in phase.writes)
-        return unit._replace(writes=writes, verify=phase.verify, argv=phase.argv, schema=phase.schema)
+        writes = tuple(filled(path, unit) for path in phase.writes) or unit.writes
+        return unit._replace(writes=writes, verify=phase.verify or unit.verify, argv=phase.argv, schema=phase.schema)
 
     def _scan(self, index_path: str, journal: Journal) -> Index:
         reader, undone = units.Reader(self.units_file, journal.state.appended), journal.undone(self.name)

@@ -9,6 +9,7 @@ from waypost import validate
 from waypost.errors import InputError
 from waypost.externalize import inputs, taskfile, units
 from waypost.externalize.create import create
+from waypost.externalize.journal_state import stored_steps
 from waypost.externalize.state import TaskState
 from waypost.externalize.store import Store, lock
 from waypost.externalize.task_dir import TaskDir
@@ -105,9 +106,8 @@ def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
     known, directory = state.source, state.directory
     if isinstance(source, RecordsSource):
         same = known.get("given", state.phases[0].digest) == units.Digest(source.units).text
-    elif known.get("own_steps"):
-        first = next(state.events()).get("added")
-        same = first == [[step.id, step.title, step.text] for step in source.units]
+    elif known.get("own_steps") or source.info.get("own_steps"):
+        same = next(state.events()).get("added") == stored_steps(source.units)
     else:
         same = not known or known.get("path") == source.info["path"]  # an edited plan is a finding
     if not same:
