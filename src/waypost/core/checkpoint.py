@@ -48,15 +48,16 @@ def done(
     if link:  # a checkpoint now would claim work that is in no commit
         worktree_link.hand_in(link.folder, submitted.summary, submitted.output)
         return tx.position(None, message=f"Handed in: {log.kind} {unit.id} will be recorded once its changes land.")
-    outcome = _submitted_as(submitted._replace(made_with=_given(log, unit, tx.worker)), "done", is_reviewed(state, log))
+    outcome = _submitted_as(
+        submitted._replace(made_with=_made_with(log, unit, tx.worker)), "done", is_reviewed(state, log)
+    )
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
     moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
     if submitted.reason:
         state.record("early", phase=log.name, unit=unit.id, reason=submitted.reason)
-    if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
-        state.record("reworded", unit=unit.id, digest=reworded.digest)
+    in_plan = _accept_rewording(state, log, unit)
     _checkpoint_work(state, log, unit, outcome)
-    message = _recorded(log, unit, outcome.status) + tick(state, reworded or unit, outcome.status)
+    message = _recorded(log, unit, outcome.status) + tick(state, in_plan, outcome.status)
     return tx.answer(f"{message} {moved}" if moved else message, lease=lease)
 
 
@@ -65,7 +66,7 @@ def done_together(tx: Transaction, submitted: Sequence[tuple[Unit, Outcome]]) ->
     log, lines = tx.state.current, []
     reviewed = is_reviewed(tx.state, log)
     for unit, outcome in submitted:
-        made = outcome._replace(rev=log.outcome_of(unit).rev + 1, made_with=_given(log, unit, tx.worker))
+        made = outcome._replace(rev=log.outcome_of(unit).rev + 1, made_with=_made_with(log, unit, tx.worker))
         lines.append((unit, _submitted_as(made, "done", reviewed)))
     tx.state.checkpoint_all(log, lines)
 
@@ -73,13 +74,12 @@ def done_together(tx: Transaction, submitted: Sequence[tuple[Unit, Outcome]]) ->
 def landed(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome) -> None:
     """Record a unit that was checked, and reviewed if need be, in a worktree, and whose commit is on the branch."""
     state = tx.state
-    if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
-        state.record("reworded", unit=unit.id, digest=reworded.digest)
-    made_with = _given(log, unit, tx.worker)
+    in_plan = _accept_rewording(state, log, unit)
+    made_with = _made_with(log, unit, tx.worker)
     state.checkpoint(log, unit, outcome._replace(changed=outcome.changed[:_MOST_FILES], made_with=made_with))
     if log.kind == "step":
         inputs.save_baseline(state, tree.snapshot(state.project))
-        tick(state, reworded or unit, "done")
+        tick(state, in_plan, "done")
 
 
 def pick(tx: Transaction, id: str) -> None:
@@ -159,7 +159,7 @@ def free(state: TaskState, log: PhaseLog, units: Sequence[Unit]) -> str:
     ]
     # The lease stays, as one that has run out, so that the next worker is warned of half-done work.
     ended = [(unit, lease._replace(until=0)) for unit, lease in held if lease.worker not in live]
-    log.set_leases([*ended])
+    log.set_leases(ended)
     told = []
     if ended:
         gone = some([one for one in workers if one not in live])
@@ -216,7 +216,14 @@ def _own_unit(tx: Transaction, id: str, phase: str) -> tuple[PhaseLog, Unit]:
     return log, unit
 
 
-def _given(log: PhaseLog, unit: Unit, worker: str) -> str:
+def _accept_rewording(state: TaskState, log: PhaseLog, unit: Unit) -> Unit:
+    """Give a unit as the plan has it now. If that is in other words, journal that the work was done to those."""
+    if reworded := edits.as_reworded(state, unit) if log.kind == "step" else None:
+        state.record("reworded", unit=unit.id, digest=reworded.digest)
+    return reworded or unit
+
+
+def _made_with(log: PhaseLog, unit: Unit, worker: str) -> str:
     """The checksum of the prompt and schema that the caller worked to: a replan may have come while it had the unit."""
     lease = log.lease_of(unit) if worker else None
     return (lease.made_with if lease and lease.worker == worker else "") or log.made_with

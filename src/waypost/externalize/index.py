@@ -173,7 +173,8 @@ class Index:
 
     @property
     def counts(self) -> Counts:
-        return _counts(self._counts, self.total)
+        open, blocked, review, done, skipped = self._counts
+        return Counts(done, skipped, blocked, review, open, self.total)
 
     def status(self, index: int) -> Status:
         return STATUSES[self._statuses[index]]
@@ -262,11 +263,6 @@ class Index:
                 return at + found
             at, size = at + size, 1 << 18
         return self.total
-
-
-def _counts(by_code: list[int], total: int) -> Counts:
-    open, blocked, review, done, skipped = by_code
-    return Counts(done, skipped, blocked, review, open, total)
 
 
 def _first(statuses: bytes | bytearray, codes: bytes) -> int:

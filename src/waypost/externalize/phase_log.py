@@ -197,7 +197,7 @@ class PhaseLog:
         barred = {place for place, lease in self._held().items() if lease.bars(worker)}
         return (self.unit_at(place) for place in self._index.having("open") if place not in barred)
 
-    def set_leases(self, changes: list[tuple[Unit, Lease | None]]) -> None:
+    def set_leases(self, changes: Sequence[tuple[Unit, Lease | None]]) -> None:
         """Give each of these units a lease, or with None take it away."""
         held = self._held() | {unit.index: lease for unit, lease in changes}
         self._leases = {place: lease for place, lease in held.items() if lease}

@@ -8,6 +8,7 @@ from typing import Any
 
 from waypost.externalize import cache
 from waypost.externalize.task_dir import TaskDir
+from waypost.externalize.worker_locks import try_lock, was_deleted
 from waypost.system import disk
 from waypost.system.filelock import FileLock
 
@@ -24,7 +25,7 @@ class RunFile:
 
     def save(self, value: dict[str, Any], *, durable: bool) -> None:
         with suppress(OSError, ValueError):  # no reason to end a run: its next save has the same totals
-            if disk.stamp((lock := self._lock).path).inode != disk.stamp(lock.fileno()).inode:  # after `git clean -x`
+            if was_deleted(lock := self._lock):  # as by `git clean -x`
                 if not self._acquire(self.number):
                     return
                 lock.close()
@@ -34,12 +35,9 @@ class RunFile:
         self._lock.close()
 
     def _acquire(self, number: int) -> bool:
-        os.makedirs(self._directory.local("slots"), exist_ok=True)
-        if not (lock := FileLock(_lock_path(self._directory, number))).try_acquire():
-            lock.close()
-            return False
-        self._lock = lock
-        return True
+        if lock := try_lock(self._directory, f"runs-{number}"):
+            self._lock = lock
+        return bool(lock)
 
 
 def load_all(directory: TaskDir) -> dict[int, dict[str, Any]]:
@@ -51,7 +49,7 @@ def load_all(directory: TaskDir) -> dict[int, dict[str, Any]]:
 
 def is_alive(directory: TaskDir, number: int) -> bool:
     try:
-        lock = FileLock(_lock_path(directory, number), create=False)
+        lock = FileLock(directory.local(f"slots/runs-{number}"), create=False)
     except OSError:
         return False
     try:
@@ -62,7 +60,3 @@ def is_alive(directory: TaskDir, number: int) -> bool:
 
 def _path(directory: TaskDir, number: int) -> str:
     return directory.local(f"runs-{number}.json")
-
-
-def _lock_path(directory: TaskDir, number: int) -> str:
-    return directory.local(f"slots/runs-{number}")

@@ -23,7 +23,7 @@ class WorkerLock:
 
     def renew(self) -> None:
         """Take a name again if the lock's file is gone, as after `git clean -x`, or others would think it dead."""
-        if disk.stamp(self._lock.path).inode != disk.stamp(self._lock.fileno()).inode:
+        if was_deleted(self._lock):
             self._lock.close()
             self._take()
 
@@ -38,7 +38,7 @@ class WorkerLock:
     def _take(self) -> None:
         for number in count(1):
             self.name = f"{_PREFIX}{number}"
-            if lock := _try_lock(self._directory, self.name):
+            if lock := try_lock(self._directory, self.name):
                 self._lock = lock
                 self._forget_review()
                 return
@@ -46,6 +46,10 @@ class WorkerLock:
     def _forget_review(self) -> None:
         with suppress(OSError):
             os.remove(self._lock.path + _ASSIGNED)
+
+
+def was_deleted(lock: FileLock) -> bool:
+    return disk.stamp(lock.path).inode != disk.stamp(lock.fileno()).inode
 
 
 def is_run_worker(worker: str) -> bool:
@@ -57,7 +61,7 @@ def has_had_runs(directory: TaskDir) -> bool:
 
 
 def is_dead(directory: TaskDir, worker: str) -> bool:
-    if lock := is_run_worker(worker) and _try_lock(directory, worker):
+    if lock := is_run_worker(worker) and try_lock(directory, worker):
         lock.close()
     return bool(lock)
 
@@ -93,9 +97,10 @@ def _ends(text: str) -> str:
     return f"{text[:_KEPT_START]}\n[{left_out:,} characters left out]\n{text[-_KEPT_END:]}"
 
 
-def _try_lock(directory: TaskDir, worker: str) -> FileLock | None:
+def try_lock(directory: TaskDir, name: str) -> FileLock | None:
+    """Take the lock of a worker or of a run, unless a live one has it."""
     os.makedirs(directory.local("slots"), exist_ok=True)
-    if (lock := FileLock(directory.local(f"slots/{worker}"))).try_acquire():
+    if (lock := FileLock(directory.local(f"slots/{name}"))).try_acquire():
         return lock
     lock.close()
     return None

@@ -10,10 +10,11 @@ from threading import get_ident
 from typing import Self
 
 from waypost.errors import WaypostError
+from waypost.system.disk import NO_LINK
 
 _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 2
-_FLAGS = os.O_WRONLY | getattr(os, "O_NOFOLLOW", 0)
+_FLAGS = os.O_WRONLY | NO_LINK
 
 # The locks that `with` statements of this process hold or wait for, and some that have been closed since.
 _entered: set["FileLock"] = set()

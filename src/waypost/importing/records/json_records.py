@@ -9,8 +9,9 @@ from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
 from waypost.errors import InputError
-from waypost.importing.records.record import MAX_DEPTH, MAX_RECORD, TOO_DEEP, TOO_LONG
+from waypost.importing.records.record import MAX_RECORD, TOO_DEEP, TOO_LONG
 from waypost.importing.records.record_file import NumberedValues, RecordFile
+from waypost.system.jsonl import MAX_DEPTH
 from waypost.text import in_quotes
 
 _SURROGATE = re.compile("[\ud800-\udfff]")

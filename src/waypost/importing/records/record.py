@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from waypost.errors import InputError
+from waypost.system.jsonl import MAX_DEPTH
 
 MAX_RECORD = 16 * 1024 * 1024  # characters in one line, row or array item
-MAX_DEPTH = 100
 MAX_ID = 200
 MAX_COLUMNS = 16_384  # as many as a spreadsheet has
 

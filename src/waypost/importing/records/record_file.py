@@ -41,28 +41,22 @@ class RecordFile:
     def lines(self) -> Generator[tuple[int, str], None, None]:
         """Each line, with its number and its line ending."""
         with open_text(self._stream, self.name, self._encoding) as text:
-            number = 1
-            line = text.readline(MAX_RECORD + 3)
-            while line:
+            for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD + 3), ""), 1):
                 if len(line) > MAX_RECORD and len(line.rstrip("\r\n")) > MAX_RECORD:
                     raise self.error(number, TOO_LONG)
                 if "\0" in line or not line.isascii():
                     self._refuse_binary(line, number)
                 yield number, line
-                number += 1
-                line = text.readline(MAX_RECORD + 3)
 
     def chunks(self) -> Generator[str, None, None]:
         """The text in pieces that ignore lines, for a format that may be one giant line."""
         with open_text(self._stream, self.name, self._encoding) as text:
             number = 1
-            chunk = text.read(_CHUNK)
-            while chunk:
+            while chunk := text.read(_CHUNK):
                 if "\0" in chunk or not chunk.isascii():
                     self._refuse_binary(chunk, number)
                 yield chunk
                 number += chunk.count("\n")
-                chunk = text.read(_CHUNK)
 
     def _refuse_binary(self, text: str, line: int) -> None:
         if found := _NOT_TEXT.search(text):
