@@ -121,7 +121,7 @@ def skip(tx: Transaction, id: str, reason: str, phase: str) -> Position:
 
 
 def as_skipped(outcome: Outcome, reviewed: bool) -> Outcome:
-    """A skip is reviewed too, or an agent could do a step, call it skipped, and go on unreviewed."""
+    """Make the line of a skip. It is reviewed too, or an agent could do a step, call it skipped, and go on."""
     reason = ASKED_TO_SKIP + outcome.reason if reviewed else outcome.reason
     return _submitted_as(outcome._replace(reason=reason), "skipped", reviewed)
 
@@ -145,7 +145,7 @@ def reopen(tx: Transaction, id: str, reason: str, phase: str) -> Position:
 
 
 def mark_later_phases_stale(state: TaskState, log: PhaseLog) -> None:
-    """Call this before finished work is reopened, so that no kill can leave them passing for current."""
+    """Journal that later phases are stale. Do so before work is reopened, so that no kill can fall in between."""
     if later := [other.name for other in state.logs[state.logs.index(log) + 1 :]]:
         state.record("stale", phases=later)
 

@@ -11,7 +11,7 @@ from waypost.model import Unit
 
 
 def append(state: TaskState, records: Sequence[Unit]) -> None:
-    """The lines go first and count once they are whole. The journal then says how many there must be."""
+    """Add records. Their lines go first and count once whole. The journal then says how many there must be."""
     log = _without_torn_end(state)
     first = log.total
     record = partial(state.record, "append", phase=log.name, digest=log.phase.digest, first=first)

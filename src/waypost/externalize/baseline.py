@@ -31,7 +31,7 @@ def of_first_release(directory: TaskDir) -> str:
 
 
 def _is_sound(folder: Any, branch: Any, commit: Any, dirty: Any, nested: Any, unseen: Any) -> bool:
-    """A commit can add this file, and its values go to git and into commands that an agent will run."""
+    """Whether the values are safe for git and for an agent's commands. A commit can add this file."""
     if not all(isinstance(mapping, dict | None) for mapping in (dirty, nested)):
         return False
     commits, paths = [commit, *(nested or {}).values()], [*(dirty or ()), *(nested or ())]

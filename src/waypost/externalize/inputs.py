@@ -30,7 +30,7 @@ def was_named(state: TaskState, path: str) -> bool:
 
 
 def named_here(state: TaskState) -> set[str]:
-    """Empty for a task that came from elsewhere, and for one that reads only one file, in the project."""
+    """The paths that the user named here. Empty for a task from elsewhere, or with one file, in the project."""
     return _saved(state.directory) or _from_first_release(state)
 
 
@@ -73,7 +73,7 @@ def save_baseline(state: TaskState, snapshot: tree.Snapshot) -> None:
 
 
 def _from_first_release(state: TaskState) -> set[str]:
-    """That release recorded no names, so its having worked on the task in this very folder has to do."""
+    """The task's paths, if the first release, which recorded no names, worked on it in this very folder."""
     path = baseline.of_first_release(state.directory)
     # It never stored a source that climbs out with "..", so someone else wrote that.
     if not path or ".." in state.source.get("path", "").split("/") or not tree.made_here(path):

@@ -206,7 +206,7 @@ class Journal:
                 self._add_pending(one)
 
     def _compare_with_progress(self) -> None:
-        """progress.json has the rules too, for when local/ is gone."""
+        """Take back the rules that only progress.json has, as when local/ is gone too."""
         for id, fields in progress.rules(self._directory.file("progress.json")).items():
             if id not in self.state.added and id not in self.state.retired:
                 self._not_backed_up.append(rule := entry("rule", id=id, **fields))

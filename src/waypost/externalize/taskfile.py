@@ -70,7 +70,7 @@ def _misplaced(number: int) -> str:
 
 
 def _items(lines: list[str]) -> tuple[str, ...]:
-    """Every line ends up in some item, so a rule typed without a bullet is still a rule."""
+    """Split a section into items. Every line is in one, so a rule typed without a bullet is still a rule."""
     items: list[str] = []
     for line in lines:
         if items and (line[:1] in ("", " ", "\t")):

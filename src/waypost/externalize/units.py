@@ -44,7 +44,7 @@ def encode(unit: Unit) -> bytes:
 
 
 def decode(raw: bytes, index: int, key_prefix: str, phase: str = "") -> Unit | None:
-    """`key_prefix` is what makes the unit's key unique among tasks and phases."""
+    """Read a unit from its line. `key_prefix` makes its key unique among tasks and phases."""
     stored = jsonl.decode(raw)
     if not stored or not isinstance(stored.get("id"), str) or "digest" not in stored:
         return None
@@ -81,7 +81,7 @@ class Digest:
 
 
 def write(path: str, units: Iterable[Unit]) -> str:
-    """Returns the file's digest."""
+    """Write a file of units, and return its digest."""
     digest = Digest()
     disk.write(path, map(digest.add, units))
     return digest.text
@@ -136,7 +136,7 @@ def _is_appended(row: bytes) -> bool:
 
 
 def _sha256() -> Any:
-    """OpenSSL's, which is worth its import for a whole file."""
+    """Start a hash with OpenSSL, which is worth its import for a whole file."""
     from hashlib import sha256
 
     return sha256()

@@ -7,7 +7,7 @@ from typing import Any
 
 from waypost.errors import InputError
 from waypost.externalize.phase_log import PhaseLog
-from waypost.importing.filters import MISSING, Field, as_json
+from waypost.importing.filters import MISSING, Field, parsed_if_json
 from waypost.importing.records.record import NoRecords, Record
 from waypost.model import CommandFormatter, Unit
 from waypost.text import one_line
@@ -32,7 +32,7 @@ def _numbered(log: PhaseLog, name: str) -> Iterator[Record]:
     for unit in log.units():
         if (outcome := log.outcome_of(unit)).status != "done":
             continue
-        output = as_json(outcome.summary if outcome.output is None else outcome.output)
+        output = parsed_if_json(outcome.summary if outcome.output is None else outcome.output)
         items = field.of(output)
         if name and isinstance(output, dict) and (items is MISSING or items is None):
             continue  # an optional field

@@ -24,7 +24,7 @@ class Field:
     def of(self, value: Any) -> Any:
         """The field's value, or MISSING."""
         rest = self.name
-        while rest and (value := as_json(value)) is not None:
+        while rest and (value := parsed_if_json(value)) is not None:
             fields = value if isinstance(value, dict) else {}
             keys = {folded(key): key for key in fields}
             # The whole name first, because a table's column may have a dot in it.
@@ -45,7 +45,7 @@ class Field:
             )
 
 
-def as_json(value: Any) -> Any:
+def parsed_if_json(value: Any) -> Any:
     """Read text as JSON, if it is that: a table has only text, and so has the output of a phase with no schema."""
     try:
         return json.loads(value) if isinstance(value, str) else value
@@ -76,7 +76,7 @@ def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, l
 
 def _fits(value: Any, wanted: list[Any] | None) -> bool:
     text = folded(value) if isinstance(value, str) else None
-    read = value if text is None else as_json(text)
+    read = value if text is None else parsed_if_json(text)
     if wanted is None:
         return value is not MISSING and bool(read)
     return any(

@@ -59,7 +59,7 @@ def _unfiltered(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iter
 
 
 def only_unit(phase: Phase) -> Unit:
-    """Its id is not "1", so that it cannot be mistaken for the first unit of the phase after it."""
+    """Make the step of a phase with no `each`. Its id is not "1", which the next phase's first unit may have."""
     title = one_line(phase.instructions.split("\n")[0].lstrip("# "), 100)
     return Unit(phase.name, title, digest=jsonl.digest(phase.name.encode()))
 

@@ -66,7 +66,7 @@ def safe_place(messages: Sequence[Any]) -> int:
 
 
 def _first_plain_brief(messages: Sequence[Any], heading: str) -> int:
-    """The guard adds its brief as a plain string, which is found four times as fast as one inside content blocks."""
+    """Find the first brief that is a plain string, as the guard's are. That is far faster than searching blocks."""
     for at, message in enumerate(messages):
         if type(message) is dict and type(content := message.get("content")) is str and content.startswith(heading):
             return at

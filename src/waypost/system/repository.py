@@ -112,10 +112,10 @@ class Repository:
                 raise GitError("A merge, cherry-pick or revert is under way. Finish it, or abort it.")
         signs = git(self.top, "config", "--type=bool", "--default=false", "commit.gpgSign").strip() == "true"
         try:
-            git(self.top, "commit-tree", *["-S"] * signs, "-m", "A trial by waypost", f"{head}^{{tree}}")
+            git(self.top, "commit-tree", *(["-S"] if signs else []), "-m", "A trial by waypost", f"{head}^{{tree}}")
         except GitError as error:
             cure = "Make `git commit` work here without asking for anything."
-            raise GitError(f"No {'signed ' * signs}commit can be made. {error} {cure}") from None
+            raise GitError(f"No {'signed ' if signs else ''}commit can be made. {error} {cure}") from None
 
     def uncommitted(self, *, untracked: bool = True) -> list[str]:
         """The files that differ from the last commit, relative to the checkout's top."""

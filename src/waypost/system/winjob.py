@@ -42,7 +42,7 @@ if sys.platform == "win32":
             _kernel.CloseHandle(job)
 
     def _resume(pid: int) -> None:
-        """Popen closes the handle of the first thread, so that has to be looked up."""
+        """Let a suspended process run. Popen closes the handle of its first thread, so that has to be looked up."""
         threads = wintypes.HANDLE(_kernel.CreateToolhelp32Snapshot(_ALL_THREADS, 0))
         entry = (wintypes.DWORD * 7)(28)  # THREADENTRY32: its size, a count, the thread, its process, and three more
         try:

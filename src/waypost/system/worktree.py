@@ -130,7 +130,7 @@ class Worktree:
 
     @property
     def _own(self) -> tuple[str, str]:
-        """Were the .git file deleted, git would otherwise find some repository further up, and reset that."""
+        """The options that name this worktree. Without its .git file, git would reset some repository further up."""
         return f"--git-dir={self._git_folder}", f"--work-tree={self.top}"
 
     def _git(self, *arguments: str, stdin: str = "") -> str:
@@ -159,7 +159,7 @@ def _registry(repository: Repository) -> str:
 
 
 def _registry_lock(repository: Repository) -> FileLock:
-    """git fails to add a worktree while another is half made or half removed."""
+    """The lock for adding and removing worktrees: git fails to add one while another is half made or half gone."""
     os.makedirs(_registry(repository), exist_ok=True)
     return FileLock(os.path.join(_registry(repository), "worktrees.lock"))
 

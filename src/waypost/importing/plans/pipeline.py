@@ -58,7 +58,7 @@ _ALL_CODE = ("cmd", "powershell", "ssh", "su")  # these join their arguments int
 class Pipeline(NamedTuple):
     """A pipeline file, as waypost understood it."""
 
-    layer: TaskSpec
+    spec: TaskSpec
     phases: list[Phase]
     files: list[str]  # the prompts and schemas that were read
 
