@@ -9,7 +9,7 @@ import pytest
 from core.acting import OUTPUT, begin, edit, only, refusal, repository, run, steps
 from support import git, kinds, read_lines
 
-from waypost import Task
+from waypost import Refused, Task
 
 EXPIRED = -1
 WORKER = """
@@ -154,3 +154,12 @@ def test_a_worker_that_sets_a_unit_aside_is_handed_one_of_its_own(waypost, verb)
 def test_a_worker_keeps_its_unit_when_it_records_words(waypost, verb):
     Task.start(["a", "b"], goal="Label.").next("ann")
     assert waypost.json(verb, "Use lower case.", "--worker", "ann")["unit"]["id"] == "1"
+
+
+def test_a_replan_that_changes_a_record_ends_its_lease_and_no_other():
+    task = Task.start([{"id": "a"}, {"id": "b"}], id_field="id", goal="G")
+    assert [task.next(worker).id for worker in ("ann", "bob")] == ["a", "b"]
+    task.replan([{"id": "a"}, {"id": "b", "text": "new"}])
+    assert task.next("cy").data == {"id": "b", "text": "new"}
+    with pytest.raises(Refused, match="worker cy has it now"):
+        task.done("b", output="of the old data", worker="bob")
