@@ -67,6 +67,18 @@ def test_three_failures_block_a_record_with_the_last(mapped, capsys):
     assert "`waypost reopen --blocked`" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("lines", [500, 5000])
+def test_a_long_failure_keeps_its_first_and_last_lines(lines):
+    def fail(unit):
+        raise ValueError("the check failed\n" + "  in a frame\n" * lines + "KeyError: 'colour'")
+
+    (task := numbers(1)).map(fail)
+    (result,) = task.results()
+    assert "ValueError: the check failed" in result.reason
+    assert result.reason.endswith("KeyError: 'colour'")
+    assert len(result.reason) < 4100
+
+
 @pytest.mark.slow
 def test_five_in_a_row_halt_but_scattered_failures_do_not(mapped):
     ended = mapped(numbers(500), lambda unit: 1 / 0)

@@ -17,10 +17,11 @@ from waypost.recognize import agent
 from waypost.recognize.evidence import Evidence
 from waypost.rehydrate.brief import BriefContext
 from waypost.task import Task
-from waypost.text import clip, some
+from waypost.text import ends, some
 
 ATTEMPTS = 3
 LEASE_SECONDS = 120.0  # renewed while the run lives
+_CAUSE_BYTES = 4000  # of a longer one the middle goes, since a traceback names its cause last
 
 T = TypeVar("T")
 
@@ -164,7 +165,7 @@ class WorkerStore:
 
     def fail(self, unit: Unit, cause: str, *, rejected: bool = False, counted: bool = True) -> bool:
         """Count a failed attempt, or work that a reviewer sent back. True if the unit is blocked now."""
-        cause = clip(cause, 4000)
+        cause = ends(cause, _CAUSE_BYTES)
 
         def record(tx: Transaction) -> bool:
             if not (found := _as_it_is_now(tx, unit)):
@@ -190,7 +191,7 @@ class WorkerStore:
     def block(self, unit: Unit, reason: str) -> None:
         def record(tx: Transaction) -> None:
             if (found := _as_it_is_now(tx, unit)) and found[0].status_of(found[1]) == "open":
-                checkpoint.block(tx, unit.id, clip(reason, 4000), unit.phase)
+                checkpoint.block(tx, unit.id, ends(reason, _CAUSE_BYTES), unit.phase)
 
         self._transact(record)
 

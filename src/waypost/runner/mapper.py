@@ -22,9 +22,10 @@ from waypost.runner.run_state import RunState
 from waypost.system import jsonl
 from waypost.task import Task
 from waypost.text import count as counted
+from waypost.text import ends
 
 _TICK_SECONDS = 0.1
-_CAUSE_CHARACTERS = 20_000  # more than is kept, because half a secret may not be recognized
+_MASKED_BYTES = 20_000  # more than is kept, because half a secret may not be recognized
 _FUNCTION = Agent()
 
 
@@ -159,7 +160,7 @@ class Mapper:
                 self._raised(unit, error)
 
     def _raised(self, unit: Unit, error: Exception) -> None:
-        cause = "".join(traceback.format_exception_only(error)).strip()[:_CAUSE_CHARACTERS]
+        cause = ends("".join(traceback.format_exception_only(error)).strip(), _MASKED_BYTES)
         if isinstance(error, RateLimited):
             resets = time.time() + error.retry_after if error.retry_after else 0
             cause = masking.cleaned(str(error), self._store.project)
