@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from collections import Counter
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
@@ -320,3 +321,22 @@ def test_tasks_are_listed_and_opened_without_climbing(project):
     assert Task.all(folder=user, parents=False) == []
     with pytest.raises(InputError, match="no task 'job'"):
         Task.open("job", folder=user, parents=False)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_a_pipe_what_the_function_prints():
+    numbers(3)
+    script = "from waypost import Task; Task.open('job').map(lambda unit: print('row', unit.data) or 1)"
+    ours, theirs = os.openpty()
+    variables = {**os.environ, "COLUMNS": "120", "TERM": "xterm", "NO_COLOR": ""}
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=theirs, env=variables) as child:
+        os.close(theirs)
+        shown = b""
+        with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Linux reports its end as an error
+            while chunk := terminal.read(4096):
+                shown += chunk
+        assert child.stdout.read() == b"row 0\nrow 1\nrow 2\n"
+    assert child.returncode == 0
+    assert all(part in shown for part in (b"3/3", b"/min", b"0 failed attempts"))
+    assert shown.rindex(b"\x1b[?25h") > shown.rindex(b"\x1b[?25l")  # the cursor is shown again

@@ -58,7 +58,9 @@ def _bar() -> Any:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     name, figures = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[figures]}"))
-    bar = Progress(name, BarColumn(20), MofNCompleteColumn(), figures, console=Console(stderr=True))
+    columns = name, BarColumn(20), MofNCompleteColumn(), figures
+    # rich moves what is printed to above the bar, which would take it out of a file or a pipe.
+    bar = Progress(*columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty())
     bar.add_task("", total=None, figures="")
     bar.start()
     return bar
