@@ -61,6 +61,17 @@ def test_a_loss_has_its_cause_and_a_recovery_its_delay(page):
     assert re.search("attempt 1 now done .* 3 tests failed", told["failures"])
 
 
+def test_a_resume_that_followed_no_loss_is_not_counted_as_one(page):
+    run = runs.Run(3)
+    run.event(4, "resume", findings=["compacted"])
+    run.unit(5, 1)
+    run.event(6, "resume", findings=[], loss=False)
+    run.save()
+    told = page()
+    assert (told["total-loss"], told["total-recovery"]) == ("1", "1")
+    assert "No work has been recorded" not in told["state"]
+
+
 def test_work_from_just_before_a_loss_is_not_its_recovery(page):
     run = runs.Run(3)
     run.unit(5, 1)

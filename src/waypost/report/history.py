@@ -73,7 +73,7 @@ class History:
 
     def _entry(self, event: Event, row: Row) -> None:
         match event["event"]:
-            case "resume":
+            case "resume" if event.get("loss") is not False:
                 self.incidents.resume(event, row)
             case "finding":
                 self.incidents.finding(event, row)
