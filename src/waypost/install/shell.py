@@ -12,7 +12,6 @@ from waypost.system.state_folder import IN_SHELL
 _NAMED_IN_PAYLOAD = 'do [ -e "$f" ] && case $p in *"${f##*/}"*) g=1;; esac; done; '
 # These gates name no $PWD or $HOME, because a host may paste such variables into the line before a shell reads it.
 _PATTERNS_IN_POSIX = (
-    '[ -z "$ZSH_VERSION" ] || setopt nonomatch; '
     f'[ -e "${{{VARIABLE}-}}" ] && g=1; set -- "$d"/{FOLDER}/*; w=.; '
     f'while set -- "$@" $w/.waypost/local/{FOLDER}/*; [ -d $w/.. ] && ! [ $w -ef $w/.. ]; do w=$w/..; done; '
     f'for f in "$@"; {_NAMED_IN_PAYLOAD}'
@@ -45,6 +44,8 @@ def _gates(spec: HookSpec) -> str:
     gates = ""
     if spec.mentions:
         gates += f"case $p in *'{spec.mentions}'*) g=1;; esac; "
+    if spec.pending or spec.patterns:  # zsh would abort at a glob that matches nothing
+        gates += '[ -z "$ZSH_VERSION" ] || setopt nonomatch; '
     if spec.pending:
         gates += f'for f in "$d"/owed/*; {_NAMED_IN_PAYLOAD}'
     return gates + (_PATTERNS_IN_POSIX if spec.patterns else "")
