@@ -330,7 +330,9 @@ def test_a_terminal_gets_a_progress_bar_and_a_pipe_what_the_function_prints():
     script = "from waypost import Task; Task.open('job').map(lambda unit: print('row', unit.data) or 1)"
     ours, theirs = os.openpty()
     variables = {**os.environ, "COLUMNS": "120", "TERM": "xterm", "NO_COLOR": ""}
-    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=theirs, env=variables) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=theirs, env=variables
+    ) as child:
         os.close(theirs)
         shown = b""
         with open(ours, "rb", buffering=0) as terminal, suppress(OSError):  # Linux reports its end as an error

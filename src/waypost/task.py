@@ -176,7 +176,8 @@ class Task:
         with ExitStack() as files:
             found = self.transact(lambda tx: of_phase(tx, phase, files, "phase="), "read")
             doubts = [f"{finding.message} Run `{finding.command}`." for finding in found.findings[:1]]
-            doubts += ["Earlier work was reopened since this phase read its input. Finish the task."] * found.stale
+            if found.stale:
+                doubts.append("Earlier work was reopened since this phase read its input. Finish the task.")
             for doubt in doubts:
                 warnings.warn(f"The results of task {self.name} are in doubt. {doubt}", RuntimeWarning, stacklevel=2)
             for unit, line in found.rows:
@@ -273,10 +274,8 @@ class Task:
             except Refused as refusal:
                 if not before:
                     raise
-                message, told = (
-                    f"{before}The range stopped at {id}; the refusal below is only about that one.",
-                    refusal.brief,
-                )
+                message = f"{before}The range stopped at {id}; the refusal below is only about that one."
+                told = refusal.brief
                 raise Refused(Brief(f"{message}\n\n{told.text}", told.position._replace(news=message))) from None
         return now._replace(news=before + now.news)
 
@@ -333,7 +332,8 @@ class Task:
         def record(tx: Transaction) -> Position:
             tx.require_workable()
             ids = [unit.id for unit in add_records(tx.state, given)]
-            known = f" Left out {count(len(given) - len(ids), 'record')} that the task has." * (len(ids) < len(given))
+            left_out = len(given) - len(ids)
+            known = f" Left out {count(left_out, 'record')} that the task has." if left_out else ""
             return tx.answer(f"Added {count(len(ids), 'record')}{': ' + some(ids) if ids else ''}.{known}")
 
         return self.transact(record, worker=worker)

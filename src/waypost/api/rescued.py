@@ -15,7 +15,7 @@ from waypost.task import Task
 
 
 def save(project: Project, name: str, conversation: Conversation) -> Task:
-    """The request and the steps go into the task's files. All else that was said stays in its local folder."""
+    """Start a task from the request and the steps. All else that was said stays in its local folder."""
     plan = _plan(conversation)
     task = project.start(name, PlanSource(plan), TaskSpec(_goal(conversation), plan.criteria, plan.rules))
     folder = project.local_path("tasks", task.name, SAVED_MESSAGES)

@@ -71,11 +71,6 @@ class Runs(NamedTuple):
     def total(self) -> Usage:
         return Usage.sum(self.usage.values())
 
-    @property
-    def rate(self) -> float:
-        """Units in a second, over the live runs."""
-        return sum(run.rate for run in self.alive)
-
 
 def read_runs(task: Task) -> Runs:
     """Read a task's runs, from any process."""

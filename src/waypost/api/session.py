@@ -31,9 +31,6 @@ class Session:
     def __init__(self, task: Task, worker: str = "") -> None:
         self.task, self.worker = task, worker
 
-    def position(self) -> Position:
-        return self.task.status(self.worker)
-
     def resume(
         self,
         budget: int = DEFAULT,
@@ -65,17 +62,15 @@ class Session:
         return self.task.transact(look, "look", worker=self.worker)
 
     def record_restart(self) -> None:
-        def record(tx: Transaction) -> None:
-            if not tx.unwritable:
-                message = "The host was restarted in a conversation that holds the task."
-                tx.state.record("finding", kind="restarted", message=message)
-
-        self.task.transact(record, "look")
+        self._record_finding("restarted", "The host was restarted in a conversation that holds the task.")
 
     def record_denial(self, message: str) -> None:
+        self._record_finding("denied", message)
+
+    def _record_finding(self, kind: str, message: str) -> None:
         def record(tx: Transaction) -> None:
             if not tx.unwritable:
-                tx.state.record("finding", kind="denied", message=message)
+                tx.state.record("finding", kind=kind, message=message)
 
         self.task.transact(record, "look")
 

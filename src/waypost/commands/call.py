@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from waypost.api.project import Project
@@ -89,6 +89,14 @@ def emit(answer: Reply, *, as_json: bool) -> None:
     sys.stdout.write(json.dumps(answer.data) + "\n" if as_json and answer.stream is None else answer.text)
     sys.stdout.writelines(answer.stream or ())
     sys.stdout.flush()
+
+
+def json_stream(facts: Mapping[str, object], key: str, items: Iterable[object]) -> Iterator[str]:
+    """Write one object a piece at a time, because a million items under `key` would not fit in memory."""
+    yield json.dumps({**facts, key: []}).removesuffix("]}")
+    for number, item in enumerate(items):
+        yield (", " if number else "") + json.dumps(item)
+    yield "]}\n"
 
 
 def of_position(position: Position, **more: Any) -> Reply:

@@ -1,12 +1,12 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from waypost.api.inspector import Inspector, PhaseResults
 from waypost.api.project import Project
-from waypost.commands.call import Caller, Reply, emit, finding_data
+from waypost.commands.call import Caller, Reply, emit, finding_data, json_stream
 from waypost.errors import InputError
 from waypost.report import export_csv, export_file
 from waypost.text import plain
@@ -46,11 +46,9 @@ def export(
             text = f"Wrote phase {results.phase.name} to {out}. Units: {results.total:,}.\n"
             answer = Reply(text, facts | {"path": out, "format": format, "count": results.total}, code)
         else:
+            stream = json_stream(facts, "units", _Rows(results)) if caller.wants_json else _lines(results, format, raw)
             # Written here, so that a failure half-way is reported as any other is.
-            emit(
-                Reply("", {}, stream=_json(facts, results) if caller.wants_json else _lines(results, format, raw)),
-                as_json=caller.wants_json,
-            )
+            emit(Reply("", {}, stream=stream), as_json=caller.wants_json)
             answer = Reply("", {}, code, stream=())
     for warning in _warnings(results, for_excel=format == "csv" and not raw):
         print(f"waypost: {plain(warning)}", file=sys.stderr)
@@ -68,14 +66,6 @@ def _lines(results: PhaseResults, format: str, raw: bool) -> Iterable[str]:
     if format == "csv":
         return export_csv.lines(_Rows(results), raw=raw)
     return (json.dumps(row, ensure_ascii=False).translate(_LINE_BREAKS) + "\n" for row in _Rows(results))
-
-
-def _json(facts: Mapping[str, object], results: PhaseResults) -> Iterator[str]:
-    """Write one object a piece at a time, because a million units would not fit in memory."""
-    yield json.dumps(facts)[:-1] + ', "units": ['
-    for number, row in enumerate(_Rows(results)):
-        yield (", " if number else "") + json.dumps(row)
-    yield "]}\n"
 
 
 def _warnings(results: PhaseResults, *, for_excel: bool) -> Iterator[str]:

@@ -1,12 +1,11 @@
-import json
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import cast
 
 from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.commands import patterns
-from waypost.commands.call import Caller, Reply
+from waypost.commands.call import Caller, Reply, json_stream
 from waypost.model import Event
 from waypost.report import event_view
 from waypost.system.terminal import is_colour_terminal
@@ -27,7 +26,7 @@ def log(caller: Caller, *, limit: int = DEFAULT_LIMIT, all: bool = False, only: 
         latest = inspector.latest_events(limit + 1, only)
         found, more = latest[-limit:], len(latest) > limit
     if caller.wants_json:
-        return Reply("", {}, stream=_json(task.name, found, more))
+        return Reply("", {}, stream=json_stream({"task": task.name, "more": more}, "entries", found))
     heading = f"Task {task.name}, oldest first. Times are UTC."
     if more:
         heading += f" These are the last {limit:,}: for more, add --limit N or --all."
@@ -44,11 +43,3 @@ def _with_no_task(entries: list[Event], limit: int | None) -> Reply:
     lines = [event_view.line(event_view.describe(one)) for one in shown]
     text = "\n".join(["Recorded with no task, oldest first. Times are UTC.", *lines, ""])
     return Reply(text, {"task": None, "more": len(shown) < len(entries), "entries": shown})
-
-
-def _json(task: str, found: Iterable[Event], more: bool) -> Iterator[str]:
-    """Write one object a piece at a time, because a million entries would not fit in memory."""
-    yield f'{{"task": {json.dumps(task)}, "more": {json.dumps(more)}, "entries": ['
-    for number, event in enumerate(found):
-        yield (", " if number else "") + json.dumps(event)
-    yield "]}\n"

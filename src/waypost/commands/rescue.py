@@ -64,10 +64,8 @@ def _list(caller: Caller) -> Reply:
     found = list(islice(loading.others(project, caller.conversation), _LISTED))
     lines = [f"Conversations in {project}, newest first:" if found else f"No conversation was found for {project}."]
     for loaded in found:
-        conversation, date = (
-            loaded.conversation,
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(loaded.location.modified)),
-        )
+        conversation = loaded.conversation
+        date = time.strftime("%Y-%m-%d %H:%M", time.localtime(loaded.location.modified))
         turn = "finished" if conversation.turn == "finished" else "NOT finished"
         lines.append(f"\n{date}  {loaded.host}, {count(conversation.count, 'message')}, last turn {turn}")
         lines += [f"  | {inline(conversation.first.text, 160, head=0.9)}"] if conversation.first else []

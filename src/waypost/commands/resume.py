@@ -40,7 +40,7 @@ def _with_no_task(conversation: "Conversation | None", id: str, budget: int) -> 
 
 
 def _dry_run(caller: Caller, worker: str, budget: int) -> Reply:
-    """From the user's terminal, the agent is taken to be in the folder's latest conversation."""
+    """Preview the brief. From the user's terminal, the agent is taken to be in the folder's latest conversation."""
     from waypost.conversation import loading
 
     project, conversation = Project.find(), _own(caller)

@@ -4,6 +4,7 @@ from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.api.statements import Statements
 from waypost.commands.call import Caller, Reply, acknowledged, no_task_data
+from waypost.commands.patterns import own_statements
 from waypost.errors import InputError
 from waypost.model import Recorded
 from waypost.text import one_line
@@ -14,8 +15,7 @@ def retire(caller: Caller, id: str, said: str = "") -> Reply:
     if caller.is_tool and not said:
         raise InputError("Only the user withdraws a rule. Give their words in `said`, or leave the rule in force.")
     project = Project.find()
-    everyone = [project.statements(caller.conversation)] if caller.conversation else project.all_statements()
-    owners = [] if caller.task_name or caller.open_task else [one for one in everyone if one.recorded().text_of(id)]
+    owners = [one for one in own_statements(caller) if one.recorded().text_of(id)]
     if owners and not _task_has(caller, id):
         return _with_no_task(project, owners, id, said)
     task, found = caller.own_task(), None

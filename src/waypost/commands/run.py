@@ -14,10 +14,9 @@ from waypost.rehydrate.position import finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
 from waypost.runner.job import Executor, LocalExecutor
-from waypost.runner.options import Agent, Options, needing_trust
+from waypost.runner.options import Agent, Options, needing_trust, unapproved
 from waypost.runner.progress_view import ProgressView, say, used
 from waypost.runner.run_state import RunState
-from waypost.system import trust
 from waypost.task import Task
 from waypost.text import bullet, count, one_line, some, spent
 
@@ -96,10 +95,10 @@ def _warn(inspector: Inspector, task: TaskDetails, options: Options) -> None:
     settings = [options.for_phase(phase) for phase in phases]
     if inspector.has_plan_edits():
         say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
-    if any(trust.time_limit(task.project, check) is None for check in inspector.verify_commands()):
+    if unapproved(task.project, inspector.verify_commands()):
         say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
     for phase in phases:
-        if any(trust.time_limit(task.project, one) is None for one in needing_trust(phase)):
+        if unapproved(task.project, needing_trust(phase)):
             say(
                 f"This run will stop at phase {phase.name}, whose command or flags have not been approved."
                 f" Allow them with `{commands('trust')}`."
@@ -119,8 +118,8 @@ def _ending(position: Position, state: RunState, options: Options) -> tuple[RunS
     """Say how the run ended, and why."""
     if position.state == "complete":
         return "complete", ""
-    if state.cause or state.obstacle:
-        return "halted", state.cause or (state.obstacle.message if state.obstacle else "")
+    if state.why_halted:
+        return "halted", state.why_halted
     if options.phases and position.phase not in options.phases:
         return "limited", f"Phase {options.phases[-1]} is complete, and --phase stops there."
     return ("limited", state.over_budget or "The limit was reached.") if state.limited else ("waiting", "")

@@ -77,7 +77,7 @@ class WaypostMiddleware(AgentMiddleware[Any, Any, Any]):
         return [HumanMessage(f"{brief}\n{self._tools.instructions}")] if brief else []
 
     def _refuse_clash(self, request: Request) -> None:
-        """LangChain silently keeps the later of two tools with one name."""
+        """Refuse two tools with one name, of which LangChain would silently keep the later."""
         ours = {tool.name: getattr(tool, "func", None) for tool in self.tools if tool.name not in OPTIONAL}
         for tool in request.tools:
             if isinstance(tool, BaseTool) and tool.name in ours and getattr(tool, "func", None) is not ours[tool.name]:

@@ -159,7 +159,7 @@ class Tools:
         return self._tool(run, name, [one for one in parameters(name) if one.name not in _NOT_IN_FRAMEWORKS])
 
     def _start_tool(self) -> Callable[..., str]:
-        """The model gives no path and no name, so it reaches no file and no other task."""
+        """Make `start`. The model gives no path and no name, so it reaches no file and no other task."""
 
         def run(arguments: dict[str, Any]) -> str:
             if self._task():

@@ -30,7 +30,7 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
         project, task = held
         try:
             session = Session(task, holds.worker(conversation))
-            if _is_active(now := session.position()):
+            if _is_active(now := task.status(session.worker)):
                 text = _task_brief(host, project, session, event, conversation, journal=journal)
                 return Reply(text, _restored(text, conversation, _task_phrase(now)))
             notice = notices.set_aside(task.name, complete=now.state == "complete")
@@ -44,8 +44,8 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
 def at_denial(host: str, event: HookEvent, budget: int) -> str:
     """The brief for one who has tried what a rule forbids. That proves no loss, so none is recorded."""
     conversation, held = _conversation_of(host, event), holds.held(event, event.conversation)
-    if held and _is_active((session := Session(held.task, holds.worker(conversation))).position()):
-        return session.preview(budget, conversation=conversation).text
+    if held and _is_active(held.task.status(worker := holds.worker(conversation))):
+        return Session(held.task, worker).preview(budget, conversation=conversation).text
     return rescue.own_brief(conversation, _recorded(event), budget, was_cut=False)
 
 
@@ -73,7 +73,7 @@ def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
     if not held:
         return notices.to_subagent(None, _recorded(event), ())
     project, task = held
-    now = Session(task).position()
+    now = task.status()
     if compacted and (own or (conversation and conversation.activity.last_hold)) and not now.shelved:
         return _task_brief(host, project, Session(task, holds.worker(conversation)), event, None, journal=True)
     if not _is_active(now):
@@ -84,7 +84,7 @@ def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
 
 def position_line(event: HookEvent) -> str:
     held = holds.held(event, event.conversation)
-    return notices.next_unit(now) if held and _is_active(now := Session(held.task).position()) else ""
+    return notices.next_unit(now) if held and _is_active(now := held.task.status()) else ""
 
 
 def plan_offer(event: HookEvent) -> str:
@@ -119,7 +119,7 @@ def offer(event: HookEvent, loss: str) -> str:
     if os.environ.get("WAYPOST_UNIT"):  # `waypost run` has told this agent its job
         return ""
     held = holds.held(event, event.conversation)
-    if held and _is_active(now := Session(held.task).position()):
+    if held and _is_active(now := held.task.status()):
         if loss != "forked":
             with failures.logged(f"task {now.task}"):
                 Session(held.task).record_restart()
@@ -178,7 +178,7 @@ def _is_active(position: Position) -> bool:
 
 def _active_position(task: Task) -> Position | None:
     with failures.logged(f"task {task.name}"):
-        return now if _is_active(now := Session(task).position()) else None
+        return now if _is_active(now := task.status()) else None
     return None
 
 

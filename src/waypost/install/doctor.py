@@ -38,7 +38,7 @@ class Report:
         if not self.scopes:
             return "waypost is not installed for it."
         places = " and the ".join(scope for scope in self.scopes if scope != "plugin")
-        ways = [f"for the {places}"] * bool(places) + ["as a plugin"] * ("plugin" in self.scopes)
+        ways = filter(None, [f"for the {places}" if places else "", "as a plugin" if "plugin" in self.scopes else ""])
         return f"installed {' and '.join(ways)}. Test compaction: {self.test}."
 
 

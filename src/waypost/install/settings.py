@@ -63,7 +63,7 @@ class Settings(Document):
 
 
 def _blank(keys: Keys) -> str:
-    """The memo's key for the space inside a list or object that was there, empty, before install."""
+    """The notes' key for the space inside a list or object that was there, empty, before install."""
     return f"blank {json.dumps(keys)}"
 
 
@@ -94,7 +94,7 @@ class Entries:
         return self._label() in notes
 
     def remove(self, text: str, notes: Notes) -> str:
-        ours = notes.pop(self._label(), self.entries)  # with no memo, as in a teammate's clone, all of them
+        ours = notes.pop(self._label(), self.entries)  # with no notes, as in a teammate's clone, all of them
         if not ours or "waypost" not in text:
             return text
         settings = Settings(text, notes)

@@ -1,1 +1,1 @@
-"""The HTML report, from which the user audits a run."""
+"""Shows a task to the user: `status`, `log`, exports and the HTML report."""

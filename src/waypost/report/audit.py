@@ -9,8 +9,7 @@ from waypost.report.history import RULE_LIMIT, History
 from waypost.report.listing import Listing, Row, words
 from waypost.report.run_view import RunView
 from waypost.report.work import Work
-from waypost.runner.options import needing_trust
-from waypost.system import trust
+from waypost.runner.options import needing_trust, unapproved
 from waypost.task import Task
 from waypost.text import one_line
 
@@ -40,7 +39,7 @@ class Audit:
         units = inspector.unit_states({(row.phase, row.unit) for row in self._rows() if row.unit})
         self.subjects = {key: Subject(one.kind, one_line(one.unit.title, 80), one.status) for key, one in units.items()}
         of_phases = (command for one in self.details.phases for command in needing_trust(one.phase))
-        needs_trust = bool(self._unapproved([*inspector.verify_commands(), *of_phases]))
+        needs_trust = bool(unapproved(self.details.project, [*inspector.verify_commands(), *of_phases]))
         view = RunView(task, self.position)
         self.runs, self.run_lines = view.runs, view.lines()
         self.advice = list(advise(self.position, self.work, self.runs, needs_trust=needs_trust))
@@ -63,7 +62,8 @@ class Audit:
     def awaited_command(self) -> str:
         """A command that the next unit needs, and that the user has not approved."""
         unit = self.position.unit
-        return next(iter(self._unapproved([*needing_trust(self.details.phase), unit.verify] if unit else [])), "")
+        commands = [*needing_trust(self.details.phase), unit.verify] if unit else []
+        return next(iter(unapproved(self.details.project, commands)), "")
 
     @property
     def phase_number(self) -> int:
@@ -73,9 +73,6 @@ class Audit:
     def finished_phases(self) -> int:
         phases = (one for one in self.work.phases if not one.why_no_counts and one.name not in self.position.stale)
         return sum(phase.counts.done + phase.counts.skipped == phase.counts.total for phase in phases)
-
-    def _unapproved(self, commands: list[str]) -> list[str]:
-        return [one for one in dict.fromkeys(commands) if one and trust.time_limit(self.details.project, one) is None]
 
     def _has_work_since(self, moment: float) -> bool:
         finishes = self.history.curve.ups

@@ -20,7 +20,7 @@ class EventRow(NamedTuple):
 def describe(event: Event, *, whole: bool = False) -> EventRow:
     """Put an event into words. Only its output is ever cut, and not with `whole`."""
     kind = event["status"] if event["event"] == "output" else event["event"]
-    parts = [_words(event), _output(event.get("output"), whole), _labelled("worker", event.get("worker"))]
+    parts = [_words(event), _output(event.get("output"), whole), labelled("worker", event.get("worker"))]
     text = "; ".join(filter(None, parts)) + (f"\n{event['evidence']}" if event.get("evidence") else "")
     at = one_line(str(event.get("at", ""))[:19].replace("T", " "))
     return EventRow(at, one_line(kind, 20), one_line(str(event.get("unit") or ""), 60), plain(text).rstrip())
@@ -38,22 +38,22 @@ def _words(event: Event) -> str:
 
     match event["event"]:
         case "output" | "early":
-            parts = [field("summary"), _labelled("reason", field("reason"))]
+            parts = [field("summary"), labelled("reason", field("reason"))]
         case "start" | "replan":
             parts = _restated(event)
         case "rule" | "decision" | "retire":
             parts = [
                 f"[{field('id')}] {field('text')}",
                 str(Patterns.of(event)),
-                _labelled("why", field("why")),
-                _labelled("said", field("said")),
+                labelled("why", field("why")),
+                labelled("said", field("said")),
             ]
         case "refusal" | "finding":
             message = f"{field('kind')}: {field('message')}".removesuffix(".")
-            parts = [message, _labelled("summary", field("summary")), _labelled("repaired", field("repair"))]
+            parts = [message, labelled("summary", field("summary")), labelled("repaired", field("repair"))]
         case "resume":
             kinds = event.get("findings")
-            parts = [_labelled("findings", ", ".join(map(str, kinds)) if isinstance(kinds, list) else "")]
+            parts = [labelled("findings", ", ".join(map(str, kinds)) if isinstance(kinds, list) else "")]
         case "readback":
             parts = [field("text"), "" if event.get("right") else "this was not the next unit"]
         case "failure":
@@ -76,9 +76,9 @@ def _restated(event: Event) -> list[str]:
             return [f"added step {id}: {title}", f"and {len(rest)} more" if rest else ""]
     dropped = event.get("dropped")
     return [
-        _labelled("goal", one_line(str(event.get("goal") or ""))),
-        _labelled("dropped", ", ".join(map(str, dropped)) if isinstance(dropped, list) else ""),
-        _labelled("said", event.get("said")),
+        labelled("goal", one_line(str(event.get("goal") or ""))),
+        labelled("dropped", ", ".join(map(str, dropped)) if isinstance(dropped, list) else ""),
+        labelled("said", event.get("said")),
     ]
 
 
@@ -86,8 +86,8 @@ def _output(value: Any, whole: bool) -> str:
     text = "" if value is None else json.dumps(value, ensure_ascii=False)
     if not whole and size(text) > _MOST_OUTPUT:
         text = f"{clip(text, _MOST_OUTPUT)} (--json has it whole)"
-    return _labelled("output", text)
+    return labelled("output", text)
 
 
-def _labelled(label: str, text: object) -> str:
+def labelled(label: str, text: object) -> str:
     return f"{label}: {text}" if text else ""

@@ -9,6 +9,7 @@ from typing import Any
 from waypost.api.inspector import TaskDetails
 from waypost.model import FINISHED, CommandFormatter, Event, statement_id
 from waypost.report import clock
+from waypost.report.event_view import labelled
 from waypost.report.listing import Listing, Row, printed, words
 
 RULE_LIMIT = 4000
@@ -145,11 +146,11 @@ class Incidents:
         text = f"{_CAUSES[cause]} The brief was given." if cause else "The brief was asked for. No cause was reported."
         others = words(", ".join(kind for kind in kinds if kind != cause))
         self._add_unrecovered(
-            "loss", row._replace(tag=cause or "resumed", text=text, detail=_labelled("Also found", others))
+            "loss", row._replace(tag=cause or "resumed", text=text, detail=labelled("Also found", others))
         )
 
     def finding(self, event: Event, row: Row) -> None:
-        row = _with_message(event, row)._replace(detail=_labelled("Repair", words(event.get("repair"))))
+        row = _with_message(event, row)._replace(detail=labelled("Repair", words(event.get("repair"))))
         if row.tag in _CAUSES:
             self._add_unrecovered("loss", row)
         else:
@@ -157,7 +158,7 @@ class Incidents:
 
     def refusal(self, event: Event, row: Row) -> None:
         summary, evidence = printed(event.get("summary")), printed(event.get("evidence"))
-        detail = "\n".join(filter(None, [_labelled("The agent said", summary), _labelled("Evidence", evidence)]))
+        detail = "\n".join(filter(None, [labelled("The agent said", summary), labelled("Evidence", evidence)]))
         self._add_unrecovered("refusal", _with_message(event, row)._replace(detail=detail))
 
     def recovery(self, status: str, row: Row) -> None:
@@ -182,10 +183,6 @@ class Incidents:
 
 def _with_message(event: Event, row: Row) -> Row:
     return row._replace(tag=words(event.get("kind"), 40), text=printed(event.get("message")))
-
-
-def _labelled(label: str, text: str) -> str:
-    return f"{label}: {text}" if text else ""
 
 
 class Curve:

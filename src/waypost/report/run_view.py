@@ -40,7 +40,8 @@ class RunView:
             return [f"No run is alive. {_ending(runs.last)}"] if runs.last and position.state != "complete" else []
         said = list(map(_alive, runs.alive))
         if runs.in_hand:
-            said.append(f"In hand: {some([one.id + ' (in review)' * one.in_review for one in runs.in_hand], 12)}.")
+            ids = [f"{one.id} (in review)" if one.in_review else one.id for one in runs.in_hand]
+            said.append(f"In hand: {some(ids, 12)}.")
         if rate := self._rate:
             number, period = (60 * rate, "a minute") if 60 * rate >= 1 else (3600 * rate, "an hour")
             where = "" if position.phase == "main" else " in this phase"

@@ -23,7 +23,6 @@ class Row(NamedTuple):
 
 class StatusView(NamedTuple):
     position: Position
-    shelved: bool
     rows: list[Row]  # the units around the cursor
     before: int  # how many units come before the rows
     after: int
@@ -32,7 +31,7 @@ class StatusView(NamedTuple):
 
     @property
     def state(self) -> str:
-        return "shelved" if self.shelved else self.position.state
+        return "shelved" if self.position.shelved else self.position.state
 
 
 class Summary(NamedTuple):
@@ -62,7 +61,7 @@ def read(task: Task) -> StatusView:
     for unit, status in overview.units:
         row = Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
         rows.append(row._replace(status="running") if status == "open" and unit.id in running else row)
-    return StatusView(position, position.shelved, rows, first, total - first - len(rows), overview.phases, run)
+    return StatusView(position, rows, first, total - first - len(rows), overview.phases, run)
 
 
 def summary(task: Task) -> Summary:
@@ -88,7 +87,8 @@ def phase_rows(view: StatusView) -> list[tuple[str, str, str, str]]:
     position, rows = view.position, []
     for phase, opened, counts, _ in view.phases if len(view.phases) > 1 else ():
         said = _counts(counts, phase.kind) if counts else "cannot be read" if opened else "not opened yet"
-        said += ", to be read again" * (phase.name in position.stale)
+        if phase.name in position.stale:
+            said += ", to be read again"
         mark = "now" if phase.name == position.phase and position.state != "complete" else ""
         rows.append((mark, phase.name, said, view.run.spent_on(phase.name) if view.run else ""))
     return rows
@@ -115,7 +115,7 @@ def closing_lines(view: StatusView) -> list[str]:
         return [*lines, "The task is complete."]
     if view.run and view.run.runs.alive:
         return [*lines, "A run is working on the task."]
-    resume = f"waypost resume --task {position.task}" if view.shelved else commands("resume")
+    resume = f"waypost resume --task {position.task}" if position.shelved else commands("resume")
     return [*lines, _where(position), f"If you are asked to continue it, `{resume}` does so."]
 
 

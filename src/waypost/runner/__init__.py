@@ -1,1 +1,1 @@
-"""`waypost run`: a fresh agent process for each unit, judged by evidence and not by what it says."""
+"""Works through a whole task: `run` starts a fresh process for each unit, and `map` calls a function."""

@@ -72,7 +72,6 @@ def verdict(text: str) -> Verdict | None:
 
 
 def _json_verdict(text: str) -> Verdict | None:
-    """A verdict in JSON."""
     try:
         match single(text):
             case {"verdict": str(word), **rest}:

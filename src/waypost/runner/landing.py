@@ -54,7 +54,7 @@ class Landing:
             raise
 
     def _advance(self, work: Work, commit: str) -> bool:
-        """After an error the note stays, so that the next run lands the commit at no further cost."""
+        """Move the branch and record the unit. After an error the note stays, so the next run lands the commit."""
         if landed := self._repository.advance(work.base, commit, self._lock):
             self._task.record(work)
         os.remove(self._note)

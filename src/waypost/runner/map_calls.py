@@ -21,7 +21,7 @@ _NOT_ASYNC = "The function gave nothing to await, so it would block the event lo
 
 
 def in_threads(task: Task, function: Callable[[Unit], object], jobs: int, max_wait: float | None) -> Position:
-    """With one job the function runs in the caller's thread, as in a plain loop."""
+    """Run a `map`. With one job the function runs in the caller's thread, as in a plain loop."""
     _require_callable(function)
     waiting: SimpleQueue[Unit | None] = SimpleQueue()
     stopped = threading.Event()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from waypost import masking
 from waypost.api.runs import RunRecorder, RunStatus
-from waypost.api.worker import LEASE_SECONDS, Assignment, WorkerStore, attempts_path
+from waypost.api.worker import LEASE_SECONDS, WorkerStore, attempts_path
 from waypost.errors import InputError, RateLimited
 from waypost.model import MAX_JOBS, Position, Unit
 from waypost.runner.job import Result
@@ -124,7 +124,7 @@ class Mapper:
         state, free = self._state, self._options.jobs - len(self._running)
         if state.is_paused or not free:
             return True
-        taken: Assignment = self._store.take_more(free, self._running, again=len(self._turns) > len(self._running))
+        taken = self._store.take_more(free, self._running, again=len(self._turns) > len(self._running))
         if taken.position.phase != state.phase:
             state.begin(taken.position.phase, self._options.jobs)
         state.observe(taken.position, taken.untrusted)
@@ -185,7 +185,7 @@ class Mapper:
         state = self._state
         self._store.end_leases()
         state.position = position = self._task.status()
-        cause = state.cause or (state.obstacle.message if state.obstacle else "")
+        cause = state.why_halted
         status: RunStatus = "interrupted" if self._interrupted else "halted" if cause else "waiting"
         if position.state == "complete":
             status, cause = "complete", ""

@@ -1,11 +1,13 @@
 """What the user asked of a run, and what that comes to for each phase."""
 
 import shlex
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from waypost.errors import InputError
 from waypost.model import MAX_JOBS, Phase
 from waypost.runner import agents
+from waypost.system import trust
 
 BLOCKED_IN_A_ROW = 5
 MAX_WAIT_SECONDS = 6 * 3600.0  # longer than the five-hour window of a subscription's usage limit
@@ -84,6 +86,11 @@ def needing_trust(phase: Phase) -> list[str]:
     for host, flags in ((phase.agent or "<agent>", phase.args), (phase.review or "<reviewer>", phase.review_args)):
         commands.append(f"{host} {shlex.join(flags)}" if flags else "")
     return [one if isinstance(one, str) else shlex.join(one) for one in commands if one]
+
+
+def unapproved(project: str, commands: Iterable[str]) -> list[str]:
+    """Those of the commands that the user has not allowed to run in this project."""
+    return [one for one in dict.fromkeys(commands) if one and trust.time_limit(project, one) is None]
 
 
 def _chosen(

@@ -64,7 +64,7 @@ def _step_brief(position: Position, context: BriefContext, how: str) -> list[str
 
 
 def _record_brief(position: Position, context: BriefContext, how: str) -> list[str]:
-    """What the phase's records share comes first, so that a provider can cache it.
+    """Build a record's brief. What the phase's records share comes first, so that a provider can cache it.
 
     Nothing is told of other records, since their results would sway this one's.
     """

@@ -11,8 +11,7 @@ from waypost.model import Finding, Phase, Position
 from waypost.rehydrate.position import finding_line
 from waypost.runner.failures import TIMED_OUT
 from waypost.runner.job import Result
-from waypost.runner.options import BLOCKED_IN_A_ROW, Agent, Options, needing_trust
-from waypost.system import trust
+from waypost.runner.options import BLOCKED_IN_A_ROW, Agent, Options, needing_trust, unapproved
 from waypost.text import count, dollars, one_line
 
 _LONGEST_PAUSE = 300.0
@@ -54,7 +53,7 @@ class RunState:
         if self._options.phases and phase.name not in self._options.phases:
             self.limited = True
             return None
-        if untrusted := [one for one in needing_trust(phase) if trust.time_limit(project, one) is None]:
+        if untrusted := unapproved(project, needing_trust(phase)):
             self.halt(
                 f"Phase {phase.name} runs `{one_line(untrusted[0])}`, which has not been approved to run in this"
                 f" folder. Look at it, and allow it with `{position.commands('trust')}`."
@@ -74,6 +73,10 @@ class RunState:
     def is_paused(self) -> bool:
         """Whether an outage is being waited out."""
         return time.time() < self._resume_at
+
+    @property
+    def why_halted(self) -> str:
+        return self.cause or (self.obstacle.message if self.obstacle else "")
 
     @property
     def rate(self) -> float:

@@ -96,7 +96,7 @@ class Worker:
                 self._review(unit)
 
     def _attempt_isolated(self, assignment: Assignment, isolation: Isolation) -> None:
-        """The unit stays open through its check and its review, and is recorded only once its commit has landed."""
+        """Attempt a unit in a worktree. It stays open through its check and review, until its commit has landed."""
         (unit,), latest = assignment.units, assignment.position.outcome
         try:
             with isolation.attempt(unit, latest.rev if latest else 0, self._store.name) as attempt:
@@ -216,7 +216,7 @@ class Worker:
             self._failed(unit, _sent_back(verdict), rejected=True)
 
     def _changes(self, unit: Unit, outcome: Outcome) -> Changes:
-        """A step's checkpoint lists all that has changed since the one before, which is right unless steps overlap."""
+        """Find a unit's changes. A step's checkpoint lists all since the one before: right unless steps overlap."""
         is_listed = self._kind == "step" and not (unit.parallel and self._options.jobs > 1)
         if self._shared and not is_listed and (own := self._shared.changes(unit)) is not None:
             return own

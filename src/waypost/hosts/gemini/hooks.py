@@ -10,9 +10,8 @@ HOOKS = (
     HookSpec("SessionStart"),
     HookSpec("BeforeAgent"),
     HookSpec("BeforeModel", mentions=_SNAPSHOT),
-    HookSpec(
-        "AfterTool", pending=True, mentions="waypost "
-    ),  # its shell has no conversation id, so holds are seen here
+    # Its shell has no conversation id, so holds are seen here.
+    HookSpec("AfterTool", pending=True, mentions="waypost "),
     HookSpec("AfterAgent"),
     HookSpec("BeforeTool", patterns=True),
 )
