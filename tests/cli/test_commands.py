@@ -214,3 +214,8 @@ def test_a_process_of_run_that_gives_its_unit_up_is_told_to_stop(cli, in_a_run, 
 
 def test_show_names_a_wrong_phase_and_not_the_id(cli, started):
     assert "'other' has opened. Choose from: main." in cli("show", 1, "--phase", "other", code=2)
+
+
+def test_an_amount_that_is_no_number_is_refused_in_plain_words(cli):
+    assert "soon is not a positive number of seconds" in cli("next", "--lease", "soon", code=2)
+    assert "5€ is not a positive number of dollars" in cli("run", "--max-cost", "5€", code=2)

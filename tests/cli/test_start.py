@@ -13,6 +13,10 @@ def test_start_takes_a_name_a_goal_and_more_rules(cli, plan):
     assert reply["rules"] == ["Never push to main.", "Use uv, not pip.", "Be brief."]
 
 
+def test_an_option_for_records_with_no_file_names_none(cli):
+    assert "`waypost start --records FILE`" in cli("start", "--goal", "Label each.", "--id-field", "id", code=2)
+
+
 def test_start_never_overwrites_a_task(cli, started, plan):
     cli("done", 1)
     before = contents(started)

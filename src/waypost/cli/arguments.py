@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, ArgumentTypeError, HelpFormatter, Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
@@ -190,7 +191,7 @@ def log_arguments(parser: ArgumentParser) -> None:
     from waypost.commands.log import DEFAULT_LIMIT
 
     extent = parser.add_mutually_exclusive_group()
-    extent.add_argument("--limit", type=_limit, default=DEFAULT_LIMIT, metavar="N", help="the last N (%(default)s)")
+    extent.add_argument("--limit", type=_positive, default=DEFAULT_LIMIT, metavar="N", help="the last N (%(default)s)")
     extent.add_argument("--all", action="store_true", help="everything")
     explained = f"only these, with commas between: {', '.join(EVENT_KINDS)}"
     parser.add_argument("--only", type=_kinds, default=(), metavar="KINDS", help=explained)
@@ -297,22 +298,14 @@ def _add_unit(parser: ArgumentParser, reason: str, *, required: bool, id: str = 
     parser.add_argument("--reason", required=required, default="", metavar="TEXT", help=reason)
 
 
-def _dollars(text: str) -> float:
-    if not 0 < (value := float(text.removeprefix("$"))) < 1e9:
-        raise ArgumentTypeError(f"{text} is not a positive number of dollars")
-    return value
+def _amount(unit: str, text: str) -> float:
+    with suppress(ValueError):
+        if 0 < (value := float(text.removeprefix("$") if unit == "dollars" else text)) < 1e9:
+            return value
+    raise ArgumentTypeError(f"{text} is not a positive number of {unit}")
 
 
-def _seconds(text: str) -> float:
-    if not 0 < (value := float(text)) < 1e9:
-        raise ArgumentTypeError(f"{text} is not a positive number of seconds")
-    return value
-
-
-def _limit(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < int(text) < 10**9):
-        raise ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)
+_dollars, _seconds = partial(_amount, "dollars"), partial(_amount, "seconds")
 
 
 def _kinds(text: str) -> list[str]:
@@ -325,7 +318,7 @@ def _kinds(text: str) -> list[str]:
 
 
 def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
+    if not text.isdecimal() or len(text) > 18 or not int(text):
         raise ArgumentTypeError(f"{text} is not a whole number above 0")
     return int(text)
 

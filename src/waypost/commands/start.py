@@ -50,7 +50,8 @@ def start(
     if records is not None and section:
         raise InputError("--section is for plans, and records have no sections. Leave it out.")
     if records is None and (id_field or format):
-        raise InputError(f"--id-field and --format are for records. Did you mean `waypost start --records {plan}`?")
+        meant = f"waypost start --records {plan or 'FILE'}"
+        raise InputError(f"--id-field and --format are for records. Did you mean `{meant}`?")
     source: Source
     if records is not None:
         source = RecordsSource(project.root, records, id_field, encoding, format)
