@@ -288,7 +288,7 @@ def test_a_run_is_seen_alive_and_then_ended_with_its_totals_kept(claude, end, st
     child = subprocess.Popen([sys.executable, "-m", "waypost", "run", "--agent", "claude"])
     try:
         deadline = time.monotonic() + 60
-        while not (len(calls()) == 2 and any(run.rate for run in (now := runs()).alive)):
+        while not (len(calls()) == 2 and (now := runs()).alive and now.alive[0].rate):
             assert time.monotonic() < deadline
             time.sleep(0.05)
     finally:
