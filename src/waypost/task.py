@@ -244,22 +244,23 @@ class Task:
     def _done(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
         checked: evidence.Evidence | None = None
         failure: Finding | None = None
-        was_handed = done_twice = False
+        was_handed = done_twice = may_have_written = False
 
         def record(tx: Transaction) -> Position | evidence.Evidence:
-            nonlocal was_handed, done_twice
+            nonlocal was_handed, done_twice, may_have_written
             if not was_handed and (callers := self._handed.pop(submitted.id, 0)):
                 was_handed = True
                 if callers > 1:
                     self._handed[submitted.id] = callers - 1
-            if was_handed and (unit := (log := tx.state.current).find(submitted.id)):
+            if was_handed and not may_have_written and (unit := (log := tx.state.current).find(submitted.id)):
                 done_twice = log.status_of(unit) in ("done", "review")
+            may_have_written = True  # if git makes this run again, it may find its own line
             return checkpoint.done(tx, submitted, phase, lease, checked, failure)
 
         try:
             while not isinstance(answer := self.transact(record, worker=submitted.worker), Position):
                 # A check may take minutes, so it runs without the lock, and the unit is admitted again afterwards.
-                checked, failure = answer, answer.check()
+                checked, failure, may_have_written = answer, answer.check(), False
             return answer
         finally:
             if done_twice:

@@ -10,6 +10,8 @@ from support import git, read_lines
 
 from waypost import Refused, Task
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # a call that runs again is not a second caller
+
 WRITERS = {
     "stash": lambda: git("stash", "-q"),
     "clean": lambda: git("clean", "-qfdx"),
