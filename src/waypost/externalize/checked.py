@@ -115,7 +115,4 @@ def _save(path: str, workspace: Workspace, rules: list[dict[str, Any]]) -> None:
 
 
 def _read(path: str) -> dict[str, Any]:
-    try:
-        return jsonl.decode(disk.read(path) or b"") or {}
-    except OSError:
-        return {}
+    return jsonl.decode(disk.read_or_empty(path)) or {}

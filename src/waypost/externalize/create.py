@@ -99,12 +99,8 @@ def _write_phase(path: str, members: Iterable[Unit], statuses: Mapping[str, Stat
 
 
 def _cursor(path: str, statuses: Mapping[str, Status]) -> int:
-    unfinished = (
-        unit.index
-        for unit in units.read_all(FileVersion(f"{path}/units.jsonl"), "")
-        if statuses.get(unit.id) not in FINISHED
-    )
-    return next(unfinished, len(statuses))
+    stored = units.read_all(FileVersion(f"{path}/units.jsonl"), "")
+    return next((unit.index for unit in stored if statuses.get(unit.id) not in FINISHED), len(statuses))
 
 
 def _taken(directory: TaskDir) -> bool:

@@ -11,7 +11,11 @@ from waypost.system.state_folder import state_folder
 
 
 def held(workspace: Workspace, conversation: str) -> str | None:
-    name = _read(workspace.local("holds", _file(conversation))).decode(errors="replace").strip() if conversation else ""
+    name = (
+        disk.read_or_empty(workspace.local("holds", _file(conversation))).decode(errors="replace").strip()
+        if conversation
+        else ""
+    )
     return name if name and name in workspace.names() else None
 
 
@@ -35,7 +39,7 @@ def find(conversation: str, folders: list[str]) -> TaskDir | None:
     if not conversation:
         return None
     workspaces = [Workspace.serving(folder) for folder in folders]
-    if last := jsonl.decode(_read(state_folder("holds", _file(conversation)))):
+    if last := jsonl.decode(disk.read_or_empty(state_folder("holds", _file(conversation)))):
         there = Workspace(str(last.get("path")), str(last.get("project")))
         workspaces.insert(0, next((workspace for workspace in workspaces if workspace.path == there.path), there))
         if "task" in last and last["task"] in workspaces[0].names():  # the project could not take the hold
@@ -51,16 +55,9 @@ def _point(conversation: str, where: dict[str, str]) -> None:
     """Note in the state folder where the hold is. A sandboxed shell may not, and then the next hook does."""
     path = state_folder("holds", _file(conversation))
     with suppress(OSError, WaypostError):
-        if jsonl.decode(_read(path)) != where:
+        if jsonl.decode(disk.read_or_empty(path)) != where:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             disk.overwrite(path, jsonl.encode(where)[:-1])
-
-
-def _read(path: str) -> bytes:
-    try:
-        return disk.read(path) or b""
-    except OSError:
-        return b""
 
 
 def _file(conversation: str) -> str:

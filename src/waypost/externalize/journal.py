@@ -157,9 +157,9 @@ class Journal:
     def _scan(self) -> None:
         present: dict[Hashable, Entry | None] = {}  # with the entry itself if it is a statement
         known_start, known_line, last_line, replanned = self.created, self._last_line, None, ""
-        self._cut, offset = known_line is not None, 0
+        self._cut = known_line is not None
         for number, raw in enumerate(self.file.lines(), 1):
-            found, start, offset = jsonl.decode(raw) or {}, offset, offset + len(raw)
+            found = jsonl.decode(raw) or {}
             if not raw.strip():
                 continue
             self._require_known(found.get("format"))
@@ -169,7 +169,7 @@ class Journal:
                 try:
                     self.state.apply(found)
                 except (ValueError, TypeError, AttributeError):
-                    self.bad_lines.append(jsonl.unreadable(number, start, raw))
+                    self.bad_lines.append(jsonl.unreadable(number, raw))
                     continue
             if (last_line := _checksum(raw)) == known_line:
                 self._cut = False

@@ -69,19 +69,19 @@ class Scan:
                     valid = False
                 if not valid:
                     if raw.strip():
-                        self.bad_lines.append(jsonl.unreadable(number, offset, raw))
+                        self.bad_lines.append(jsonl.unreadable(number, raw))
                     continue
                 index += 1
                 if index >= total or ids[id_ends[index] : id_ends[index + 1]] != id:
                     index = table.find(id)
                 if index < 0:
                     if id not in removed:
-                        self.bad_lines.append(BadLine("orphan", number, offset, raw, f"id {id}, which no unit has"))
+                        self.bad_lines.append(BadLine("orphan", number, raw, f"id {id}, which no unit has"))
                     continue
                 digest = digests[digest_ends[index] : digest_ends[index + 1]]
                 if line.get("digest", digest) != digest:
                     detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
-                    self.bad_lines.append(BadLine("orphan", number, offset, raw, detail))
+                    self.bad_lines.append(BadLine("orphan", number, raw, detail))
                     continue
                 if line.get("after") != previous:
                     suspect_refs.append((line.get("after"), number, f"{phase}/{id}/{rev}"))
@@ -106,7 +106,7 @@ class Scan:
         self._history[index] = self._lines_of(index)
         rivals = self._history[index].setdefault(line["rev"], [])
         if any(read_at(self.file, rival) == decode(line) for rival in rivals):
-            self.bad_lines.append(BadLine("duplicate", number, offset, raw, line["id"]))
+            self.bad_lines.append(BadLine("duplicate", number, raw, line["id"]))
         else:
             rivals.append(offset)
 

@@ -43,13 +43,8 @@ class StagedUpdate:
         """Commit a new spec and source. Those of `more` that are not empty go into the journal too."""
         for name, content in taskfile.rendered(self._state.name, spec, phases).items():
             disk.write(self._stage(name), [content])
-        self._commit(
-            spec,
-            phases,
-            source=source,
-            removed=removed,
-            **{key: value for key, value in more.items() if value or key == "background"},
-        )
+        stated = {key: value for key, value in more.items() if value or key == "background"}
+        self._commit(spec, phases, source=source, removed=removed, **stated)
 
     def commit_added(self, phase: Phase, added: Sequence[Unit]) -> None:
         """Commit more steps. The journal has them too, so that they survive damage to the units."""

@@ -72,13 +72,12 @@ def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | N
 
 def spec_changes(old: TaskSpec, new: TaskSpec) -> tuple[list[str], list[str]]:
     """Count what has changed in a spec: what an agent may take in on its own, and what it may not."""
-    summary, needs_the_user = [], ["a new goal"] if old.goal != new.goal else []
+    summary, needs_the_user = list[str](), ["a new goal"] if old.goal != new.goal else []
     for noun, then, now in (("rule", old.rules, new.rules), ("success criterion", old.criteria, new.criteria)):
         before, after = set(map(blanked, then)), set(map(blanked, now))
-        if after - before:
-            summary.append(f"{count(len(after - before), noun).replace('criterions', 'criteria')} added")
-        if before - after:
-            needs_the_user.append(f"{count(len(before - after), noun).replace('criterions', 'criteria')} removed")
+        for told, texts, verb in ((summary, after - before, "added"), (needs_the_user, before - after, "removed")):
+            if texts:
+                told.append(f"{count(len(texts), noun).replace('criterions', 'criteria')} {verb}")
     return summary, needs_the_user
 
 

@@ -105,15 +105,9 @@ def replan(
         if source and (given is not None or inputs.was_named(state, state.source["path"])):
             inputs.allow(state.directory, source.info, source.phases)
         more = {"background": background} if background != state.background else {}
+        dropped = [] if corrects else mapping.dropped
         update.commit_replan(
-            spec,
-            phases,
-            followed,
-            {log.name: mapping.removed},
-            decisions=decisions,
-            dropped=[] if corrects else mapping.dropped,
-            said=said,
-            **more,
+            spec, phases, followed, {log.name: mapping.removed}, decisions=decisions, dropped=dropped, said=said, **more
         )
     for place in range(len(state.logs)):
         if not state.logs[place].readable:  # only in a pipeline, by now

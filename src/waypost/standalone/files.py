@@ -77,7 +77,7 @@ class OutputFile:
                 unindexed = unindexed or line
                 if not (line and number == 1):  # a first line may be a header
                     kind: FindingKind = "corrupt-line" if line or text.endswith(("\n", "\r")) else "torn-line"
-                    self.bad_lines.append(BadLine(kind, number, 0, text.encode(errors="replace")))
+                    self.bad_lines.append(BadLine(kind, number, text.encode(errors="replace")))
         self.timestamp = _timestamp(last)
         if not self.indexes and unindexed:
             raise InputError(

@@ -76,6 +76,13 @@ def read(path: str) -> bytes | None:
         os.close(fd)
 
 
+def read_or_empty(path: str) -> bytes:
+    try:
+        return read(path) or b""
+    except OSError:
+        return b""
+
+
 def sync(fd: int) -> None:
     if sys.platform == "darwin":
         import fcntl

@@ -28,7 +28,6 @@ class BadLine(NamedTuple):
 
     kind: FindingKind
     number: int
-    offset: int
     raw: bytes
     detail: str = ""
 
@@ -63,8 +62,8 @@ def decode(line: bytes) -> dict[str, Any] | None:
     return value if end == len(text) and type(value) is dict else None
 
 
-def unreadable(number: int, offset: int, raw: bytes) -> BadLine:
-    return BadLine("corrupt-line" if raw.endswith(b"\n") else "torn-line", number, offset, raw)
+def unreadable(number: int, raw: bytes) -> BadLine:
+    return BadLine("corrupt-line" if raw.endswith(b"\n") else "torn-line", number, raw)
 
 
 def require_shallow(value: Any) -> None:

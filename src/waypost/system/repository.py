@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from waypost.errors import WaypostError
@@ -117,9 +118,9 @@ class Repository:
             cure = "Make `git commit` work here without asking for anything."
             raise GitError(f"No {'signed ' if signs else ''}commit can be made. {error} {cure}") from None
 
-    def uncommitted(self, *, untracked: bool = True) -> list[str]:
+    def uncommitted(self) -> list[str]:
         """The files that differ from the last commit, relative to the checkout's top."""
-        listing = git(self.top, "status", "--porcelain", "-z", "--no-renames", "-uall" if untracked else "-uno")
+        listing = git(self.top, "status", "--porcelain", "-z", "--no-renames", "-uall")
         return [record[3:].rstrip("/") for record in listed(listing)]
 
     def changed(self, old: str, new: str, *options: str) -> list[str]:
@@ -133,7 +134,7 @@ class Repository:
     def require_clear(self, old: str, new: str) -> None:
         """Raise InTheWay if going from one commit to the other would touch a file that git does not have."""
         paths, dirty = self.changed(old, new), set(self.uncommitted())
-        found = {part for path in paths for part in _with_parents(path) if part in dirty}
+        found = {part for path in paths for part in accumulate(path.split("/"), "{}/{}".format) if part in dirty}
         removed = set(self.changed(old, new, "--diff-filter=D"))
         for path in self.changed(old, new, "--diff-filter=A"):  # an ignored file may be there
             inside = [one for one in dirty if one.startswith(f"{path}/")]
@@ -180,8 +181,3 @@ class Repository:
 
     def _current_branch(self) -> str:
         return git(self.top, "branch", "--show-current").strip()
-
-
-def _with_parents(path: str) -> list[str]:
-    parts = path.split("/")
-    return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]

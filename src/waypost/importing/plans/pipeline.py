@@ -229,10 +229,7 @@ def _rule(given: Any, where: str) -> Any:
     """Turn a table of `text`, `deny` and `protect` into the rule as a plan would state it."""
     if not isinstance(given, dict):
         return given
-    fits = all(isinstance(value, str | list) for value in given.values()) and given.keys() <= {
-        "text",
-        *Patterns._fields,
-    }
+    fits = all(key in ("text", *Patterns._fields) and isinstance(value, str | list) for key, value in given.items())
     if not (fits and isinstance(given.get("text"), str)):
         raise InputError(f'{where} has a table that is no rule. Write {{ text = "", deny = [], protect = [] }}.')
     patterns = Patterns(*(_texts(given.get(key, []), f"{where}: {key}") for key in Patterns._fields))

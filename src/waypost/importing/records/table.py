@@ -6,7 +6,7 @@ from statistics import median_low, mode
 from waypost.errors import InputError
 from waypost.importing.records.record_file import NumberedValues, RecordFile
 from waypost.importing.records.rows import NO_SEPARATOR, Row, is_value, read_rows, sample_rows
-from waypost.text import clip, field_names, in_quotes
+from waypost.text import clip, count, field_names, in_quotes
 
 _TOTAL = re.compile(r"((grand |sub)?total[ei]?|sum(me)?|gesamt|totaal|итого|合計|合计|总计|총계|합계):?", re.IGNORECASE)
 
@@ -69,9 +69,8 @@ class Table:
         return data
 
     def _wrong_width(self, line: int, cells: list[str], action: str) -> InputError:
-        count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
         header = f"the header on line {self._header.line} has {len(self._columns)}"
-        return self._source.error(line, f"the row has {count}, but {header}. {action}")
+        return self._source.error(line, f"the row has {count(len(cells), 'cell')}, but {header}. {action}")
 
 
 def _kind(separator: str) -> str:
