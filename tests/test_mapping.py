@@ -12,7 +12,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from waypost import InputError, RateLimited, Refused, Task
 from waypost.system import disk
@@ -271,6 +271,50 @@ def test_a_schema_and_its_outputs_may_be_pydantic_models():
     task.done(1, output=label)
     numbers(2, schema=Label).map(lambda unit: label)
     assert list(map(Label.model_validate, outputs(task))) == [label, label]
+
+
+def test_an_output_that_the_model_rejects_is_not_done(mapped):
+    task = numbers(2, schema=Label)
+    with pytest.raises(Refused, match=r"\$\.day"):
+        task.done(1, output={"Kind": "bug", "day": "yesterday"})
+    mapped(task, lambda unit: {"Kind": "bug", "day": ["yesterday", "2020-01-02"][unit.data]})
+    assert [(one.status, "valid date" in one.reason) for one in task.results()] == [("blocked", True), ("done", False)]
+
+
+def test_a_model_is_stored_as_it_is_read():
+    class Part(BaseModel):
+        read: int = Field(validation_alias="Read")
+        written: int = Field(serialization_alias="Written")
+
+    class Whole(BaseModel):
+        parts: dict[str, list[Part]] = Field(validation_alias=AliasChoices("Parts", "p"))
+
+    whole = Whole(p={"x": [Part(Read=1, written=2)]})
+    (task := numbers(1, schema=Whole)).map(lambda unit: whole)
+    assert Whole.model_validate(*outputs(task)) == whole
+
+
+def test_a_connection_error_is_waited_out(mapped):
+    def down(unit):
+        raise ConnectionRefusedError("no route")
+
+    ended = mapped(numbers(30), down, max_wait=0.1)
+    assert (ended.counts.open, "still unavailable" in ended.news) == (30, True)
+
+
+@pytest.mark.slow
+def test_records_that_fail_again_do_not_halt_the_map_before_new_ones():
+    def measure(unit):
+        return len(unit.data)
+
+    task = Task.start([one for number in range(7) for one in (number, str(number))], goal="G")
+    assert task.map(measure).counts.blocked == 7
+    for new in ("new", "newer"):
+        assert task.reopen_blocked().counts.open == 7
+        task.add([new])
+        assert task.map(measure).counts.open == 0
+    task.reopen_blocked(), task.add(range(10, 30))
+    assert task.map(measure).counts.blocked == 12
 
 
 def test_another_schema_has_to_be_taken_in():

@@ -45,6 +45,7 @@ class Task:
         self.name = folder.name
         self._folder, self._store = folder, Store(folder)
         self._unreported_repairs: list[Finding] = []
+        self._schema: Any = None  # as it was given: the files have only a model's JSON Schema
         self._handed: dict[str, int] = {}  # by id, how many unnamed callers of `next` have yet to call `done`
 
     def __repr__(self) -> str:
@@ -127,7 +128,9 @@ class Task:
         if schema is not None:
             source.phases = sources.with_schema(source.phases, source.info, schema)
         spec = start.spec_of(source, goal, rules)
-        return cls(start.start(workspace, name, source, spec, review=review, exist_ok=exist_ok))
+        task = cls(start.start(workspace, name, source, spec, review=review, exist_ok=exist_ok))
+        task._schema = schema
+        return task
 
     @classmethod
     def open(cls, name: str | None = None, *, folder: Path | None = None, parents: bool = True) -> "Task":
@@ -146,8 +149,8 @@ class Task:
     def map(self, fn: Callable[[Unit], object], jobs: int = 1, *, max_wait: float | None = None) -> Position:
         """Call `fn` on each open unit, `jobs` at a time in threads, and record what it returns as the output.
 
-        A unit is blocked after three failed attempts, and five such in a row halt the map. If `fn` raises RateLimited,
-        the map waits, for up to `max_wait` seconds in a row (default: six hours). Gives the final position.
+        A unit is blocked after three failed attempts, and five such in a row halt the map. If `fn` raises RateLimited
+        or a connection error, the map waits, for up to `max_wait` seconds in a row (default: six hours).
         """
         from waypost.runner.map_calls import in_threads
 
@@ -237,9 +240,20 @@ class Task:
         reason = "" if early is None else validate.required(early, "reason for going out of order")
         submitted = Outcome(validate.unit_id(id), summary=summary, output=output, reason=reason, worker=worker)
         next_lease = lease if validate.seconds(lease) and worker else None
+        if wrong := self.model_fault(output):
+            message = f"Nothing was recorded for {submitted.id}. Give an output that fits the schema: {wrong}."
+            return self.transact(lambda tx: tx.refuse(Finding("schema-failed", message)), worker=worker)
         if ".." in submitted.id:
             return self._done_range(submitted, phase, next_lease)
         return self._done(submitted, phase, next_lease)
+
+    def model_fault(self, output: Any) -> str:
+        """Why the Pydantic model given as `schema` rejects an output, if it does. This is for waypost's own modules."""
+        if not hasattr(self._schema, "model_validate_json"):
+            return ""
+        from waypost.system import jsonl, models
+
+        return one_line(models.fault(self._schema, jsonl.encode(output)), 300)
 
     def _done(self, submitted: Outcome, phase: str, lease: float | None) -> Position:
         checked: evidence.Evidence | None = None
@@ -297,30 +311,40 @@ class Task:
         id, reason = validate.unit_id(id), validate.optional(reason, "reason")
         return self.transact(lambda tx: bulk.reopen(tx, id, reason, phase))
 
+    def reopen_blocked(self, reason: str = "", *, phase: str = "") -> Position:
+        """Reopen every blocked unit of a phase (default: the current one)."""
+        from waypost.core import bulk
+
+        reason = validate.optional(reason, "reason")
+        return self.transact(lambda tx: bulk.reopen_selected(tx, "blocked", reason, phase))
+
     def approve(self, id: str | int, *, phase: str = "") -> Position:
         """Accept a unit that is in review."""
         return self.transact(lambda tx: checkpoint.approve(tx, validate.unit_id(id), phase))
 
-    def add(self, items: str | Iterable[Any], *, after: str | int | None = None, worker: str = "") -> Position:
+    def add(
+        self, items: str | Iterable[Any], *, after: str | int | None = None, again: bool = False, worker: str = ""
+    ) -> Position:
         """Add records, or steps: those go `after` that one or else at the end. A lone string is one item.
 
-        A record that an earlier call added is left out, so a script can be run again.
+        What the task has is left out, so a script can be run again. With `again`, a step is left out only while open.
         """
         from waypost.importing.adding import add_steps
 
         items = [items] if isinstance(items, str) else items
         kind, source = self.transact(lambda tx: (tx.state.phases[0].kind, tx.state.source))
         if kind == "record" and source.get("type") != "pipeline":
-            if after is not None:
-                raise InputError("Records are added at the end. Leave out `after`.")
+            if after is not None or again:
+                raise InputError("Records are added at the end, and once. Leave out `after` and `again`.")
             return self._add_records(items, source.get("id_field"), worker)
         texts = [validate.required(text, "step") for text in items]
 
         def record(tx: Transaction) -> Position:
             tx.require_workable()
             before = None if after is None else tx.unit(tx.state.current, validate.unit_id(after))
-            ids = [step.id for step in add_steps(tx.state, texts, before)]
-            return tx.answer(f"Added as {'steps' if len(ids) > 1 else 'step'} {some(ids)}." if ids else "")
+            ids = [step.id for step in add_steps(tx.state, texts, before, again=again)]
+            added = f"Added as {'steps' if len(ids) > 1 else 'step'} {some(ids)}." if ids else ""
+            return tx.answer((added + _left_out(len(texts) - len(ids), "step")).strip())
 
         return self.transact(record, worker=worker)
 
@@ -333,8 +357,7 @@ class Task:
         def record(tx: Transaction) -> Position:
             tx.require_workable()
             ids = [unit.id for unit in add_records(tx.state, given)]
-            left_out = len(given) - len(ids)
-            known = f" Left out {count(left_out, 'record')} that the task has." if left_out else ""
+            known = _left_out(len(given) - len(ids), "record")
             return tx.answer(f"Added {count(len(ids), 'record')}{': ' + some(ids) if ids else ''}.{known}")
 
         return self.transact(record, worker=worker)
@@ -407,7 +430,7 @@ class Task:
         With `safe`, as for an agent, an edit that takes something away is refused unless the user `said` so.
         """
         from waypost.importing.changes import NeedsTheUser
-        from waypost.importing.replan import replan
+        from waypost.importing.replan import RESULTS_LEFT_OUT, replan
 
         given, pairs, said = _path_as_text(plan), dict(same or {}), validate.optional(said, "quote")
 
@@ -420,7 +443,13 @@ class Task:
                 message = f"Only the user's words allow this: {edit}. If they did not ask for it, undo the edit."
             return tx.refuse(Finding("plan-changed", message, tx.commands("replan", options=edits.SAFE_WITH_WORDS)))
 
-        return self.transact(take_in, retry=False)  # the records may be readable only once
+        replanned = self.transact(take_in, retry=False)  # the records may be readable only once
+        if schema is not None and not dry_run:
+            self._schema = schema
+        for change in replanned.changes:
+            if change.startswith(RESULTS_LEFT_OUT) and not dry_run:
+                warnings.warn(f"{change} To have them back, replan with all the records.", RuntimeWarning, stacklevel=2)
+        return replanned
 
     # Recognize
 
@@ -477,6 +506,10 @@ class Task:
         """State which unit is next and what you understood. Refused if the id is wrong."""
         id, text = validate.unit_id(id), validate.required(text, "readback")
         return self.transact(lambda tx: recovery.readback(tx, id, text), worker=worker)
+
+
+def _left_out(number: int, kind: str) -> str:
+    return f" Left out {count(number, kind)} that the task has." if number else ""
 
 
 def _not_in_force(tx: Transaction, what: str, id: str, texts: dict[str, str]) -> InputError:

@@ -191,7 +191,8 @@ def test_reopen_frees_the_unit_of_a_dead_worker(what):
 def test_a_replan_says_when_finished_records_leave_the_export():
     task = Task.start(["a", "b"], goal="Sort")
     task.done("1..2")
-    (change,) = task.replan(["c"]).changes
+    with pytest.warns(RuntimeWarning):
+        (change,) = task.replan(["c"]).changes
     assert "lacks 2 finished records" in change
 
 
@@ -200,3 +201,12 @@ def test_a_replan_that_adds_a_phase_to_finished_work_says_to_go_on():
     write(A, B)
     told = call("replan")
     assert ("another worker" in told, told.endswith("To go on, run: waypost next\n")) == (False, True)
+
+
+def test_a_step_in_review_is_reopened_when_earlier_work_is_redone():
+    task = start(A, "b", items="ant", review=True)
+    task.done(1, output=1), task.approve(1)
+    task.done(task.next().id, summary="Summed up.", phase="b")
+    assert statuses("b") == ["review"]
+    task.reopen(1, phase="a"), task.done(1, output=2, phase="a"), task.approve(1, phase="a")
+    assert task.next().phase == "b"

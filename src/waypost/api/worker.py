@@ -38,6 +38,7 @@ class Assignment(NamedTuple):
     untrusted: Finding | None = None  # why the next unit was not taken
     others_busy: bool = False
     to_review: Unit | None = None  # one that an earlier run, or a live chat, left in review
+    blocked_before: Container[str] = ()  # the keys of the units that were reopened after all their attempts failed
 
 
 class WorkerStore:
@@ -111,14 +112,18 @@ class WorkerStore:
                 return Assignment(tx.position(None), [], untrusted=untrusted)
             tx.lease(units, LEASE_SECONDS)
             busy = any(map(worker_locks.is_run_worker, log.lease_holders() - {self.name}))
-            return Assignment(tx.position(units[0] if units else None), units, others_busy=busy)
+            # To block a unit and to reopen it each add a rev.
+            failed = {
+                one.key for one in units if state.failure_of(one, log.outcome_of(one).rev - 2).attempts >= ATTEMPTS
+            }
+            return Assignment(tx.position(units[0] if units else None), units, others_busy=busy, blocked_before=failed)
 
         self._lock.renew()
         return self._transact(take)
 
     def submit_together(self, results: Sequence[tuple[Unit, object]]) -> list[str | None]:
         """As `submit`, for each unit and its output. The records that nothing stands against share one sync."""
-        fitting = _fitting(results)
+        fitting = _fitting([(unit, output) for unit, output in results if not self.task.model_fault(output)])
 
         def record(tx: Transaction) -> dict[str, str | None]:
             settled: dict[str, str | None] = {}

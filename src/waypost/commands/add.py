@@ -9,4 +9,4 @@ def add(caller: Caller, text: str, after: Id | None = None, worker: str = "") ->
     task = caller.task(bind=True)
     if task.status().kind == "record":  # the library would take the text for a record
         raise InputError(ONLY_PLANS)
-    return of_position(task.add(text, after=after, worker=worker))
+    return of_position(task.add(text, after=after, again=True, worker=worker))

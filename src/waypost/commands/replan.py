@@ -1,3 +1,5 @@
+import warnings
+
 from waypost.api import hooked
 from waypost.api import said as quotes
 from waypost.api.inspector import Inspector
@@ -33,7 +35,8 @@ def replan(
             not_said = error  # it matters only if the edit needs the user's words
     try:
         quote = found.quote if found else ""
-        rows, changes = task.replan(plan, section=section, same=pairs, dry_run=dry_run, safe=safe, said=quote)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the reply has the same words
+            rows, changes = task.replan(plan, section=section, same=pairs, dry_run=dry_run, safe=safe, said=quote)
     except Refused as refusal:
         raise not_said or refusal from None
     position = task.status()

@@ -19,7 +19,8 @@ from waypost.model import STATUSES, Event, Outcome
 from waypost.system import jsonl
 
 _ENTRIES = ("start", "note", "decision", "rule", "retire", "refusal", "finding", "resume", "readback", "early", "pick")
-KINDS = (*_ENTRIES, "replan", "phase", "stale", "failure", "repair", "shelve", "reworded", "output", *STATUSES)
+_OF_UNITS = ("replan", "append", "phase", "stale")
+KINDS = (*_ENTRIES, *_OF_UNITS, "failure", "repair", "shelve", "reworded", "output", *STATUSES)
 _BLOCK = 1 << 16
 
 

@@ -1,8 +1,9 @@
 """A phase's index: the cache that makes `next`, `done` and `resume` cost the same at any length.
 
 After the header come five arrays: each unit's status, the offset of its winning output line, the offset of its own
-line, a hash table from id to index, which is left out where the ids are 1, 2, 3..., and a hash set of the digests of
-added records. All have room for more units, so that `add` seldom has to build them again.
+line, a hash table from id to index, which is left out where the ids are 1, 2, 3..., and a hash set of the records'
+fingerprints, which is left out until `add` needs it. All have room for more units, so that `add` seldom has to
+build them again.
 """
 
 import io
@@ -10,7 +11,7 @@ import os
 import struct
 import time
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 from zlib import crc32
 
@@ -18,11 +19,12 @@ from waypost.externalize import unit_table
 from waypost.externalize.outputs import CODES
 from waypost.externalize.scan import Scan
 from waypost.externalize.unit_table import UnitTable
+from waypost.externalize.units import fingerprint
 from waypost.externalize.version import FileChanged
 from waypost.model import STATUSES, Counts, Status, Unit
 from waypost.system import disk
 
-_VERSION = 2
+_VERSION = 3
 _RECENT = 5
 _PAGE = 512
 _HEADER = struct.Struct(f"=Id16s8q{7 + len(STATUSES) + _RECENT}q")
@@ -121,7 +123,7 @@ class Index:
         self._outputs = _Column(file, self._statuses.end, "Q", self._capacity)
         self._units = _Column(file, self._outputs.end, "Q", self._capacity)
         self._slots = _Column(file, self._units.end, "I", numbers[9])
-        self._added = _Column(file, self._slots.end, "Q", numbers[14])
+        self._records = _Column(file, self._slots.end, "Q", numbers[14])
 
     @classmethod
     def open(cls, path: str, digest: str, stamps: tuple[int, ...], *, write: bool) -> "Index | None":
@@ -136,7 +138,7 @@ class Index:
             file.stamp = _, size, mtime_ns, _ = disk.stamp(file.opened().fileno())
             # The index is never synced, so after a power cut any part of it may be older than its header.
             trusted = index._current and abs(index._boot - _boot()) < 2 and mtime_ns == _UNTOUCHED * 10**9
-            if trusted and size == index._added.end and (index.digest, index.stamps) == (digest.encode(), stamps):
+            if trusted and size == index._records.end and (index.digest, index.stamps) == (digest.encode(), stamps):
                 return index
         file.close()
         return None
@@ -152,9 +154,9 @@ class Index:
         # From the end, where the newest lines usually are, so that the heap seldom changes.
         newest = heapq.nlargest(_RECENT, filter(None, reversed(scan.offsets)))
         recent = [scan.offsets.index(offset) for offset in newest]
-        numbers = (total, len(slots), scan.count, cursor, first_open, total + table.room, len(table.added))
+        numbers = (total, len(slots), scan.count, cursor, first_open, total + table.room, 0)
         header, room = _header(digest.encode(), stamps, numbers, counts, recent), bytes(8 * table.room)
-        columns = (scan.statuses, bytes(table.room), scan.offsets, room, table.offsets, room, slots, table.added)
+        columns = (scan.statuses, bytes(table.room), scan.offsets, room, table.offsets, room, slots)
         content = b"".join([_with_checksum(header), *columns])
         return cls(_IndexFile(path, write=True, content=content), header)
 
@@ -218,8 +220,16 @@ class Index:
         self.count += len(lines)
         self._save_header(stamps)
 
-    def was_added(self, digest: str) -> bool:
-        return bool(self._added[unit_table.place_of(unit_table.digest_number(digest), self._added)])
+    def has_record(self, record: Unit, stored: Iterable[Unit]) -> bool:
+        """Whether a record has the same data. The `stored` records are read only the first time that this is asked."""
+        if not len(self._records):
+            members = array("Q", [0]) * (2 * self._capacity)
+            for number in map(fingerprint, stored):
+                members[unit_table.place_of(number, members)] = number
+            self._file.write(self._slots.end, members.tobytes())
+            self._records = _Column(self._file, self._slots.end, "Q", len(members))
+            self._save_header(self.stamps)
+        return bool(self._records[unit_table.place_of(fingerprint(record), self._records)])
 
     def extend(self, records: Sequence[Unit], offsets: Sequence[int], stamps: tuple[int, ...]) -> bool:
         """Take in added records, with the offsets of their lines. False, with nothing done, if they do not fit."""
@@ -231,14 +241,15 @@ class Index:
             self.total += 1
             if len(self._slots):
                 self._slots[unit_table.free_slot(record.id, self._slots)] = self.total
-            number = unit_table.digest_number(record.digest)
-            self._added[unit_table.place_of(number, self._added)] = number
+            if len(self._records):
+                number = fingerprint(record)
+                self._records[unit_table.place_of(number, self._records)] = number
         self._counts[CODES["open"]] += len(records)
         self._save_header(stamps)
         return True
 
     def _save_header(self, stamps: tuple[int, ...]) -> None:
-        self.stamps, sizes = stamps, (self._capacity, len(self._added))
+        self.stamps, sizes = stamps, (self._capacity, len(self._records))
         numbers = (self.total, len(self._slots), self.count, self.cursor, self._first_open, *sizes)
         self._file.write(0, _with_checksum(_header(self.digest, stamps, numbers, self._counts, self.recent)))
         self._mark_valid()

@@ -17,7 +17,7 @@ from waypost.externalize.unit_table import UnitTable
 from waypost.externalize.version import FileVersion
 from waypost.model import Counts, Outcome, Phase, Status, Unit
 from waypost.placeholders import filled
-from waypost.system import disk
+from waypost.system import disk, jsonl
 from waypost.system.jsonl import BadLine
 
 _UNITS_KEPT = 128
@@ -124,6 +124,15 @@ class PhaseLog:
             outputs.read_at(self.output_file, scan.offsets[0] - 1) if scan.offsets[0] and not scan.conflicts else None
         )
 
+    def ids_by_digest(self, ids: set[str]) -> dict[str, list[str]]:
+        """Those of these ids that have output lines, by the digest of the unit that the lines were for."""
+        lines = filter(None, map(jsonl.decode, self.output_file.lines() if ids else ()))
+        digests = {id: str(line.get("digest")) for line in lines if (id := str(line.get("id"))) in ids}
+        found: dict[str, list[str]] = {}
+        for id, digest in digests.items():
+            found.setdefault(digest, []).append(id)
+        return found
+
     def recent(self) -> Iterator[tuple[Unit, Outcome]]:
         """The few units that changed last, newest first."""
         return ((unit, self.outcome_of(unit)) for unit in map(self.unit_at, self._index.recent))
@@ -155,9 +164,9 @@ class PhaseLog:
         self._index.record(indexed, self._stamps)
         self.appended = after
 
-    def was_added(self, record: Unit) -> bool:
-        """Whether `add` has given this phase a record with the same data."""
-        return self._index.was_added(record.digest)
+    def has_record(self, record: Unit) -> bool:
+        """Whether this phase has a record with the same data."""
+        return self._index.has_record(record, self.units())
 
     @property
     def units_end(self) -> int:

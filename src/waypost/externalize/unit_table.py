@@ -41,9 +41,8 @@ class UnitTable:
     def __init__(self, tables: Iterable[Table], *, named: bool) -> None:
         """Ids and digests are kept only if `named`: they are of no use without output lines to match them with."""
         self.offsets, self.ids, self.digests = array("Q"), Texts(), Texts()
-        hashes, added = array("I"), array("Q")
+        hashes = array("I")
         for table in tables:
-            added.extend(map(digest_number, table.added))
             first = len(self.offsets) + 1
             if hashes or table.ids != list(map(str, range(first, first + len(table.ids)))):
                 hashes.extend(_hash(str(number)) for number in range(len(hashes) + 1, first))
@@ -57,9 +56,6 @@ class UnitTable:
         self.total = len(self.offsets)
         self.slots = _hash_table(hashes)  # empty where the ids are 1, 2, 3...
         self.room = _LEAST_ROOM + self.total // 8  # how many units can be added before the index is built again
-        self.added = array("Q", bytes(8 * 2 * (len(added) + self.room)))  # a hash set of the added records' digests
-        for number in added:
-            self.added[place_of(number, self.added)] = number
 
     @classmethod
     def of(cls, unit: Unit) -> "UnitTable":
@@ -93,12 +89,8 @@ def free_slot(id: str, slots: Numbers) -> int:
     return slot
 
 
-def digest_number(digest: str) -> int:
-    return int(digest, 16) or 1  # 0 marks an empty place
-
-
 def place_of(number: int, members: Numbers) -> int:
-    """Where a number is in a hash set, or else where it goes."""
+    """Where a number is in a hash set, or else where it goes. 0 marks an empty place."""
     place = number % len(members)
     while members[place] not in (0, number):
         place = (place + 1) % len(members)

@@ -20,6 +20,7 @@ _BOM = b"\xef\xbb\xbf"
 _HEAD = r'(?m)^\{"id":"([^"\\]*(?:\\.[^"\\]*)*)","digest":"(\w+)"'
 _ADDED = rb'(?m)^\{"id":"[^"\\]*(?:\\.[^"\\]*)*","digest":"([0-9a-f]{16})","added":true(?:,"data":(.*))?\}$'
 _TITLE_CHARS = 80
+_with_sorted_keys = json.JSONEncoder(sort_keys=True).encode
 _as_text = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -29,7 +30,6 @@ class Table(NamedTuple):
     offsets: Sequence[int]  # not "array[int]": a quoted type here loads Python's compiler, on every command
     ids: list[str]
     digests: list[str]
-    added: Sequence[str] = ()  # the digests of the records that `add` gave
 
 
 def encode(unit: Unit) -> bytes:
@@ -61,6 +61,11 @@ def decode(raw: bytes, index: int, key_prefix: str, phase: str = "") -> Unit | N
     if not fields.get("title"):
         fields["title"] = title_of(fields.get("data"))
     return Unit(id, index=index, digest=digest, key=key, phase=phase, **fields)
+
+
+def fingerprint(record: Unit) -> int:
+    """A number, never 0, that records with equal data share, whatever the order of their keys."""
+    return int(jsonl.digest(_with_sorted_keys(jsonl.plain(record.data)).encode()), 16) or 1
 
 
 class Digest:
@@ -123,8 +128,7 @@ class Reader:
                 hashed.update(block if covered >= len(rows) else b"".join(rows[:covered]))
                 seen += len(rows)
                 ids = [_unescaped(id) if "\\" in id else id for id, _ in heads]
-                added = re.findall(_ADDED, block) if b'","added":true' in block else ()
-                yield Table(offsets, ids, [digest for _, digest in heads], [digest.decode() for digest, _ in added])
+                yield Table(offsets, ids, [digest for _, digest in heads])
         if seen >= self._least:
             self.digest = hashed.hexdigest()[:16]
 

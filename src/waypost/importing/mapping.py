@@ -88,8 +88,13 @@ class Mapping:
         steps.insert(place, unit._replace(id=id))
         self.rows.insert(place, Row("kept", id, id, status, unit.title))
 
-    def records(self, new: Iterable[Unit], *, own_ids: bool, items: bool = False) -> Iterator[Unit]:
-        """Map records. `items` have ids such as 3.1, and stay with their parent, 3. Those that `add` gave stay."""
+    def records(
+        self, new: Iterable[Unit], *, own_ids: bool, items: bool = False, restore: bool = False
+    ) -> Iterator[Unit]:
+        """Map records. `items` have ids such as 3.1, and stay with their parent, 3. Those that `add` gave stay.
+
+        With `restore`, a record that an earlier replan removed gets its id back, and so its result.
+        """
 
         def key(unit: Unit) -> str:
             return unit.digest + unit.id.rpartition(".")[0] if items else unit.digest
@@ -102,17 +107,21 @@ class Mapping:
             by_digest[key(unit)].insert(0, unit.id)
             self._used.add(unit.id)
         left = {id: "" for ids in by_digest.values() for id in ids}
+        gone = self._log.ids_by_digest(self._used - left.keys()) if restore else {}
         for record in new:
             self.as_given.add(record)
             alike = by_digest.get(key(record), [])
             if own_ids:
                 id, kept = record.id, record.id in alike
+            elif not alike and gone.get(record.digest):
+                id, kept = gone[record.digest].pop(0), False
             else:
                 kept = bool(alike) and alike[-1] in left
                 id = alike.pop() if kept else self._unused_item(record.id) if items else self._unused(record.id)
             left.pop(id, None)
             if not kept and len(self.rows) < _MOST_ROWS:
-                self.rows.append(Row("added", id, record.id, "open", ""))
+                status = "open" if own_ids else self._status.get(id, "open")
+                self.rows.append(Row("added", id, record.id, status, ""))
             yield record._replace(id=id, added=added.pop((id, record.digest), None) is not None)
         stays: set[str] = set()
         for unit in added.values():

@@ -30,7 +30,7 @@ def open_or_refresh(state: TaskState, phase: Phase) -> Finding | None:
 
 def refresh(state: TaskState, log: PhaseLog) -> None:
     """Read a phase's input again. A record that has not changed keeps its result. A phase of one step is reopened."""
-    if log.kind == "step" and log.readable and log.status_of(step := log.unit_at(0)) in FINISHED:
+    if log.kind == "step" and log.readable and log.status_of(step := log.unit_at(0)) in (*FINISHED, "review"):
         reason = "Earlier work was redone after this was finished. Bring it up to date."
         state.checkpoint(log, step, Outcome(step.id, reason=reason))
     with StagedUpdate(state) as update:

@@ -17,6 +17,7 @@ from waypost.importing.sources import STDIN, PipelineSource, PlanSource, Records
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
 from waypost.text import count, some
 
+RESULTS_LEFT_OUT = "The new input lacks"
 _FIXED_ONCE_OPEN = ("name", "each", "id_field")
 _FILTERS = ("where", "exclude", "gitignore")
 
@@ -75,7 +76,8 @@ def replan(
                 changes.append(f"New wording taken in: step {some(mapping.reworded)}.")
             decisions = [decision for decision in source.plan.decisions if _is_new(state, decision[0])]
         elif source:
-            phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=bool(source.info["id_field"])))
+            own_ids = bool(source.info["id_field"])
+            phases[0] = update.units(phases[0], mapping.records(source.units, own_ids=own_ids, restore=not own_ids))
             source.info["given"] = mapping.as_given.text
             changes += _results_left_out(state, mapping)
         elif not log.readable:
@@ -136,7 +138,7 @@ def _results_left_out(state: TaskState, mapping: Mapping) -> Iterator[str]:
     if gone := mapping.results_removed:
         path = state.directory.shown(state.logs[0].output_file.path)
         lost = count(gone, "finished record")
-        yield f"The new input lacks {lost}, which `export` no longer gives. The results stay in {path}."
+        yield f"{RESULTS_LEFT_OUT} {lost}, which `export` no longer gives. The results stay in {path}."
 
 
 def _added_steps(state: TaskState) -> list[Unit]:

@@ -181,13 +181,13 @@ def given_steps(steps: Iterable[str], path: str | None, encoding: str | None) ->
 
 
 def with_schema(phases: list[Phase], source: SourceInfo, schema: Any) -> list[Phase]:
-    """Give a task's only phase a JSON Schema, or that of what a Pydantic model dumps."""
+    """Give a task's only phase a JSON Schema, or that of what a Pydantic model reads."""
     from waypost.importing.plans.schema import require_valid
 
     if source.get("type") == "pipeline":
         raise InputError("Each phase of a pipeline has its own schema. Give it in the pipeline's file.")
     if hasattr(schema, "model_json_schema"):
-        schema = schema.model_json_schema(mode="serialization")
+        schema = schema.model_json_schema()
     elif not isinstance(schema, dict):
         raise InputError(f"The schema is {one_line(repr(schema))}. Pass a JSON Schema as a dict, or a Pydantic model.")
     require_valid(schema := jsonl.plain(schema), "schema=")

@@ -103,7 +103,7 @@ def _begin(state: TaskState, source: Source) -> None:
 
 def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
     """Refuse other input: a script that is run again with it must not be told that the work is done."""
-    known, directory = state.source, state.directory
+    known, directory, opened = state.source, state.directory, f"Task.open({state.name!r})"
     if isinstance(source, RecordsSource):
         same = known.get("given", state.phases[0].digest) == units.Digest(source.units).text
     elif known.get("own_steps") or source.info.get("own_steps"):
@@ -111,9 +111,14 @@ def _require_same(state: TaskState, source: Source, spec: TaskSpec) -> None:
     else:
         same = not known or known.get("path") == source.info["path"]  # an edited plan is a finding
     if not same:
+        if state.phases[0].kind == "record" and known.get("type") != "pipeline":
+            advice = f"give it more records with {opened}.add(...), or pass all of them, old and new, to replan(...)"
+        elif source.info["path"]:
+            advice = f"take it in with {opened}.replan(...)"
+        else:
+            advice = f"start it as before, and give it more steps with {opened}.add(...)"
         raise InputError(
-            f"Task {directory.name} exists, but was made from other input. Pass another name, or take it in with"
-            f" Task.open({directory.name!r}).replan(...)."
+            f"Task {directory.name} exists, but was made from other input. Pass another name, or {advice}."
         )
     if difference := _not_taken_in(state, source, spec):
         raise InputError(f"Task {directory.name} exists, but {difference}")

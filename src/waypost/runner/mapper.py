@@ -15,6 +15,7 @@ from waypost.api.runs import RunRecorder, RunStatus
 from waypost.api.worker import LEASE_SECONDS, WorkerStore, attempts_path
 from waypost.errors import InputError, RateLimited
 from waypost.model import MAX_JOBS, Position, Unit
+from waypost.runner.failures import is_outage
 from waypost.runner.job import Result
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.progress_view import ProgressView
@@ -54,6 +55,7 @@ class Mapper:
         self._running: set[str] = set()  # keys
         self._turns: dict[str, int] = {}  # when each unit that is running, or is to be tried again, was first taken
         self._turn = count()
+        self._blocked_before: set[str] = set()  # keys
         self._interrupted = self._abandoned = self._logged = False
         self._error: BaseException | None = None
         self.position: Future[Position] = Future()  # the final one
@@ -130,6 +132,8 @@ class Mapper:
         state.observe(taken.position, taken.untrusted)
         for unit in taken.units:
             self._running.add(unit.key)
+            if unit.key in taken.blocked_before:
+                self._blocked_before.add(unit.key)
             if unit.key not in self._turns:
                 self._turns[unit.key] = next(self._turn)
         if taken.units:
@@ -170,13 +174,18 @@ class Mapper:
         self._store.log_attempt(
             phase=unit.phase, units=[unit.id], role="function", code=1, stdout="", stderr=_whole(trace)
         )
+        if is_outage(error):
+            cause = masking.cleaned(_whole(cause), self._store.project)
+            self._state.add_result(Result("", cause, outage=True), _FUNCTION)
+            return
         self._state.add_result(Result("", cause), _FUNCTION)
         self._failed(unit, _whole(cause))
 
     def _failed(self, unit: Unit, cause: str) -> None:
         cause = masking.cleaned(cause, self._store.project)
         blocked = self._store.fail(unit, cause)
-        self._state.count_failure(unit.id, cause, blocked=blocked, turn=self._turns.get(unit.key))
+        turn, expected = self._turns.get(unit.key), unit.key in self._blocked_before
+        self._state.count_failure(unit.id, cause, blocked=blocked, turn=turn, expected=expected)
         if blocked:
             self._turns.pop(unit.key, None)
 
@@ -203,7 +212,8 @@ class Mapper:
         left = f"{counts.open:,} open, {counts.blocked:,} blocked, {counts.review:,} in review"
         said = [f"Task {position.task} is not complete: {left}.", cause]
         if counts.blocked:
-            said.append(f"To try the blocked ones again, run `{position.commands('reopen --blocked')}`.")
+            command = position.commands("reopen --blocked")
+            said.append(f"To try the blocked ones again, call `task.reopen_blocked()` or run `{command}`.")
         if not cause and counts.open and position.kind == "record":
             said.append(f"Named workers have {counted(counts.open, 'record')}; `reopen` takes one back.")
         return " ".join(filter(None, said))

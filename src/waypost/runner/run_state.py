@@ -152,11 +152,15 @@ class RunState:
             self.finished += 1
             self._in_a_row = 0
 
-    def count_failure(self, id: str, cause: str, *, blocked: bool, turn: int | None = None) -> None:
+    def count_failure(
+        self, id: str, cause: str, *, blocked: bool, turn: int | None = None, expected: bool = False
+    ) -> None:
+        """Count a failed attempt. One that was `expected` says nothing of the set-up, and so leads to no halt."""
         self.messages.append(f"{id} {'is blocked' if blocked else 'failed, and will be tried again'}: {cause}")
         with self._lock:
             self.failures += 1
-        if blocked:
+            self.blocked += blocked and expected
+        if blocked and not expected:
             self.count_blocked(turn)
 
     def count_blocked(self, turn: int | None = None) -> None:

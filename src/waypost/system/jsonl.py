@@ -13,10 +13,12 @@ MAX_DEPTH = 100
 
 
 def _of_model(value: Any) -> Any:
-    """Give a Pydantic model as JSON values. It is known by its method, so that Pydantic is no dependency."""
+    """Give a Pydantic model as JSON values."""
     if not hasattr(value, "model_dump"):
         raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
-    return value.model_dump(mode="json", by_alias=True)
+    from waypost.system import models
+
+    return models.dump(value)
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_of_model).encode
