@@ -241,7 +241,7 @@ class Task:
         submitted = Outcome(validate.unit_id(id), summary=summary, output=output, reason=reason, worker=worker)
         next_lease = lease if validate.seconds(lease) and worker else None
         if wrong := self.model_fault(output):
-            message = f"Nothing was recorded for {submitted.id}. Give an output that fits the schema: {wrong}."
+            message = f"Unit {submitted.id} needs an output that fits the schema, but {wrong}."
             return self.transact(lambda tx: tx.refuse(Finding("schema-failed", message)), worker=worker)
         if ".." in submitted.id:
             return self._done_range(submitted, phase, next_lease)
