@@ -294,12 +294,14 @@ def test_a_model_is_stored_as_it_is_read():
     assert Whole.model_validate(*outputs(task)) == whole
 
 
-def test_a_connection_error_is_waited_out(mapped):
-    def down(unit):
-        raise ConnectionRefusedError("no route")
+def test_one_dead_link_blocks_only_its_own_record(mapped):
+    def fetch(unit):
+        if unit.id == "2":
+            raise ConnectionRefusedError("no route")
+        return "page"
 
-    ended = mapped(numbers(30), down, max_wait=0.1)
-    assert (ended.counts.open, "still unavailable" in ended.news) == (30, True)
+    ended = mapped(numbers(4), fetch, max_wait=0.1)
+    assert (ended.counts.done, ended.counts.blocked) == (3, 1)
 
 
 @pytest.mark.slow

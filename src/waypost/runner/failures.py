@@ -19,8 +19,6 @@ _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 _QUOTED_CHARACTERS = 2000
 _MASKED_CHARACTERS = 20_000  # more than is quoted, because half a secret may not be recognized
 _LAST_LINES = 3
-# By name, since each is another library's: Python and requests, httpx, aiohttp, and the providers' own.
-_OUTAGE_CLASSES = {"ConnectionError", "ConnectError", "ClientConnectionError", "APIConnectionError", "RateLimitError"}
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _STATUS = r"(?:\bhttp(?:/[\d.]+)?(?: ?error)?|\bstatus(?:[ _]?code)?|\berror code|\bapi ?error|\"code\")[\"':= (]+"
@@ -81,12 +79,6 @@ def reported(message: str, status: object = None) -> Result:
     outage = not unpaid and any(sign.search(evidence) for sign in (_OUTAGE, _HOSTS_OUTAGE, _UNPAID))
     fatal = not outage and (unpaid or bool(_FATAL.search(evidence)))
     return Result("", _start(message) or "The host reported an error.", outage, fatal, resets=resets if outage else 0)
-
-
-def is_outage(error: Exception) -> bool:
-    """Whether a function's error is the provider's. Only its class can say so, since its words may quote a record."""
-    named = any(kind.__name__ in _OUTAGE_CLASSES for kind in type(error).__mro__)
-    return named and not isinstance(error, BrokenPipeError) and not _UNPAID.search(str(error))
 
 
 def denial(result: Result) -> str:

@@ -15,7 +15,6 @@ from waypost.api.runs import RunRecorder, RunStatus
 from waypost.api.worker import LEASE_SECONDS, WorkerStore, attempts_path
 from waypost.errors import InputError, RateLimited
 from waypost.model import MAX_JOBS, Position, Unit
-from waypost.runner.failures import is_outage
 from waypost.runner.job import Result
 from waypost.runner.options import MAX_WAIT_SECONDS, Agent, Options
 from waypost.runner.progress_view import ProgressView
@@ -174,10 +173,6 @@ class Mapper:
         self._store.log_attempt(
             phase=unit.phase, units=[unit.id], role="function", code=1, stdout="", stderr=_whole(trace)
         )
-        if is_outage(error):
-            cause = masking.cleaned(_whole(cause), self._store.project)
-            self._state.add_result(Result("", cause, outage=True), _FUNCTION)
-            return
         self._state.add_result(Result("", cause), _FUNCTION)
         self._failed(unit, _whole(cause))
 
