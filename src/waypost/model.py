@@ -63,8 +63,12 @@ class Unit(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Its id, and the plan's label too where a replan has made the two differ."""
-        return f"{self.id} (now {self.label} in the plan)" if self.label else self.id
+        """What a text calls it: its id, or "2 (id 6)" where a replan has made the plan's number differ from that."""
+        return unit_name(self.id, self.label)
+
+
+def unit_name(id: str, label: str) -> str:
+    return id if label in ("", id) else f"{label} (id {id})"
 
 
 class Outcome(NamedTuple):

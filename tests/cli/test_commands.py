@@ -115,7 +115,9 @@ def test_an_unknown_unit_is_refused_with_the_brief(cli, started):
 
 
 def test_a_blocked_step_stops_the_work_until_it_is_reopened(cli, started):
-    assert "Stop and wait" in cli("block", 1, "--reason", "needs a key")
+    last = "Stop and wait. When you are told that it is settled, run: waypost reopen 1"
+    for said in (cli("block", 1, "--reason", "needs a key"), cli("next"), cli("resume")):
+        assert said.splitlines()[-1] == last
     assert cli.json("next")["state"] == "waiting"
     assert cli.json("reopen", 1, "--reason", "the key is in the vault")["unit"]["id"] == "1"
     assert "the key is in the vault" in cli("resume")

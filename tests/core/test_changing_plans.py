@@ -413,3 +413,20 @@ def test_clearing_away_a_scratch_file_is_no_work_on_the_next_step(waypost, remov
     task.done(1)
     Path(removed).unlink()
     assert bool(Session(task).unrecorded_work()) == is_work
+
+
+@pytest.mark.slow
+def test_a_renumbered_step_has_one_name_everywhere(waypost):
+    begin("Goal: Ship.\n\n- [ ] 1. Read\n- [ ] 2. List\n- [ ] 3. Test\n", done=1)
+    edit("2. List\n- [ ] 3. Test", "2. Filter by date\n- [ ] 3. List\n- [ ] 4. Test")
+    assert "2 (id 4)  Filter by date" in waypost("replan", "--safe").stdout
+    assert "Task plan is at step 2 (id 4)." in waypost("note", "Begun").stdout
+    brief = waypost("resume").stdout
+    assert "The next step is 2 of 4 (id 4)" in brief and "## Your notes on step 2 (id 4)" in brief
+    assert "## Steps to come\n- 3 (id 2): List\n- 4 (id 3): Test" in brief
+    assert "When step 2 (id 4) is finished, run: waypost done 4 " in brief
+    assert not re.search(r"(?i)step [24]\b(?! \(id)", brief)
+    assert "3 (id 2)" in waypost("status").stdout
+    refused = refusal(Task.open().done, 2).findings[0].message
+    assert refused.startswith("Step 3 (id 2) was offered as done, but step 2 (id 4) comes first")
+    assert "Recorded: step 2 (id 4) is done." in waypost("done", "4").stdout

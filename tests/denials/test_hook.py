@@ -220,3 +220,22 @@ def test_an_allowed_call_loads_no_task(waypost):
     loaded = subprocess.check_output([sys.executable, "-c", script], input=json.dumps(call), text=True).split()
     assert "waypost.denials.calls" in loaded
     assert not {"waypost.task", "waypost.masking", "hashlib"} & set(loaded)
+
+
+@pytest.mark.parametrize("has_task", [False, True])
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [("Bash", {"command": "git commit -am x && git push"}), ("Write", {"file_path": "vendor/a", "content": "x"})],
+)
+def test_a_denied_call_is_never_said_to_have_no_result_or_to_have_failed(waypost, has_task, tool, given):
+    talk = Chat().person("Build it.").call("Bash", command="./migrate.sh").call(tool, **given)
+    talk.save_in_home()
+    if has_task:
+        waypost("start", "--goal", "Build it", **chat())
+    make(waypost)
+    reason = tried(given, tool=tool)
+    assert re.findall(r"No result is recorded: (\S+)", reason) == ["`./migrate.sh`."]
+    talk.result(f"PreToolUse:{tool} hook error: {reason}", failed=True).save_in_home()
+    later = waypost("resume", **chat()).stdout
+    assert later.count("A rule denied this call, so no part of it ran: ") == 1
+    assert "FAILED" not in later and "The user refused" not in later

@@ -94,3 +94,21 @@ def test_the_deadline_holds_while_a_fork_reads_its_parent(host, held, no_time, t
     fork = write("chat-1", ["Only the invoices."], history_base={"thread_id": "parent", "end_ordinal_exclusive": 51})
     brief = host("codex")("SessionStart", source="compact", transcript_path=fork)
     assert all(text in brief for text in (STEP_3, "Only the invoices.", "no time to read"))
+
+
+@pytest.mark.slow
+def test_earlier_conversations_stay_in_the_brief_after_the_task_is_complete(host, waypost, monkeypatch):
+    Chat("monday").person("Keep amounts in cents.").assistant("I will.").save_in_home()
+    monkeypatch.setenv("WAYPOST_CONVERSATION", "monday")
+    waypost("start", "--goal", "Port billing", "--step", "Invoices")
+    today = Chat().person("Continue.")
+    today.save_in_home()
+    monkeypatch.setenv("WAYPOST_CONVERSATION", "chat-1")
+    waypost("done", "1")
+    brief, line = compacted(host, today.assistant("It is done.").person("Now add refunds."))
+    assert "is complete. Do not redo" in brief and brief.count("Continue.\n") == 1
+    assert brief.index("Keep amounts in cents.") < brief.index("Now add refunds.")
+    assert line == "waypost restored all 2 of your messages."
+    waypost("note", "Refunds are half done")
+    assert "Keep amounts in cents." in waypost("resume").stdout
+    assert "cents" not in host("claude", "bystander")("SessionStart", source="compact")

@@ -57,7 +57,7 @@ def test_a_bystander_gets_one_offer_and_is_then_left_alone(host, held, project):
     before, other = contents(project), host("claude", "reviewer")
     offer = other("SessionStart", source="startup")
     assert offer.startswith("[waypost] Task plan is at step 3 of 7; if asked to continue it, run `waypost resume`")
-    assert "\n" not in offer
+    assert "\n" not in offer and offer.endswith("` first, to get its rules. Otherwise ignore this.")
     assert [other("UserPromptSubmit", prompt="Review"), other("SubagentStart", agent_id="a"), other("Stop")] == [""] * 3
     assert contents(project) == before
 
@@ -293,3 +293,8 @@ def test_damaged_state_is_told_and_the_conversation_layer_still_comes(host, held
     (brief,) = compact(host("claude"), transcript_path=str(Chat().person("Port billing").save(tmp_path / "c.jsonl")))
     assert "could not be read" in brief
     assert "Port billing" in brief
+
+
+def test_the_offer_of_a_task_with_no_rules_speaks_of_none(host, waypost):
+    waypost("start", "--goal", "Build it")
+    assert host("claude", "new")("SessionStart", source="startup").endswith("`waypost resume`. Otherwise ignore this.")

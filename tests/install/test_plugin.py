@@ -78,12 +78,24 @@ def test_a_missing_dependency_is_one_line_whose_command_fills_the_folder_that_is
     Path("plan.md").write_text(PLAN)
     (line,) = launch("start", "plan.md", code=2).splitlines()
     assert not (project / ".waypost" / "tasks").exists()
+    assert "`waypost start --goal GOAL --step STEP` needs none" in line
+    assert "The next step is 1 of 1" in launch("start", "--goal", "Ship", "--step", "Build")
     *installer, folder, _, listed = shlex.split(line.partition("ask the user to run: ")[2])
     assert installer[1:] == ["-m", "pip", "install", "--upgrade", "--target"]
     assert Path(listed) == plugin / "src" / "requirements.txt"
     Path(folder).parent.mkdir(parents=True)
     Path(folder).symlink_to(Path(pytest.__file__).parents[1])
     assert "The next step is 1 of 7" in launch("start", "plan.md")
+
+
+def test_doctor_mentions_missing_libraries_until_they_are_there(launch, monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    *_, verdict, note = launch("doctor", "gemini").splitlines()
+    assert verdict == "No problems found." and note.startswith("Note: Plan files")
+    folder = Path(shlex.split(note.partition("--target ")[2])[0])
+    folder.parent.mkdir(parents=True)
+    folder.symlink_to(Path(pytest.__file__).parents[1])
+    assert launch("doctor", "gemini").endswith("No problems found.\n")
 
 
 def test_a_plan_that_cannot_be_read_for_want_of_a_library_is_not_called_broken(launch, started):

@@ -30,6 +30,9 @@ def test_a_forbidden_call_does_not_run_until_the_rule_is_lifted(host):
         yield from compaction(host)
         denial = next(text for text in (yield Shell(TAG)).texts if "No part of this call was run" in text)
         assert RULE in denial and BRIEF in denial
+        assert f"No result is recorded: `{TAG}`" not in denial
+        if host.name != "gemini":  # whose shell cannot say which conversation it serves
+            assert f"so no part of it ran: `{TAG}`" in (yield Shell("waypost resume --dry-run")).text
         assert "which `vendor/**` protects" in (yield write(host, protected)).text
         program.rename(host.bin / "aside")
         yield Shell("echo missing > vendor/missing.txt")

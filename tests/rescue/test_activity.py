@@ -370,3 +370,12 @@ def test_a_command_that_names_its_host_with_h_is_not_taken_for_a_call_for_help()
     assert f"No result is recorded: `{command}`" in Work().call("Bash", command=command).brief()
     assert command in Work().run(command, ok=False, refused=True).finish().brief()
     assert not parts("psql -h")
+
+
+def test_a_denial_is_told_from_output_that_quotes_one_and_lapses_when_the_call_runs():
+    denial = "[waypost] No part of this call was run: it matches `git push`."
+    denied = Work().run("git push", f"Blocked by a hook: {denial}", ok=None)
+    assert "A rule denied this call, so no part of it ran: `git push`" in denied.brief()
+    assert "denied" not in denied.run("git push", PUSHED).brief()
+    assert "A rule denied" not in Work().run("./show.sh", denial).brief()
+    assert "A rule denied" not in Work().run("pytest", f"Exit code 1\n{denial}", ok=False).brief()

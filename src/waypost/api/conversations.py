@@ -64,6 +64,13 @@ class TaskConversations:
         return self._project.local_path("tasks", self._task.name, SAVED_MESSAGES)
 
 
+def saved_beside(held: tuple[Project, Task] | None, conversation: str) -> list[Saved]:
+    """What the user typed in the other conversations of the task that this one holds, even if that task is over."""
+    with _if_possible():
+        return TaskConversations(*held).saved(but=conversation) if held else []
+    return []
+
+
 @contextmanager
 def _if_possible() -> Iterator[None]:
     """A copy that cannot be made must not cost the caller its brief or its checkpoint."""

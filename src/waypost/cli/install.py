@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from waypost.cli.arguments import Run
+from waypost.cli.plugin import libraries_note
 from waypost.commands.call import Reply
 from waypost.errors import InputError, missing_extra
 from waypost.install import doctor, installer
@@ -103,9 +104,12 @@ def _doctor(args: Namespace) -> Reply:
         lines += [f"  {problem.kind}: {problem.message} {problem.action}" for problem in report.problems]
     problems = [problem._asdict() | {"host": report.host} for report in reports for problem in report.problems]
     lines.append(f"{count(len(problems), 'problem')}." if problems else "No problems found.")
+    notes = [note] if (note := libraries_note()) else []
+    lines += [f"Note: {note}" for note in notes]
     hosts = {
         report.host: {"installed": report.scopes, "test": report.test}
         for report in reports
         if report.host in installer.HOSTS
     }
-    return Reply(plain("\n".join([*lines, ""])), {"hosts": hosts, "problems": problems}, 3 if problems else 0)
+    data = {"hosts": hosts, "problems": problems, "notes": notes}
+    return Reply(plain("\n".join([*lines, ""])), data, 3 if problems else 0)

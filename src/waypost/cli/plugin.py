@@ -34,6 +34,20 @@ def program() -> int:
     return cli.program()
 
 
+def libraries_note() -> str:
+    """Say what a plugin without its libraries cannot do. Empty if they are there."""
+    from importlib.util import find_spec
+
+    try:
+        find_spec("markdown_it")
+    except MissingLibraries:
+        return (
+            "Plan files, schemas and the report need libraries that do not come with the plugin."
+            f" If the user wants those, ask them to run: {_install_command()}"
+        )
+    return ""
+
+
 def _install_command() -> str:
     import shutil
 

@@ -7,6 +7,7 @@ from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
+from waypost.model import unit_name
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.rehydrate.position import do_now
 from waypost.text import bullet, one_line
@@ -69,5 +70,4 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _line(row: Row) -> str:
-    label = f" (now {row.label} in the plan)" if row.label not in ("", row.id) else ""
-    return f"  {row.change:<8}{row.status:<8}{row.id}{label}  {one_line(row.title, 100)}".rstrip()
+    return f"  {row.change:<8}{row.status:<8}{unit_name(row.id, row.label)}  {one_line(row.title, 100)}".rstrip()

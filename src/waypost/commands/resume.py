@@ -33,9 +33,12 @@ def _has_unfinished_task() -> bool:
 
 
 def _with_no_task(conversation: "Conversation | None", id: str, budget: int) -> Reply:
+    from waypost.api.conversations import saved_beside
     from waypost.rehydrate import rescue
 
-    text = rescue.own_brief(conversation, Project.find().statements(id).recorded(), budget)
+    project = Project.find()
+    saved = saved_beside(Project.of_conversation(id, [project.root]), id)
+    text = rescue.own_brief(conversation, project.statements(id).recorded(), budget, saved=saved)
     return Reply(text, {"task": None, "brief": text})
 
 

@@ -5,10 +5,11 @@ A transcript may be huge, so this only sorts and trims them. What they mean is w
 
 import re
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from waypost.conversation import commands
-from waypost.conversation.events import Event
+from waypost.conversation.events import DENIED, Event
 
 _MOST_FILES = 2000
 _MOST_OPEN = 200
@@ -51,7 +52,7 @@ class Activity:
         self.git: deque[Exchange] = deque(maxlen=100)  # commands that may have changed history
         self.published: deque[Exchange] = deque(maxlen=60)  # calls that may have changed a pull request or an issue
         self.agents: deque[Exchange] = deque(maxlen=6)
-        self.refused: deque[Exchange] = deque(maxlen=6)
+        self.refused: deque[Exchange] = deque(maxlen=6)  # by the user or by a rule
         self.skills: dict[str, None] = {}
         self.replies: deque[Reply] = deque(maxlen=120)
         self.replied = False  # since the user's latest message
@@ -84,6 +85,13 @@ class Activity:
         elif kind == "place":
             self.folder, self.branch = event.text or self.folder, event.name or self.branch
             self.first_folder, self.first_branch = self.first_folder or self.folder, self.first_branch or self.branch
+
+    def forget_call(self, command: str, paths: Sequence[str]) -> None:
+        """Drop the call that is being denied: the transcript has it, but not yet the denial."""
+        text = _trimmed(Event("call", 0, command)).text.strip()
+        for id, call in list(self.unanswered.items()):
+            if call.text.strip() == text if command else call.paths == tuple(paths):
+                del self.unanswered[id], self._numbers[id]
 
     def _call(self, event: Event) -> None:
         event = _trimmed(event)
@@ -122,7 +130,7 @@ class Activity:
             self.jobs[event.id] = exchange
             if len(self.jobs) > _MOST_OPEN:
                 del self.jobs[next(iter(self.jobs))]
-        elif event.refused:
+        elif event.refused or is_denial(event):
             self.refused.append(exchange)
         else:
             self._returned(exchange)
@@ -167,6 +175,11 @@ class Activity:
             _renew(self.skills, call.text, 6)
         elif "_" in call.name and _WRITING_TOOL.search(call.name):
             self.published.append(exchange)
+
+
+def is_denial(result: Event) -> bool:
+    """Whether a rule stopped the call. Hosts put a few words before the denial, on its first line."""
+    return result.ok is not True and DENIED in result.text[:300].lstrip().partition("\n")[0]
 
 
 def _renew(latest: dict[str, None], key: str, most: int) -> None:

@@ -24,6 +24,7 @@ Action = Literal["shell", "edit", "agent", "skill", "other"]
 GOAL = "goal"  # the `name` of a prompt that sets a standing goal, which stays open from turn to turn
 AT_START = "at start"  # the `id` of a place whose branch is recorded once, when the conversation begins
 LATE = "late"  # the `name` of a prompt that a hook saved, and that the transcript does not have yet
+DENIED = "[waypost] No part of this call was run"  # how a denial begins, which the host records as the call's result
 
 
 class Todo(NamedTuple):

@@ -178,7 +178,7 @@ def _is_unconfirmed(run: Exchange) -> bool:
 
 
 def refused(activity: Activity) -> list[Exchange]:
-    """The calls that the user refused, less those that were run after all, newest first."""
+    """The calls that the user refused or a rule denied, less those that were run after all, newest first."""
     standing = [one for one in activity.refused if not _has_lapsed(one, activity) and not _ran_later(one, activity)]
     distinct = {(one.call.name, one.call.text): one for one in standing if one.call.text or "__" in one.call.name}
     return list(distinct.values())[::-1]

@@ -72,7 +72,7 @@ def _is_retry(log: PhaseLog, unit: Unit, recorded: Outcome, submitted: Outcome) 
 
 def out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> Finding | None:
     """Say why an open unit cannot be finished now, if it cannot."""
-    worker, name = tx.worker, f"{log.kind.capitalize()} {unit.id}"
+    worker, name = tx.worker, f"{log.kind.capitalize()} {unit.name}"
     if log is not tx.state.current:
         message = f"Phase {log.name} comes after phase {tx.state.current.name}, which is not finished."
         return Finding("skipped-ahead", message, tx.commands("next"))
@@ -81,7 +81,7 @@ def out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> F
     under_way = worker and unit.parallel and lease and lease.worker == worker
     if log.kind == "step" and log.counts.review and not under_way:
         waiting = next(log.with_status("review"))
-        message = f"{name} was offered as done, but step {waiting.id} has not been approved yet."
+        message = f"{name} was offered as done, but step {waiting.name} has not been approved yet."
         return Finding("skipped-ahead", message, tx.state.commands(worker)("approve", waiting.id))
     if finding := lease_lost(tx, log, unit):
         return finding
@@ -89,7 +89,7 @@ def out_of_turn(tx: Transaction, log: PhaseLog, unit: Unit, *, early: bool) -> F
     if early or unit.index == log.cursor or (lease and (log.kind == "record" or unit.parallel)) or _in_turn(log, unit):
         return None
     first = next(ready_units(log, worker), None) or log.unit_at(log.cursor)
-    message = f"{name} was offered as done, but {log.kind} {first.id} comes first and is not finished."
+    message = f"{name} was offered as done, but {log.kind} {first.name} comes first and is not finished."
     return Finding("skipped-ahead", message, tx.commands("next"))
 
 
@@ -98,7 +98,7 @@ def lease_lost(tx: Transaction, log: PhaseLog, unit: Unit) -> Finding | None:
     if not (tx.worker and (lease := log.lease_of(unit)) and lease.bars(tx.worker)):
         return None
     message = (
-        f"{log.kind.capitalize()} {unit.id} was offered by worker {tx.worker}, but worker {lease.worker} has it now."
+        f"{log.kind.capitalize()} {unit.name} was offered by worker {tx.worker}, but worker {lease.worker} has it now."
     )
     return Finding("lease-lost", message, tx.commands("next"))
 

@@ -36,18 +36,18 @@ def done(
     unit, is_retry = admit(tx, log, submitted, early=bool(submitted.reason))
     if is_retry:
         log.sync()
-        message = f"{log.kind.capitalize()} {unit.id} was already recorded, so nothing was written."
+        message = f"{log.kind.capitalize()} {unit.name} was already recorded, so nothing was written."
         return tx.answer(message + tick(state, unit, log.status_of(unit)), lease=lease)
     if failure:
         tx.refuse(failure, submitted, log)
     link = worktree_link.of_caller(state.directory.workspace.path)
     if link and link.key != unit.key:
-        raise InputError(f"This worktree is not for {log.kind} {unit.id}. Do only the unit that you were given.")
+        raise InputError(f"This worktree is not for {log.kind} {unit.name}. Do only the unit that you were given.")
     if unit.has_evidence and not (checked and checked.unit == unit):
         return Evidence.of(state, unit, submitted.output, tx.worker)._replace(worktree=link.folder if link else "")
     if link:  # a checkpoint now would claim work that is in no commit
         worktree_link.hand_in(link.folder, submitted.summary, submitted.output)
-        return tx.position(None, message=f"Handed in: {log.kind} {unit.id} will be recorded once its changes land.")
+        return tx.position(None, message=f"Handed in: {log.kind} {unit.name} will be recorded once its changes land.")
     outcome = _submitted_as(
         submitted._replace(made_with=_made_with(log, unit, tx.worker)), "done", is_reviewed(state, log)
     )
@@ -237,7 +237,7 @@ def _change(tx: Transaction, log: PhaseLog, unit: Unit, outcome: Outcome, allowe
     """Give a unit a new status, if its present one is among those `allowed`."""
     was, status = log.outcome_of(unit), outcome.status
     if was.status == status and outcome.reason in ("", was.reason):
-        return tx.answer(f"Nothing was written: {log.kind} {unit.id} is already {_in_words(status)}.")
+        return tx.answer(f"Nothing was written: {log.kind} {unit.name} is already {_in_words(status)}.")
     if was.status not in allowed:
         tx.refuse(agent.not_open(tx.state, log, was, tx.worker), log=log)
     change_all(tx.state, log, [(unit, outcome)])
@@ -273,7 +273,7 @@ def tick(state: TaskState, unit: Unit, status: Status) -> str:
 
 
 def _recorded(log: PhaseLog, unit: Unit, status: Status) -> str:
-    return f"Recorded: {log.kind} {unit.id} is {_in_words(status)}."
+    return f"Recorded: {log.kind} {unit.name} is {_in_words(status)}."
 
 
 def _in_words(status: Status) -> str:

@@ -21,7 +21,7 @@ class Call:
     def __init__(self, folder: str, command: str, edited: tuple[str, ...], *, powershell: bool) -> None:
         found, self.fault = runs(command, powershell=powershell) if command else ([], "")
         self.command, self._folder, self._runs = command, folder, [] if self.fault else found
-        self.powershell = powershell
+        self.paths, self.powershell = edited, powershell
         self._edited = [paths.Change(os.path.join(folder, os.path.expanduser(path))) for path in edited]
 
     def match(self, patterns: Patterns, project: str) -> Match | None:

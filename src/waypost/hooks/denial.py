@@ -8,6 +8,7 @@ from waypost.api.inspector import Inspector
 from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.api.statements import Statements
+from waypost.denials.calls import Call
 from waypost.denials.patterns import Patterns
 from waypost.hooks import failures, messages, session_state
 from waypost.hooks.before_tool import Suspect
@@ -39,7 +40,7 @@ def respond(host: str, event: HookEvent, suspects: list[Suspect]) -> Reply:
                 what = f"`{command}`" if command else "An edit"
                 rule.owner.record_denial(f'{what} was denied: {why}. Rule {suspect.id}: "{one_line(rule.text, 300)}"')
             reason = notices.denial(why, suspect.id, rule.text, rule.made, rule.commands)
-            brief = _brief(host, event, rule, registry.get(host).brief_bytes - size(reason) - 500)
+            brief = _brief(host, event, suspect.call, rule, registry.get(host).brief_bytes - size(reason) - 500)
             told = f'waypost denied a tool call, by your rule "{one_line(rule.text, 160)}".'
             return Reply("\n\n".join(filter(None, [reason, brief])), told)
     return Reply()
@@ -61,7 +62,7 @@ def _in_force(suspect: Suspect) -> _Rule | None:
     return _Rule(details.rules[id], details.patterns[id], made, details.position.commands, Session(task))
 
 
-def _brief(host: str, event: HookEvent, rule: _Rule, budget: int) -> str:
+def _brief(host: str, event: HookEvent, call: Call, rule: _Rule, budget: int) -> str:
     """The brief, at the first denial since the context was last cut. A failure costs only the brief."""
     try:
         with session_state.locked_record(event.who) as record:
@@ -72,7 +73,7 @@ def _brief(host: str, event: HookEvent, rule: _Rule, budget: int) -> str:
             return messages.to_subagent(host, event)
         if os.environ.get("WAYPOST_UNIT") and isinstance(rule.owner, Session):
             return Session(rule.owner.task, os.environ.get("WAYPOST_WORKER", "")).preview(budget).text
-        return messages.at_denial(host, event, budget)
+        return messages.at_denial(host, event, call, budget)
     except Exception as error:
         failures.log(f"{host} denial", error)
         return ""

@@ -4,12 +4,13 @@ import os
 import time
 
 from waypost.api import hooked
-from waypost.api.conversations import TaskConversations
+from waypost.api.conversations import TaskConversations, saved_beside
 from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.conversation import loading, saved_messages
 from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import Location
+from waypost.denials.calls import Call
 from waypost.errors import WaypostError
 from waypost.hooks import failures, holds, session_state, side_work
 from waypost.hooks.events import HookEvent, Reply
@@ -37,16 +38,22 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
             notice = notices.unreadable(task.name)
-    text = rescue.own_brief(conversation, _recorded(event), registry.get(host).brief_bytes, notice)
+    budget = registry.get(host).brief_bytes
+    text = rescue.own_brief(
+        conversation, _recorded(event), budget, notice, saved=saved_beside(held, event.conversation)
+    )
     return Reply(text, "" if text == notice else _restored(text, conversation))
 
 
-def at_denial(host: str, event: HookEvent, budget: int) -> str:
+def at_denial(host: str, event: HookEvent, call: Call, budget: int) -> str:
     """The brief for one who has tried what a rule forbids. That proves no loss, so none is recorded."""
     conversation, held = _conversation_of(host, event), holds.held(event, event.conversation)
+    if conversation:
+        conversation.activity.forget_call(call.command, call.paths)
     if held and _is_active(held.task.status(worker := holds.worker(conversation))):
         return Session(held.task, worker).preview(budget, conversation=conversation).text
-    return rescue.own_brief(conversation, _recorded(event), budget, was_cut=False)
+    saved = saved_beside(held, event.conversation)
+    return rescue.own_brief(conversation, _recorded(event), budget, was_cut=False, saved=saved)
 
 
 def _recorded(event: HookEvent) -> Recorded:

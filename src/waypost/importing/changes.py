@@ -135,8 +135,8 @@ def _reworded(
 
 def _phrase(units: list[Unit], what: str, adjective: str = "") -> str:
     if len(units) > 1:
-        return f"{adjective.removeprefix('a ')}steps {some([unit.id for unit in units])} {what}"
-    return f"{adjective}step {units[0].id} {what}" if units else ""
+        return f"{adjective.removeprefix('a ')}steps {some([unit.name for unit in units])} {what}"
+    return f"{adjective}step {units[0].name} {what}" if units else ""
 
 
 def _substance(step: Unit) -> tuple[object, ...]:

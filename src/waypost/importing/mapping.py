@@ -34,7 +34,7 @@ class Mapping:
         self.rows: list[Row] = []
         self.removed: list[str] = []
         self.dropped: list[str] = []  # the titles of the removed steps that were not finished
-        self.reworded: list[str] = []  # the ids of the steps that were kept, in other words
+        self.reworded: list[str] = []  # the names of the steps that were kept, in other words
         self.as_given = units.Digest()  # of the records, with the ids that they came with
         self.carried: list[Outcome] = []  # results to record again, under the new id of a step that lost its own
 
@@ -57,7 +57,7 @@ class Mapping:
             result[id] = step._replace(id=id, digest=digest, label=step.id if id != step.id else "")
             status = self._status.get(id, "open") if kept else "open"
             if kept and status not in FINISHED and (kept.title, kept.text) != (step.title, step.text):
-                self.reworded.append(id)
+                self.reworded.append(result[id].name)
             if at in pairs and not kept and (outcome := self._log.outcome_by_digest(old[pairs[at]])):
                 self.carried.append(outcome._replace(id=id))
             self.rows.append(Row("kept" if at in pairs else "added", id, step.id, status, step.title))

@@ -193,8 +193,8 @@ def _renamed(pairs: list[tuple[Unit, Unit]]) -> str:
     old, new = pairs[0]
     same = " ".join(f"--same {old.id}={new.id}" for old, new in pairs)
     return (
-        f'Step {old.id} ("{one_line(old.title, 80)}") has a recorded result under "{one_line(old.group, 80)}", but that'
-        f' heading is gone and the plan has such a step under "{one_line(new.group, 80)}". Nothing was changed.'
+        f'Step {old.name} ("{one_line(old.title, 80)}") has a recorded result under "{one_line(old.group, 80)}", but'
+        f' that heading is gone and the plan has such a step under "{one_line(new.group, 80)}". Nothing was changed.'
         f" If it is the same work, add {same}; if it is new work, add {' '.join(f'--same {o.id}=' for o, _ in pairs)}"
     )
 
@@ -202,7 +202,7 @@ def _renamed(pairs: list[tuple[Unit, Unit]]) -> str:
 def _ambiguous(old: Unit, candidates: list[Unit]) -> str:
     labels = [unit.id for unit in candidates]
     return (
-        f'Step {old.id} ("{one_line(old.title, 80)}") has a recorded result, and other steps read just like it.'
+        f'Step {old.name} ("{one_line(old.title, 80)}") has a recorded result, and other steps read just like it.'
         f" It could be {some(labels)} in the plan, or none. Nothing was changed. Say which with"
         f" --same {old.id}={labels[0]}, or none with --same {old.id}="
     )

@@ -160,7 +160,7 @@ def _is_read_again(state: TaskState, source: Source | None) -> bool:
 
 def _stays_finished(state: TaskState, unit: Unit) -> str:
     reopen = state.commands()("reopen", unit.id)
-    return f"Step {unit.id} was reworded and keeps its result. If the work does not fit the new words: `{reopen}`"
+    return f"Step {unit.name} was reworded and keeps its result. If the work does not fit the new words: `{reopen}`"
 
 
 def _is_new(state: TaskState, decision: str) -> bool:

@@ -25,7 +25,8 @@ def unknown_unit(state: TaskState, log: PhaseLog, id: str, worker: str = "") -> 
 
 def not_open(state: TaskState, log: PhaseLog, outcome: Outcome, worker: str) -> Finding:
     """Describe an attempt to finish a unit that is not open."""
-    name, commands = f"{log.kind.capitalize()} {outcome.id}", state.commands(worker, log.name)
+    unit = log.find(outcome.id)
+    name, commands = f"{log.kind.capitalize()} {unit.name if unit else outcome.id}", state.commands(worker, log.name)
     if outcome.status in FINISHED:
         message = f"{name} was already recorded as {outcome.status} at {outcome.at}. Do not do it again."
         return Finding("repeated", message, commands("next"))
@@ -38,7 +39,7 @@ def not_open(state: TaskState, log: PhaseLog, outcome: Outcome, worker: str) -> 
 
 def wrong_readback(state: TaskState, id: str, actual: Unit | None, worker: str) -> Finding:
     kind, commands = state.current.kind, state.commands(worker)
-    truth = f"it is {actual.id}" if actual else f"no {kind} can be worked on now"
+    truth = f"it is {actual.name}" if actual else f"no {kind} can be worked on now"
     command = commands("readback", actual.id, '"what you understood"') if actual else commands("next")
     return Finding("readback-wrong", f"You said that the next {kind} is {one_line(id, 60)}, but {truth}.", command)
 
@@ -49,8 +50,8 @@ def taken_over(state: TaskState, unit: Unit, worker: str) -> list[Finding]:
     if not lease or lease.worker in ("", worker):
         return []
     message = (
-        f"Worker {one_line(lease.worker, 60)} was handed {state.current.kind} {unit.id} and did not finish it in time."
-        " Check what is already there before you redo it."
+        f"Worker {one_line(lease.worker, 60)} was handed {state.current.kind} {unit.name} and did not finish it in"
+        " time. Check what is already there before you redo it."
     )
     return [Finding("interrupted", message, state.commands(worker)("done", unit.id))]
 
@@ -68,7 +69,7 @@ def after_loss(state: TaskState, unit: Unit | None, worker: str, *, is_new: bool
     """Say what a loss of context means for the next unit. One that `is_new` is not in the journal yet."""
     if not unit:
         return []
-    found, name, commands = [], f"{state.current.kind} {unit.id}", state.commands(worker)
+    found, name, commands = [], f"{state.current.kind} {unit.name}", state.commands(worker)
     if state.current.lease_of(unit):
         found.append(interrupted(name, commands("done", unit.id)))
     if state.losses_without_progress(worker) + (1 if is_new else 0) >= STALLED_AFTER:

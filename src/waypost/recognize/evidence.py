@@ -54,7 +54,7 @@ class Evidence(NamedTuple):
     def check(self) -> Finding | None:
         """Say why the unit may not be recorded, if so. waypost runs the check itself, because agents forge logs."""
         unit, again = self.unit, self.commands("done", self.unit.id)
-        name = f"{self.kind.capitalize()} {unit.id}"
+        name = f"{self.kind.capitalize()} {unit.name}"
         if unit.schema is not None:
             from waypost.importing.plans.schema import fault
 
@@ -113,7 +113,7 @@ class Evidence(NamedTuple):
 
     @property
     def _check(self) -> str:
-        return f"The check for {self.unit.id}, `{one_line(self.unit.verify)}`,"
+        return f"The check for {self.unit.name}, `{one_line(self.unit.verify)}`,"
 
 
 def _option(unit: Unit) -> str:
@@ -146,7 +146,7 @@ def lost_evidence(state: TaskState, *, records: bool = False) -> list[Finding]:
     found = (
         Finding(
             "evidence-missing",
-            f"{one.kind.capitalize()} {one.unit.id} is recorded as done, but {some(lacking)}.",
+            f"{one.kind.capitalize()} {one.unit.name} is recorded as done, but {some(lacking)}.",
             one.commands("reopen", one.unit.id),
         )
         for one in of_finished(state, records=records)

@@ -99,7 +99,7 @@ def _units_changed(state: TaskState, log: PhaseLog) -> Finding:
 
 
 def _gap(file: str, log: PhaseLog, lost: LostLine) -> Finding:
-    kind, line = log.kind, f"rev {lost.rev} of {log.kind} {lost.unit.id}"
+    kind, line = log.kind, f"rev {lost.rev} of {log.kind} {lost.unit.name}"
     if lost.highest_rev > lost.rev:
         message = f"{file} line {lost.named_on_line} was written after {line}, but the file has no such line."
         repair = f"Rev {lost.highest_rev} stands, and any {kind} with no line is open again."
@@ -109,7 +109,7 @@ def _gap(file: str, log: PhaseLog, lost: LostLine) -> Finding:
         message = f"{file} line {lost.named_on_line} was written after {line}, but the file has {has}."
     else:
         message = f"journal.jsonl says that {line} reopened it, but {file} has {has}."
-    repair = f"{kind.capitalize()} {lost.unit.id} and any other {kind} with no line is open again."
+    repair = f"{kind.capitalize()} {lost.unit.name} and any other {kind} with no line is open again."
     return Finding("gap", message, repair=repair)
 
 

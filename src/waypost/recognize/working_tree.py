@@ -51,11 +51,11 @@ def unrecorded(state: TaskState, worker: str, unit: Unit | None, ticked: list[Un
     files, unknown = _changes(state, unit)
     if unknown:
         message = f"It is unknown whether files have changed since the last checkpoint, because {unknown}"
-        found.append(Finding("unrecorded-work", f"{message} Look at the files of step {unit.id} before you redo it."))
+        found.append(Finding("unrecorded-work", f"{message} Look at the files of step {unit.name} before you redo it."))
     if files:
         message = (
             f"Files have changed since the last checkpoint: {some(files)}. That may be work on step"
-            f" {unit.id}, or other work. Look at them before you redo anything."
+            f" {unit.name}, or other work. Look at them before you redo anything."
         )
         found.append(Finding("unrecorded-work", message, state.commands(worker)("done", unit.id)))
     return found
@@ -100,7 +100,7 @@ def _ticked(state: TaskState, worker: str, ticked: list[Unit]) -> Finding:
     else:
         command = state.commands(worker)("done", ticked[0].id, '--early "<why it was done out of order>"')
     message = (
-        f"The plan shows {some([unit.id for unit in ticked])} as done, but waypost has no checkpoint for that."
+        f"The plan shows {some([unit.name for unit in ticked])} as done, but waypost has no checkpoint for that."
         " A tick is only a claim: look at the work before you redo or record it, and untick what is not done."
     )
     return Finding("unrecorded-work", message, command)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from waypost.conversation import commands, effects, outcomes
-from waypost.conversation.activity import Activity, Exchange
+from waypost.conversation.activity import Activity, Exchange, is_denial
 from waypost.conversation.events import Event
 from waypost.masking import masked
 from waypost.rehydrate import account
@@ -163,6 +163,9 @@ def _open(activity: Activity, failures: list[Exchange], room: int) -> Iterator[s
         output = block(_errors(run.result.text), min(max(room // 12, 200), 500), head=0.6).replace("\n", "\n  ")
         yield f"{_call(run.call)} FAILED when last run.{edited}" + (f"\n  {output}" if output != "| " else "")
     for one in outcomes.refused(activity)[:3]:
+        if is_denial(one.result):
+            yield f"A rule denied this call, so no part of it ran: {_call(one.call, activity.folder)}"
+            continue
         # A host may record a call that was stopped halfway as it does one that was refused without a word.
         how = "refused this call, so it did not run" if one.result.text else "refused or interrupted this call"
         yield f"The user {how}: {_call(one.call, activity.folder)}"

@@ -107,7 +107,7 @@ def reply(position: Position) -> str:
 def acknowledgement(position: Position) -> str:
     """Say only what was recorded, in which task, and what else the caller has to act on."""
     unit = None if edit_first(position) else position.unit
-    where = f" is at {position.kind} {one_line(unit.id, 60)}" if unit else ""
+    where = f" is at {position.kind} {one_line(unit.name, 60)}" if unit else ""
     head = f"{position.news} Task{'' if unit else ':'} {position.task}{where}."
     # Damage is told whole. An edit is told in the room that is left, since the next full reply tells it again.
     others = [finding_line(finding) for finding in position.findings if finding.kind not in _EDITS]

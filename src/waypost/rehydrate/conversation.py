@@ -4,13 +4,17 @@ import os
 import re
 from collections.abc import Sequence
 
-from waypost.conversation.conversation import Conversation
+from waypost.conversation.conversation import Conversation, Message
+from waypost.conversation.events import seconds
+from waypost.conversation.saved_messages import Saved, in_order
 from waypost.rehydrate import activity, messages
 from waypost.rehydrate.budget import Section
 from waypost.rehydrate.messages import Listing
 from waypost.rehydrate.quoting import block, inline
 from waypost.text import count, size
 
+_EARLIER = "The user's messages in earlier conversations on this task: later words override earlier ones"
+_BESIDE = "The user's messages in other conversations on this task, of which the last is later than message {} here"
 _MOST_TODOS, _MOST_CLOSED = 30, 10
 _MARKS = {"open": "[ ]", "active": "[in progress]", "done": "[x]", "skipped": "[dropped]"}
 _NEXT_HEADING = r"(?=^(?:#|\**\d+\. \**[A-Z][\w ]+\**:)|\Z)"
@@ -48,6 +52,14 @@ def listing(conversation: Conversation, *, own: bool) -> Listing:
         plan_after=conversation.plan_after if conversation.plan else None,
         if_complete=complete,
     )
+
+
+def of_others(saved: Sequence[Saved], own: Sequence[Message]) -> list[tuple[Listing, str]]:
+    """List the other conversations' messages as one, under a heading that says which words are the later."""
+    if not (messages := in_order(saved, without=own)):
+        return []
+    overtaken = [one.number for one in own if 0 < seconds(one.at) < seconds(messages[-1].at)]
+    return [(Listing(messages, len(messages)), _BESIDE.format(overtaken[-1]) if overtaken else _EARLIER)]
 
 
 def said(listed: Listing, room: int, most: int, command: str, heading: str = messages.HEADING) -> Section:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from waypost.conversation.conversation import Message
+from waypost.conversation.events import DENIED
 from waypost.model import CommandFormatter, Position, Recorded, Unit, shell_word
 from waypost.rehydrate import conversation as parts
 from waypost.rehydrate import sections
@@ -30,14 +31,19 @@ def next_unit(position: Position) -> str:
 
 
 def offer(tasks: list[Position]) -> str:
+    # No call is denied in a conversation until it holds the task.
+    first = " first, to get its rules" if any(position.rules for position in tasks) else ""
     if len(tasks) == 1:
         position, resume = tasks[0], tasks[0].commands("resume")
         return (
-            f"{PREFIX} Task {position.task} {_where(position)}; if asked to continue it, run `{resume}`."
+            f"{PREFIX} Task {position.task} {_where(position)}; if asked to continue it, run `{resume}`{first}."
             " Otherwise ignore this."
         )
     listed = some([f"{position.task} {_where(position)}" for position in tasks], 4)
-    return f"{PREFIX} Task {listed}; if asked to continue one, run `waypost resume --task NAME`. Otherwise ignore this."
+    return (
+        f"{PREFIX} Task {listed}; if asked to continue one, run `waypost resume --task NAME`{first}."
+        " Otherwise ignore this."
+    )
 
 
 def rescue_offer(origin: Origin, *, cleared: bool) -> str:
@@ -52,7 +58,7 @@ def reminder(position: Position, unit: Unit, files: list[str]) -> str:
     seen = f"Files have changed ({some(files, 5)})" if files else "A box is ticked in the plan"
     note = position.commands("note", "", '"<how far you got>"')
     return (
-        f"{PREFIX} {seen}, but step {unit.id} of task {position.task} ({one_line(unit.title, 120)}) is not recorded."
+        f"{PREFIX} {seen}, but step {unit.name} of task {position.task} ({one_line(unit.title, 120)}) is not recorded."
         f" If it is finished, run `{done_command(position, unit)}`. If it is not, run `{note}`."
         " If that was other work, run neither."
         " Then stop as you meant to: do not start another step, whatever the reply offers. This is said only once."
@@ -84,7 +90,7 @@ def denial(why: str, id: str, text: str, made: str, commands: CommandFormatter) 
     retire = commands("retire", options=f'--said "THEIR WORDS" {id}')
     return "\n".join(
         [
-            f"{PREFIX} No part of this call was run: {why}. That is forbidden by rule {id}{when}:",
+            f"{DENIED}: {why}. That is forbidden by rule {id}{when}:",
             *quoted(clip(text, 1500)),
             f"Only the user lifts it. If they have since done so, run `{retire}` and then try again."
             " Otherwise do not do it in another way: go on with the rest, and tell the user.",

@@ -42,11 +42,15 @@ def closing(position: Position) -> str:
     if edit := edit_first(position):
         return f"To take the edit in, run: {edit.command}"
     if unit := position.unit:
-        return f"When {position.kind} {unit.id} is finished, run: {done_command(position, unit)}"
+        return f"When {position.kind} {unit.name} is finished, run: {done_command(position, unit)}"
     if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):
         return f"{'When the input is mended' if cause.stops else 'To go on'}, run: {position.commands('next')}"
     if _phase_is_due(position):
         return f"To go on, run: {position.commands('next')}"
+    is_damaged = any(finding.stops for finding in position.findings)
+    if position.awaited and position.outcome and position.outcome.status == "blocked" and not is_damaged:
+        reopen = position.commands("reopen", position.awaited.id)
+        return f"Stop and wait. When you are told that it is settled, run: {reopen}"
     if position.state == "waiting":
         return f"Stop and wait. When you are told to go on, run: {position.commands('next')}"
     left_out = [what for what, there in (("skipped", position.counts.skipped), ("dropped", position.dropped)) if there]
@@ -70,11 +74,13 @@ def box_mark(line: str) -> str:
 
 
 def place(position: Position, unit: Unit) -> str:
-    """Give a unit's place: '3 of 7', or 'T012 (3 of 47)' where the id is not the unit's number."""
+    """Give a unit's name with its place: '3 of 7', '3 of 7 (id 8)', 'T012 (3 of 47)' or '2b (id 8, 3 of 7)'."""
     of = f"{unit.index + 1} of {position.counts.total}"
     if unit.label == str(unit.index + 1):
         return f"{of} (id {unit.id})"
-    return of if unit.name == str(unit.index + 1) else f"{unit.name} ({of})"
+    if unit.label:
+        return f"{unit.label} (id {unit.id}, {of})"
+    return of if unit.id == str(unit.index + 1) else f"{unit.id} ({of})"
 
 
 def next_is(position: Position, unit: Unit) -> str:
@@ -166,7 +172,7 @@ def _waiting(position: Position, width: int) -> str:
         )
     return (
         f"{name} is blocked: {one_line(outcome.reason, 2 * width)}\nDo not work around it or start other work."
-        f" Tell the user. Once it is settled, `{position.commands('reopen', unit.id)}` unblocks it."
+        " Tell the user."
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from waypost.conversation.conversation import Conversation
+from waypost.conversation.saved_messages import Saved
 from waypost.errors import InputError
 from waypost.model import Recorded, shell_word
 from waypost.rehydrate import conversation as parts
@@ -30,14 +31,28 @@ class Origin(NamedTuple):
 
 
 def own_brief(
-    conversation: Conversation | None, recorded: Recorded, budget: int, aside: str = "", *, was_cut: bool = True
+    conversation: Conversation | None,
+    recorded: Recorded,
+    budget: int,
+    aside: str = "",
+    *,
+    was_cut: bool = True,
+    saved: Sequence[Saved] = (),
 ) -> str:
-    """The brief for the conversation itself, from its transcript and from what it has recorded. May be just `aside`."""
+    """The brief for the conversation itself, from its transcript and from what it has recorded. May be just `aside`.
+
+    `saved` is from the other conversations of a task that it held to the end.
+    """
+    earlier = [
+        parts.said(listing, budget // 5, budget // 4, "waypost recall WORDS", heading)
+        for listing, heading in parts.of_others(saved, conversation.messages if conversation else ())
+    ]
     if conversation and not conversation.is_empty:
-        return brief(conversation, Origin("", "", own=True, was_cut=was_cut), budget, aside, of_recorded(recorded))
-    if not any(recorded):
+        origin = Origin("", "", own=True, was_cut=was_cut)
+        return brief(conversation, origin, budget, aside, of_recorded(recorded), earlier)
+    if not any(recorded) and not earlier:
         return aside
-    return _fit("\n".join(filter(None, [_OWN, aside])), of_recorded(recorded), "", budget)
+    return _fit("\n".join(filter(None, [_OWN, aside])), [*of_recorded(recorded), *earlier], "", budget)
 
 
 def of_recorded(recorded: Recorded) -> list[Section]:
@@ -51,7 +66,12 @@ def of_recorded(recorded: Recorded) -> list[Section]:
 
 
 def brief(
-    conversation: Conversation, origin: Origin, budget: int = RESCUE, aside: str = "", recorded: Sequence[Section] = ()
+    conversation: Conversation,
+    origin: Origin,
+    budget: int = RESCUE,
+    aside: str = "",
+    recorded: Sequence[Section] = (),
+    earlier: Sequence[Section] = (),
 ) -> str:
     """Write the brief. Room goes to recorded rules, then the user's messages, the work done and the summary."""
     recall = "waypost recall WORDS" if origin.own else f"waypost recall WORDS --from {origin.word}"
@@ -60,10 +80,11 @@ def brief(
     has_summary = bool(conversation.summary) and not origin.own
     listing = parts.listing(conversation, own=origin.own)
     head = _head(conversation, origin, aside, quote=0)
-    if sum(len(one.text) + 10 for one in listing.messages if one.number not in listing.kept) > _NEAR_BYTES:
+    listed = sum(len(one.text) + 10 for one in listing.messages if one.number not in listing.kept)
+    if parts.size_of(earlier) + listed > _NEAR_BYTES:
         head = _head(conversation, origin, aside, quote=budget // 25)
     rules, noted = recorded[:1], recorded[1:]
-    room = budget - size(head + tail + messages.HEADING) - _SLACK
+    room = budget - size(head + tail + messages.HEADING) - parts.size_of(earlier) - _SLACK
     room -= min(parts.size_of(rules) + min(parts.size_of(noted), budget // 4), max(room, 0) * 2 // 3)
 
     def rest(left: int) -> list[Section]:
@@ -77,7 +98,7 @@ def brief(
     spare = room - parts.size_of(others) - (room // 4 if has_summary else 0)
     if spare > parts.size_of([said]):
         said = parts.said(listing, spare, max(spare, int(room * 0.8)), command)
-    above = _fit(head, [*rules, said, *noted, *others], tail, budget, for_summary)
+    above = _fit(head, [*rules, *earlier, said, *noted, *others], tail, budget, for_summary)
     if has_summary and (summary := parts.summary(conversation, budget - size(above) - 2)):
         return above.removesuffix(f"{tail}\n") + f"{summary}\n\n{tail}\n"
     return above

@@ -51,7 +51,7 @@ def unit(position: Position, notes: Sequence[str], width: int) -> list[Section]:
     current = position.unit or position.awaited
     if not current or edit_first(position):
         return []
-    name, command = f"{position.kind} {current.id}", position.commands("show", current.id)
+    name, command = f"{position.kind} {current.name}", position.commands("show", current.id)
     reason = position.outcome.reason if position.outcome else ""
     data = [] if current.data is None else ["\n".join(quoted(json.dumps(current.data, ensure_ascii=False)))]
     facts = about(current, position.plan)
@@ -77,7 +77,7 @@ def _open_boxes_first(text: Section) -> Section:
 def steps_to_come(position: Position, steps: Sequence[Unit]) -> Section:
     if edit_first(position):
         steps = ()
-    items = [f"- {one_line(step.id, 60)}: {one_line(step.title, 100)}" for step in steps[:_MOST_TO_COME]]
+    items = [f"- {one_line(step.name, 60)}: {one_line(step.title, 100)}" for step in steps[:_MOST_TO_COME]]
     return Section("Steps to come", items, "steps to come", position.commands("status"), len(steps) - len(items), 0.12)
 
 
@@ -146,7 +146,7 @@ def outcome_line(kind: UnitKind, unit: Unit, outcome: Outcome) -> str:
     words = "; ".join(one_line(part, 200) for part in (outcome.summary, outcome.reason, output) if part)
     status = {"open": "reopened", "review": "in review"}.get(outcome.status, outcome.status)
     title = f" ({one_line(unit.title, 80)})" if kind == "step" else ""
-    return f"{kind.capitalize()} {unit.id}{title}: {status}" + (f". {words}" if words else "")
+    return f"{kind.capitalize()} {unit.name}{title}: {status}" + (f". {words}" if words else "")
 
 
 def newest_first(heading: str, texts: Sequence[str], noun: str, command: str) -> Section:

@@ -49,7 +49,7 @@ def _for_a_lost_reader(position: Position) -> list[str]:
         return []
     facts = sections.about(unit, position.plan)
     is_only_its_place = len(facts) == 1 and not (unit.writes or unit.verify)
-    about = [f"## About {position.kind} {unit.id}\n{bullet(facts[0])}\n\n"] if is_only_its_place else []
+    about = [f"## About {position.kind} {unit.name}\n{bullet(facts[0])}\n\n"] if is_only_its_place else []
     return [do_now(position), *about]
 
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Sequence
 
-from waypost.conversation.conversation import Conversation, Message
-from waypost.conversation.events import seconds
-from waypost.conversation.saved_messages import Saved, in_order
+from waypost.conversation.conversation import Conversation
+from waypost.conversation.saved_messages import Saved
 from waypost.model import Brief, Position
 from waypost.rehydrate import conversation as parts
 from waypost.rehydrate.brief import BriefContext, brief
-from waypost.rehydrate.messages import HEADING, Listing
+from waypost.rehydrate.messages import HEADING
 from waypost.text import size
 
 _COMMAND = "waypost recall WORDS"
-_EARLIER = "The user's messages in earlier conversations on this task: later words override earlier ones"
-_BESIDE = "The user's messages in other conversations on this task, of which the last is later than message {} here"
 _FINISHED = "Your last turn finished. Go on with the task only if the user's next message asks you to."
 _STOPPED = "Your last turn was stopped. Go on with the task only if the user asks you to."
 
@@ -24,7 +21,7 @@ def task_brief(
     """The user's words take what the task leaves, and up to a third of the budget even from a task that is large."""
     context = context._replace(latest=_latest(conversation) if conversation else "")
     alone = brief(position, context, budget)
-    listings = _of_others(saved, conversation.messages if conversation else ())
+    listings = parts.of_others(saved, conversation.messages if conversation else ())
     if conversation and conversation.messages:
         listings.append((parts.listing(conversation, own=True), HEADING))
     spare = budget - size(alone.text) - 200
@@ -42,14 +39,6 @@ def task_brief(
         if all(item in told.text for section in said for item in section.items):
             break
     return told
-
-
-def _of_others(saved: Sequence[Saved], own: Sequence[Message]) -> list[tuple[Listing, str]]:
-    """List the other conversations' messages as one, under a heading that says which words are the later."""
-    if not (messages := in_order(saved, without=own)):
-        return []
-    overtaken = [one.number for one in own if 0 < seconds(one.at) < seconds(messages[-1].at)]
-    return [(Listing(messages, len(messages)), _BESIDE.format(overtaken[-1]) if overtaken else _EARLIER)]
 
 
 def _latest(conversation: Conversation) -> str:

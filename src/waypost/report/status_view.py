@@ -59,7 +59,7 @@ def read(task: Task) -> StatusView:
     running = {one.id for one in run.runs.in_hand if not one.in_review} if run else ()
     rows = []
     for unit, status in overview.units:
-        row = Row(one_line(unit.id, 60), "next" if unit == position.unit else status, one_line(unit.title))
+        row = Row(one_line(unit.name, 60), "next" if unit == position.unit else status, one_line(unit.title))
         rows.append(row._replace(status="running") if status == "open" and unit.id in running else row)
     return StatusView(position, rows, first, total - first - len(rows), overview.phases, run)
 

@@ -98,7 +98,7 @@ def review(position: Position, unit: Unit, outcome: Outcome, diff: str, decision
     """Build a reviewer's prompt from the work that was submitted."""
     submitted = [outcome.reason, outcome.summary, "" if outcome.output is None else _json(outcome.output)]
     parts = [
-        f"# Review of {position.kind} {unit.id} in task {position.task}\n"
+        f"# Review of {position.kind} {unit.name} in task {position.task}\n"
         "Another agent has handed in the work below. Judge it: change nothing, and do not work on the task yourself.\n"
         "The last line of your answer must be `APPROVE`, or `REJECT: <what has to change>`.",
         section("Goal of the task", quoted(position.goal)),

@@ -90,7 +90,7 @@ class Worker:
             if causes.get(unit.id):
                 self._failed(unit, causes[unit.id])
             elif outcome.status == "blocked":
-                self._state.messages.append(f"{unit.id} was blocked by its agent: {outcome.reason}")
+                self._state.messages.append(f"{unit.name} was blocked by its agent: {outcome.reason}")
                 self._state.count_blocked()
             elif outcome.status != "open" or unit.id in causes:
                 self._review(unit)
@@ -108,7 +108,7 @@ class Worker:
                 self._failed(unit, str(conflict))
             else:
                 self._store.fail(unit, cause := self._cleaned(str(conflict)), counted=False)
-                self._state.messages.append(f"{unit.id} will be done again: {cause}")
+                self._state.messages.append(f"{unit.name} will be done again: {cause}")
         except InTheWay as obstacle:
             self._block(unit, str(obstacle))
         except GitError as error:
@@ -143,7 +143,7 @@ class Worker:
 
     def _block(self, unit: Unit, cause: str) -> None:
         self._store.block(unit, cause := self._cleaned(cause))
-        self._state.messages.append(f"{unit.id} is blocked: {cause}")
+        self._state.messages.append(f"{unit.name} is blocked: {cause}")
         self._state.count_blocked()
 
     def _submit_all(self, assignment: Assignment, units: list[Unit], result: Result, submit: Submit) -> dict[str, str]:
@@ -205,7 +205,7 @@ class Worker:
         verdict = self._verdict(self._options.reviewer, unit, prompt, None)
         if isinstance(verdict, str):
             self._state.unclear.add(unit.key)
-            self._state.messages.append(f"{unit.id} stays in review: {verdict}")
+            self._state.messages.append(f"{unit.name} stays in review: {verdict}")
             self._state.count_blocked()
         elif verdict.approved:
             self._store.approve(unit)
