@@ -13,6 +13,7 @@ from waypost.denials.patterns import Patterns
 from waypost.errors import InputError
 from waypost.externalize import history, outputs, worker_locks
 from waypost.externalize.results import Results
+from waypost.importing import outdated
 from waypost.model import (
     CommandFormatter,
     Counts,
@@ -61,6 +62,7 @@ class Overview(NamedTuple):
     phases: list[PhaseSummary]
     units: list[tuple[Unit, Status]]
     has_runs: bool  # on this machine
+    remarks: list[str]
 
 
 class UnitState(NamedTuple):
@@ -115,9 +117,18 @@ class Inspector:
         """As `units`, with what else `status` shows."""
 
         def read(tx: Transaction) -> Overview:
-            return Overview(_phases(tx), _units(tx, places, phase), worker_locks.has_had_runs(tx.state.directory))
+            has_runs, remarks = worker_locks.has_had_runs(tx.state.directory), list(outdated.remarks(tx.state))
+            return Overview(_phases(tx), _units(tx, places, phase), has_runs, remarks)
 
         return self._read(read)
+
+    def remarks(self) -> list[str]:
+        """Sentences on the results that are outdated or left out."""
+        return self._read(lambda tx: list(outdated.remarks(tx.state)))
+
+    def left_out(self) -> list[str]:
+        """Only those on the results that are left out."""
+        return self._read(lambda tx: [said for log in tx.state.logs for said in outdated.left_out(tx.state, log)])
 
     def unit_states(self, names: Collection[tuple[str, str]]) -> dict[tuple[str, str], UnitState]:
         """Look units up by phase and id. Those that the task does not have are left out."""

@@ -141,6 +141,7 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
         why = one_line(cause if status == "limited" else state.cause, 800)
         left = f"{counts.open:,} open, {counts.blocked:,} blocked, {counts.review:,} in review"
         lines.append(f"Task {position.task} is not complete. Phase {position.phase} has {left}. {why}".rstrip())
+    lines += Inspector(task).left_out()  # an agent's own `done` may be the call that read a phase's input again
     lines += [bullet(outcome_line(position.kind, *pair)) for pair in position.setbacks]
     lines += [bullet(finding_line(finding)) for finding in position.findings]
     if state.failures or (state.cause and state.processes):

@@ -21,6 +21,7 @@ def status(caller: Caller, *, all: bool = False) -> Reply:
 
 def _one_task(caller: Caller, view: StatusView) -> Reply:
     data = position_data(view.position) | {"shelved": view.position.shelved, "phases": _phases(view)}
+    data["remarks"] = view.remarks
     data["runs"] = view.run.data() if view.run else None
     if is_colour_terminal(sys.stdout) and not caller.wants_json:
         from waypost.report.rich_view import draw_status

@@ -9,7 +9,7 @@ from waypost.core.transaction import Transaction
 from waypost.externalize.phase_log import PhaseLog
 from waypost.importing import outdated
 from waypost.model import FINISHED, Outcome, Position, Selection, Unit
-from waypost.text import count
+from waypost.text import count, some
 
 _PER_SYNC = 2000
 
@@ -36,6 +36,10 @@ def reopen_selected(tx: Transaction, which: Selection, reason: str, phase: str) 
     for log in logs:
         chosen = ((unit, reason or why) for unit, why in _selected(tx, log, which))
         told.append(_reopen(tx, log, chosen, adjective))
+    if later := [log.name for log, said in zip(logs, told, strict=True) if said][1:]:
+        told.append(
+            f"Phase {some(later)} will first read its input again, so what was reopened there may change or drop out."
+        )
     return tx.answer(" ".join(filter(None, told)) or f"Reopened 0 {adjective}{logs[-1].kind}s.")
 
 

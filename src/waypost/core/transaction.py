@@ -31,6 +31,7 @@ class Transaction:
         self.commands = state.commands(worker)._replace(phase="")  # for commands that name no unit
         self.unwritable: DiskError | None = None  # why a call that only looks can record nothing
         self._findings = [] if state.is_as_last_checkpointed() else storage.findings(state)
+        self._news: list[str] = []  # of the phases that this call has read again
         self._only_in_backup: Finding | None = None  # of the entries that only the backup has
 
     # On the way in
@@ -62,12 +63,16 @@ class Transaction:
         if stale := self.state.newly_stale_phases:
             self.state.record("stale", phases=stale)
         while (phase := self.state.phase_to_open) and not self.has_blocking_finding:
+            from waypost.importing.outdated import left_out
             from waypost.importing.phases import open_or_refresh
 
+            before = self.state.left_out_ids(phase.name)
             if obstacle := open_or_refresh(self.state, phase):
                 self._findings.append(obstacle._replace(command=self.commands("next")))
             else:
                 self.recheck()
+                if self.state.left_out_ids(phase.name) != before:
+                    self._news += left_out(self.state, self.phase(phase.name))
 
     # For operations
 
@@ -139,7 +144,8 @@ class Transaction:
             served = [served[0]._replace(repair=_SERVED)]
         found = (*served, *self._findings, *self._unreported_repairs, *findings)
         self._unreported_repairs.clear()
-        return position.describe(self.state, self.worker, unit, found, message)
+        news = " ".join(filter(None, [message, *self._news]))
+        return position.describe(self.state, self.worker, unit, found, news)
 
     def answer(self, message: str = "", *, lease: float | None = None) -> Position:
         """The position after an operation. With `lease`, its unit is handed out for that many seconds."""

@@ -33,6 +33,9 @@ class JournalState:
         self.reworded: dict[str, str] = {}  # id: the digest of what the plan said of that step when it was done
         self.picked: dict[str, list[Any]] = {}  # worker: the phase, id and rev of the unit that it asked for
         self.removed: dict[str, list[str]] = {}  # phase: ids that a replan took out
+        self.left_out: dict[str, list[str]] = {}  # phase: those of them that had results, if a refresh took them out
+        self.superseded: dict[str, dict[str, int]] = {}  # phase, id: the last rev that was about its earlier data
+        self.reprompted: list[str] = []  # phases whose prompt or schema has ever changed
         self.appended: list[int] = []  # once records are added: how many the digest covers, and the least there are
         self.gaps: list[str] = []  # those already repaired
         self.staged: dict[str, str] = {}  # file: the copy that the latest replan made for it
@@ -132,6 +135,16 @@ class JournalState:
             self._decide(statement_id("decision", text), text, why)
         for phase, ids in entry.get("removed", {}).items():
             self.removed.setdefault(phase, []).extend(ids)
+        match entry:
+            case {"refreshed": str(name), "left_out": list(ids)} if _texts(ids):
+                self.left_out[name] = list(dict.fromkeys([*self.left_out.get(name, ()), *ids]))
+        match entry:
+            case {"refreshed": str(name), "superseded": dict(revs)} if all(type(rev) is int for rev in revs.values()):
+                known = self.superseded.setdefault(name, {})
+                known |= {id: max(rev, known.get(id, 0)) for id, rev in revs.items()}
+        asked = {one["name"]: _asked(one) for one in self.head.get("phases", ())}
+        reprompted = (one["name"] for one in entry["phases"] if asked.get(one["name"]) not in (None, _asked(one)))
+        self.reprompted = list(dict.fromkeys([*self.reprompted, *reprompted]))
         self.stale = [name for name in self.stale if name != entry.get("refreshed")]
         if _texts(dropped := entry.get("dropped", [])):
             self.dropped += dropped
@@ -154,6 +167,10 @@ class JournalState:
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
 _FORMAT_2_KEYS = ("where", "exclude", "gitignore", "agent", "args", "command", "review", "review_args", "isolate")
 _SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair", "append")
+
+
+def _asked(phase: Entry) -> str:
+    return repr((phase["instructions"], phase.get("schema")))  # as text, because 1 == True
 
 
 def stored_phase(phase: Phase) -> Entry:

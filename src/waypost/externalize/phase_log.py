@@ -2,7 +2,7 @@
 
 import marshal
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -119,7 +119,7 @@ class PhaseLog:
     def outcome_by_digest(self, unit: Unit) -> Outcome | None:
         """The latest line of a unit that shares its id with another, as after a merge of two replans."""
         scan = Scan(self.output_file, 1)
-        scan.read(self.name, UnitTable.of(unit), set(), {})
+        scan.read(self.name, UnitTable.of(unit), set(), {}, {})
         return (
             outputs.read_at(self.output_file, scan.offsets[0] - 1) if scan.offsets[0] and not scan.conflicts else None
         )
@@ -163,6 +163,25 @@ class PhaseLog:
                 self._leases.pop(unit.index, None)
         self._index.record(indexed, self._stamps)
         self.appended = after
+
+    def supersede(self, digests: Mapping[str, str], reason: str) -> dict[str, int]:
+        """Reopen each of these ids whose lines are about data with another digest. Returns the new lines' revs.
+
+        An id may be one that was removed, which the index does not have, so the phase must be read again afterwards.
+        """
+        latest: dict[str, tuple[int, str]] = {}
+        for line in map(jsonl.decode, self.output_file.lines()):
+            match line:
+                case {"id": str(id), "rev": int(rev), "digest": str(digest)} if id in digests:
+                    latest[id] = max((rev, digest), latest.get(id, (0, "")))
+        revs = {id: rev + 1 for id, (rev, digest) in latest.items() if digest != digests[id]}
+        lines, after, at = [], self.last_line(), jsonl.now()
+        for id, rev in revs.items():
+            lines.append(outputs.encode(Outcome(id, rev, "open", at, reason=reason), latest[id][1], after))
+            after = (id, rev)
+        if lines:
+            self.output_file.append(b"".join(lines))
+        return revs
 
     def has_record(self, record: Unit) -> bool:
         """Whether this phase has a record with the same data."""
@@ -296,7 +315,8 @@ class PhaseLog:
         if not self.readable:
             return Index.build(index_path, "", self._stamps, Scan(self.output_file, 0), UnitTable((), named=False))
         scan = Scan(self.output_file, table.total)
-        scan.read(self.name, table, set(journal.state.removed.get(self.name, ())), undone)
+        removed = set(journal.state.removed.get(self.name, ()))
+        scan.read(self.name, table, removed, undone, journal.state.superseded.get(self.name, {}))
         reported = set(journal.state.gaps)
         scan.gaps = [
             gap for gap in scan.gaps if gap.named_by not in reported or needs_reopening(scan.revs[gap.index], gap.rev)

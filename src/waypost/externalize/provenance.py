@@ -16,7 +16,7 @@ class Provenance:
         self._state, self._log = state, log
 
     def was_always(self, checksum: str) -> bool:
-        return checksum == self._log.made_with and all(stated == checksum for _, stated in self._stated)
+        return checksum == self._log.made_with and not self._state.was_reprompted(self._log.name)
 
     def of(self, outcome: Outcome) -> str:
         """A result's `made_with`. A line without one, as the first release wrote, has what was in force at its time."""

@@ -44,7 +44,9 @@ class Scan:
         self._earlier = array("Q", [0])  # rev, offset, and where the line before that is
         self._latest = array("Q", bytes(8 * total))  # where each unit's list begins; 0 means none
 
-    def read(self, phase: str, table: UnitTable, removed: set[str], undone: dict[str, int]) -> None:
+    def read(
+        self, phase: str, table: UnitTable, removed: set[str], undone: dict[str, int], superseded: dict[str, int]
+    ) -> None:
         # This loop is the cost of `check`, so the usual line takes no call of ours and no look-up by id.
         statuses, revs, offsets, codes, total = self.statuses, self.revs, self.offsets, CODES, table.total
         ids, id_ends = table.ids.joined, table.ids.ends
@@ -79,7 +81,7 @@ class Scan:
                         self.bad_lines.append(BadLine("orphan", number, raw, f"id {id}, which no unit has"))
                     continue
                 digest = digests[digest_ends[index] : digest_ends[index + 1]]
-                if line.get("digest", digest) != digest:
+                if line.get("digest", digest) != digest and rev > superseded.get(id, 0):
                     detail = f"id {id} with digest {line['digest']}, but that unit's digest is {digest}"
                     self.bad_lines.append(BadLine("orphan", number, raw, detail))
                     continue
@@ -95,6 +97,7 @@ class Scan:
         self._find_conflicts()
         suspect_refs = [ref for ref in suspect_refs if _is_reference(ref[0])]
         named = {tuple(after) for after, _, _ in suspect_refs}
+        undone = undone | {id: max(rev, undone.get(id, 0)) for id, rev in superseded.items()}
         suspect_refs += (([id, rev], 0, "") for id, rev in undone.items() if (id, rev) not in named)
         self._find_gaps(suspect_refs, table)
 

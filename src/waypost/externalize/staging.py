@@ -50,10 +50,11 @@ class StagedUpdate:
         """Commit more steps. The journal has them too, so that they survive damage to the units."""
         self._commit(self._state.spec, [phase], added=stored_steps(added))
 
-    def commit_refresh(self, fresh: Phase, removed: list[str]) -> None:
+    def commit_refresh(self, fresh: Phase, removed: list[str], **more: object) -> None:
         """Commit one phase's new input. The user did not ask for that, so their edits stay as they are, unaccepted."""
         phases = [fresh if other.name == fresh.name else other for other in self._state.phases]
-        self._commit(self._state.spec, phases, removed={fresh.name: removed}, refreshed=fresh.name)
+        stated = {key: value for key, value in more.items() if value}
+        self._commit(self._state.spec, phases, removed={fresh.name: removed}, refreshed=fresh.name, **stated)
 
     def _commit(self, spec: TaskSpec, phases: list[Phase], **fields: object) -> None:
         state, directory = self._state, self._state.directory

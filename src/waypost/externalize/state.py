@@ -143,6 +143,14 @@ class TaskState:
         """The ids that replans have taken out of a phase."""
         return self.journal.state.removed.get(phase, [])
 
+    def left_out_ids(self, phase: str) -> list[str]:
+        """The ids with results that a phase has lost by reading its input again. Some may have come back."""
+        return self.journal.state.left_out.get(phase, [])
+
+    def was_reprompted(self, phase: str) -> bool:
+        """Whether a phase's prompt or schema has ever changed."""
+        return phase in self.journal.state.reprompted
+
     def failure_of(self, unit: Unit, rev: int) -> Failure:
         """The failed attempts at a unit while it was at this rev."""
         at, attempts, cause = self.journal.state.failures.get(f"{unit.phase}/{unit.id}", (None, 0, ""))

@@ -33,6 +33,7 @@ class Mapping:
         self._last_item: dict[str, int] = {}  # by the parent's id
         self.rows: list[Row] = []
         self.removed: list[str] = []
+        self.reused: dict[str, str] = {}  # the digests of the new records whose own ids already have output lines
         self.dropped: list[str] = []  # the titles of the removed steps that were not finished
         self.reworded: list[str] = []  # the names of the steps that were kept, in other words
         self.as_given = units.Digest()  # of the records, with the ids that they came with
@@ -113,6 +114,8 @@ class Mapping:
             alike = by_digest.get(key(record), [])
             if own_ids:
                 id, kept = record.id, record.id in alike
+                if not kept and id in self._status:
+                    self.reused[id] = record.digest
             elif not alike and gone.get(record.digest):
                 id, kept = gone[record.digest].pop(0), False
             else:

@@ -1,4 +1,4 @@
-"""Finds the results that an earlier prompt or schema made, and those that the present schema rejects."""
+"""Finds the results that an earlier prompt or schema made, that the schema rejects, or whose records are gone."""
 
 from collections.abc import Iterator, Sequence
 
@@ -32,12 +32,29 @@ def sentences(state: TaskState, phases: Sequence[Phase]) -> Iterator[str]:
     for log, phase in zip(state.logs, phases, strict=False):
         if not (old := sum(1 for _ in outdated(state, log, phase))):
             continue
-        text = f"{_counted(state, log, old)} outdated: made under an earlier prompt or schema."
-        text += f" If the user wants that work redone: `{_reopen(state, log, '--outdated')}`."
+        text = _outdated_sentence(state, log, old)
         if wrong := sum(1 for _ in invalid(log, phase)):
             text += f" {count(wrong, 'result')} {_is(wrong)} no longer valid under the schema."
             text += f" To redo only what is invalid: `{_reopen(state, log, '--invalid')}`." if wrong < old else ""
         yield text
+
+
+def remarks(state: TaskState) -> Iterator[str]:
+    """What a phase's counts do not show: its outdated results, and those that are left out."""
+    for log in state.logs:
+        if old := sum(1 for _ in outdated(state, log, log.phase)):
+            yield _outdated_sentence(state, log, old)
+        yield from left_out(state, log)
+
+
+def left_out(state: TaskState, log: PhaseLog) -> Iterator[str]:
+    """Tell of the records with results that a phase has lost by reading its input again, if there are any."""
+    if log.readable and (gone := sum(not log.find(id) for id in state.left_out_ids(log.name))):
+        yield (
+            f"Phase {log.name} read its input again, which no longer has {count(gone, 'record')} that had a result."
+            f" Counts and `export` leave that work out. It stays in {state.directory.shown(log.output_file.path)},"
+            " and no change to a file was undone."
+        )
 
 
 def findings(state: TaskState) -> Iterator[Finding]:
@@ -54,6 +71,13 @@ def _results(log: PhaseLog) -> Iterator[tuple[Unit, Outcome]]:
     for unit in log.units() if log.readable else ():
         if log.status_of(unit) in ("done", "review") and (outcome := log.outcome_of(unit)).asks != "skipped":
             yield unit, outcome
+
+
+def _outdated_sentence(state: TaskState, log: PhaseLog, number: int) -> str:
+    return (
+        f"{_counted(state, log, number)} outdated: made under an earlier prompt or schema."
+        f" If the user wants that work redone: `{_reopen(state, log, '--outdated')}`."
+    )
 
 
 def _counted(state: TaskState, log: PhaseLog, number: int) -> str:

@@ -2,11 +2,12 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from waypost import validate
+from waypost import placeholders, validate
 from waypost.errors import InputError
 from waypost.externalize import inputs
 from waypost.externalize.phase_log import PhaseLog
@@ -40,7 +41,24 @@ def stored_units(state: TaskState, phase: Phase) -> Iterator[Unit]:
 def units(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:
     """A phase's units. `where` comes after they have their ids, so that it changes none."""
     everything = _unfiltered(project, phase, earlier)
-    return filters.matching(everything, phase.where) if phase.where else everything
+    return _requiring_fields(phase, filters.matching(everything, phase.where) if phase.where else everything)
+
+
+def _requiring_fields(phase: Phase, members: Iterator[Unit]) -> Iterator[Unit]:
+    """Pass the units on, and then refuse a placeholder that none of them has a value for."""
+    # Among spaces, quotes or other punctuation, braces may be the check's own, as in a template.
+    plain = [word for word in phase.argv if re.fullmatch(r"[\w./\\=:@*-]*", re.sub(placeholders.PATTERN, "", word))]
+    first, lacking = None, [*phase.writes, *plain]
+    for unit in members:
+        first = first or unit
+        lacking = lacking and placeholders.unfilled(lacking, unit)
+        yield unit
+    if first and lacking:
+        key = "verify" if any(lacking[0] in word for word in plain) else "writes"
+        raise InputError(
+            f"Phase {phase.name} has {one_line(lacking[0])} in {key}, but no {phase.kind} has that field."
+            f" The first has {placeholders.offered(first)}. Correct {key} in the pipeline's file."
+        )
 
 
 def _unfiltered(project: str, phase: Phase, earlier: Sequence[PhaseLog]) -> Iterator[Unit]:

@@ -37,4 +37,24 @@ def refresh(state: TaskState, log: PhaseLog) -> None:
         mapping, own_ids = Mapping(log, state.removed_ids(log.name)), phase_input.has_own_ids(log.phase, state.logs)
         units, items = phase_input.stored_units(state, log.phase), log.phase.each.endswith("[]")
         fresh = update.units(log.phase, mapping.records(units, own_ids=own_ids, items=items))
-        update.commit_refresh(fresh, mapping.removed)
+        left_out = _with_results(log, mapping.removed)
+        superseded = _reopen_changed(state, log, mapping.reused)
+        update.commit_refresh(fresh, mapping.removed, left_out=left_out, superseded=superseded)
+
+
+def _with_results(log: PhaseLog, ids: list[str]) -> list[str]:
+    """Those of the ids that have ever had a result, even if they were reopened since."""
+    lines = log.history() if ids else ()
+    had = {line.id for line in lines if line.status in ("done", "review") and line.asks != "skipped"}
+    return [id for id in ids if id in had]
+
+
+def _reopen_changed(state: TaskState, log: PhaseLog, digests: dict[str, str]) -> dict[str, int]:
+    """Reopen records before their data changes, so that no kill can leave a result standing for other data."""
+    if not digests or not log.intact:
+        return {}
+    state.journal.write_back()
+    revs = log.supersede(digests, "Earlier work was redone, and this record has changed.")
+    state.open_logs()
+    state.save_progress()
+    return revs

@@ -11,8 +11,8 @@ from waypost.model import Phase
 from waypost.text import one_line
 
 
-def warnings(project: str, phases: Sequence[Phase], before: Sequence[Phase] = ()) -> Iterator[str]:
-    """One sentence or two for each pitfall that the phases did not already have `before`."""
+def warnings(project: str, folder: str, phases: Sequence[Phase], before: Sequence[Phase] = ()) -> Iterator[str]:
+    """One sentence or two for each pitfall that the phases did not already have `before`. `folder` is their file's."""
     by_name, old = {phase.name: phase for phase in phases}, {phase.name: phase for phase in before}
     for phase in phases:
         was = old.get(phase.name, Phase(phase.name, phase.kind))
@@ -21,6 +21,11 @@ def warnings(project: str, phases: Sequence[Phase], before: Sequence[Phase] = ()
             yield (
                 f"The prompt of phase {phase.name} has {one_line(found[0])}, which is sent as those letters."
                 " The unit stands beside the prompt, so speak of it in words."
+            )
+        if phase.instructions != was.instructions and (file := _file_named(phase.instructions, folder, project)):
+            yield (
+                f"The prompt of phase {phase.name} is only the name of a file, and is sent as those letters."
+                f' To send the text of that file, write prompt = "@{one_line(file)}".'
             )
         for path in phase.writes:
             if path not in was.writes and (there := _already_there(project, path)):
@@ -31,6 +36,15 @@ def warnings(project: str, phases: Sequence[Phase], before: Sequence[Phase] = ()
         parent = fanned_out(phase.each, by_name)
         if parent and phase.each != was.each and by_name[parent[0]].schema is None:
             yield f"Phase {phase.name} needs a list from phase {parent[0]}, which has no schema to check that. Add one."
+
+
+def _file_named(prompt: str, folder: str, project: str) -> str:
+    """The file whose name is the whole prompt, as a path from the pipeline's folder."""
+    if os.path.isfile(os.path.join(folder, prompt)):
+        return prompt
+    if os.path.isfile(path := os.path.join(project, prompt)):
+        return os.path.relpath(path, folder or ".").replace(os.sep, "/")
+    return ""
 
 
 def _already_there(project: str, path: str) -> str:

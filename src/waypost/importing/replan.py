@@ -92,7 +92,7 @@ def replan(
             if needs_the_user:
                 raise NeedsTheUser(", ".join(needs_the_user))
         if isinstance(source, PipelineSource):
-            changes += pitfalls.warnings(state.project, phases, state.phases)
+            changes += pitfalls.warnings(state.project, source.folder, phases, state.phases)
         if refiltered := _refiltered(state, phases):
             changes.append(
                 f"Phase {refiltered[0]} reads its input again. What it now leaves out is no longer exported."

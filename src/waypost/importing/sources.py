@@ -127,7 +127,7 @@ class PipelineSource:
         self.spec, self.phases, files = read_pipeline(data, name=shown(path), folder=folder, encoding=encoding)
         for phase in self.phases:
             require_name(phase.name, "phase")
-        self._project, self.opened = project, files
+        self._project, self.folder, self.opened = project, folder, files
         self.reading = f"phase {self.phases[0].name}, the first of: {', '.join(phase.name for phase in self.phases)}"
         read = filter(None, (stored_path(project, one) for one in (path, *files)))
         self.info = SourceInfo(type="pipeline", path=stored_path(project, path), encoding=encoding)
@@ -140,7 +140,7 @@ class PipelineSource:
     def warnings(self) -> list[str]:
         from waypost.importing import pitfalls
 
-        return list(pitfalls.warnings(self._project, self.phases))
+        return list(pitfalls.warnings(self._project, self.folder, self.phases))
 
     @property
     def units(self) -> Iterator[Unit]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from waypost.externalize import inputs
 from waypost.externalize.state import TaskState
 from waypost.model import CommandFormatter, Finding, Unit, UnitKind
-from waypost.placeholders import filled
+from waypost.placeholders import filled, offered, unfilled
 from waypost.recognize.storage import MOST_OF_A_KIND
 from waypost.system import jsonl, trust
 from waypost.text import one_line, some
@@ -99,7 +99,10 @@ class Evidence(NamedTuple):
             return None
         printed = masking.cleaned(tail, self.worktree or self.project)[-_EVIDENCE_CHARACTERS:]
         ended = f"was stopped at its time limit of {seconds:g} s" if code is None else f"exited {code}"
-        return Finding("verify-failed", f"{self._check} should exit 0, but {ended}.", command, evidence=printed)
+        message = f"{self._check} should exit 0, but {ended}."
+        if lacking := unfilled(unit.argv, unit):
+            message += f" It got {one_line(lacking[0])} as those letters, since this {self.kind} has {offered(unit)}."
+        return Finding("verify-failed", message, command, evidence=printed)
 
     def _unsafe_arguments(self) -> str:
         import shlex

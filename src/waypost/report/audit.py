@@ -33,6 +33,7 @@ class Audit:
         self.details = inspector.details(compare=True)
         self.position, self.commands = self.details.position, self.details.position.commands
         self.work = Work(inspector, self.details)
+        self.remarks = [remark.split("`") for remark in inspector.remarks()]  # words and commands in turn
         with inspector.timeline() as events:
             self.history = History(events, self.details)
         self.lists = self.history.lists | self._current_lists()

@@ -28,6 +28,7 @@ class StatusView(NamedTuple):
     after: int
     phases: list[PhaseSummary]
     run: "RunView | None"  # None if the task has had no run on this machine
+    remarks: list[str]  # on results that are outdated or left out
 
     @property
     def state(self) -> str:
@@ -61,7 +62,7 @@ def read(task: Task) -> StatusView:
     for unit, status in overview.units:
         row = Row(one_line(unit.name, 60), "next" if unit == position.unit else status, one_line(unit.title))
         rows.append(row._replace(status="running") if status == "open" and unit.id in running else row)
-    return StatusView(position, rows, first, total - first - len(rows), overview.phases, run)
+    return StatusView(position, rows, first, total - first - len(rows), overview.phases, run, overview.remarks)
 
 
 def summary(task: Task) -> Summary:
@@ -111,6 +112,7 @@ def finding(found: Finding) -> str:
 def closing_lines(view: StatusView) -> list[str]:
     position, commands = view.position, view.position.commands
     lines = [f"`{commands('check')}` says more about the findings."] if position.findings else []
+    lines += view.remarks
     if position.state == "complete":
         return [*lines, "The task is complete."]
     if view.run and view.run.runs.alive:
