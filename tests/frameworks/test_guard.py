@@ -131,3 +131,13 @@ def test_a_hook_that_does_not_keep_the_brief_gets_it_each_time_and_no_loss_is_re
 def test_two_workers_whose_briefs_are_not_kept_are_told_different_units(job):
     for worker, number in (("a", 1), ("b", 2), ("a", 1)):
         assert f"The next record is {number} of" in job.task.guard([], worker=worker, kept=False)[0]["content"]
+
+
+def test_a_brief_for_a_new_rule_is_no_loss():
+    task = Task.start(goal="Ship", steps=["Build", "Test"], name="ruled")
+    messages = task.guard([{"role": "user", "content": "Go"}])
+    for number in range(4):
+        task.rule(f"Never touch file {number}.")
+        messages = task.guard(messages)
+    assert "Never touch file 3." in str(messages)
+    assert "stalled" not in str(messages)

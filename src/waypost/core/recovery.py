@@ -91,7 +91,7 @@ def missing_brief(
         losses = [_BEHIND]
     else:
         return ""
-    told = resume(tx, losses=losses if kept else (), is_new=is_new and kept, is_loss=kept)
+    told = resume(tx, losses=losses if kept else (), is_new=is_new and kept, is_loss=kept and losses != [_CHANGED])
     if not kept and not tx.unwritable:
         _lease_to_worker(tx, told.position)
     return spec.with_missing_blocks(told.text, blocks)
