@@ -54,7 +54,7 @@ class Caller(NamedTuple):
         project = Project.find()
         names = [] if self.conversation else project.task_names()
         # A script keeps even a finished task. An agent's words are then for the work that comes next.
-        if any(map(project.is_open, names)) or (names and not (self.is_tool or registry.is_in_a_host())):
+        if (names and not (self.is_tool or registry.is_in_a_host())) or any(map(project.is_open, names)):
             return None
         return project.statements(self.conversation)
 
