@@ -1,6 +1,7 @@
 """Every test runs in a scratch project, with a scratch home and an environment that names no agent."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -14,6 +15,12 @@ _SLOW = """
     storage/test_benchmarks storage/test_crashes storage/test_damage storage/test_git_during storage/test_lock
     storage/test_machine test_amnesia test_benchmarks test_docs test_examples test_install_routes test_real_model
 """.split()
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):
