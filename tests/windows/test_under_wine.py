@@ -87,6 +87,14 @@ def test_the_demo_tells_its_story():
         assert text in refusal
 
 
+def test_a_held_lock_is_told_whatever_call_failed_before():
+    with FileLock("lock"):
+        rival = FileLock("lock")
+        assert disk.read("missing") is None
+        assert not rival.try_acquire()
+        rival.close()
+
+
 def test_two_processes_share_a_task_and_do_each_record_once():
     Task.start(range(300), name="job", goal="Count.")
     workers = [loop("a"), loop("b")]

@@ -30,7 +30,13 @@ if sys.platform == "win32":
     import msvcrt
 
     def _lock(fd: int) -> None:
-        msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+        try:
+            msvcrt.locking(fd, msvcrt.LK_NBLCK, 1)
+        except OSError as error:
+            if error.errno in (errno.EINVAL, errno.EBADF):
+                raise
+            # Windows says EACCES. Wine sets nothing, so the number is that of whichever call failed last.
+            raise BlockingIOError(errno.EAGAIN, "The file is locked") from None
 
 else:
     import fcntl
@@ -67,7 +73,7 @@ class FileLock(FileIO):
         try:
             _lock(self.fileno())
         except OSError as error:
-            if error.errno in (errno.EAGAIN, errno.EACCES, 0):  # from flock, Windows and Wine
+            if error.errno in (errno.EAGAIN, errno.EACCES):
                 return False
             raise
         return True
