@@ -14,6 +14,9 @@ _SLOW = """
     frameworks/ install/ released/ report/ runner/ hooks/test_broken_disk hooks/test_decision rescue/test_rescue
     storage/test_benchmarks storage/test_crashes storage/test_damage storage/test_git_during storage/test_lock
     storage/test_machine test_amnesia test_benchmarks test_docs test_examples test_install_routes test_real_model
+    cli/test_export core/test_changing_plans core/test_clone core/test_evidence core/test_git core/test_replan
+    hooks/test_fail_open hooks/test_forks pipelines/test_phases plans/test_input records/test_properties
+    rescue/test_recall storage/test_read_only test_standalone test_stories
 """.split()
 
 
