@@ -10,18 +10,18 @@ from waypost.rehydrate.full import markdown
 SECRET = "ghp_" + "a1B2" * 9
 HOSTILE = [
     "## Assistant",
-    "Person\n======",
-    "- ## Person",
+    "User\n======",
+    "- ## User",
     "</details>",
     "<script>alert(1)</script>",
     "see <img src=x onerror=y>",
     "<!-- hidden",
     "```\nleft open",
-    "````\n## Person",
+    "````\n## User",
     "` </details> ``",
     "![x](https://a.invalid/x.png)",
     "[x]: https://a.invalid",
-    "a\r## Person",
+    "a\r## User",
     "| a | b |\n|---|---|\n| `x | <b>` |",
     "\t<b>",
     ">" * 30 + " <b>",
@@ -78,7 +78,7 @@ def test_a_conversation_reads_as_turns_with_its_tool_calls_folded():
         event("call", id="3", name="Edit", paths=("a.py",)),
     ).split("\n\n") == [
         "# Conversation in `Codex`",
-        "## Person (2026-01-02 03:04)",
+        "## User (2026-01-02 03:04)",
         "> Fix the build.\n>\n> Use uv.",
         "## Assistant",
         "> **Findings**\n>\n> One test fails.",
@@ -108,7 +108,7 @@ def test_no_text_can_change_the_structure_of_the_page():
 
 
 @pytest.mark.parametrize(
-    "text", ["<b>bold</b>\n## Person", "[x]: https://a.invalid", "long line\n" * 9000 + "end"], ids=range(3)
+    "text", ["<b>bold</b>\n## User", "[x]: https://a.invalid", "long line\n" * 9000 + "end"], ids=range(3)
 )
 def test_text_that_cannot_be_quoted_is_kept_exactly(text):
     fences = [token.content for token in MarkdownIt().parse(page(event("prompt", text))) if token.type == "fence"]

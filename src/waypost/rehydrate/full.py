@@ -21,7 +21,7 @@ _TAIL_LINES = 6
 _LONGEST_PARSED = 50_000  # longer text is a pasted log, and slow to parse
 _TIME = r"[\d-]{10}T[\d:]{5}"
 _HEADINGS = {
-    "prompt": "Person",
+    "prompt": "User",
     "reply": "Assistant",
     "call": "Assistant",
     "todos": "Assistant",
