@@ -29,6 +29,11 @@ def masked(text: str) -> str:
     return text
 
 
+def masked_ends(text: str, chars: int, margin: int) -> tuple[str, str]:
+    """Mask `chars` at each end of a text, less the `margin` beside each cut, which may hold half of a secret."""
+    return masked(text[:chars])[:-margin], masked(text[-chars:])[margin:]
+
+
 def _replace(text: str, spans: Iterator[Span]) -> str:
     parts, at = [], 0
     for start, end, kind in spans:

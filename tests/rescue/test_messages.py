@@ -8,7 +8,7 @@ from chats import Chat, section
 from support import contents
 
 from waypost import Task
-from waypost.conversation import loading
+from waypost.conversation import loading, saved_messages
 from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import GOAL, Event, Location
 from waypost.rehydrate.quoting import excerpt
@@ -267,3 +267,16 @@ def test_an_excerpt_of_text_with_few_spaces_still_fills_its_room(text):
 
 def test_a_message_that_ends_like_the_note_of_a_gap_leaves_the_list_complete():
     assert COMPLETE in told(typed("Port it. (The tests can be left out.)"))
+
+
+def test_a_secret_that_a_cut_divides_is_not_saved_in_part():
+    secret = "ghp_" + "Zq7" * 12
+    reply = Event("reply", 0, f"It is {secret} " + "x" * 1980)
+    pasted = f"Start. {'a' * 29_979} {secret} {'b' * 50_000} {secret} {'c' * 29_975} End."
+    conversation = Conversation([*typed("Hello"), reply, *typed(pasted)])
+    cut = conversation.messages[-1]
+    assert cut.text.count("Zq7Zq7") >= 2 and "Zq7Zq7" in cut.question
+    saved = saved_messages.of("chat", conversation).messages[-1]
+    assert "Zq7" not in saved.text + saved.question
+    assert saved.text.startswith("Start.") and saved.text.endswith("End.")
+    assert saved.text[len(saved.text) // 2] == "\n"

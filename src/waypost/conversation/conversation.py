@@ -12,7 +12,7 @@ OUT_OF_TIME = "out of time"  # the `name` of an "unreadable" event that stands f
 _MOST_MESSAGES = 10_000
 _KEPT_LONG = 50  # of the first messages, and of the last
 _LONG_CHARS, _SHORT_CHARS = 60_000, 3000
-_QUESTION_CHARS = 2000
+QUESTION_CHARS = 2000
 _ASSENT = frozenset(
     "y yes yeah yep yup ok okay k sure fine good great nice cool perfect lgtm please pls thanks thank you thx go on"
     " ahead continue proceed resume keep going carry do it that sounds looks alright sí oui ja да sim weiter continúa"
@@ -125,7 +125,7 @@ class Conversation:
         if not self._marks_ends and self.last_kind == "reply" and self.turn == "open" and event.name != LATE:
             self.ended_after, self.plan_turn_ended = self.count, True
         self.count += 1
-        message = Message(self.count, event.text, self.reply[-_QUESTION_CHARS:], at=event.at)
+        message = Message(self.count, event.text, self.reply[-QUESTION_CHARS:], at=event.at)
         self.messages.append(message.within(_LONG_CHARS))
         if len(self.messages) > 2 * _KEPT_LONG:
             self.messages[-_KEPT_LONG] = self.messages[-_KEPT_LONG].within(_SHORT_CHARS)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from waypost.conversation.conversation import Conversation, Message
+from waypost.conversation.conversation import QUESTION_CHARS, Conversation, Message
 from waypost.conversation.events import seconds
-from waypost.masking import masked
+from waypost.masking import masked, masked_ends
 from waypost.system import disk, jsonl
+
+_MARGIN_CHARS = 300
 
 
 class Saved(NamedTuple):
@@ -21,8 +23,7 @@ class Saved(NamedTuple):
 
 
 def of(id: str, conversation: Conversation, modified: float = 0) -> Saved:
-    messages = [one._replace(text=masked(one.text), question=masked(one.question)) for one in conversation.messages]
-    return Saved(id, messages, modified=modified)
+    return Saved(id, list(map(_masked, conversation.messages)), modified=modified)
 
 
 def save(folder: str, saved: Saved) -> None:
@@ -57,6 +58,16 @@ def in_order(conversations: Iterable[Saved], *, without: Sequence[Message] = ())
         seen |= {(one.at, one.text) for one in saved.messages}
     timed.sort(key=lambda pair: pair[0])
     return [message._replace(number=number) for number, (_, message) in enumerate(timed, 1)]
+
+
+def _masked(message: Message) -> Message:
+    """Mask a message, and drop what is beside its cuts, since half of a secret is not recognized."""
+    question = masked(message.question)[_MARGIN_CHARS if len(message.question) == QUESTION_CHARS else 0 :]
+    if not message.is_cut:
+        return message._replace(text=masked(message.text), question=question)
+    start, end = masked_ends(message.text, len(message.text) // 2, _MARGIN_CHARS)
+    half = min(len(start), len(end))  # the cut has to stay in the middle
+    return message._replace(text=f"{start[:half]}\n{end[len(end) - half :]}", question=question)
 
 
 def _read(path: str) -> Saved | None:

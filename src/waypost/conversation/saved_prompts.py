@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from waypost.conversation.events import LATE, Event, seconds
 from waypost.conversation.readers.typed import typed
-from waypost.masking import masked
+from waypost.masking import masked, masked_ends
 from waypost.system import disk, jsonl
 from waypost.system.state_folder import state_folder
 
@@ -36,7 +36,7 @@ def save(conversation: str, prompt: str) -> str:
     os.makedirs(state_folder("prompts"), mode=0o700, exist_ok=True)
     path = state_folder("prompts", f"{time.time_ns()}.{_key(conversation)}")
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(jsonl.encode({"text": (text := _masked_ends(words))}))
+        file.write(jsonl.encode({"text": (text := _shortened(words))}))
     return text
 
 
@@ -77,12 +77,10 @@ def _key(conversation: str) -> str:
     return jsonl.digest(conversation.encode(errors="replace"))
 
 
-def _masked_ends(text: str) -> str:
-    """Mask a text. A very long one loses its middle, and the text beside the cut, which could hide a secret."""
+def _shortened(text: str) -> str:
+    """Mask a text. A very long one loses its middle."""
     reach = _EDGE_CHARS + _MARGIN_CHARS
-    if len(text) <= 2 * reach:
-        return masked(text)
-    return f"{masked(text[:reach])[:-_MARGIN_CHARS]}\n…\n{masked(text[-reach:])[_MARGIN_CHARS:]}"
+    return masked(text) if len(text) <= 2 * reach else "\n…\n".join(masked_ends(text, reach, _MARGIN_CHARS))
 
 
 def merged(events: Iterable[Event], saved: Iterable[SavedPrompt]) -> Iterator[Event]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from waypost.conversation.conversation import Message
-from waypost.rehydrate.quoting import CUT, excerpt, inline, masked_ends
+from waypost.rehydrate.quoting import CUT, both_ends, excerpt, inline
 from waypost.rehydrate.shortening import Rank, Shortener, rank_of
 from waypost.text import count, size
 
@@ -163,7 +163,7 @@ class _Writer:
         number = message.number
         if number not in self._texts:
             if message.is_cut or len(message.text) > self._scanned:
-                ends = masked_ends(message.text, min(self._scanned, len(message.text)) // 2)
+                ends = both_ends(message.text, min(self._scanned, len(message.text)) // 2)
                 self._texts[number] = f"\n{CUT}\n".join(ends)
             else:
                 self._texts[number] = excerpt(message.text, 20 * len(message.text))

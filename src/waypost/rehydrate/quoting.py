@@ -2,7 +2,7 @@
 
 import re
 
-from waypost.masking import masked
+from waypost.masking import masked, masked_ends
 from waypost.text import clip, size
 
 CUT = "[…]"
@@ -14,7 +14,7 @@ def excerpt(text: str, limit: int, *, head: float = 0.65) -> str:
     """Mask a text, and keep both ends of a long one, since a request often comes after what was pasted."""
     reach = limit + _MARGIN
     if len(text) > 2 * reach:
-        start, end = masked_ends(text, reach)
+        start, end = both_ends(text, reach)
     else:
         start = end = _compact(masked(text))
         if size(start) <= limit:
@@ -35,10 +35,10 @@ def _last_words(text: str, limit: int) -> str:
     return (re.sub(rf"\A{_TORN_WORD}\s", "", kept) if is_torn else kept).lstrip()
 
 
-def masked_ends(text: str, chars: int) -> tuple[str, str]:
-    """Mask this many characters at each end of a text, and drop those beside the cuts."""
-    margin = min(_MARGIN, chars // 4)
-    return _compact(masked(text[:chars])[:-margin]), _compact(masked(text[-chars:])[margin:])
+def both_ends(text: str, chars: int) -> tuple[str, str]:
+    """Give up to this many characters from each end of a text, masked."""
+    start, end = masked_ends(text, chars, min(_MARGIN, chars // 4))
+    return _compact(start), _compact(end)
 
 
 def inline(text: str, limit: int, *, head: float = 0.65) -> str:
