@@ -16,6 +16,7 @@ from pipelines.making import TASK_DIR, call, results, start
 from support import read_lines
 
 from waypost import Task
+from waypost.api.worker import WorkerStore
 
 RECORDS = 'a\neach = "items.txt"\n'
 NUMBER = 'schema = {type = "integer"}\n'
@@ -125,6 +126,26 @@ def test_a_step_without_proof_fails_three_times_and_halts_the_run(phase, script,
     assert "reopen --blocked" in run(script, code=3)
     assert (starts(), field("status")) == (["aa"] * 3, {"a": "blocked"})
     assert cause in seen("a") and cause in field("reason")["a"]
+
+
+def test_a_retry_gets_both_ends_of_a_failure_that_does_not_fit():
+    Path("noisy.sh").write_text("for n in $(seq 900); do echo $n; done; echo the real cause; exit 1\n")
+    start('a\nverify = "sh noisy.sh"', rules=[f"Rule {number}: {'keep to it ' * 30}" for number in range(14)])
+    call("trust")
+    run("true", code=3)
+    failure = seen("a").partition("The last attempt at this failed")[2]
+    assert "lines of the failure" in failure
+    assert "sh noisy.sh" in failure.splitlines()[1] and "the real cause" in failure
+
+
+def test_a_repair_that_is_made_while_a_result_is_recorded_is_reported():
+    start(RECORDS, items="ant")
+    task = Task.open("job")
+    with WorkerStore(task, "a", reviewed=False) as store:
+        (unit,) = store.take(len, set()).units
+        (TASK_DIR / "phases/a/output.jsonl").write_text('{"id": "1", "re')
+        assert store.submit(unit, "", "fine") == ""
+        assert [one.kind for one in store.take(len, set()).position.findings if one.repaired] == ["torn-line"]
 
 
 def test_a_step_counts_when_its_agent_records_it():

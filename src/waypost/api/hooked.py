@@ -9,8 +9,8 @@ from typing import Any
 
 from waypost.api.project import Project
 from waypost.errors import WaypostError
-from waypost.externalize.checked import point as point_to_patterns
-from waypost.externalize.kept import file_name
+from waypost.externalize.conversation_journal import file_name
+from waypost.externalize.pattern_lists import point as point_to_patterns
 from waypost.system import disk, jsonl
 from waypost.system.state_folder import state_folder
 

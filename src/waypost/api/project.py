@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from waypost.api.statements import Statements
 from waypost.core.selection import select, state_of
 from waypost.errors import WaypostError
-from waypost.externalize import checked, holds
-from waypost.externalize.kept import Kept
+from waypost.externalize import holds, pattern_lists
+from waypost.externalize.conversation_journal import ConversationJournal
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import NAME, Workspace, require_name
 from waypost.model import TaskSpec
@@ -79,21 +79,21 @@ class Project:
         with suppress(OSError, WaypostError):  # they stay with the conversation, and the next call tries again
             self.statements(conversation).move_into(task)
         with suppress(OSError, WaypostError):
-            if conversation and (checked.follow(task._folder, conversation) or is_new):
-                task.transact(lambda tx: checked.list_task(tx.state), "read")  # a new task has had no other call
-                checked.list_conversation(self._workspace, conversation)
+            if conversation and (pattern_lists.follow(task._folder, conversation) or is_new):
+                task.transact(lambda tx: pattern_lists.list_task(tx.state), "read")  # a new task has had no other call
+                pattern_lists.list_conversation(self._workspace, conversation)
         return task
 
     def follow_rules(self, conversation: str, ids: Collection[str]) -> None:
         """Check a conversation's calls against these rules, which it has made, even if it does not hold their task."""
-        checked.follow_rules(self._workspace, conversation, ids)
+        pattern_lists.follow_rules(self._workspace, conversation, ids)
 
     def statements(self, conversation: str) -> Statements:
         """What a conversation has recorded with no task. For "", what no hook has yet found the conversation of."""
-        return Statements(Kept(self._workspace, conversation))
+        return Statements(ConversationJournal(self._workspace, conversation))
 
     def all_statements(self) -> list[Statements]:
-        return list(map(Statements, Kept.all(self._workspace)))
+        return list(map(Statements, ConversationJournal.all(self._workspace)))
 
     def local_path(self, *parts: str) -> str:
         """A path in local/, which a sandboxed shell can write when it cannot write the user's state folder."""

@@ -9,7 +9,7 @@ from waypost.core import checkpoint, position
 from waypost.core.admission import out_of_turn
 from waypost.core.transaction import Transaction
 from waypost.errors import InputError, Refused
-from waypost.externalize import checked, worker_locks
+from waypost.externalize import pattern_lists, worker_locks
 from waypost.externalize.leases import Lease
 from waypost.externalize.phase_log import PhaseLog
 from waypost.model import Finding, Outcome, Phase, Position, Unit
@@ -50,7 +50,7 @@ class WorkerStore:
         self._directory = task.transact(lambda tx: tx.state.directory, "read")
         self._lock = worker_locks.WorkerLock(self._directory)
         self.project = self._directory.workspace.project
-        self.patterns_path = self._directory.local(checked.TASK_FILE)  # it is there while the task has any
+        self.patterns_path = self._directory.local(pattern_lists.TASK_FILE)  # it is there while the task has any
         self._is_new = True  # a lease in its name is then a dead run's
 
     def __enter__(self) -> Self:
@@ -158,14 +158,16 @@ class WorkerStore:
     def submit(self, unit: Unit, summary: str, output: object) -> str | None:
         """Record a unit as done. Returns "", or why it was refused, or None if it is no longer this worker's."""
         try:
-            self.task.done(unit.id, summary=summary, output=output, worker=self.name, lease=0, phase=unit.phase)
+            now = self.task.done(unit.id, summary=summary, output=output, worker=self.name, lease=0, phase=unit.phase)
         except Refused as refusal:
+            self._pass_on_repairs(refusal.findings)
             finding = refusal.findings[0]
             if finding.kind == "lease-lost" or (finding.kind == "skipped-ahead" and not self._has(unit)):
                 return None
             return "\n".join(filter(None, [finding.message, finding.evidence]))
         except InputError as error:
             return str(error)
+        self._pass_on_repairs(now.findings)
         return ""
 
     def fail(self, unit: Unit, cause: str, *, rejected: bool = False, counted: bool = True) -> bool:
@@ -246,6 +248,11 @@ class WorkerStore:
 
     def _transact(self, operation: Callable[[Transaction], T]) -> T:
         return self.task.transact(operation, worker=self.name)
+
+    def _pass_on_repairs(self, findings: Sequence[Finding]) -> None:
+        """Leave repairs for the next assignment, which is where a run looks for them."""
+        if repairs := [finding for finding in findings if finding.repaired]:
+            self._transact(lambda tx: tx.report_repairs(repairs))
 
     def _has(self, unit: Unit) -> bool:
         return self._transact(lambda tx: unit.key in (own.key for own in tx.state.current.leased_to(self.name)))

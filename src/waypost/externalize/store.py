@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from waypost.errors import InputError
-from waypost.externalize import checked
+from waypost.externalize import pattern_lists
 from waypost.externalize.journal import Journal
 from waypost.externalize.state import TaskState
 from waypost.externalize.task_dir import TaskDir
@@ -59,7 +59,7 @@ class Store:
         finally:
             state.close()
         if write and not (self._is_listed and journal and state.journal.appended == appended):
-            checked.list_task(state)
+            pattern_lists.list_task(state)
         self._is_listed = write
         if state.journal.intact:
             self._journal = state.journal

@@ -27,8 +27,9 @@ def findings(position: Position, *, skip_first: bool) -> Section:
 
 def evidence(position: Position) -> Section:
     text = next((finding.evidence for finding in position.findings if finding.evidence), "")
-    section = _quoted_text("The end of the command's output", text, "lines of output", position.commands("log"), 0.25)
-    return section._replace(items=section.items[::-1], order=range(len(section.items), 0, -1))
+    return _end_kept(
+        _quoted_text("The end of the command's output", text, "lines of output", position.commands("log"), 0.25)
+    )
 
 
 def rules(position: Position) -> Section:
@@ -122,7 +123,8 @@ def pipeline(position: Position) -> list[Section]:
 
 def failure(position: Position, cause: str) -> Section:
     heading = "The last attempt at this failed: do not repeat its mistake"
-    return _quoted_text(heading, cause, "lines of the failure", position.commands("log --only failure"), 0.35)
+    command = position.commands("log --only failure")
+    return _end_kept(_quoted_text(heading, cause, "lines of the failure", command, 0.35), first=1)
 
 
 def decisions(position: Position, texts: Sequence[str]) -> Section:
@@ -156,3 +158,10 @@ def newest_first(heading: str, texts: Sequence[str], noun: str, command: str) ->
 
 def _quoted_text(heading: str, text: str, noun: str, command: str, share: float) -> Section:
     return Section(heading, quoted(text), noun, command, share=share, unbroken=True)
+
+
+def _end_kept(section: Section, *, first: int = 0) -> Section:
+    """Drop a text's lines from the top, after its `first` ones, since a command's output names its cause last."""
+    places = range(len(section.items))
+    order = [*places[:first], *reversed(places[first:])]
+    return section._replace(items=[section.items[at] for at in order], order=order)

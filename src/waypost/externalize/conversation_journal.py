@@ -19,7 +19,7 @@ _UNCLAIMED = "_unclaimed"
 _UNCLAIMED_SECONDS = 86400  # by then, whoever calls is not the one who made them
 
 
-class Kept:
+class ConversationJournal:
     """One conversation's entries. The conversation "" has those of callers that could not say who they are."""
 
     def __init__(self, workspace: Workspace, conversation: str) -> None:
@@ -27,7 +27,7 @@ class Kept:
         self._folder = workspace.local(_FOLDER, file_name(conversation) if conversation else _UNCLAIMED)
 
     @classmethod
-    def all(cls, workspace: Workspace) -> list["Kept"]:
+    def all(cls, workspace: Workspace) -> list["ConversationJournal"]:
         return [cls(workspace, "" if name == _UNCLAIMED else name) for name in _names(workspace.local(_FOLDER))]
 
     def record(self, event: str, **fields: object) -> None:
@@ -53,7 +53,7 @@ class Kept:
             state.apply(one)
         return state
 
-    def copy_to(self, other: "Kept", wanted: Callable[[Entry], bool] = bool) -> list[str]:
+    def copy_to(self, other: "ConversationJournal", wanted: Callable[[Entry], bool] = bool) -> list[str]:
         """Give entries to another conversation too. Returns their names."""
         chosen = {name: one for name, one in self.entries().items() if wanted(one)}
         for name, one in chosen.items():

@@ -11,7 +11,7 @@ from typing import Any
 from waypost.denials.patterns import FOLDER, Patterns
 from waypost.errors import WaypostError
 from waypost.externalize import holds
-from waypost.externalize.kept import Kept, file_name
+from waypost.externalize.conversation_journal import ConversationJournal, file_name
 from waypost.externalize.state import TaskState
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import Workspace
@@ -85,7 +85,8 @@ def point(conversation: str, path: str) -> None:
 
 
 def _applying(workspace: Workspace, conversation: str) -> list[dict[str, Any]]:
-    rules, held = _rules("", Kept(workspace, conversation).state().patterns), holds.held(workspace, conversation)
+    rules = _rules("", ConversationJournal(workspace, conversation).state().patterns)
+    held = holds.held(workspace, conversation)
     for directory in (TaskDir(workspace, name) for name in workspace.names()):
         if listed := _listed(directory.local(TASK_FILE)):
             made = _made(directory, conversation)
