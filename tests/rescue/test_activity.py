@@ -342,14 +342,47 @@ def test_a_failure_that_a_pipe_hid_is_still_shown_after_an_edit_in_the_same_turn
     assert "Before" not in Work().run("pytest | tail -1", "9 passed, 0 failed").edit().brief()
 
 
-def test_spare_room_is_not_filled_with_old_answers_or_announcements():
+def test_spare_room_goes_to_the_last_ten_answers_without_old_offers_and_not_to_announcements():
     work = Work()
-    for number in range(8):
-        work.finish(f"The answer to question number {number} is in the manual.")
+    for number in range(10, 25):
+        work.finish(f"The answer to question number {number} is in the manual. Shall I change it?")
     work.add("reply", "The cache holds stale keys after a restart. On to the second of the files:").run("ls")
     brief = work.add("reply", "Reading it.").brief(room=20_000)
-    assert [number for number in range(8) if f"number {number}" in brief] == [5, 6, 7]
-    assert "after a restart.\n" in brief
+    assert [number for number in range(10, 25) if f"number {number}" in brief] == list(range(15, 25))
+    assert "after a restart.\n" in brief and brief.count("Shall I") == 1
+
+
+@pytest.mark.parametrize("room", range(300, 1500, 100))
+def test_an_old_answer_is_never_quoted_without_the_later_one_that_corrects_it(room):
+    work = Work().finish("The leak is in the pool of connections.")
+    work.finish("I was wrong, it is the cache. " + "It holds every row. " * 30)
+    brief = work.finish("The third answer is on another matter. " * 9).add("reply", "Reading it.").brief(room=room)
+    assert "in the pool" not in brief or "I was wrong" in brief
+
+
+def test_a_long_answer_keeps_its_end_and_is_whole_if_there_is_room():
+    parts = " ".join(f"Part {number} of the port is in place." for number in range(35))
+    answer = f"The port is staged.\n## Before\n```\nold\n```\n## Now\n{parts}\nIt does not build without db.py."
+    work = Work().finish(answer).add("reply", "Reading it.")
+    short, long = work.brief(room=900), work.brief(room=6000)
+    assert "The port is staged. […] ## Now Part 0" in short and "It does not build without db.py." in short
+    assert "Part 22" not in short
+    assert parts in long
+
+
+def test_an_edit_that_the_last_words_announce_is_said_to_be_made():
+    work = Work().edit("old.py").add("reply", "Now I will add the retry:")
+    assert "Edited after" not in work.brief()
+    work.call("Edit", file_path="/shop/failed.py").result(ok=False).edit("retry.py")
+    assert "- Edited after its last words: retry.py\n" in work.brief()
+    assert "Edited after" not in work.add("reply", "The retry is in.").brief()
+
+
+def test_staging_is_a_step_of_the_turn_until_it_is_committed():
+    work = Work().run("git reset HEAD").run("git fetch").run("git add a.py")
+    assert "Ran in this turn: `git add a.py`\n- Ran in this turn: `git reset HEAD`\n" in work.brief()
+    assert "fetch" not in work.brief()
+    assert "Ran in this turn" not in work.run("git commit -m 'Add the parser'", COMMITTED).brief()
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ class Activity:
     def __init__(self) -> None:
         self.files: dict[str, None] = {}  # in the order of their last change
         self.last_edit = 0  # the number of that call
+        self.edited_since_reply: dict[str, None] = {}
         self.turn = 0  # how many turns have finished
         self.unanswered: dict[str, Event] = {}
         self.jobs: dict[str, Exchange] = {}  # in the background, and not known to have ended
@@ -60,7 +61,7 @@ class Activity:
         self.last_hold = ""  # the last command by which the conversation took hold of a task
         self.last_answer = ""  # of the last such call that was made through MCP
         self.this_turn: deque[str] = deque(maxlen=1000)  # the latest turn's shell commands and edited paths
-        self._calls = 0
+        self._calls = self._calls_before_reply = 0
         self._numbers: dict[str, int] = {}  # of the unanswered calls
         self._previous = ""  # the kind of the last call, result or reply
 
@@ -138,6 +139,7 @@ class Activity:
     def _reply(self, event: Event) -> None:
         if self._previous == "result":
             self._settle()
+        self.edited_since_reply, self._calls_before_reply = {}, self._calls
         self.replies.append(Reply(_trimmed(event).text, self.turn))
         self.replied, self._previous = True, "reply"
 
@@ -169,6 +171,8 @@ class Activity:
             self.last_edit = max(self.last_edit, exchange.number)
             for path in call.paths:
                 _renew(self.files, path, _MOST_FILES)
+                if exchange.number > self._calls_before_reply:
+                    _renew(self.edited_since_reply, path, _MOST_FILES)
         elif call.action == "agent":
             self.agents.append(exchange)
         elif call.action == "skill":

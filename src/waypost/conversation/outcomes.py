@@ -15,6 +15,7 @@ _SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train|ng
 _KILLS = r"(?<![\w.-])(?:p?kill|killall|taskkill) (?!-0 )"
 _CHANGING_VERBS = frozenset("create new add update set edit delete remove close send deploy publish apply".split())
 _NOT_ROUTINE = ("gh", "glab", "kill", "pkill", "curl", "python")
+_PREPARES = frozenset(("add", "restore", "reset", "rm", "mv", "checkout", "switch"))
 _SHARES = ("commit", "push", "pull", "merge", "rebase", "cherry-pick")
 
 
@@ -107,13 +108,17 @@ def ended_in_trouble(run: Exchange) -> bool:
 
 
 def steps(activity: Activity) -> list[list[Exchange]]:
-    """The unfinished turn's commands that returned and may have changed something. Git is left out.
+    """The unfinished turn's commands that returned and may have changed something, and have no line of their own.
 
     Runs of the same subcommand are grouped, newest first. Those that plainly changed something come before the rest.
     """
     groups: dict[str, list[Exchange]] = {}
+    is_committed = False  # so that what git had staged or restored before is of no more interest
     for run in reversed(activity.shell):
-        if run.turn == activity.turn and run.result.ok and _is_step(run.call.text):
+        verbs = {part.words[1] for part in parts(run.call.text) if part.purpose == "git"}
+        is_committed |= "commit" in verbs
+        prepares = verbs and verbs <= _PREPARES and not is_committed
+        if run.turn == activity.turn and run.result.ok and (prepares or _is_step(run.call.text)):
             name = " && ".join(part.name for part in parts(run.call.text))
             groups.setdefault(name if " " in name else run.call.text, []).append(run)
     return sorted(groups.values(), key=lambda group: not _changes(group[0].call.text))

@@ -1,16 +1,19 @@
 """Chooses which of the assistant's own words a brief quotes: what it found, before what it was about to do."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from waypost.conversation.activity import Activity
 from waypost.masking import masked
 from waypost.rehydrate.budget import Section
-from waypost.rehydrate.quoting import inline
+from waypost.rehydrate.quoting import CUT, inline
 from waypost.text import clip, size
 
 _MOST_REPLIES = 20  # further back, a long search is mostly guesses that it has since ruled out
-_MOST_ANSWERS = 3  # of earlier turns. An older one has often been corrected since, and does not say so
+_MOST_ANSWERS = 10  # of earlier turns
+_LEAST_BYTES = 30  # fewer words, such as "Done.", tell nothing without the message that they answer
+_SHORT_BYTES, _LONG_BYTES = 280, 1500
 _INTENTION = (
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|then|so|but|and|also|actually|wait|finally|good|great|perfect)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:now |also )?(?:going to|(?!see|gett)\w+ing)|i (?:need|want) to"
@@ -19,71 +22,109 @@ _INTENTION = (
     r"|(?:now|next),? (?:update|add|run|check|fix|remove|verify|create|for|the|to)\b[^,]*$|\w+[.!]$"
 )
 _SENTENCE_END = r"(?<=[.!?])(?<!\s\d\.)\s+|(?<=[。！？])|\n+"
+_HEADING = r"#{1,6} .*|\*\*[^*]{1,60}(?:\*\*:|:\*\*)"
 _FINDING = (
     r"(?i)root cause|found (?:it|the)|the (?:real |actual )?(?:issue|problem|bug|cause|fix|reason) (?:is|was)"
     r"|turns out|confirmed|now i (?:\w+ )?(?:see|understand)|because|\bmust\b|原因"
 )
 
 
+class _Candidate(NamedTuple):
+    """A reply that may be quoted."""
+
+    rank: float  # the lowest gets room first
+    place: int
+    limit: int  # the bytes that it may take before the others have had theirs
+    is_old: bool = False  # an answer from before the latest one
+
+
 def section(activity: Activity, room: int, command: str) -> Section:
     """Quote the last reply, then the latest findings and the answers that closed earlier turns, as far as they fit."""
-    items: list[str] = []
-    order: list[int] = []
-    left = room
-    for _, at, limit in sorted(_candidates(activity, room))[:50]:
-        text = activity.replies[at].text
-        words = findings(text, limit) if items else inline(text, limit)
-        item = f"| {words}"
-        if (not items or (size(words) >= 30 and size(item) < left)) and item not in items:
-            items.append(item)
-            order.append(at)
-            left -= size(item) + 1
-        if len(items) == _MOST_REPLIES:
-            break
+    replies, last = activity.replies, len(activity.replies) - 1
+    quotes = {last: inline(replies[last].text, min(max(room // 3, 400), _LONG_BYTES))} if replies else {}
+    left = room - sum(size(words) + 3 for words in quotes.values())
+    shortened: dict[int, list[str]] = {}
+    answers_fit = True
+    for _, at, limit, is_old in sorted(_candidates(activity, room))[:50]:
+        # An old answer is shown only with all those after it, since one of them may correct it.
+        if len(quotes) == _MOST_REPLIES or (replies[at].closing and not answers_fit):
+            continue
+        words = _within(sentences := _telling(replies[at].text, is_old=is_old), limit)
+        if size(words) < _LEAST_BYTES or words in quotes.values():
+            continue
+        if size(words) + 3 > left:
+            answers_fit &= not replies[at].closing
+            continue
+        quotes[at], left = words, left - size(words) - 3
+        if size(" ".join(sentences)) > limit:
+            shortened[at] = sentences
+    for at, sentences in shortened.items():
+        words = _within(sentences, min(size(quotes[at]) + left, _LONG_BYTES))
+        if (more := size(words) - size(quotes[at])) > 0:
+            quotes[at], left = words, left - more
     before = "" if activity.replied else ", all from before the latest message"
     heading = f"The assistant's findings and last words{before}: its own account, not checked, oldest first"
-    return Section(heading, items, "of the assistant's replies", command, order=order)
-
-
-def _candidates(activity: Activity, room: int) -> Iterator[tuple[float, int, int]]:
-    """For each reply that may be quoted: its rank, its place, and the most bytes that it may take."""
-    replies = list(activity.replies)
-    closing = working = 0
-    in_last_turn = True
-    is_summed_up = bool(replies) and replies[-1].closing  # so what came before it in its turn adds little
-    for at in reversed(range(len(replies))):
-        reply = replies[at]
-        if at == len(replies) - 1:
-            yield -1, at, min(max(room // 3, 400), 1500)
-        elif reply.closing:
-            if closing == _MOST_ANSWERS:
-                return
-            in_last_turn = False
-            yield 1 + closing, at, min(room // 5, 900) if closing == 0 else 280
-            closing += 1
-        elif in_last_turn:
-            is_finding = re.search(_FINDING, reply.text)
-            if is_summed_up and not is_finding:
-                continue
-            yield working * (0.4 if is_finding else 0.8) + (4 if is_summed_up else 0), at, min(max(room // 7, 280), 600)
-            working += 1
+    items = [f"| {words}" for words in quotes.values()]
+    return Section(heading, items, "of the assistant's replies", command, order=list(quotes))
 
 
 def findings(text: str, limit: int) -> str:
-    """A reply's first sentences, less its code and those that only say what comes next. Gaps are marked."""
-    kept: list[str] = []
+    """A reply, less its code and the sentences that only say what comes next. Gaps are marked."""
+    return _within(_telling(text), limit)
+
+
+def _candidates(activity: Activity, room: int) -> Iterator[_Candidate]:
+    replies = list(activity.replies)
+    answers = working = 0
+    is_summed_up = bool(replies) and replies[-1].closing  # so what came before it in its turn adds little
+    for at in reversed(range(len(replies) - 1)):
+        reply = replies[at]
+        if reply.closing:
+            if answers == _MOST_ANSWERS:
+                return
+            yield _Candidate(1 + answers, at, _SHORT_BYTES if answers else min(room // 5, 900), is_old=answers > 0)
+            answers += 1
+        elif not answers and ((is_finding := re.search(_FINDING, reply.text)) or not is_summed_up):
+            rank = working * (0.4 if is_finding else 0.8) + (4 if is_summed_up else 0)
+            yield _Candidate(rank, at, min(max(room // 7, _SHORT_BYTES), 600))
+            working += 1
+
+
+def _telling(text: str, *, is_old: bool = False) -> list[str]:
+    """The sentences of a reply that tell something, with a mark for each run of others.
+
+    An old answer loses its closing questions, which would read as offers that are still open.
+    """
     sentences = re.split(_SENTENCE_END, re.sub(r"(?s)```.*?```", "\n…\n", masked(text).rstrip()))
     if sentences[-1].endswith(":"):  # it announces the call that follows
         sentences.pop()
-    for sentence in sentences:
-        sentence = " ".join(sentence.split())
+    kept: list[str] = []
+    for sentence in (" ".join(one.split()) for one in sentences):
         if sentence == "…" or re.match(_INTENTION, sentence):
-            if kept and kept[-1] != "[…]":
-                kept.append("[…]")
+            while kept and (kept[-1] == CUT or re.fullmatch(_HEADING, kept[-1])):  # it has nothing under it now
+                kept.pop()
+            kept += [CUT] if kept else []
         elif re.search(r"\w", sentence):
             kept.append(sentence)
-    words = clip(" ".join(kept).removesuffix(" […]"), limit)
-    whole, _, torn = words.rpartition(". ")
-    if words.endswith("…") and len(torn) < len(whole) // 3:
-        return re.sub(r" \d\.$", "", f"{whole}.") + " […]"  # a list's next number is no sentence
-    return words
+    loose_end = rf"{re.escape(CUT)}|{_HEADING}|.{{0,60}}:" + (r"|.*[?？]\**" if is_old else "")
+    while kept and re.fullmatch(loose_end, kept[-1]):
+        kept.pop()
+    return kept
+
+
+def _within(sentences: Sequence[str], limit: int) -> str:
+    """Join sentences. If they do not fit, keep the first and the last, since an answer often ends with what is left."""
+    if size(whole := " ".join(sentences)) <= limit:
+        return whole
+    end = ""
+    for sentence in reversed(sentences[1:]):
+        if size(sentence + end) + 1 > limit // 3 or sentence == CUT:
+            break
+        end = f" {sentence}{end}"
+    start = clip(whole, max(limit - size(f" {CUT}{end}"), 3)).removesuffix("…")
+    before, _, torn = start.rpartition(". ")
+    if len(torn) < len(before) // 3:
+        start = re.sub(r" \d\.$", "", f"{before}.")  # a list's next number is no sentence
+    elif " " in start[-24:]:
+        start = start.rpartition(" ")[0]
+    return f"{start.removesuffix(f' {CUT}')} {CUT}{end}"

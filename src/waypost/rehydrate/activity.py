@@ -89,6 +89,9 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
         yield f"Rebased: {inline(history.rebased, 100)}"
     if history.stashes and (not status or status.stashes):
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
+    if activity.replies and activity.edited_since_reply:  # those words often announce the edit, as if still to do
+        paths = [_within(activity.folder, path) for path in activity.edited_since_reply]
+        yield f"Edited after its last words: {_some(paths, 3)}"
     yield from _tested(activity, failures)
     yield from _steps(outcomes.steps(activity))
     if earlier := [_commit(one, 60) for one in history.commits[-2::-1] if not one.rewritten_by]:
@@ -136,7 +139,7 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
     shown = _call(test.call)
     if len(test.call.text) > _CALL_BYTES:  # cutting it could leave the test out
         shown = f"a command with `{_clipped(' '.join(runs[-1].words), _CALL_BYTES)}`"
-    ending = inline(test.result.text, 140, head=0)
+    ending = inline(test.result.text, 280 if outcomes.ended_in_trouble(test) else 140, head=0)
     if test.number < activity.last_edit:
         if not outcomes.may_have_tested(activity):
             is_hidden = test.result.ok and not all(part.decides for part in runs) and outcomes.ended_in_trouble(test)

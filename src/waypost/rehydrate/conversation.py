@@ -125,6 +125,15 @@ def size_of(sections: Sequence[Section]) -> int:
     return sum(size("\n".join([section.heading, *section.items])) + 5 for section in sections if section.items)
 
 
+def has_old_summary(conversation: Conversation) -> bool:
+    """Whether the work has moved on since the host's summary was written."""
+    return _summary_turn_is_over(conversation) or conversation.calls_since_summary > _NEXT_STEP_LIFE
+
+
+def _summary_turn_is_over(conversation: Conversation) -> bool:
+    return conversation.ended_after >= max(conversation.summary_after, 1)
+
+
 def summary(conversation: Conversation, room: int) -> str:
     """The host's latest summary, under a heading that says whose words it is."""
     when = f"after message {conversation.summary_after}" if conversation.summary_after else "before message 1"
@@ -134,13 +143,12 @@ def summary(conversation: Conversation, room: int) -> str:
         return ""
     if len(text) < 200_000:
         text = re.sub(_SUMMARY_ORDERS, "", text)
-        is_over = conversation.ended_after >= max(conversation.summary_after, 1)  # the turn that it was written in
-        if is_over:
+        if _summary_turn_is_over(conversation):
             text = re.sub(_SUMMARY_TO_DO, "", text)
-        if is_over or conversation.calls_since_summary > _NEXT_STEP_LIFE:
+        if has_old_summary(conversation):
             text = re.sub(_SUMMARY_NEXT_STEP, "", text)
         for spare in _SPARE_IN_SUMMARY:
-            text = re.sub(spare, "", text) if size(text) > limit else text
+            text = re.sub(spare, "", text) if size(text) + 2 * text.count("\n") > limit else text  # with the bars
     return heading + block(re.sub(r"(?m)^ +|\*\*", "", text) if size(text) > limit else text, limit, head=0.4)
 
 
