@@ -215,7 +215,7 @@ def test_a_steps_own_boxes_keep_their_ticks_and_the_first_open_one_leads():
     edit("[ ] lexer", "[x] lexer")
     text = task.resume().text
     assert "1 of its 3 boxes are ticked in the plan. The first open one: parser" in text
-    assert "| - [x] lexer" in text and "## Steps to come\n- 2: Ship" in text
+    assert "| - [x] lexer" in text and "## Steps left\n- 1 (next): Port\n- 2: Ship" in text
 
 
 def test_the_plans_prose_is_background_until_an_edit_touches_it():
@@ -423,7 +423,7 @@ def test_a_renumbered_step_has_one_name_everywhere(waypost):
     assert "Task plan is at step 2 (id 4)." in waypost("note", "Begun").stdout
     brief = waypost("resume").stdout
     assert "The next step is 2 of 4 (id 4)" in brief and "## Your notes on step 2 (id 4)" in brief
-    assert "## Steps to come\n- 3 (id 2): List\n- 4 (id 3): Test" in brief
+    assert "## Steps left\n- 2 (id 4) (next): Filter by date\n- 3 (id 2): List\n- 4 (id 3): Test" in brief
     assert "When step 2 (id 4) is finished, run: waypost done 4 " in brief
     assert not re.search(r"(?i)step [24]\b(?! \(id)", brief)
     assert "3 (id 2)" in waypost("status").stdout

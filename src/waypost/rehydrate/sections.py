@@ -76,10 +76,13 @@ def _open_boxes_first(text: Section) -> Section:
 
 
 def steps_to_come(position: Position, steps: Sequence[Unit]) -> Section:
+    """List the later steps, after the next one: a small model takes the first of a list for its order."""
     if edit_first(position):
         steps = ()
     items = [f"- {one_line(step.name, 60)}: {one_line(step.title, 100)}" for step in steps[:_MOST_TO_COME]]
-    return Section("Steps to come", items, "steps to come", position.commands("status"), len(steps) - len(items), 0.12)
+    if items and (now := position.unit):
+        items[0] = f"- {one_line(now.name, 60)} (next): {one_line(now.title, 100)}\n{items[0]}"
+    return Section("Steps left", items, "later steps", position.commands("status"), len(steps) - len(items), 0.12)
 
 
 def background(position: Position, prose: str, *, edited: bool) -> Section:
