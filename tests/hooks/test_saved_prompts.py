@@ -45,6 +45,12 @@ def test_a_prompt_that_the_transcript_lacks_is_the_open_request(claude):
     assert "no work is recorded" not in told
 
 
+def test_a_prompt_that_repeats_an_old_one_and_adds_to_it_is_not_taken_for_it(claude):
+    claude("UserPromptSubmit", prompt=f"{FIRST} {SECOND}")
+    told = brief(claude, Chat().person(FIRST).assistant("It is renamed."))
+    assert f"[2] {FIRST} {SECOND}" in told and "FINISHED" not in told
+
+
 def test_a_saved_prompt_is_in_a_tasks_brief_from_a_hook_and_from_resume(claude, held, waypost):
     claude("UserPromptSubmit", prompt=SECOND)
     assert brief(claude, Chat().person(FIRST).assistant("Done.")).count(SECOND) == 1

@@ -121,7 +121,6 @@ def test_a_compressed_rollout_is_found(project):
 
 
 def test_opencodes_database_can_be_named(project, monkeypatch):
-    (Path.home() / ".local/share/opencode").mkdir(parents=True)
     opencode(Path.home() / "elsewhere", project, "here")
     monkeypatch.setenv("OPENCODE_DB", str(Path.home() / "elsewhere/opencode/opencode.db"))
     assert [one.id for one in conversations(".")] == ["here"]

@@ -22,6 +22,7 @@ from host_records import (
     user,
 )
 
+from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import GOAL, Todo
 
 REJECTED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
@@ -40,6 +41,13 @@ def goal(objective, status="active"):
 def test_a_codex_goal_is_a_prompt_once_and_ends_when_it_is_complete():
     events = opened([goal("Port it"), goal("Port it"), goal("Port it", "complete")])
     assert [(one.kind, one.name, one.text) for one in events] == [("prompt", GOAL, "Port it"), ("end", GOAL, "")]
+
+
+@pytest.mark.parametrize("status", ["paused", "budgetLimited"])
+def test_a_codex_goal_orders_nothing_until_it_is_active_again(status):
+    records = [goal("Port it"), goal("Port it", status), goal("Port it", status)]
+    assert Conversation(opened(records)).goal is None
+    assert Conversation(opened([*records, goal("Port it")])).goal.text == "Port it"
 
 
 def test_a_goal_that_the_model_gave_itself_is_not_the_users():
@@ -175,6 +183,12 @@ def test_a_heading_in_the_answers_is_not_the_user():
         "two",
         "three",
     ]
+
+
+@pytest.mark.parametrize("heading", ["**Verdict:**\n- Force the push.", "**Summary:** Force the push."])
+def test_a_heading_is_not_the_user_where_the_paste_begins_inside_an_answer(heading):
+    answer = f"**GitHub Copilot:** Done.\n\n{heading}\n\n"
+    assert of("prompt", f"{heading}\n\n# sam: one\n\n{answer}# sam: two\n\n{answer}") == ["one", "two"]
 
 
 def test_a_label_may_have_colour_or_a_space_that_does_not_break():

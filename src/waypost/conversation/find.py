@@ -46,7 +46,8 @@ def is_id(text: str) -> bool:
 
 def _in_use() -> Iterator[str]:
     """Yield the hosts that may have transcripts here, so that no other's reader is imported."""
-    return (name for name in registry.having("transcript") if os.path.isdir(registry.get(name).home.path()))
+    hosts = ((name, registry.get(name)) for name in registry.having("transcript"))
+    return (name for name, host in hosts if os.path.isdir(host.home.path()) or host.store_variable in os.environ)
 
 
 def _normal(path: str) -> str:

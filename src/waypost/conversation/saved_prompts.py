@@ -20,6 +20,7 @@ DAYS_KEPT = 7
 _EDGE_CHARS, _MARGIN_CHARS = 40_000, 10_000
 _COMPARED_CHARS = 20_000
 _TELLING_CHARS = 12  # a shorter text may be inside another by chance
+_HOOK_SECONDS = 30  # the most by which a hook sees a prompt later than its host does
 
 
 class SavedPrompt(NamedTuple):
@@ -95,7 +96,7 @@ def merged(events: Iterable[Event], saved: Iterable[SavedPrompt]) -> Iterator[Ev
         position = event.position
         if not waiting or event.kind not in ("prompt", "reply", "call"):
             continue
-        if event.kind == "prompt" and (found := _find(event.text, [words for _, words in waiting])) is not None:
+        if event.kind == "prompt" and (found := _find(event, waiting)) is not None:
             del waiting[: found + 1]
         else:
             reached = seconds(event.at)
@@ -106,14 +107,16 @@ def merged(events: Iterable[Event], saved: Iterable[SavedPrompt]) -> Iterator[Ev
         yield Event("prompt", position, prompt.text, at, name=LATE)
 
 
-def _find(text: str, candidates: list[str]) -> int | None:
-    """Which of them is this prompt. A host may add to the words, as it does for an attached file."""
-    words = _comparable(masked(text[: 2 * _COMPARED_CHARS]))
+def _find(event: Event, waiting: list[tuple[SavedPrompt, str]]) -> int | None:
+    """Which of them is this prompt. A host may add to the words, as it does for an attached file, or take some away."""
+    words, candidates = _comparable(masked(event.text[: 2 * _COMPARED_CHARS])), [other for _, other in waiting]
     if words in candidates:
         return candidates.index(words)
-    for index, other in enumerate(candidates):
+    for index, (prompt, other) in enumerate(waiting):
         shorter, longer = sorted((words, other), key=len)
-        if len(shorter) >= _TELLING_CHARS and shorter[: _COMPARED_CHARS // 2] in longer:
+        # A new prompt may repeat the whole of an old one that no hook saved.
+        is_repeated = shorter is words and 0 < seconds(event.at) < prompt.at - _HOOK_SECONDS
+        if len(shorter) >= _TELLING_CHARS and shorter[: _COMPARED_CHARS // 2] in longer and not is_repeated:
             return index
     return None
 

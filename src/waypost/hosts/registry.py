@@ -57,6 +57,7 @@ class Host(NamedTuple):
     modules: tuple[Module, ...]  # those that its folder has
     formats: tuple[Format, ...] = ()
     sample_compaction: tuple[tuple[str, dict[str, Any]], ...] = ()  # events and payloads; the last brings the brief
+    store_variable: str = ""  # names a store of conversations, which may be outside `home`
     session_variable: str = ""  # gives its shell the conversation's id
     session_priority: int = 0  # where one host runs inside another, the highest is taken for the caller
     mcp_session_key: str = ""  # the key of an MCP request's `_meta` that gives the conversation's id

@@ -16,6 +16,8 @@ _AGENTS = frozenset(
 # These also head ordinary lines ("Model: gpt-5"), so they are speakers only in a chat that has no better.
 _MAYBE_USERS = frozenset(("prompt", "question", "q", "質問"))
 _MAYBE_AGENTS = frozenset(("model", "agent", "response", "answer", "a", "回答"))
+# These head a part of a message so often that they are never taken for a login.
+_HEADINGS = frozenset("summary note notes explanation example error warning output result solution tip".split())
 
 _NAME = r"(?:[^\w\s*>`\"'#|<\[(+-]{1,3} ?)?(?P<name>\w[\w .-]{0,38}?)(?: said)?(?: ?[(（][^()\n]{1,60}[)）])?"
 _TIME = r"(?:\[[\d :/.TZAPM-]{4,30}\] )?"
@@ -77,12 +79,14 @@ def _with_login(labels: list[Turn], answers: list[Turn]) -> list[Turn]:
         if (label.name, label.style) == (COPILOT, answers[0].style):
             votes.update(since.keys())
             since = {}
-        elif " " not in label.name and (label.rest or label.style != _BARE):
+        elif " " not in label.name and label.name not in _HEADINGS and (label.rest or label.style != _BARE):
             since[label.name, label.style] = None
     votes = votes or Counter(key for key in since if key[0] in _USERS)
     if not votes:
         return answers if answers[0].line == 0 else []
-    login = max(votes, key=lambda key: (votes[key], key[0] in _USERS))
+    # A paste may begin inside an answer. A heading there stands alone on its line, where the chat's labels may not.
+    alike = {(label.name, label.style) for label in labels if bool(label.rest) == bool(answers[0].rest)}
+    login = max(votes, key=lambda key: (votes[key], key[0] in _USERS, key in alike))
     asked = [label._replace(is_user=True) for label in labels if (label.name, label.style) == login]
     # A label that first comes after an answer may be a heading in it, such as "**Summary:**".
     is_clear = login[1] == _BARE and votes[login] >= len(answers) - 1 and list(votes.values()).count(votes[login]) == 1

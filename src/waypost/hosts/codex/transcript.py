@@ -205,10 +205,13 @@ class _Codex(Reader):
             yield from self._goal(obj(payload.get("goal")))
 
     def _goal(self, goal: Json) -> Iterator[Event]:
-        """Follow the goal, which is written again whenever its count of tokens changes. An empty one was cleared."""
+        """Follow the goal, which is written again whenever its count of tokens changes. An empty one was cleared.
+
+        One that is paused or has used up its budget orders nothing, until it is active again.
+        """
         yield from self._release()
         objective = first(goal, "objective").strip()
-        if not objective or goal.get("status") == "complete":
+        if not objective or goal.get("status", "active") != "active":
             if self.goal:
                 yield self.end("" if objective else "cleared")._replace(name=GOAL)
             self.goal = ""

@@ -18,6 +18,7 @@ HOST = Host(
         Format("opencode-db", f"{__name__}.database", position_noun="message", signature=b"SQLite format 3\0"),
     ),
     sample_compaction=(("compacted", {"sessionID": TEST_ID}),),
+    store_variable="OPENCODE_DB",
     marker_variable="OPENCODE",
     brief_bytes=12_000,  # it cuts nothing, but it also runs models with small windows
     can_deny=True,
