@@ -232,6 +232,10 @@ class TestStalled:
         ("Continue", "a.py", "Done.", True),
         ("Do step 3", "a.py", "Done.", True),
         ("Login is down, fix it", "a.py", "Done.", False),
+        ("Pause the plan. Login is down, fix it", "a.py", "Done.", False),
+        ("Fix the login of our Next.js app", "a.py", "Done.", False),
+        ("Continue", "a.py", "JSON or YAML?\n\nI will wait for your answer.", False),
+        ("Continue", "a.py", "It is done.\n\nLet me know if you need more.", True),
         ("Continue", "mine.txt", "Done.", False),  # a.py is another chat's edit
         ("Continue", "a.py", "Which linter?\n\n1. ruff\n2. flake8", False),
     ],
@@ -241,5 +245,5 @@ def test_a_stop_is_not_blamed_for_side_work(host, request, typed, edited, last_w
     request.getfixturevalue("held")
     Path("a.py").write_text("changed")
     earlier = Chat().person("Start").shell("waypost done 2").edit("a.py").assistant("Done.")
-    earlier.person(typed).edit(edited).assistant(last_words).save_in_home()
+    earlier.person(typed).shell("cat a.py").edit(edited).assistant(last_words).save_in_home()
     assert ("a.py" in host("claude")("Stop")) == is_reminded

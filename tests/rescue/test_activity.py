@@ -378,6 +378,20 @@ def test_an_edit_that_the_last_words_announce_is_said_to_be_made():
     assert "Edited after" not in work.add("reply", "The retry is in.").brief()
 
 
+def test_a_filter_that_finds_no_error_is_no_failure():
+    assert "FAILED" not in Work().run("tsc --noEmit | grep error", "Exit code 1", ok=False).brief()
+    assert "FAILED" in Work().run("tsc --noEmit", "Exit code 1", ok=False).brief()
+
+
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [("pytest tests/b.py", True), ("pytest a.py tests/b.py", False), ("pytest tests/", False), ("make test", False)],
+)
+def test_a_failed_test_stays_open_after_a_run_of_other_files(later, is_open):
+    work = Work().run("pytest tests/a.py::test_one", "1 failed", ok=False).run(later, "3 passed")
+    assert ("FAILED when last run" in work.brief()) == is_open
+
+
 def test_staging_is_a_step_of_the_turn_until_it_is_committed():
     work = Work().run("git reset HEAD").run("git fetch").run("git add a.py")
     assert "Ran in this turn: `git add a.py`\n- Ran in this turn: `git reset HEAD`\n" in work.brief()

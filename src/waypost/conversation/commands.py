@@ -49,6 +49,11 @@ def edits(command: str) -> bool:
     return any(map(command.__contains__, _EDITS))
 
 
+def may_change(command: str) -> bool:
+    """Whether it does more than look."""
+    return bool(parts(command)) or any(sign in command.replace("2>", "") for sign in (">", " -i", "tee "))
+
+
 def takes_hold(command: str) -> bool:
     verbs = r"\bwaypost (?:--\S+ (?:\S+ )?)?(?:start|next|done|add|resume|rescue .*--save)\b"
     return "waypost " in command and bool(re.search(verbs, command))

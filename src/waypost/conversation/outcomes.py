@@ -4,12 +4,13 @@ import re
 from collections import Counter
 
 from waypost.conversation.activity import Activity, Exchange
-from waypost.conversation.commands import Part, edits, parts
+from waypost.conversation.commands import Part, edits, may_change, parts
 from waypost.conversation.events import Event
 
 _FAILURE_LIFE = 50  # commands
 _CHECKS = ("test", "build")
 _NOT_RUN = r"<tool_use_error>|\[Request interrupted|aborted|exec command rejected|Permission (?:to|for) "
+_NO_OUTPUT = r"(?i)\s*(?:exit code:? 1)?\s*"
 _TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
 _SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train|ngrok|tunnel)\b"
 _KILLS = r"(?<![\w.-])(?:p?kill|killall|taskkill) (?!-0 )"
@@ -26,7 +27,10 @@ def open_failures(activity: Activity) -> list[Exchange]:
 
 
 def _failed(run: Exchange) -> bool:
-    return run.result.ok is False and bool(parts(run.call.text)) and not re.match(_NOT_RUN, run.result.text)
+    if run.result.ok is not False or not (mine := parts(run.call.text)) or re.match(_NOT_RUN, run.result.text):
+        return False
+    # With no output, the exit code of a line such as `tsc | grep error` says only that nothing was found.
+    return any(part.decides for part in mine) or not re.fullmatch(_NO_OUTPUT, run.result.text)
 
 
 def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
@@ -54,7 +58,20 @@ def _is_retry(check: Part, later: Part) -> bool:
     """Whether a later run says more than this one: a check of its kind, a test of what it built, or a commit."""
     if later.words[:2] == ("git", "commit"):
         return True
+    if later.purpose == check.purpose == "test" and _are_apart(_test_files(check), _test_files(later)):
+        return False
     return later.purpose == check.purpose or (later.purpose == "test" and "build" in check.words)
+
+
+def _test_files(run: Part) -> set[str]:
+    """The names of the files that a run is limited to. Empty if it may cover more, as with a folder."""
+    paths = [word.partition("::")[0] for word in run.words[1:] if not word.startswith("-") and re.search(r"[/.]", word)]
+    names = {re.split(r"[/\\]", path)[-1] for path in paths}
+    return names if all(re.fullmatch(r"[\w.-]+\.(?:py|[jt]sx?|rb|php|go)", name) for name in names) else set()
+
+
+def _are_apart(one: set[str], other: set[str]) -> bool:
+    return bool(one and other) and one.isdisjoint(other)
 
 
 def last_test(activity: Activity) -> Exchange | None:
@@ -210,5 +227,5 @@ def _ran_later(refusal: Exchange, activity: Activity) -> bool:
 
 def _acts(call: Event) -> bool:
     if call.action == "shell":
-        return bool(parts(call.text)) or ">" in call.text.replace("2>", "") or " -i" in call.text
+        return may_change(call.text)
     return call.action in ("edit", "agent") or ("__" in call.name and "waypost" not in call.name)

@@ -4,16 +4,18 @@ import os
 import re
 
 from waypost.api.session import UnrecordedWork
-from waypost.conversation.commands import takes_hold
+from waypost.conversation.commands import may_change, takes_hold
 from waypost.conversation.conversation import Conversation
 
-_ABOUT_THE_TASK = r"(?i)\b(?:steps?|plan|task|waypost|next|continue|resume|carry on|go on|keep going)\b"
+_ABOUT_THE_TASK = r"(?i)\b(?:steps?|plan|task|waypost|next|continue|resume|carry on|go on|keep going)\b(?!\.\w|-)"
+_SETS_ASIDE = r"(?i)\b(?:pause|stop|park|forget|ignore|skip|leave|hold off on) (?:the|this|that) (?:plan|task)\b"
+_WAITS = r"(?i)\b(?:let me know|wait(?:ing)? for your?|your call|tell me which)\b"
 
 
 def asks(last_words: str) -> bool:
-    """Whether the agent's last paragraph, or the one before a closing list of choices, has a question."""
+    """Whether the agent's last paragraph, or the one before a list of choices or "let me know", has a question."""
     lines = [line for line in last_words.splitlines() if line.strip()]
-    while len(lines) > 1 and re.match(r"\s*(?:[-*]|\w[.)])\s", lines[-1]) and "?" not in lines[-1]:
+    while len(lines) > 1 and re.search(rf"{_WAITS}|^\s*(?:[-*]|\w[.)])\s", lines[-1]) and "?" not in lines[-1]:
         lines.pop()
     return bool(lines and re.search(r"\?[*_)]*(?:\s|$)|？", lines[-1]))
 
@@ -23,11 +25,18 @@ def files_of_step(work: UnrecordedWork, conversation: Conversation | None) -> li
     if not conversation or conversation.unread_after is not None:
         return work.files
     calls = conversation.activity.this_turn
-    own = [path for path in work.files if conversation.lags or any(os.path.basename(path) in call for call in calls)]
+    own = [path for path in work.files if conversation.lags or any(_may_change(call, path) for call in calls)]
     typed = conversation.in_hand or conversation.messages[-1:]
     if conversation.goal or any(map(takes_hold, calls)):
         return own
-    if not typed or any(one.is_assent or re.search(_ABOUT_THE_TASK, one.text) for one in typed):
+    if not typed or any(
+        one.is_assent or re.search(_ABOUT_THE_TASK, re.sub(_SETS_ASIDE, "", one.text)) for one in typed
+    ):
         return own
     step = " ".join([work.unit.title, work.unit.text, *work.unit.writes])
     return [path for path in own if os.path.basename(path) in step]
+
+
+def _may_change(call: str, path: str) -> bool:
+    """Whether an edited path or a shell command names this file, and does more than look."""
+    return os.path.basename(path) in call and (os.path.isabs(call) or may_change(call))
