@@ -4,6 +4,7 @@ This runs in hooks, so a pattern is compiled only once a substring says that it 
 starts only at the head of its run, which keeps the time linear.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -27,6 +28,12 @@ def masked(text: str) -> str:
     if any(map(lower.__contains__, _NAMES)) and any(map(lower.__contains__, ("=", ":", "：", "--"))):
         text = _replace(text, _assignments(text))
     return text
+
+
+def masked_value(value: object) -> object:
+    """A JSON value as it is or, if it holds a secret, as masked text."""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if (safe := masked(text)) == text else safe
 
 
 def masked_ends(text: str, chars: int, margin: int) -> tuple[str, str]:

@@ -257,6 +257,32 @@ def test_a_step_that_makes_a_branch_is_not_told_to_go_back():
     assert "git switch" not in task.done(1).news
 
 
+@pytest.mark.parametrize(("branch", "is_meant"), [("fix/x", True), ("develop", False)])
+def test_a_move_to_the_branch_that_the_step_asks_for_is_no_finding(branch, is_meant):
+    repository()
+    git("branch", "develop")
+    task = begin(steps("Create branch `fix/x` from develop", "Mend it"))
+    git("commit", "-q", "--allow-empty", "-m", "Only on main")
+    git("switch", "-qC", branch, "develop")
+    assert ("moved" not in kinds(task.resume())) == is_meant
+
+
+def test_nobody_is_sent_back_to_a_branch_that_was_deleted():
+    repository()
+    git("switch", "-qc", "feature")
+    task = begin(PLAN)
+    git("switch", "-q", "main")
+    assert "git switch feature" in only(task.check(), "moved").message
+    git("branch", "-qd", "feature")
+    assert "git switch" not in only(task.check(), "moved").message
+
+
+def test_show_has_the_ticks_of_a_steps_own_boxes(waypost):
+    begin("# P\n\n## Step 1: Port\n- [ ] lexer\n- [ ] parser\n\n## Step 2: Ship\nUpload it.\n")
+    edit("[ ] lexer", "[x] lexer")
+    assert "| - [x] lexer\n| - [ ] parser" in waypost("show", 1).stdout
+
+
 @pytest.mark.parametrize("safe", [True, False])
 def test_a_short_title_that_was_reworded_is_not_called_dropped(safe):
     task = begin(steps("Write CSV", "Document --output"))

@@ -40,6 +40,29 @@ def test_a_stash_reopens_the_work_and_its_pop_brings_it_back():
     assert (kinds(task.check()), task.status().cursor) == ([], 3)
 
 
+def test_an_added_step_that_git_took_away_keeps_the_task_from_ending_until_it_is_added_again():
+    task = begin(LIST)
+    commit()
+    task.add("Migrate the user's data")
+    git("checkout", "--", ".")
+    assert "Migrate the user's data" in only(task.resume(), "gap").message
+    task.done("1..5")
+    brief = task.resume()
+    assert "The task is complete" not in brief.text and "Nothing is left" not in brief.text
+    run(only(brief, "gap").command)
+    assert (kinds(task.check()), task.next().title) == ([], "Migrate the user's data")
+
+
+def test_an_added_step_comes_back_once_with_the_stash_that_took_it():
+    task = begin(LIST)
+    commit()
+    task.add("Migrate")
+    git("stash", "-q")
+    assert "gap" in kinds(task.resume())
+    git("stash", "pop", "-q")
+    assert (kinds(task.check()), task.status().counts.total) == ([], 6)
+
+
 def test_a_checkout_of_older_files_is_repaired_and_told():
     task = begin(done=1)
     commit()

@@ -136,6 +136,11 @@ def test_a_json_task_comes_after_those_that_it_depends_on(needs, ids):
     assert [step.id for step in read(json.dumps({"tasks": tasks})).steps] == ids
 
 
+def test_a_json_task_comes_after_the_task_of_a_subtask_that_it_depends_on():
+    tasks = [{"id": 1, "title": "Use it", "dependencies": ["2.1"]}, {"id": 2, "title": "Make it"}]
+    assert [step.id for step in read(json.dumps({"tasks": tasks})).steps] == ["2", "1"]
+
+
 @pytest.mark.slow
 def test_a_task_from_before_the_dialects_keeps_its_steps_through_an_edit(project, waypost, start_as_released):
     start_as_released(CURSOR, CURSOR.partition("\n---\n")[2])

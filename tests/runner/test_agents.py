@@ -114,6 +114,7 @@ class TestEveryHost:
             ("You've hit your limit · resets 3am", "outage"),
             ("stream disconnected before completion", "outage"),
             ("Invalid API key · Please run /login", "fatal"),
+            ("You have no access. Please login again.", "fatal"),
             ("unexpected status 401 Unauthorized", "fatal"),
             ("status 429: insufficient_quota", "fatal"),
             ("Credit balance is too low", "fatal"),

@@ -291,6 +291,11 @@ def test_jobs_that_share_the_tree_warn_if_tracked_files_change(work, jobs, warns
     assert ("Add --isolate" in call(*words(f"echo x >> {work}; echo ok", "--jobs", jobs))) == warns
 
 
+def test_one_job_warns_if_a_blocked_units_edit_may_still_be_in_the_tree():
+    begin(items="a")
+    assert "work was blocked: code.txt" in call(*words("echo x >> code.txt; exit 1"), code=3)
+
+
 KILLS = {
     "as the worktree is made": ("worktree add", 'kill -9 $PPID; "$GIT" "$@"'),
     "before the branch moves": ("--ff-only", "kill -9 $PPID"),

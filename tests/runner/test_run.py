@@ -148,6 +148,36 @@ def test_a_repair_that_is_made_while_a_result_is_recorded_is_reported():
         assert [one.kind for one in store.take(len, set()).position.findings if one.repaired] == ["torn-line"]
 
 
+def test_a_failure_that_quotes_the_records_file_is_no_outage():
+    Path("a.log").write_text("The server said HTTP 429\n")
+    start('a\neach = "*.log"')
+    run("cat a.log; exit 1", "--max-wait", 1, code=3)
+    assert (len(starts()), field("status")) == (3, {"1": "blocked"})
+
+
+def test_a_secret_in_an_answer_that_is_refused_reaches_no_tracked_file():
+    start(RECORDS + NUMBER, items="ant")
+    run("""echo '{"error": "no route to postgres://app:Zq7Zq7Zq7@db/shop"}'""", code=3)
+    journal = (TASK_DIR / "journal.jsonl").read_text()
+    assert '"refusal"' in journal and "no route to" in journal
+    assert "Zq7" not in journal + (TASK_DIR / "phases/a/output.jsonl").read_text()
+
+
+def test_a_task_is_not_called_complete_while_its_plan_has_a_new_step():
+    Path("plan.md").write_text("1. One\n")
+    Task.start("plan.md", name="job")
+    ending = run('echo "2. Two" >> plan.md; waypost done 1')
+    for text in (ending, call("status")):
+        assert "is complete" not in text and "not up to date" in text and "replan --safe" in text
+
+
+def test_a_step_whose_file_is_there_already_is_named_before_the_run():
+    Path("old.txt").write_text("from an earlier run")
+    Path("plan.md").write_text("1. One\n   - Writes: `new.txt`\n2. Two\n   - Writes: `old.txt`\n")
+    Task.start("plan.md", name="job")
+    assert "The files that step 2 must write are there already" in run("echo x > new.txt")
+
+
 def test_a_step_counts_when_its_agent_records_it():
     Path("plan.md").write_text("1. One\n2. Two\n")
     Task.start("plan.md", name="job")

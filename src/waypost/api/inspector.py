@@ -150,7 +150,8 @@ class Inspector:
                 raise InputError(f"No phase named {phase!r} has opened. Choose from: {opened}.")
             for log in (state.current, *reversed(state.logs)):
                 if phase in ("", log.name) and (unit := log.find(id)):
-                    found = UnitState(unit, log.kind, log.status_of(unit), log.outcome_of(unit).rev)
+                    shown = unit._replace(text=position.live_text(state, unit))
+                    found = UnitState(shown, log.kind, log.status_of(unit), log.outcome_of(unit).rev)
                     return found, state.commands("", log.name)
             if not state.current.readable:
                 raise InputError(f"The task's units cannot be read. `{tx.commands('check')}` says why.")
@@ -199,6 +200,17 @@ class Inspector:
 
     def verify_commands(self) -> list[str]:
         return self._read(lambda tx: evidence.verify_commands(tx.state))
+
+    def unproven_steps(self) -> list[str]:
+        """The open steps of a plan whose only evidence is files that are there already."""
+        from waypost.importing import pitfalls
+
+        def read(tx: Transaction) -> list[str]:
+            log, is_plan = tx.state.current, tx.state.source.get("type") == "plan"
+            steps = (step for step in log.from_cursor() if log.status_of(step) == "open") if is_plan else ()
+            return [step.name for step in steps if pitfalls.passes_with_no_work(tx.state.project, step)]
+
+        return self._read(read)
 
     def has_plan_edits(self) -> bool:
         return self._read(lambda tx: bool(edits.plan_edits(tx.state).findings))

@@ -10,7 +10,7 @@ from waypost.api.worker import attempts_path
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError
 from waypost.model import MAX_JOBS, Phase, Position
-from waypost.rehydrate.position import finding_line
+from waypost.rehydrate.position import edit_first, finding_line
 from waypost.rehydrate.sections import outcome_line
 from waypost.runner import agents, coordinator
 from waypost.runner.job import Executor, LocalExecutor
@@ -95,6 +95,8 @@ def _warn(inspector: Inspector, task: TaskDetails, options: Options) -> None:
     settings = [options.for_phase(phase) for phase in phases]
     if inspector.has_plan_edits():
         say(f"This run leaves out edits that have not been accepted. Take them in with `{commands('replan')}`.")
+    if steps := inspector.unproven_steps():
+        say(f"The files that step {some(steps)} must write are there already, so that check can pass with no work.")
     if unapproved(task.project, inspector.verify_commands()):
         say(f"This run will stop at a check that has not been approved. Allow it with `{commands('trust')}`.")
     for phase in phases:
@@ -135,7 +137,9 @@ def _outcome(task: Task, position: Position, state: RunState, options: Options, 
     if total.tokens > state.tokens or total.unreported:
         unknown = f", not counting {count(total.unreported, 'attempt')} that timed out" if total.unreported else ""
         lines.append(f"All of this task's runs: {', '.join(spent(total.tokens, total.cost)) or '0 tokens'}{unknown}.")
-    if complete:
+    if complete and edit_first(position):
+        lines.append(f"Task {position.task} has no step left, but is not up to date.")
+    elif complete:
         lines.append(f"Task {position.task} is complete.")
     else:
         why = one_line(cause if status == "limited" else state.cause, 800)

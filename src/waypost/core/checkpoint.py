@@ -52,7 +52,7 @@ def done(
         submitted._replace(made_with=_made_with(log, unit, tx.worker)), "done", is_reviewed(state, log)
     )
     # A step's checkpoint accepts the place where it is made, so this is the last chance to mention a move.
-    moved = working_tree.move_message(state, tx.worker, by_the_step=True) if log.kind == "step" else ""
+    moved = working_tree.move_message(state, tx.worker, unit, by_the_step=True) if log.kind == "step" else ""
     if submitted.reason:
         state.record("early", phase=log.name, unit=unit.id, reason=submitted.reason)
     in_plan = _accept_rewording(state, log, unit)

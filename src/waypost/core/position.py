@@ -7,7 +7,7 @@ from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
 from waypost.importing import planfile
 from waypost.model import Finding, Outcome, Position, State, Unit
-from waypost.recognize import edits, evidence, working_tree
+from waypost.recognize import edits, evidence, storage, working_tree
 from waypost.rehydrate.brief import BriefContext
 
 _MOST_BLOCKED_OR_SKIPPED = 10
@@ -76,7 +76,7 @@ def describe(
         news=message,
         decisions=tuple([decision.text for decision in state.decisions.values()]),
         shelved=state.is_shelved,
-        text=_live_text(state, subject) if subject else "",
+        text=live_text(state, subject) if subject else "",
         criteria=spec.criteria,
         dropped=tuple(state.dropped_steps),
     )
@@ -88,7 +88,8 @@ def outside_findings(state: TaskState, worker: str, unit: Unit | None, *, record
     return [
         *edits.spec_edits(state).values(),
         *plan.findings,
-        *working_tree.moved(state, worker),
+        *storage.lost_steps(state),
+        *working_tree.moved(state, worker, unit),
         *evidence.lost_evidence(state, records=records),
         *working_tree.unrecorded(state, worker, unit, plan.ticked),
     ]
@@ -126,7 +127,8 @@ def brief_context(state: TaskState, position: Position) -> BriefContext:
     )
 
 
-def _live_text(state: TaskState, unit: Unit) -> str:
+def live_text(state: TaskState, unit: Unit) -> str:
+    """A step's text, with its boxes ticked as they are in the plan now."""
     plan = planfile.followed(state) if unit.text else None
     return plan.live_text(unit) if plan else unit.text
 

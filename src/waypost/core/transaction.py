@@ -151,6 +151,7 @@ class Transaction:
         """The position after an operation. With `lease`, its unit is handed out for that many seconds."""
         self.open_phases()
         unit, findings = (self.next_unit(), []) if lease is None else self.hand_out(lease)
+        findings += storage.lost_steps(self.state)
         if self.state.source.get("type") == "plan":
             findings += edits.plan_edits(self.state, unit).findings
         return self.position(unit, findings, message)
@@ -163,8 +164,12 @@ class Transaction:
             kept = {"unit": submitted.id, "summary": submitted.summary, "output": submitted.output}
         if reason.evidence:
             kept["evidence"] = reason.evidence
-        phase = (log or self.state.current).name
-        self.state.record("refusal", kind=reason.kind, message=reason.message, phase=phase, **kept)
+        kept["message"] = reason.message
+        if submitted and worker_locks.is_run_worker(self.worker):  # what a process printed, and is no result after all
+            from waypost.masking import masked_value
+
+            kept = {key: masked_value(value) for key, value in kept.items()}
+        self.state.record("refusal", kind=reason.kind, phase=(log or self.state.current).name, **kept)
         unit = self.next_unit()
         others = position.outside_findings(self.state, self.worker, unit)
         if reason.kind in _ABOUT_EVIDENCE:  # the agent is at work on it, so of course files have changed

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from waypost import placeholders
 from waypost.importing.plans.pipeline import fanned_out
-from waypost.model import Phase
+from waypost.model import Phase, Unit
 from waypost.text import one_line
 
 
@@ -36,6 +36,10 @@ def warnings(project: str, folder: str, phases: Sequence[Phase], before: Sequenc
         parent = fanned_out(phase.each, by_name)
         if parent and phase.each != was.each and by_name[parent[0]].schema is None:
             yield f"Phase {phase.name} needs a list from phase {parent[0]}, which has no schema to check that. Add one."
+
+
+def passes_with_no_work(project: str, step: Unit) -> bool:
+    return bool(step.writes) and not step.verify and all(_already_there(project, path) for path in step.writes)
 
 
 def _file_named(prompt: str, folder: str, project: str) -> str:

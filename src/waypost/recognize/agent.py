@@ -74,8 +74,8 @@ def after_loss(state: TaskState, unit: Unit | None, worker: str, *, is_new: bool
         found.append(interrupted(name, commands("done", unit.id)))
     if state.losses_without_progress(worker) + (1 if is_new else 0) >= STALLED_AFTER:
         message = (
-            f"Context was lost {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."
-            " Read less, take a smaller piece, and leave a note after each piece."
+            f"The brief was given {STALLED_AFTER} or more times on {name}, with no checkpoint or note in between."
+            " If you keep losing context, read less, take a smaller piece, and leave a note after each piece."
         )
         found.append(Finding("stalled", message, commands("note", "", '"how far you got"')))
     return found

@@ -40,6 +40,20 @@ def lost_statements(state: TaskState) -> Finding | None:
     return Finding("gap", message, state.commands()("check --repair"), repair=repair)
 
 
+def lost_steps(state: TaskState) -> list[Finding]:
+    """Report added steps that git has taken away. They are not put back, since a stash or a branch may bring them."""
+    return [
+        Finding(
+            "gap",
+            f"A step was added by command, and the files no longer have it: {one_line(f'{title} {text}', 400)}."
+            " A stash or another branch may have it. If it is no longer wanted, add it and then skip it.",
+            state.commands()("add", title),
+            comes_first=state.complete,
+        )
+        for title, text in state.lost_steps.items()
+    ]
+
+
 def bad_lines(file: str, lines: list[BadLine], repair: str = _ASIDE) -> Iterator[Finding]:
     for kind, group in groupby(sorted(lines), key=lambda line: line.kind):
         alike = list(group)

@@ -1,6 +1,7 @@
 """Compares the working tree with the last checkpoint: has the work moved, or gone on unrecorded?"""
 
 import os
+import re
 
 from waypost.externalize import baseline
 from waypost.externalize.state import TaskState
@@ -9,15 +10,16 @@ from waypost.system import tree
 from waypost.text import some
 
 
-def moved(state: TaskState, worker: str) -> list[Finding]:
-    message = "" if state.complete else move_message(state, worker)
+def moved(state: TaskState, worker: str, unit: Unit | None = None) -> list[Finding]:
+    message = "" if state.complete else move_message(state, worker, unit)
     return [Finding("moved", message, state.commands()("check --repair"))] if message else []
 
 
-def move_message(state: TaskState, worker: str, *, by_the_step: bool = False) -> str:
+def move_message(state: TaskState, worker: str, unit: Unit | None, *, by_the_step: bool = False) -> str:
     """Say how this folder or branch differs from that of the last checkpoint, if it does.
 
-    `by_the_step` allows that the step being recorded made a branch, and then says nothing of going back.
+    `by_the_step` allows that the step being recorded made a branch, and then says nothing of going back. A move
+    to a branch that the `unit` in hand asks for is meant.
     """
     then, now = baseline.load(state.directory), tree.place(state.project)
     if not then or worker:  # workers are expected to be in different worktrees
@@ -35,11 +37,23 @@ def move_message(state: TaskState, worker: str, *, by_the_step: bool = False) ->
             and tree.git(now.folder, "rev-list", "-1", f"HEAD..{then.commit}") == ""
         ):
             return f"The work is now on branch {now.branch}, which continues {then.branch}."
-        back = f"git switch {shell_word(then.branch)}"
+        if unit and now.branch and _names_branch(unit, now.branch):
+            return f"The work is now on branch {now.branch}." if by_the_step else ""
+        is_gone = tree.git(now.folder, "for-each-ref", "--count=1", f"refs/heads/{then.branch}") == ""
+        back = "" if is_gone and then.commit else f"git switch {shell_word(then.branch)}"
     else:
         return ""
     return (
         f"{message} Unless the move was meant, go back with `{back}` before you change anything." if back else message
+    )
+
+
+def _names_branch(step: Unit, branch: str) -> bool:
+    """Whether a step speaks of going to this branch, and not only of starting from it."""
+    before = r"(?i:\bbranch(?: named| called)?|\bcheck ?out|\bswitch(?: to)?| -[bc])"
+    name = rf"[`'\"]?{re.escape(branch)}(?![\w/-])[`'\"]?"
+    return bool(
+        re.search(rf"{before} {name}|(?i:\b(?:create|make) (?:an?|the)) {name} branch", f"{step.title} {step.text}")
     )
 
 

@@ -40,7 +40,7 @@ def edit_first(position: Position) -> Finding | None:
 
 def closing(position: Position) -> str:
     if edit := edit_first(position):
-        return f"To take the edit in, run: {edit.command}"
+        return f"To take the {'step back' if edit.kind == 'gap' else 'edit'} in, run: {edit.command}"
     if unit := position.unit:
         return f"When {position.kind} {unit.name} is finished, run: {done_command(position, unit)}"
     if cause := next((finding for finding in position.findings if finding.kind == "phase-input"), None):

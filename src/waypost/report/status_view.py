@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from waypost.api.inspector import Inspector, PhaseSummary
 from waypost.errors import WaypostError
 from waypost.model import Counts, Finding, Position, Status
-from waypost.rehydrate.position import place
+from waypost.rehydrate.position import edit_first, place
 from waypost.task import Task
 from waypost.text import count, one_line, one_line_ends
 
@@ -113,6 +113,8 @@ def closing_lines(view: StatusView) -> list[str]:
     position, commands = view.position, view.position.commands
     lines = [f"`{commands('check')}` says more about the findings."] if position.findings else []
     lines += view.remarks
+    if position.state == "complete" and (edit := edit_first(position)):
+        return [*lines, f"No step is left, but the task is not up to date. Run `{edit.command}`"]
     if position.state == "complete":
         return [*lines, "The task is complete."]
     if view.run and view.run.runs.alive:

@@ -28,12 +28,14 @@ def reports(name: str) -> tuple[str, ...]:
     return tuple(getattr(registry.load(name, "headless"), "REPORTS", ()))
 
 
-def read(name: str, ran: ProcessResult, units: Sequence[Unit] = (), *, reviewing: bool = False) -> Result:
+def read(
+    name: str, ran: ProcessResult, units: Sequence[Unit] = (), folder: str = "", *, reviewing: bool = False
+) -> Result:
     """Read a finished process that was given these units. With no host's name, its answer is what it printed."""
     if name:
         result: Result = registry.load(name, "headless").read(ran)
     else:
-        result = Result(ran.stdout) if ran.code == 0 else failures.exited(ran, units)._replace(text=ran.stdout)
+        result = Result(ran.stdout) if ran.code == 0 else failures.exited(ran, units, folder)._replace(text=ran.stdout)
     if ran.code is None:
         return result._replace(failure=failures.TIMED_OUT, outage=False, fatal=False)
     # An agent often finds another way, but only evidence can show that. A check may pass on files that never changed.

@@ -72,11 +72,10 @@ def _files(
             isolation.recover(task)  # a killed run's git may still have been at work when this one began
         return
     about = IsolatedTask(task)
-    warning = CollisionWarning(about.project, about.plan, state) if options.jobs > 1 else None
+    warning = CollisionWarning(about.project, about.plan, state, options.jobs)
     with closing(SharedTree(about.project, about.plan)) if options.reviewer else nullcontext() as shared:
         yield shared, warning
-    if warning:
-        warning.look(now=True)
+    warning.look(now=True)
 
 
 def _work(

@@ -4,9 +4,11 @@ An outage is retried without limit, so only plain statements count as one, and o
 """
 
 import json
+import os
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from waypost.masking import masked
 from waypost.model import Unit
@@ -18,6 +20,7 @@ TIMED_OUT = "The process ran out of time and was ended."
 _TEMPORARY_FAILURE = 75  # EX_TEMPFAIL
 _QUOTED_CHARACTERS = 2000
 _MASKED_CHARACTERS = 20_000  # more than is quoted, because half a secret may not be recognized
+_FILE_CHARACTERS = 1_000_000
 _LAST_LINES = 3
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -52,7 +55,7 @@ _UNPAID = re.compile(
 )
 _FATAL = re.compile(
     rf"{_STATUS}40[123]\b|\b401 unauthorized\b|\b(?:invalid|incorrect|missing) (?:x-)?api[ _-]key|api key not valid"
-    r"|\bnot logged in\b|\bplease run /login\b|\b(?:log|sign) in again\b|\bauthentication[ _](?:error|failed)"
+    r"|\bnot logged in\b|\bplease run /login\b|\b(?:log|sign) ?in again\b|\bauthentication[ _](?:error|failed)"
     r"|\bfailed to authenticate\b|\bno authentication information\b|\bmissing environment variable\b"
     r"|\btrusted directory\b|\bunknown (?:option|argument)s?\b|\bunexpected argument\b|\bmodel[ _]?not[ _]?found"
     r"|\bissue with the selected model\b|\bmodel\b.{0,80}\b(?:does not exist|is not supported|is not available)",
@@ -60,12 +63,16 @@ _FATAL = re.compile(
 )
 
 
-def exited(ran: ProcessResult, units: Sequence[Unit] = ()) -> Result:
-    """The failure of a process that says nothing in a format that we know. It may be quoting the `units`."""
+def exited(ran: ProcessResult, units: Sequence[Unit] = (), folder: str = "") -> Result:
+    """The failure of a process that says nothing in a format that we know.
+
+    It may be quoting the `units`, or the files in `folder` that they name.
+    """
     words = _end(ran.stderr.strip() or ran.stdout)
     last = _COLOUR.sub("", "\n".join(words.splitlines()[-_LAST_LINES:]))
     signs = [_letters(found[0]) for found in _OUTAGE.finditer(last)]
-    given = _letters(json.dumps([(one.id, one.title, one.text, one.data) for one in units])) if signs else ""
+    quotable = [(one.id, one.title, one.text, one.data, _file_text(folder, one.data)) for one in units if signs]
+    given = _letters(json.dumps(quotable))
     outage = ran.code == _TEMPORARY_FAILURE or (any(sign not in given for sign in signs) and not _UNPAID.search(last))
     failure = f"The process exited with code {ran.code}. {words}".strip()
     return Result("", failure, outage, resets=reset_time(last, time.time()) if outage else 0)
@@ -101,6 +108,14 @@ def unfinished(ran: ProcessResult, *, began: bool) -> Result:
     lines = _COLOUR.sub("", ran.stderr).splitlines()
     reason = next((line for line in lines if _FATAL.search(line)), None)
     return result._replace(fatal=True, failure=_start(reason) if reason else result.failure)
+
+
+def _file_text(folder: str, data: object) -> str:
+    """The start of the file that a record names, if it is a path."""
+    if isinstance(data, str) and os.path.isfile(path := os.path.join(folder, data)):
+        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(_FILE_CHARACTERS)
+    return ""
 
 
 def _start(printed: str) -> str:

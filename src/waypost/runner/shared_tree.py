@@ -30,23 +30,26 @@ class Changes(NamedTuple):
 
 
 class CollisionWarning:
-    """Warns, once, if tracked files change while several jobs share the tree."""
+    """Warns, once, if tracked files change while several jobs share the tree, or while one job's units are blocked."""
 
-    def __init__(self, project: str, plan: str, state: RunState) -> None:
-        self._project, self._plan, self._state = project, plan, state
+    def __init__(self, project: str, plan: str, state: RunState, jobs: int) -> None:
+        self._project, self._plan, self._state, self._is_alone = project, plan, state, jobs == 1
         self._before: tree.Snapshot | None = tree.snapshot(project)
         self._looked = time.monotonic()
 
     def look(self, *, now: bool = False) -> None:
         if not self._before or not (now or time.monotonic() - self._looked > _LOOK_EVERY_SECONDS):
             return
+        if self._is_alone and not self._state.blocked:
+            return
         changed = set(tree.changed(self._before, tree.snapshot(self._project))) - {self._plan}
         tracked = listed(tree.git(self._project, "ls-files", "-z") or "") if changed else []
         self._looked = time.monotonic()
         if files := sorted(changed.intersection(tracked)):
             self._before = None
+            when = "and work was blocked" if self._is_alone else "while several jobs shared one tree"
             self._state.messages.append(
-                f"Tracked files changed while several jobs shared one tree: {some(files, 3)}. One unit's edit can"
+                f"Tracked files changed {when}: {some(files, 3)}. One unit's edit can"
                 " fail another's check, and stays if it is rejected. Add --isolate to give each its own worktree."
             )
 

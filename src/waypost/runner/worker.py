@@ -259,7 +259,7 @@ class Worker:
         )
         if self._state.error:
             raise Stopped
-        result = agents.read(agent.host, ended, units, reviewing=role == "reviewer")
+        result = agents.read(agent.host, ended, units, folder, reviewing=role == "reviewer")
         if attempt:  # a path in the worktree would soon lead nowhere
             text, failure = (one.replace(folder, self._store.project) for one in (result.text, result.failure))
             result = result._replace(text=text, failure=failure)

@@ -9,7 +9,8 @@ from waypost.importing.plans.plan import Step
 def in_dependency_order(steps: list[Step], needs: list[object]) -> list[Step]:
     """Keep the plan's order, but hold each step back until the labels that it needs have come.
 
-    A label that no step has, or that several have, is ignored. With a cycle, the plan's order stands.
+    A subtask's label, such as 2.1, stands for its task's. Any other that no step has, or that several have, is ignored.
+    With a cycle, the plan's order stands.
     """
     places: dict[str, list[int]] = {}
     for place, step in enumerate(steps):
@@ -18,6 +19,7 @@ def in_dependency_order(steps: list[Step], needs: list[object]) -> list[Step]:
     sorter = TopologicalSorter[int]()
     for place, needed in enumerate(needs):
         labels = [label for label in needed if isinstance(label, str)] if isinstance(needed, list) else []
+        labels = [label if label in places else label.partition(".")[0] for label in labels]
         sorter.add(place, *(known[label] for label in labels if known.get(label, place) != place))
     try:
         sorter.prepare()
