@@ -257,11 +257,11 @@ def test_a_step_that_makes_a_branch_is_not_told_to_go_back():
     assert "git switch" not in task.done(1).news
 
 
-@pytest.mark.parametrize(("branch", "is_meant"), [("fix/x", True), ("develop", False)])
+@pytest.mark.parametrize(("branch", "is_meant"), [("fix/x", True), ("develop", False), ("live", False)])
 def test_a_move_to_the_branch_that_the_step_asks_for_is_no_finding(branch, is_meant):
     repository()
     git("branch", "develop")
-    task = begin(steps("Create branch `fix/x` from develop", "Mend it"))
+    task = begin(steps("Create branch `fix/x` from develop. Do not switch to live.", "Mend it"))
     git("commit", "-q", "--allow-empty", "-m", "Only on main")
     git("switch", "-qC", branch, "develop")
     assert ("moved" not in kinds(task.resume())) == is_meant

@@ -43,14 +43,40 @@ def test_a_stash_reopens_the_work_and_its_pop_brings_it_back():
 def test_an_added_step_that_git_took_away_keeps_the_task_from_ending_until_it_is_added_again():
     task = begin(LIST)
     commit()
-    task.add("Migrate the user's data")
+    task.add("Migrate the user's data\nOnly on staging.")
     git("checkout", "--", ".")
     assert "Migrate the user's data" in only(task.resume(), "gap").message
     task.done("1..5")
     brief = task.resume()
     assert "The task is complete" not in brief.text and "Nothing is left" not in brief.text
+    assert kinds(task.status()) == ["gap"]
     run(only(brief, "gap").command)
-    assert (kinds(task.check()), task.next().title) == ([], "Migrate the user's data")
+    assert (kinds(task.check()), task.next().text) == ([], "Only on staging.")
+
+
+def test_an_added_step_is_not_missed_on_another_branch():
+    task = begin(LIST)
+    commit()
+    git("switch", "-qc", "trial")
+    task.add("Drop the old table")
+    commit()
+    git("switch", "-q", "main")
+    assert task.done("1..5").state == "complete"
+    assert kinds(task.status()) == []
+    assert "old table" not in Path(".waypost/tasks/plan/journal.jsonl").read_text()
+
+
+def test_a_lost_step_is_told_from_one_with_its_title_and_can_be_given_up():
+    task = begin(LIST)
+    task.add("Fix tests\nin billing")
+    commit()
+    task.add("Fix tests\nin auth")
+    git("stash", "-q")
+    assert "in auth" in only(task.check(), "gap").message
+    assert only(task.check(repair=True), "gap").repaired
+    assert kinds(task.check()) == []
+    git("stash", "pop", "-q")
+    assert task.status().counts.total == 7
 
 
 def test_an_added_step_comes_back_once_with_the_stash_that_took_it():

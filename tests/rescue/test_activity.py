@@ -362,11 +362,11 @@ def test_an_old_answer_is_never_quoted_without_the_later_one_that_corrects_it(ro
 
 def test_a_long_answer_keeps_its_end_and_is_whole_if_there_is_room():
     parts = " ".join(f"Part {number} of the port is in place." for number in range(35))
-    answer = f"The port is staged.\n## Before\n```\nold\n```\n## Now\n{parts}\nIt does not build without db.py."
+    answer = f"The port is staged.\n## Before\n```\nold\n```\n## Now\n{parts}\n\nIt does not build without db.py."
     work = Work().finish(answer).add("reply", "Reading it.")
     short, long = work.brief(room=900), work.brief(room=6000)
     assert "The port is staged. […] ## Now Part 0" in short and "It does not build without db.py." in short
-    assert "Part 22" not in short
+    assert "Part 30" not in short
     assert parts in long
 
 
@@ -380,12 +380,40 @@ def test_an_edit_that_the_last_words_announce_is_said_to_be_made():
 
 def test_a_filter_that_finds_no_error_is_no_failure():
     assert "FAILED" not in Work().run("tsc --noEmit | grep error", "Exit code 1", ok=False).brief()
-    assert "FAILED" in Work().run("tsc --noEmit", "Exit code 1", ok=False).brief()
+    assert "FAILED" in Work().run("tsc --noEmit > out.log || exit 1", "Exit code 1", ok=False).brief()
+
+
+def test_a_mistyped_test_file_is_no_open_failure_once_another_passes():
+    work = Work().run("pytest tests/refund.py", "ERROR: file or directory not found: tests/refund.py", ok=False)
+    assert "FAILED" not in work.run("pytest tests/refunds.py", "3 passed").brief()
+
+
+def test_the_end_of_a_list_is_not_joined_to_its_start():
+    items = "".join(f"- Issue {number} is a small one. Verdict {number} is to wait.\n" for number in range(40))
+    assert "Verdict 39" not in Work().finish(f"I read them.\n\n{items}").add("reply", "Reading it.").brief(room=900)
+
+
+def test_a_short_answer_is_kept_since_it_may_correct_an_older_one():
+    work = Work().finish("The database that is safe to wipe is orders.").finish("No, sorry: it is live.")
+    brief = work.add("reply", "Reading it.").brief()
+    assert "may be out of date" in brief and "is orders.\n| No, sorry: it is live." in brief
+
+
+def test_staging_does_not_push_out_a_command_that_must_not_be_repeated():
+    work = Work().run("./migrate.sh").run("./send.sh").run("git add a").run("git add b").run("git add c")
+    assert all(text in work.brief() for text in ("./migrate.sh", "./send.sh", "`git add c`, after 2 more"))
+    assert "git add" not in work.edit().brief()
 
 
 @pytest.mark.parametrize(
     ("later", "is_open"),
-    [("pytest tests/b.py", True), ("pytest a.py tests/b.py", False), ("pytest tests/", False), ("make test", False)],
+    [
+        ("pytest tests/b.py", True),
+        ("pytest a.py tests/b.py", False),
+        ("pytest tests/", False),
+        ("make test", False),
+        ("pytest --ignore tests/b.py", False),
+    ],
 )
 def test_a_failed_test_stays_open_after_a_run_of_other_files(later, is_open):
     work = Work().run("pytest tests/a.py::test_one", "1 failed", ok=False).run(later, "3 passed")

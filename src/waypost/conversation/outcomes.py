@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from waypost.conversation.activity import Activity, Exchange
 from waypost.conversation.commands import Part, edits, may_change, parts
@@ -10,6 +11,8 @@ from waypost.conversation.events import Event
 _FAILURE_LIFE = 50  # commands
 _CHECKS = ("test", "build")
 _NOT_RUN = r"<tool_use_error>|\[Request interrupted|aborted|exec command rejected|Permission (?:to|for) "
+_FILTERED = r"(?<!\|)\| ?(?:[ef]?grep|rg) [^;&>\n]{1,300}$"
+_NO_SUCH_TEST = r"(?i)not found:|no such file|no tests? (?:files )?(?:found|ran)"
 _NO_OUTPUT = r"(?i)\s*(?:exit code:? 1)?\s*"
 _TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
 _SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train|ngrok|tunnel)\b"
@@ -27,10 +30,10 @@ def open_failures(activity: Activity) -> list[Exchange]:
 
 
 def _failed(run: Exchange) -> bool:
-    if run.result.ok is not False or not (mine := parts(run.call.text)) or re.match(_NOT_RUN, run.result.text):
+    if run.result.ok is not False or not parts(run.call.text) or re.match(_NOT_RUN, run.result.text):
         return False
     # With no output, the exit code of a line such as `tsc | grep error` says only that nothing was found.
-    return any(part.decides for part in mine) or not re.fullmatch(_NO_OUTPUT, run.result.text)
+    return not (re.search(_FILTERED, run.call.text) and re.fullmatch(_NO_OUTPUT, run.result.text))
 
 
 def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
@@ -41,6 +44,8 @@ def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
     if any(agent.number > run.number for agent in activity.agents):  # what a subagent ran is not recorded
         return False
     if checks := [part for part in mine if part.purpose in _CHECKS]:
+        if re.search(_NO_SUCH_TEST, run.result.text):  # a mistyped name, which the next run corrects
+            checks = [check._replace(words=check.words[:1]) if check.purpose == "test" else check for check in checks]
         if any(_is_retry(check, part) for check in checks for part in since):
             return False
         if edited:
@@ -64,10 +69,15 @@ def _is_retry(check: Part, later: Part) -> bool:
 
 
 def _test_files(run: Part) -> set[str]:
-    """The names of the files that a run is limited to. Empty if it may cover more, as with a folder."""
-    paths = [word.partition("::")[0] for word in run.words[1:] if not word.startswith("-") and re.search(r"[/.]", word)]
-    names = {re.split(r"[/\\]", path)[-1] for path in paths}
-    return names if all(re.fullmatch(r"[\w.-]+\.(?:py|[jt]sx?|rb|php|go)", name) for name in names) else set()
+    """The names of the files that a run is limited to. Empty if it may cover more, as with a folder or an option."""
+    names = set()
+    for before, word in pairwise(run.words):
+        if re.search(r"[/.]", word) and not word.startswith("-"):
+            name = re.split(r"[/\\]", word.partition("::")[0])[-1]
+            if before.startswith(("--", "-c")) or not re.fullmatch(r"[\w.-]+\.(?:py|[jt]sx?|rb|php|go)", name):
+                return set()
+            names.add(name)
+    return names
 
 
 def _are_apart(one: set[str], other: set[str]) -> bool:
@@ -127,18 +137,29 @@ def ended_in_trouble(run: Exchange) -> bool:
 def steps(activity: Activity) -> list[list[Exchange]]:
     """The unfinished turn's commands that returned and may have changed something, and have no line of their own.
 
-    Runs of the same subcommand are grouped, newest first. Those that plainly changed something come before the rest.
+    Runs of the same subcommand are grouped, newest first. Plain changes come first, and git last.
     """
     groups: dict[str, list[Exchange]] = {}
-    is_committed = False  # so that what git had staged or restored before is of no more interest
     for run in reversed(activity.shell):
-        verbs = {part.words[1] for part in parts(run.call.text) if part.purpose == "git"}
-        is_committed |= "commit" in verbs
-        prepares = verbs and verbs <= _PREPARES and not is_committed
-        if run.turn == activity.turn and run.result.ok and (prepares or _is_step(run.call.text)):
+        if run.turn == activity.turn and run.result.ok and _is_step(run.call.text):
             name = " && ".join(part.name for part in parts(run.call.text))
             groups.setdefault(name if " " in name else run.call.text, []).append(run)
-    return sorted(groups.values(), key=lambda group: not _changes(group[0].call.text))
+    return [*sorted(groups.values(), key=lambda group: not _changes(group[0].call.text)), *_preparations(activity)]
+
+
+def _preparations(activity: Activity) -> list[list[Exchange]]:
+    """What git staged, restored or switched in this turn, since the last edit or other change in git."""
+    groups: dict[str, list[Exchange]] = {}
+    for run in reversed(activity.shell):
+        if run.turn != activity.turn or run.number < activity.last_edit:
+            break
+        mine = parts(run.call.text)
+        verbs = {part.words[1] for part in mine if part.purpose == "git"}
+        if not verbs.isdisjoint((*_SHARES, "stash")):
+            break
+        if verbs and verbs <= _PREPARES and _worked(run) and not _is_step(run.call.text):
+            groups.setdefault(" ".join(sorted(verbs)), []).append(run)
+    return list(groups.values())
 
 
 def _changes(command: str) -> bool:

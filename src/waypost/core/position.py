@@ -7,7 +7,7 @@ from waypost.externalize.phase_log import PhaseLog
 from waypost.externalize.state import TaskState
 from waypost.importing import planfile
 from waypost.model import Finding, Outcome, Position, State, Unit
-from waypost.recognize import edits, evidence, storage, working_tree
+from waypost.recognize import edits, evidence, working_tree
 from waypost.rehydrate.brief import BriefContext
 
 _MOST_BLOCKED_OR_SKIPPED = 10
@@ -88,7 +88,6 @@ def outside_findings(state: TaskState, worker: str, unit: Unit | None, *, record
     return [
         *edits.spec_edits(state).values(),
         *plan.findings,
-        *storage.lost_steps(state),
         *working_tree.moved(state, worker, unit),
         *evidence.lost_evidence(state, records=records),
         *working_tree.unrecorded(state, worker, unit, plan.ticked),

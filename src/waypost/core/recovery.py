@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from waypost.core import position
 from waypost.core.transaction import Transaction
-from waypost.externalize import baseline, inputs
+from waypost.externalize import added_steps, baseline, inputs
 from waypost.externalize.state import TaskState
 from waypost.model import LEASE_SECONDS, SAVED_MESSAGES, Brief, Finding, Position
-from waypost.recognize import agent, edits, working_tree
+from waypost.recognize import agent, edits, storage, working_tree
 from waypost.rehydrate.brief import brief
 from waypost.rehydrate.budget import DEFAULT
 
@@ -103,6 +103,9 @@ def check(tx: Transaction, *, repair: bool) -> Position:
     if repair:
         state.journal.write_back()
         _restore_spec_files(tx)
+        if lost := storage.lost_steps(state):
+            added_steps.give_up(state)
+            tx.report_repairs(finding._replace(comes_first=False) for finding in lost)
         if working_tree.moved(state, tx.worker):
             inputs.accept_working_tree(state)
     unit = tx.next_unit()

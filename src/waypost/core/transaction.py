@@ -142,7 +142,7 @@ class Transaction:
         served = [self._only_in_backup] if self._only_in_backup else []
         if served and self.is_deferring:
             served = [served[0]._replace(repair=_SERVED)]
-        found = (*served, *self._findings, *self._unreported_repairs, *findings)
+        found = (*served, *self._findings, *self._unreported_repairs, *storage.lost_steps(self.state), *findings)
         self._unreported_repairs.clear()
         news = " ".join(filter(None, [message, *self._news]))
         return position.describe(self.state, self.worker, unit, found, news)
@@ -151,7 +151,6 @@ class Transaction:
         """The position after an operation. With `lease`, its unit is handed out for that many seconds."""
         self.open_phases()
         unit, findings = (self.next_unit(), []) if lease is None else self.hand_out(lease)
-        findings += storage.lost_steps(self.state)
         if self.state.source.get("type") == "plan":
             findings += edits.plan_edits(self.state, unit).findings
         return self.position(unit, findings, message)

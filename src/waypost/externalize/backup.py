@@ -10,7 +10,7 @@ from waypost.externalize.task_dir import TaskDir
 from waypost.system import disk
 
 # What the user or the agent said. Each is copied here, and comes back from here if the journal loses it.
-STATEMENTS = ("rule", "decision", "note", "retire", "step")
+STATEMENTS = ("rule", "decision", "note", "retire")
 # What looking at a task leaves behind. These wait here while a write to the journal would get in git's way.
 OBSERVATIONS = ("resume", "finding", "refusal", "readback")
 

@@ -75,7 +75,7 @@ def _events(file: File, raws: Iterable[bytes]) -> Iterator[Event]:
     for line in filter(None, map(jsonl.decode, raws)):
         if not file.phase and isinstance(line.get("event"), str):
             uid = str(line.pop("uid", ""))
-            if uid not in seen and line["event"] not in ("undone", "step"):  # these only repeat another line
+            if uid not in seen and line["event"] != "undone":  # that only repeats an output line
                 yield cast(Event, line)
             if uid:
                 seen.add(uid)

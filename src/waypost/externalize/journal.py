@@ -77,7 +77,7 @@ class Journal:
     @property
     def lost(self) -> list[str]:
         """The kind of each rule, decision, note and retirement that only the backup has."""
-        return [one["event"] for one in self.pending if one["event"] in STATEMENTS and one["event"] != "step"]
+        return [one["event"] for one in self.pending if one["event"] in STATEMENTS]
 
     @property
     def is_behind(self) -> bool:
@@ -193,7 +193,7 @@ class Journal:
         saved = {identity(one): one for one in self._backup.entries()}
         self._not_backed_up = [one for key, one in present.items() if one and key not in saved]
         # A lost entry has no say about a rule or decision that a later entry, which is still there, speaks of.
-        settled = {one["id"] for one in self._not_backed_up if one["event"] not in ("note", "step")}
+        settled = {one["id"] for one in self._not_backed_up if one["event"] != "note"}
         missing = []
         for key, one in reversed(saved.items()):
             if key in present:

@@ -29,8 +29,7 @@ class JournalState:
         self.notes: list[list[str]] = []  # phase, unit id, text
         self.note_count = 0
         self.kept_notes: list[str] = []  # those that outlast their step
-        self.asked_steps: dict[str, str] = {}  # title: text, of each step that `add` was given
-        self.added_steps: list[str] = []  # the titles of those that reached the units, in this version of the files
+        self.added_steps: list[list[str]] = []  # the title and text of each step that was given by command
         self.dropped: list[str] = []  # the titles of unfinished steps that replans took out
         self.reworded: dict[str, str] = {}  # id: the digest of what the plan said of that step when it was done
         self.picked: dict[str, list[Any]] = {}  # worker: the phase, id and rev of the unit that it asked for
@@ -102,8 +101,6 @@ class JournalState:
             case {"event": "note", "text": str(text), "keep": True}:
                 self.kept_notes = [*(other for other in self.kept_notes[1 - NOTES_KEPT :] if other != text), text]
                 self.losses = 0
-            case {"event": "step", "title": str(title), "text": str(text)}:
-                self.asked_steps[title] = text
             case {"event": "reworded", "unit": str(id), "digest": str(digest)}:
                 self.reworded[id] = digest
             case {"event": "pick", "phase": str(name), "unit": str(id), "rev": int(rev)}:
@@ -153,7 +150,7 @@ class JournalState:
         if _texts(dropped := entry.get("dropped", [])):
             self.dropped += dropped
         if isinstance(added := entry.get("added"), list):
-            self.added_steps += [step[1] for step in added if _texts(step) and len(step) == 3]
+            self.added_steps += [step[1:] for step in added if _texts(step)]
         if "source" in entry:
             self.reworded = {}
         self.staged = entry.get("staged", {})
@@ -172,7 +169,7 @@ class JournalState:
 
 _HEAD = ("goal", "criteria", "rules", "phases", "source", "review", "background")
 _FORMAT_2_KEYS = ("where", "exclude", "gitignore", "agent", "args", "command", "review", "review_args", "isolate")
-_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair", "append", "step")
+_SUMMED = ("start", "replan", "phase", "rule", "decision", "retire", "note", "repair", "append")
 
 
 def _asked(phase: Entry) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 from waypost.externalize import taskfile, units
-from waypost.externalize.journal import entry
 from waypost.externalize.journal_state import stored_phase, stored_steps
 from waypost.externalize.repair import move_aside
 from waypost.externalize.state import TaskState
@@ -50,8 +49,6 @@ class StagedUpdate:
     def commit_added(self, phase: Phase, added: Sequence[Unit]) -> None:
         """Commit more steps. The journal has them too, so that they survive damage to the units."""
         self._commit(self._state.spec, [phase], added=stored_steps(added))
-        # These are backed up, as rules are, since no plan has the steps if git takes them away.
-        self._state.journal.append(*(entry("step", title=step.title, text=step.text) for step in added))
 
     def commit_refresh(self, fresh: Phase, removed: list[str], **more: object) -> None:
         """Commit one phase's new input. The user did not ask for that, so their edits stay as they are, unaccepted."""

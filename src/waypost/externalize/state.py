@@ -99,14 +99,6 @@ class TaskState:
         return str(self.journal.state.head.get("background") or "")
 
     @property
-    def lost_steps(self) -> dict[str, str]:
-        """The title and text of each step that was added by command, and that git has since taken away."""
-        known = self.journal.state
-        lost = {title: text for title, text in known.asked_steps.items() if title not in known.added_steps}
-        there = {step.title for step in self.logs[0].units()} if lost and self.logs[0].readable else ()
-        return {title: text for title, text in lost.items() if title not in there}
-
-    @property
     def dropped_steps(self) -> list[str]:
         """The titles of the unfinished steps that replans have taken out, and have not put back."""
         dropped = self.journal.state.dropped

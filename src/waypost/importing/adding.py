@@ -5,7 +5,7 @@ from itertools import count
 from string import ascii_lowercase
 
 from waypost.errors import InputError
-from waypost.externalize import appending
+from waypost.externalize import added_steps, appending
 from waypost.externalize.staging import StagedUpdate
 from waypost.externalize.state import TaskState
 from waypost.externalize.units import fingerprint
@@ -43,6 +43,7 @@ def add_steps(state: TaskState, texts: Sequence[str], after: Unit | None, *, aga
     if added:
         with StagedUpdate(state) as update:
             update.commit_added(update.units(log.phase, steps), added)
+        added_steps.remember(state, added)
     return asked
 
 

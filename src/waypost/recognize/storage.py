@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from waypost.externalize import added_steps
 from waypost.externalize.phase_log import LostLine, PhaseLog
 from waypost.externalize.progress import Progress
 from waypost.externalize.state import TaskState
 from waypost.model import Finding, Outcome
 from waypost.system.jsonl import BadLine
-from waypost.text import count, one_line, some
+from waypost.text import count, one_line, plain, some
 
 MOST_OF_A_KIND = 20
 _ASIDE = "The bytes were moved to the task's damaged/ folder."
@@ -41,16 +42,18 @@ def lost_statements(state: TaskState) -> Finding | None:
 
 
 def lost_steps(state: TaskState) -> list[Finding]:
-    """Report added steps that git has taken away. They are not put back, since a stash or a branch may bring them."""
+    """Report added steps that git has taken away. They are not put back, since a stash may bring them."""
+    commands = state.commands()
     return [
         Finding(
             "gap",
-            f"A step was added by command, and the files no longer have it: {one_line(f'{title} {text}', 400)}."
-            " A stash or another branch may have it. If it is no longer wanted, add it and then skip it.",
-            state.commands()("add", title),
+            f"A step was added by command, and the files no longer have it: {one_line(words, 300)}."
+            f" A stash may have it. If the user dropped it on purpose, run `{commands('check --repair')}` instead.",
+            commands("add", plain(words)),
+            repair="The task goes on without it.",
             comes_first=state.complete,
         )
-        for title, text in state.lost_steps.items()
+        for words in (added_steps.lost(state) if state.current.kind == "step" else ())
     ]
 
 

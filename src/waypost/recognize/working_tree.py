@@ -49,12 +49,11 @@ def move_message(state: TaskState, worker: str, unit: Unit | None, *, by_the_ste
 
 
 def _names_branch(step: Unit, branch: str) -> bool:
-    """Whether a step speaks of going to this branch, and not only of starting from it."""
-    before = r"(?i:\bbranch(?: named| called)?|\bcheck ?out|\bswitch(?: to)?| -[bc])"
-    name = rf"[`'\"]?{re.escape(branch)}(?![\w/-])[`'\"]?"
-    return bool(
-        re.search(rf"{before} {name}|(?i:\b(?:create|make) (?:an?|the)) {name} branch", f"{step.title} {step.text}")
-    )
+    """Whether a step orders a move to this branch, and does not only mention it or forbid that."""
+    verb = r"(?i:\b(?:create|make|start|check ?out|switch)\b(?:\s+(?:an?|the|to|new|branch|named|called|-[bc]))*)"
+    order = rf"{verb}\s+[`'\"]?{re.escape(branch)}(?![\w/-])"
+    sentences = re.split(r"\.\s|\n", f"{step.title}\n{step.text}")
+    return any(re.search(order, one) and not re.search(r"(?i)\b(?:not|never)\b|n['’]t\b", one) for one in sentences)
 
 
 def unrecorded(state: TaskState, worker: str, unit: Unit | None, ticked: list[Unit]) -> list[Finding]:

@@ -1,7 +1,7 @@
 """Chooses which of the assistant's own words a brief quotes: what it found, before what it was about to do."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from waypost.conversation.activity import Activity
@@ -12,7 +12,7 @@ from waypost.text import clip, size
 
 _MOST_REPLIES = 20  # further back, a long search is mostly guesses that it has since ruled out
 _MOST_ANSWERS = 10  # of earlier turns
-_LEAST_BYTES = 30  # fewer words, such as "Done.", tell nothing without the message that they answer
+_LEAST_BYTES = 30  # in the middle of a turn, fewer words tell nothing
 _SHORT_BYTES, _LONG_BYTES = 280, 1500
 _INTENTION = (
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|then|so|but|and|also|actually|wait|finally|good|great|perfect)\W+)*"
@@ -23,6 +23,7 @@ _INTENTION = (
 )
 _SENTENCE_END = r"(?<=[.!?])(?<!\s\d\.)\s+|(?<=[。！？])|\n+"
 _HEADING = r"#{1,6} .*|\*\*[^*]{1,60}(?:\*\*:|:\*\*)"
+_NOT_PROSE = r"(?m)^(?:\s|[-*+] |\d+[.)] |[|#>]|```)"
 _FINDING = (
     r"(?i)root cause|found (?:it|the)|the (?:real |actual )?(?:issue|problem|bug|cause|fix|reason) (?:is|was)"
     r"|turns out|confirmed|now i (?:\w+ )?(?:see|understand)|because|\bmust\b|原因"
@@ -43,34 +44,38 @@ def section(activity: Activity, room: int, command: str) -> Section:
     replies, last = activity.replies, len(activity.replies) - 1
     quotes = {last: inline(replies[last].text, min(max(room // 3, 400), _LONG_BYTES))} if replies else {}
     left = room - sum(size(words) + 3 for words in quotes.values())
-    shortened: dict[int, list[str]] = {}
-    answers_fit = True
+    shortened: dict[int, tuple[str, str]] = {}
+    answers_fit, has_old = True, False
     for _, at, limit, is_old in sorted(_candidates(activity, room))[:50]:
-        # An old answer is shown only with all those after it, since one of them may correct it.
-        if len(quotes) == _MOST_REPLIES or (replies[at].closing and not answers_fit):
+        text, _, is_answer = replies[at]
+        # An old answer is shown only with all those after it, however short, since one of them may correct it.
+        if len(quotes) == _MOST_REPLIES or (is_answer and not answers_fit):
             continue
-        words = _within(sentences := _telling(replies[at].text, is_old=is_old), limit)
-        if size(words) < _LEAST_BYTES or words in quotes.values():
+        whole = _telling(text, is_old=is_old)
+        words = _within(whole, ending := _ending(text, whole) if size(whole) > limit else "", limit)
+        if size(words) < (1 if is_answer else _LEAST_BYTES) or words in quotes.values():
             continue
         if size(words) + 3 > left:
-            answers_fit &= not replies[at].closing
+            answers_fit &= not is_answer
             continue
-        quotes[at], left = words, left - size(words) - 3
-        if size(" ".join(sentences)) > limit:
-            shortened[at] = sentences
-    for at, sentences in shortened.items():
-        words = _within(sentences, min(size(quotes[at]) + left, _LONG_BYTES))
+        quotes[at], left, has_old = words, left - size(words) - 3, has_old or is_old
+        if words != whole:
+            shortened[at] = (whole, ending)
+    for at, (whole, ending) in shortened.items():
+        words = _within(whole, ending, min(size(quotes[at]) + left, _LONG_BYTES))
         if (more := size(words) - size(quotes[at])) > 0:
             quotes[at], left = words, left - more
     before = "" if activity.replied else ", all from before the latest message"
     heading = f"The assistant's findings and last words{before}: its own account, not checked, oldest first"
+    if has_old:
+        heading += ". The older ones may be out of date"
     items = [f"| {words}" for words in quotes.values()]
     return Section(heading, items, "of the assistant's replies", command, order=list(quotes))
 
 
 def findings(text: str, limit: int) -> str:
     """A reply, less its code and the sentences that only say what comes next. Gaps are marked."""
-    return _within(_telling(text), limit)
+    return _within(_telling(text), "", limit)
 
 
 def _candidates(activity: Activity, room: int) -> Iterator[_Candidate]:
@@ -90,7 +95,7 @@ def _candidates(activity: Activity, room: int) -> Iterator[_Candidate]:
             working += 1
 
 
-def _telling(text: str, *, is_old: bool = False) -> list[str]:
+def _telling(text: str, *, is_old: bool = False) -> str:
     """The sentences of a reply that tell something, with a mark for each run of others.
 
     An old answer loses its closing questions, which would read as offers that are still open.
@@ -109,18 +114,14 @@ def _telling(text: str, *, is_old: bool = False) -> list[str]:
     loose_end = rf"{re.escape(CUT)}|{_HEADING}|.{{0,60}}:" + (r"|.*[?？]\**" if is_old else "")
     while kept and re.fullmatch(loose_end, kept[-1]):
         kept.pop()
-    return kept
+    return " ".join(kept)
 
 
-def _within(sentences: Sequence[str], limit: int) -> str:
-    """Join sentences. If they do not fit, keep the first and the last, since an answer often ends with what is left."""
-    if size(whole := " ".join(sentences)) <= limit:
+def _within(whole: str, ending: str, limit: int) -> str:
+    """Shorten a text to its start, and its `ending` if that is short: an answer often ends with what is left to do."""
+    if size(whole) <= limit:
         return whole
-    end = ""
-    for sentence in reversed(sentences[1:]):
-        if size(sentence + end) + 1 > limit // 3 or sentence == CUT:
-            break
-        end = f" {sentence}{end}"
+    end = f" {ending}" if ending and size(ending) < limit // 3 else ""
     start = clip(whole, max(limit - size(f" {CUT}{end}"), 3)).removesuffix("…")
     before, _, torn = start.rpartition(". ")
     if len(torn) < len(before) // 3:
@@ -128,3 +129,10 @@ def _within(sentences: Sequence[str], limit: int) -> str:
     elif " " in start[-24:]:
         start = start.rpartition(" ")[0]
     return f"{start.removesuffix(f' {CUT}')} {CUT}{end}"
+
+
+def _ending(text: str, whole: str) -> str:
+    """The paragraph that `whole` ends with, if it is prose. A part of a list could seem to be about another item."""
+    paragraph = text.rstrip().rpartition("\n\n")[2]
+    words = "" if re.search(_NOT_PROSE, paragraph) else _telling(paragraph)
+    return words if whole.endswith(words) else ""
