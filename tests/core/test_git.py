@@ -54,6 +54,15 @@ def test_an_added_step_that_git_took_away_keeps_the_task_from_ending_until_it_is
     assert (kinds(task.check()), task.next().text) == ([], "Only on staging.")
 
 
+def test_a_lost_step_of_any_length_leaves_room_for_the_brief():
+    task = begin(LIST)
+    commit()
+    task.add("Migrate\n" + "Check each row. " * 1000)
+    git("checkout", "--", ".")
+    task.done("1..5")
+    assert task.resume().text.endswith("text, from .waypost/local/tasks/plan/added.json>'\n")
+
+
 def test_an_added_step_is_not_missed_on_another_branch():
     task = begin(LIST)
     commit()

@@ -12,7 +12,7 @@ from waypost.model import Unit
 from waypost.shapes import objects
 from waypost.system import checkout, disk
 
-_NAME = "added.json"
+NAME = "added.json"
 
 
 def remember(state: TaskState, steps: list[Unit]) -> None:
@@ -49,10 +49,10 @@ def _words(step: dict[str, Any]) -> str:
 
 def _load(state: TaskState) -> list[dict[str, Any]]:
     with suppress(OSError):
-        return objects(cache.load(state.directory.local(_NAME)).get("steps"))
+        return objects(cache.load(state.directory.local(NAME)).get("steps"))
     return []
 
 
 def _save(state: TaskState, steps: list[dict[str, Any]]) -> None:
     with suppress(OSError):  # it is only a second copy
-        disk.replace(state.directory.local(_NAME), [cache.with_checksum({"steps": steps})], durable=False)
+        disk.replace(state.directory.local(NAME), [cache.with_checksum({"steps": steps})], durable=False)

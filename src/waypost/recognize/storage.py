@@ -10,9 +10,10 @@ from waypost.externalize.progress import Progress
 from waypost.externalize.state import TaskState
 from waypost.model import Finding, Outcome
 from waypost.system.jsonl import BadLine
-from waypost.text import count, one_line, plain, some
+from waypost.text import count, one_line, plain, size, some
 
 MOST_OF_A_KIND = 20
+_LONGEST_IN_A_COMMAND = 400  # bytes: a brief never shortens its closing command
 _ASIDE = "The bytes were moved to the task's damaged/ folder."
 
 
@@ -43,18 +44,19 @@ def lost_statements(state: TaskState) -> Finding | None:
 
 def lost_steps(state: TaskState) -> list[Finding]:
     """Report added steps that git has taken away. They are not put back, since a stash may bring them."""
+    return [_lost_step(state, words) for words in added_steps.lost(state)] if state.current.kind == "step" else []
+
+
+def _lost_step(state: TaskState, words: str) -> Finding:
     commands = state.commands()
-    return [
-        Finding(
-            "gap",
-            f"A step was added by command, and the files no longer have it: {one_line(words, 300)}."
-            f" A stash may have it. If the user dropped it on purpose, run `{commands('check --repair')}` instead.",
-            commands("add", plain(words)),
-            repair="The task goes on without it.",
-            comes_first=state.complete,
-        )
-        for words in (added_steps.lost(state) if state.current.kind == "step" else ())
-    ]
+    message = (
+        f"A step was added by command, and the files no longer have it: {one_line(words, 300)}."
+        f" A stash may have it. If the user dropped it on purpose, run `{commands('check --repair')}` instead."
+    )
+    if size(words) > _LONGEST_IN_A_COMMAND:
+        words = f"<its title and text, from {state.directory.shown(state.directory.local(added_steps.NAME))}>"
+    repair = "The task goes on without it."
+    return Finding("gap", message, commands("add", plain(words)), repair=repair, comes_first=state.complete)
 
 
 def bad_lines(file: str, lines: list[BadLine], repair: str = _ASIDE) -> Iterator[Finding]:
