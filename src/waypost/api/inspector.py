@@ -206,8 +206,7 @@ class Inspector:
         from waypost.importing import pitfalls
 
         def read(tx: Transaction) -> list[str]:
-            log, is_plan = tx.state.current, tx.state.source.get("type") == "plan"
-            steps = (step for step in log.from_cursor() if log.status_of(step) == "open") if is_plan else ()
+            steps = tx.state.current.with_status("open") if tx.state.source.get("type") == "plan" else ()
             return [step.name for step in steps if pitfalls.passes_with_no_work(tx.state.project, step)]
 
         return self._read(read)

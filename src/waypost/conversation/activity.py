@@ -42,9 +42,8 @@ class Activity:
     """The running account of what the assistant did and said."""
 
     def __init__(self) -> None:
-        self.files: dict[str, None] = {}  # in the order of their last change
+        self.files: dict[str, int] = {}  # in the order of their last change, with the number of that call
         self.last_edit = 0  # the number of that call
-        self.edited_since_reply: dict[str, None] = {}
         self.turn = 0  # how many turns have finished
         self.unanswered: dict[str, Event] = {}
         self.jobs: dict[str, Exchange] = {}  # in the background, and not known to have ended
@@ -54,7 +53,7 @@ class Activity:
         self.published: deque[Exchange] = deque(maxlen=60)  # calls that may have changed a pull request or an issue
         self.agents: deque[Exchange] = deque(maxlen=6)
         self.refused: deque[Exchange] = deque(maxlen=6)  # by the user or by a rule
-        self.skills: dict[str, None] = {}
+        self.skills: dict[str, int] = {}
         self.replies: deque[Reply] = deque(maxlen=120)
         self.replied = False  # since the user's latest message
         self.folder = self.branch = self.first_folder = self.first_branch = ""
@@ -64,6 +63,10 @@ class Activity:
         self._calls = self._calls_before_reply = 0
         self._numbers: dict[str, int] = {}  # of the unanswered calls
         self._previous = ""  # the kind of the last call, result or reply
+
+    @property
+    def edited_since_reply(self) -> list[str]:
+        return [path for path, number in self.files.items() if number > self._calls_before_reply]
 
     def take(self, event: Event) -> None:
         """Add the next event of the conversation, of whatever kind."""
@@ -139,7 +142,7 @@ class Activity:
     def _reply(self, event: Event) -> None:
         if self._previous == "result":
             self._settle()
-        self.edited_since_reply, self._calls_before_reply = {}, self._calls
+        self._calls_before_reply = self._calls
         self.replies.append(Reply(_trimmed(event).text, self.turn))
         self.replied, self._previous = True, "reply"
 
@@ -170,13 +173,11 @@ class Activity:
         if call.action == "edit":
             self.last_edit = max(self.last_edit, exchange.number)
             for path in call.paths:
-                _renew(self.files, path, _MOST_FILES)
-                if exchange.number > self._calls_before_reply:
-                    _renew(self.edited_since_reply, path, _MOST_FILES)
+                _renew(self.files, path, exchange.number, _MOST_FILES)
         elif call.action == "agent":
             self.agents.append(exchange)
         elif call.action == "skill":
-            _renew(self.skills, call.text, 6)
+            _renew(self.skills, call.text, exchange.number, 6)
         elif "_" in call.name and _WRITING_TOOL.search(call.name):
             self.published.append(exchange)
 
@@ -186,9 +187,9 @@ def is_denial(result: Event) -> bool:
     return result.ok is not True and DENIED in result.text[:300].lstrip().partition("\n")[0]
 
 
-def _renew(latest: dict[str, None], key: str, most: int) -> None:
+def _renew(latest: dict[str, int], key: str, number: int, most: int) -> None:
     latest.pop(key, None)
-    latest[key] = None
+    latest[key] = number
     if len(latest) > most:
         del latest[next(iter(latest))]
 

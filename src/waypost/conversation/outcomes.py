@@ -44,9 +44,9 @@ def _is_open(run: Exchange, later: list[Exchange], activity: Activity) -> bool:
     if any(agent.number > run.number for agent in activity.agents):  # what a subagent ran is not recorded
         return False
     if checks := [part for part in mine if part.purpose in _CHECKS]:
-        if re.search(_NO_SUCH_TEST, run.result.text):  # a mistyped name, which the next run corrects
-            checks = [check._replace(words=check.words[:1]) if check.purpose == "test" else check for check in checks]
-        if any(_is_retry(check, part) for check in checks for part in since):
+        retries = [(check, part) for check in checks for part in since if _is_retry(check, part)]
+        is_mistyped = retries and re.search(_NO_SUCH_TEST, run.result.text)  # so a run of another file corrects it
+        if is_mistyped or not all(_test_other_files(*pair) for pair in retries):
             return False
         if edited:
             return same_turn and not any(part.purpose in _CHECKS for part in since)
@@ -63,8 +63,6 @@ def _is_retry(check: Part, later: Part) -> bool:
     """Whether a later run says more than this one: a check of its kind, a test of what it built, or a commit."""
     if later.words[:2] == ("git", "commit"):
         return True
-    if later.purpose == check.purpose == "test" and _are_apart(_test_files(check), _test_files(later)):
-        return False
     return later.purpose == check.purpose or (later.purpose == "test" and "build" in check.words)
 
 
@@ -80,8 +78,10 @@ def _test_files(run: Part) -> set[str]:
     return names
 
 
-def _are_apart(one: set[str], other: set[str]) -> bool:
-    return bool(one and other) and one.isdisjoint(other)
+def _test_other_files(check: Part, later: Part) -> bool:
+    """Whether both runs are tests that name files, and have none in common."""
+    one, other = _test_files(check), _test_files(later)
+    return check.purpose == later.purpose == "test" and bool(one and other) and one.isdisjoint(other)
 
 
 def last_test(activity: Activity) -> Exchange | None:

@@ -36,9 +36,10 @@ def _lost(state: TaskState, saved: list[dict[str, Any]]) -> list[dict[str, Any]]
         return []
     place = (state.journal.created, checkout.branch(state.project))
     ours = [one for one in saved if (one.get("created"), one.get("branch")) == place and not one.get("given up")]
-    # A plan may have taken a step over, and have reworded or dropped it since.
-    there = [*state.journal.state.added_steps, *([step.title, step.text] for step in state.logs[0].units())]
-    return [one for one in ours if [one.get("title"), one.get("text")] not in there]
+    # The journal is asked first: it has nearly every one, also if a plan has since taken it over and reworded it.
+    missing = [one for one in ours if [one.get("title"), one.get("text")] not in state.journal.state.added_steps]
+    there = [[step.title, step.text] for step in state.logs[0].units()] if missing else []
+    return [one for one in missing if [one.get("title"), one.get("text")] not in there]
 
 
 def _words(step: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ _MOST_REPLIES = 20  # further back, a long search is mostly guesses that it has 
 _MOST_ANSWERS = 10  # of earlier turns
 _LEAST_BYTES = 30  # in the middle of a turn, fewer words tell nothing
 _SHORT_BYTES, _LONG_BYTES = 280, 1500
+_BAR_BYTES = len("| \n")
 _INTENTION = (
     r"(?i)(?:(?:ok(?:ay)?|now|next|first|then|so|but|and|also|actually|wait|finally|good|great|perfect)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m (?:now |also )?(?:going to|(?!see|gett)\w+ing)|i (?:need|want) to"
@@ -39,46 +40,63 @@ class _Candidate(NamedTuple):
     is_old: bool = False  # an answer from before the latest one
 
 
+class _Quote(NamedTuple):
+    """What is shown of a reply, and what more could be."""
+
+    words: str
+    whole: str = ""  # empty if `words` is not to grow
+    ending: str = ""
+    is_old: bool = False
+
+
 def section(activity: Activity, room: int, command: str) -> Section:
     """Quote the last reply, then the latest findings and the answers that closed earlier turns, as far as they fit."""
-    replies, last = activity.replies, len(activity.replies) - 1
-    quotes = {last: inline(replies[last].text, min(max(room // 3, 400), _LONG_BYTES))} if replies else {}
-    left = room - sum(size(words) + 3 for words in quotes.values())
-    shortened: dict[int, tuple[str, str]] = {}
-    answers_fit, has_old = True, False
+    quotes = _chosen(activity, room)
+    left = room - sum(size(quote.words) + _BAR_BYTES for quote in quotes.values())
+    items = []
+    for quote in quotes.values():
+        longer = _shortened(quote.whole, quote.ending, min(size(quote.words) + left, _LONG_BYTES))
+        words = max(quote.words, longer, key=size)
+        left -= size(words) - size(quote.words)
+        items.append(f"| {words}")
+    before = "" if activity.replied else ", all from before the latest message"
+    heading = f"The assistant's findings and last words{before}: its own account, not checked, oldest first"
+    if any(quote.is_old for quote in quotes.values()):
+        heading += ". The older ones may be out of date"
+    return Section(heading, items, "of the assistant's replies", command, order=list(quotes))
+
+
+def findings(text: str, limit: int) -> str:
+    """Give what a reply reports, without its code and announcements, in about `limit` bytes."""
+    return _shortened(_statements(text), "", limit)
+
+
+def _chosen(activity: Activity, room: int) -> dict[int, _Quote]:
+    """Choose the replies that fit in their short form. They are given by place, the most important first."""
+    if not (replies := activity.replies):
+        return {}
+    last = inline(replies[-1].text, min(max(room // 3, 400), _LONG_BYTES))
+    quotes, left, answers_fit = {len(replies) - 1: _Quote(last)}, room - size(last) - _BAR_BYTES, True
     for _, at, limit, is_old in sorted(_candidates(activity, room))[:50]:
         text, _, is_answer = replies[at]
         # An old answer is shown only with all those after it, however short, since one of them may correct it.
         if len(quotes) == _MOST_REPLIES or (is_answer and not answers_fit):
             continue
-        whole = _telling(text, is_old=is_old)
-        words = _within(whole, ending := _ending(text, whole) if size(whole) > limit else "", limit)
-        if size(words) < (1 if is_answer else _LEAST_BYTES) or words in quotes.values():
+        whole = _statements(text, is_old=is_old)
+        ending = _ending(text, whole) if size(whole) > limit else ""
+        words = _shortened(whole, ending, limit)
+        if size(words) < (1 if is_answer else _LEAST_BYTES) or any(words == one.words for one in quotes.values()):
             continue
-        if size(words) + 3 > left:
-            answers_fit &= not is_answer
-            continue
-        quotes[at], left, has_old = words, left - size(words) - 3, has_old or is_old
-        if words != whole:
-            shortened[at] = (whole, ending)
-    for at, (whole, ending) in shortened.items():
-        words = _within(whole, ending, min(size(quotes[at]) + left, _LONG_BYTES))
-        if (more := size(words) - size(quotes[at])) > 0:
-            quotes[at], left = words, left - more
-    before = "" if activity.replied else ", all from before the latest message"
-    heading = f"The assistant's findings and last words{before}: its own account, not checked, oldest first"
-    if has_old:
-        heading += ". The older ones may be out of date"
-    items = [f"| {words}" for words in quotes.values()]
-    return Section(heading, items, "of the assistant's replies", command, order=list(quotes))
-
-
-def findings(text: str, limit: int) -> str:
-    """A reply, less its code and the sentences that only say what comes next. Gaps are marked."""
-    return _within(_telling(text), "", limit)
+        if size(words) + _BAR_BYTES <= left:
+            quotes[at] = _Quote(words, whole if words != whole else "", ending, is_old)
+            left -= size(words) + _BAR_BYTES
+        elif is_answer:
+            answers_fit = False
+    return quotes
 
 
 def _candidates(activity: Activity, room: int) -> Iterator[_Candidate]:
+    """Rank the replies before the last: those of its own turn, and the answers that closed earlier turns."""
     replies = list(activity.replies)
     answers = working = 0
     is_summed_up = bool(replies) and replies[-1].closing  # so what came before it in its turn adds little
@@ -95,8 +113,8 @@ def _candidates(activity: Activity, room: int) -> Iterator[_Candidate]:
             working += 1
 
 
-def _telling(text: str, *, is_old: bool = False) -> str:
-    """The sentences of a reply that tell something, with a mark for each run of others.
+def _statements(text: str, *, is_old: bool = False) -> str:
+    """Remove a reply's code and the sentences that only announce a step, and mark the gaps.
 
     An old answer loses its closing questions, which would read as offers that are still open.
     """
@@ -117,7 +135,7 @@ def _telling(text: str, *, is_old: bool = False) -> str:
     return " ".join(kept)
 
 
-def _within(whole: str, ending: str, limit: int) -> str:
+def _shortened(whole: str, ending: str, limit: int) -> str:
     """Shorten a text to its start, and its `ending` if that is short: an answer often ends with what is left to do."""
     if size(whole) <= limit:
         return whole
@@ -134,5 +152,5 @@ def _within(whole: str, ending: str, limit: int) -> str:
 def _ending(text: str, whole: str) -> str:
     """The paragraph that `whole` ends with, if it is prose. A part of a list could seem to be about another item."""
     paragraph = text.rstrip().rpartition("\n\n")[2]
-    words = "" if re.search(_NOT_PROSE, paragraph) else _telling(paragraph)
+    words = "" if re.search(_NOT_PROSE, paragraph) else _statements(paragraph)
     return words if whole.endswith(words) else ""

@@ -89,8 +89,8 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
         yield f"Rebased: {inline(history.rebased, 100)}"
     if history.stashes and (not status or status.stashes):
         yield f'Stashed, with no pop recorded: "{inline(history.stashes[-1], 120)}"'
-    if activity.replied and activity.edited_since_reply:  # those words often announce the edit, as if still to do
-        paths = [_within(activity.folder, path) for path in activity.edited_since_reply]
+    # Those words often announce the edit, as if it were still to do.
+    if activity.replied and (paths := [_within(activity.folder, path) for path in activity.edited_since_reply]):
         yield f"Edited after its last words: {_some(paths, 3)}"
     yield from _tested(activity, failures)
     yield from _steps(outcomes.steps(activity))

@@ -88,8 +88,8 @@ def brief(
     room -= min(parts.size_of(rules) + min(parts.size_of(noted), budget // 4), max(room, 0) * 2 // 3)
 
     def rest(left: int) -> list[Section]:
-        for_summary = left // (6 if parts.has_old_summary(conversation) else 3) if has_summary else 0
-        work = parts.work(conversation, left - for_summary, command)
+        spared = left // (6 if parts.has_old_summary(conversation) else 3) if has_summary else 0
+        work = parts.work(conversation, left - spared, command)
         spare = left // 4 if conversation.latest else left - parts.size_of(work) - 100
         return [*work, parts.unlabelled(conversation, max(spare, 100), command)]
 

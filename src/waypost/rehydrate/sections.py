@@ -72,11 +72,11 @@ def unit(position: Position, notes: Sequence[str], width: int) -> list[Section]:
 def _open_boxes_first(text: Section) -> Section:
     """Let ticked boxes be the first lines of a text to be dropped."""
     order = sorted(range(len(text.items)), key=lambda at: box_mark(text.items[at].removeprefix("|")) == "x")
-    return text._replace(items=[text.items[at] for at in order], order=order)
+    return _ranked(text, order)
 
 
 def steps_to_come(position: Position, steps: Sequence[Unit]) -> Section:
-    """List the later steps, after the next one: a small model takes the first of a list for its order."""
+    """List the steps that are left. The next one leads, since a small model starts on whichever comes first."""
     if edit_first(position):
         steps = ()
     items = [f"- {one_line(step.name, 60)}: {one_line(step.title, 100)}" for step in steps[:_MOST_TO_COME]]
@@ -166,5 +166,9 @@ def _quoted_text(heading: str, text: str, noun: str, command: str, share: float)
 def _end_kept(section: Section, *, first: int = 0) -> Section:
     """Drop a text's lines from the top, after its `first` ones, since a command's output names its cause last."""
     places = range(len(section.items))
-    order = [*places[:first], *reversed(places[first:])]
+    return _ranked(section, [*places[:first], *reversed(places[first:])])
+
+
+def _ranked(section: Section, order: Sequence[int]) -> Section:
+    """Give items room in this order. They are still shown as they stood."""
     return section._replace(items=[section.items[at] for at in order], order=order)
