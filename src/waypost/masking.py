@@ -33,7 +33,7 @@ def masked(text: str) -> str:
 def masked_value(value: object) -> object:
     """A JSON value as it is or, if it holds a secret, as masked text."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return value if (safe := masked(text)) == text else safe
+    return value if (safe := masked(text)) == plain(text) else safe
 
 
 def masked_ends(text: str, chars: int, margin: int) -> tuple[str, str]:

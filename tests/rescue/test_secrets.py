@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from waypost.masking import masked
+from waypost.masking import masked, masked_value
 
 BODY = "".join(random.Random(1).choices("abcdefghijkmnpqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ0123456789", k=64))
 WORD = "tr0ub" + "4dor"
@@ -195,3 +195,8 @@ def test_ordinary_text_compiles_no_pattern():
         "from waypost.masking import masked; print(masked('Use uv, not pip.'))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "Use uv, not pip.\n"
+
+
+@pytest.mark.parametrize("value", ["one\r\ntwo", {"text": "one\u2028two"}, 7, None])
+def test_a_value_with_no_secret_stays_exactly_as_it_is(value):
+    assert masked_value(value) is value

@@ -148,10 +148,11 @@ def test_a_repair_that_is_made_while_a_result_is_recorded_is_reported():
         assert [one.kind for one in store.take(len, set()).position.findings if one.repaired] == ["torn-line"]
 
 
-def test_a_failure_that_quotes_the_records_file_is_no_outage():
-    Path("a.log").write_text("The server said HTTP 429\n")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_failure_that_quotes_the_records_file_is_no_outage(encoding):
+    Path("a.log").write_text("The server said 日本語 HTTP 429\n", encoding)
     start('a\neach = "*.log"')
-    run("cat a.log; exit 1", "--max-wait", 1, code=3)
+    run("echo The server said HTTP 429; exit 1", "--max-wait", 1, code=3)
     assert (len(starts()), field("status")) == (3, {"1": "blocked"})
 
 

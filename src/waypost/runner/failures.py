@@ -14,6 +14,7 @@ from waypost.masking import masked
 from waypost.model import Unit
 from waypost.runner.job import ProcessResult, Result
 from waypost.runner.reset_time import reset_time
+from waypost.system.encoding import open_text
 
 TIMED_OUT = "The process ran out of time and was ended."
 
@@ -113,8 +114,8 @@ def unfinished(ran: ProcessResult, *, began: bool) -> Result:
 def _file_text(folder: str, data: object) -> str:
     """The start of the file that a record names, if it is a path."""
     if isinstance(data, str) and os.path.isfile(path := os.path.join(folder, data)):
-        with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(_FILE_CHARACTERS)
+        with suppress(OSError), open(path, "rb") as file, open_text(file, path, errors="replace") as text:
+            return text.read(_FILE_CHARACTERS)
     return ""
 
 
