@@ -3,6 +3,7 @@
 import os
 import select
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ from core.acting import JOURNAL, OUTPUT, begin, edit, only, refusal, run, steps,
 from support import kinds, read_lines
 
 from waypost import Task
+from waypost.system import process as system_process
 
 CHECKED = steps("Build\n  - Verify: `sh check.sh`", "Ship")
 WRITING = steps("Report\n  - Writes: `out/report.md`", "Ship")
@@ -146,6 +148,21 @@ def test_the_time_limit_ends_a_descendant_in_a_session_of_its_own(lifeline):
     run("waypost trust --timeout 2")
     assert "stopped at its time limit" in only(refusal(task.done, 1), "verify-failed").message
     assert (lifeline(), lifeline()) == (b"up\n", b"")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_that_comes_just_as_a_check_starts_ends_it_too(monkeypatch, number):
+    start, children = system_process._start, []
+
+    def interrupted(*arguments):
+        children.append(start(*arguments))
+        signal.raise_signal(number)
+        return children[0]
+
+    monkeypatch.setattr(system_process, "_start", interrupted)
+    with pytest.raises((SystemExit, KeyboardInterrupt)):
+        system_process.run([sys.executable, "-c", "import time; time.sleep(20)"], ".", {}, 60)
+    assert children[0].poll() == -signal.SIGKILL
 
 
 def test_ending_waypost_ends_its_check_too(lifeline):

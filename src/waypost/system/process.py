@@ -55,28 +55,30 @@ class Children:
 
         Give it files and not pipes: they take any amount, and a process that never reads or ends cannot hold us up.
         """
-        with self._lock:
-            if self._closed:
-                return None
-            child = _start(command, folder, environment, streams)
-            self._running.add(child.pid)
-            _tell_reaper(child.pid)
-        expired = threading.Event()
+        child, expired = None, threading.Event()
 
         def expire() -> None:
             expired.set()
-            self._kill(child.pid, kill_tree)
+            if child:
+                self._kill(child.pid, kill_tree)
 
         # A timer, because a wait with a timeout polls, and so adds up to 50 ms to every unit.
         timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), expire)
         timer.daemon = True
         try:
+            with _deferring_signals(), self._lock:  # until it is on the list, nothing could kill it
+                if self._closed:
+                    return None
+                child = _start(command, folder, environment, streams)
+                self._running.add(child.pid)
+                _tell_reaper(child.pid)
             if seconds:
                 timer.start()
             code = child.wait()
         except BaseException:
-            self._kill(child.pid, kill_tree)
-            child.wait()
+            if child:
+                self._kill(child.pid, kill_tree)
+                child.wait()
             raise
         finally:
             timer.cancel()
@@ -170,9 +172,7 @@ def _start(
 @contextmanager
 def unwinding_on_signals() -> Iterator[None]:
     """Turn SIGTERM and SIGHUP into an exception, so that a host that ends waypost ends its commands too."""
-    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
-    unhandled = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    unhandled = [number for number in _signals("SIGTERM", "SIGHUP") if signal.getsignal(number) == signal.SIG_DFL]
     for number in unhandled:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
@@ -180,6 +180,29 @@ def unwinding_on_signals() -> Iterator[None]:
     finally:
         for number in unhandled:
             signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def _deferring_signals() -> Iterator[None]:
+    """Run the handlers of the signals that end a process only after the block. A child would inherit a signal mask."""
+    numbers = _signals("SIGINT", "SIGTERM", "SIGHUP")
+    handlers = {number: handler for number in numbers if callable(handler := signal.getsignal(number))}
+    deferred: list[int] = []
+    try:
+        for number in handlers:
+            signal.signal(number, lambda received, _: deferred.append(received))
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in deferred:
+            handlers[number](number, None)
+
+
+def _signals(*names: str) -> list[int]:
+    """The numbers of those of these signals that this thread can handle."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return [getattr(signal, name) for name in names if is_main and hasattr(signal, name)]
 
 
 def _tail(file: IO[bytes]) -> str:
