@@ -1,6 +1,7 @@
 """A replan keeps finished work, and never gives one step's "done" to another."""
 
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import contents, kinds
 
-from waypost import InputError, Task
+from waypost import InputError, Refused, Task
 
 
 def replanned(task, plan, **options):
@@ -225,3 +226,27 @@ def test_after_any_edits_exactly_the_finished_steps_are_done(edits, titles_repea
                 accept()
         accept()
         assert kinds(task.check()) == []
+
+
+def test_a_changed_record_is_no_damage_and_keeps_its_history(waypost):
+    task = Task.start([{"id": "x", "n": 1}, {"id": "y", "n": 2}], id_field="id", goal="Label", name="job")
+    task.done("x", output="about one")
+    task.done("y")
+    for number in (5, 1):  # the result does not come back with the data, since later work may rest on the change
+        task.replan([{"id": "x", "n": number}, {"id": "y", "n": 2}])
+        assert [result.status for result in task.results()] == ["open", "done"]
+        task.done("x", output=f"about {number}")
+    shutil.rmtree(".waypost/local")
+    assert kinds(task.check()) == []
+    log = waypost("log").stdout
+    assert "about one" in log and "finding" not in log
+    assert not list(Path(".waypost").rglob("damaged"))
+
+
+def test_a_safe_replan_does_not_take_a_result_from_a_changed_record():
+    task = Task.start([{"id": "x", "n": 1}, {"id": "y", "n": 2}], id_field="id", goal="Label")
+    task.done("x")
+    task.replan([{"id": "x", "n": 1}, {"id": "y", "n": 3}], safe=True)
+    with pytest.raises(Refused, match="records"):
+        task.replan([{"id": "x", "n": 5}, {"id": "y", "n": 3}], safe=True)
+    assert left(task) == [{"id": "y", "n": 3}]

@@ -140,8 +140,8 @@ class JournalState:
             case {"refreshed": str(name), "left_out": list(ids)} if _texts(ids):
                 self.left_out[name] = list(dict.fromkeys([*self.left_out.get(name, ()), *ids]))
         match entry:
-            case {"refreshed": str(name), "superseded": dict(revs)} if all(type(rev) is int for rev in revs.values()):
-                known = self.superseded.setdefault(name, {})
+            case {"superseded": dict(revs)} if all(type(rev) is int for rev in revs.values()):
+                known = self.superseded.setdefault(str(entry.get("refreshed", entry["phases"][0]["name"])), {})
                 known |= {id: max(rev, known.get(id, 0)) for id, rev in revs.items()}
         asked = {one["name"]: _asked(one) for one in self.head.get("phases", ())}
         reprompted = (one["name"] for one in entry["phases"] if asked.get(one["name"]) not in (None, _asked(one)))

@@ -141,6 +141,11 @@ class Mapping:
     def results_removed(self) -> int:
         return sum(self._status.get(id) in ("done", "review") for id in self.removed)
 
+    @property
+    def takes_away(self) -> bool:
+        """Whether a record is removed, or has other data than its result was made from."""
+        return bool(self.removed) or any(self._status[id] != "open" for id in self.reused)
+
     def _remove(self, titles: dict[str, str]) -> None:
         self.removed = list(titles)
         self.rows += [

@@ -38,7 +38,7 @@ def refresh(state: TaskState, log: PhaseLog) -> None:
         units, items = phase_input.stored_units(state, log.phase), log.phase.each.endswith("[]")
         fresh = update.units(log.phase, mapping.records(units, own_ids=own_ids, items=items))
         left_out = _with_results(log, mapping.removed)
-        superseded = _reopen_changed(state, log, mapping.reused)
+        superseded = reopen_changed(state, log, mapping.reused, "Earlier work was redone, and this record has changed.")
         update.commit_refresh(fresh, mapping.removed, left_out=left_out, superseded=superseded)
 
 
@@ -49,12 +49,12 @@ def _with_results(log: PhaseLog, ids: list[str]) -> list[str]:
     return [id for id in ids if id in had]
 
 
-def _reopen_changed(state: TaskState, log: PhaseLog, digests: dict[str, str]) -> dict[str, int]:
+def reopen_changed(state: TaskState, log: PhaseLog, digests: dict[str, str], reason: str) -> dict[str, int]:
     """Reopen records before their data changes, so that no kill can leave a result standing for other data."""
     if not digests or not log.intact:
         return {}
     state.journal.write_back()
-    revs = log.supersede(digests, "Earlier work was redone, and this record has changed.")
+    revs = log.supersede(digests, reason)
     state.open_logs()
     state.save_progress()
     return revs

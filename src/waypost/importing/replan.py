@@ -12,7 +12,7 @@ from waypost.externalize.state import TaskState
 from waypost.importing import outdated, phase_input, pitfalls, planfile
 from waypost.importing.changes import NeedsTheUser, merged_spec, spec_changes, step_changes
 from waypost.importing.mapping import Mapping, Row
-from waypost.importing.phases import open_or_refresh, refresh
+from waypost.importing.phases import open_or_refresh, refresh, reopen_changed
 from waypost.importing.sources import STDIN, PipelineSource, PlanSource, RecordsSource, Source, own_step, with_schema
 from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
 from waypost.text import count, some
@@ -87,7 +87,7 @@ def replan(
         changes += [*_phase_differences(state.phases, phases), *_differences(state.spec, spec)]
         if safe and not said:
             needs_the_user += spec_changes(state.spec, as_edited if corrects else spec)[1]
-            if any(_phase_differences(state.phases, phases)) or (log.kind == "record" and mapping.removed):
+            if any(_phase_differences(state.phases, phases)) or (log.kind == "record" and mapping.takes_away):
                 needs_the_user.append("a change to the phases or the records")
             if needs_the_user:
                 raise NeedsTheUser(", ".join(needs_the_user))
@@ -106,7 +106,8 @@ def replan(
             followed["path"] = state.source["path"]  # still relative, even if it was found in the main checkout
         if source and (given is not None or inputs.was_named(state, state.source["path"])):
             inputs.allow(state.directory, source.info, source.phases)
-        more = {"background": background} if background != state.background else {}
+        more: dict[str, Any] = {"background": background} if background != state.background else {}
+        more["superseded"] = reopen_changed(state, log, mapping.reused, "This record's data has changed.")
         dropped = [] if corrects else mapping.dropped
         update.commit_replan(
             spec, phases, followed, {log.name: mapping.removed}, decisions=decisions, dropped=dropped, said=said, **more
