@@ -159,9 +159,10 @@ def test_a_clash_is_an_error_and_a_prefix_ends_it(agent):
 
 
 @pytest.mark.parametrize("agent", [langchain, pydantic_ai])
-def test_an_agent_written_before_the_add_tool_keeps_its_own(agent):
+def test_an_agent_written_before_the_add_tool_keeps_its_own_with_a_warning(agent):
     model = Playing(("add", {"a": 1, "b": 2}))
-    asyncio.run(agent(model, five(), [add])())
+    with pytest.warns(RuntimeWarning, match=r"'add'.*prefix"):
+        asyncio.run(agent(model, five(), [add])())
     assert "sum 3" in model.requests[-1]
 
 

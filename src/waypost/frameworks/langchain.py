@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, NotRequired, cast
 
 from waypost.errors import missing_extra
-from waypost.frameworks.tools import OPTIONAL, Reminders, Tools, clash, require_limit
+from waypost.frameworks.tools import OPTIONAL, Reminders, Tools, clash, require_limit, warn_of_clash
 from waypost.task import Task
 
 try:
@@ -78,10 +78,12 @@ class WaypostMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _refuse_clash(self, request: Request) -> None:
         """Refuse two tools with one name, of which LangChain would silently keep the later."""
-        ours = {tool.name: getattr(tool, "func", None) for tool in self.tools if tool.name not in OPTIONAL}
+        ours = {tool.name: getattr(tool, "func", None) for tool in self.tools}
         for tool in request.tools:
             if isinstance(tool, BaseTool) and tool.name in ours and getattr(tool, "func", None) is not ours[tool.name]:
-                raise clash(tool.name)
+                if tool.name not in OPTIONAL:
+                    raise clash(tool.name)
+                warn_of_clash(tool.name)
 
 
 class _Call:

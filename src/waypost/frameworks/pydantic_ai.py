@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from waypost.errors import missing_extra
-from waypost.frameworks.tools import OPTIONAL, Reminders, Tools, require_limit, unjournalled_brief
+from waypost.frameworks.tools import OPTIONAL, Reminders, Tools, require_limit, unjournalled_brief, warn_of_clash
 from waypost.task import Task
 
 try:
@@ -95,7 +95,10 @@ class WaypostCapability(AbstractCapability[Any]):
 async def _unless_taken(ours: object, ctx: RunContext[Any], tool: ToolDefinition) -> ToolDefinition | None:
     """Leave a tool out if the agent has its own of that name. Any other clash is Pydantic AI's to report."""
     others = [one for one in ctx.agent.toolsets if one is not ours] if ctx.agent else []
-    return None if any(isinstance(one, FunctionToolset) and tool.name in one.tools for one in others) else tool
+    if any(isinstance(one, FunctionToolset) and tool.name in one.tools for one in others):
+        warn_of_clash(tool.name)
+        return None
+    return tool
 
 
 class _Guarded(WrapperModel):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from inspect import Parameter, Signature, signature
@@ -220,6 +221,12 @@ def require_limit(send_back: int) -> int:
 
 def clash(name: str) -> InputError:
     return InputError(f"The agent has a tool named {name!r}, and so has waypost. Give waypost's a prefix='task_'.")
+
+
+def warn_of_clash(name: str) -> None:
+    """Warn that the agent has its own tool with one of the OPTIONAL names."""
+    message = f"{clash(name)} Until then, a brief that names `waypost {name}` leads the model to the agent's tool."
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _with_whole_unit(position: Position) -> str:
