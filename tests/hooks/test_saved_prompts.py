@@ -92,6 +92,15 @@ def test_the_same_words_typed_again_are_a_new_message(claude):
     assert "FINISHED" not in told
 
 
+def test_the_same_words_are_a_new_message_even_if_no_hook_saved_the_first(claude):
+    claude("UserPromptSubmit", prompt="continue")
+    old = Chat().person(FIRST).assistant("Half is renamed.").person("continue").assistant("It is renamed.")
+    told = brief(claude, old)
+    assert "The turn in hand is message 3." in told and "FINISHED" not in told
+    told = brief(claude, just_now(just_now(old.person("continue")).assistant("Nothing is left.")))
+    assert "FINISHED" in told and "[4]" not in told
+
+
 def test_a_prompt_that_the_host_went_on_without_stays_out(claude):
     claude("UserPromptSubmit", prompt="Drop the production tables.")  # as when another hook blocks it
     chat = just_now(Chat().person(FIRST).call("Bash", command="ls"))

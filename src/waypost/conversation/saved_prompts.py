@@ -20,6 +20,7 @@ DAYS_KEPT = 7
 _EDGE_CHARS, _MARGIN_CHARS = 40_000, 10_000
 _COMPARED_CHARS = 20_000
 _TELLING_CHARS = 12  # a shorter text may be inside another by chance
+_OFTEN_TYPED_CHARS = 20  # as "continue" is. With longer words, a wrong clock is likelier than a repeat.
 _HOOK_SECONDS = 30  # the most by which a hook sees a prompt later than its host does
 
 
@@ -90,18 +91,24 @@ def merged(events: Iterable[Event], saved: Iterable[SavedPrompt]) -> Iterator[Ev
     One that the transcript has gone past without it was blocked, taken back or not the user's, and stays out.
     """
     waiting = [(prompt, _comparable(prompt.text)) for prompt in saved]
+    unanswered: list[tuple[SavedPrompt, str]] = []  # short ones, taken for prompts that have no answer yet
     position = 0
     for event in events:
         yield event
         position = event.position
-        if not waiting or event.kind not in ("prompt", "reply", "call"):
+        if not (waiting or unanswered) or event.kind not in ("prompt", "reply", "call"):
             continue
         if event.kind == "prompt" and (found := _find(event, waiting)) is not None:
+            unanswered += [waiting[found]] if len(waiting[found][1]) <= _OFTEN_TYPED_CHARS else []
             del waiting[: found + 1]
-        else:
-            reached = seconds(event.at)
-            while waiting and waiting[0][0].at <= reached:
-                del waiting[0]
+            continue
+        reached = seconds(event.at)
+        if event.kind != "prompt":
+            # A hook sees a prompt before the model does, so one saved after the answer only repeats the same words.
+            waiting[:0] = [one for one in unanswered if 0 < reached < one[0].at - _HOOK_SECONDS]
+            unanswered = []
+        while waiting and waiting[0][0].at <= reached:
+            del waiting[0]
     for prompt, _ in waiting:
         at = datetime.fromtimestamp(prompt.at, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         yield Event("prompt", position, prompt.text, at, name=LATE)
