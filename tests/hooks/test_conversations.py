@@ -1,6 +1,8 @@
 """What ties a task to its conversations: the user's words, quotes, rules with no task, and what need not be said."""
 
 import os
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -215,6 +217,18 @@ class TestStalled:
         host("claude")("UserPromptSubmit", prompt="Go on")
         assert not any("stalled" in kinds(waypost.json("resume", **chat())) for _ in range(3))
         assert ["stalled" in kinds(waypost.json("resume", **chat("bare"))) for _ in range(3)] == [False, False, True]
+
+    @pytest.mark.parametrize(("variables", "counts"), [({}, False), ({"GEMINI_CLI": "1"}, True)])
+    def test_a_resume_in_a_terminal_counts_only_if_an_agent_has_that_terminal(self, started, variables, counts):
+        ours, theirs = os.openpty()
+        for _ in range(3):
+            command = [sys.executable, "-m", "waypost", "resume"]
+            subprocess.run(command, stdin=theirs, stdout=theirs, env=os.environ | variables, check=True)
+            shown = os.read(ours, 65536).decode()
+        os.close(ours)
+        os.close(theirs)
+        assert "The next step is" in shown
+        assert ("stalled" in shown) is counts
 
     def test_a_hook_counts_only_with_a_new_compaction(self, host, held):
         said = Chat().person("Go on").compact()

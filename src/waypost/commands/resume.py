@@ -1,3 +1,4 @@
+import sys
 from typing import TYPE_CHECKING
 
 from waypost.api import hooked
@@ -5,6 +6,7 @@ from waypost.api.project import Project
 from waypost.api.session import Session
 from waypost.commands.call import Caller, Reply, of_brief
 from waypost.errors import InputError
+from waypost.hosts import registry
 from waypost.model import SAVED_MESSAGES, Brief
 from waypost.rehydrate.budget import DEFAULT
 
@@ -23,8 +25,14 @@ def resume(caller: Caller, worker: str = "", budget: int = DEFAULT, *, dry_run: 
         from waypost.api.conversations import TaskConversations
 
         TaskConversations(project, task).refresh()
-    is_loss = not hooked.has_hooks(caller.conversation)
+    is_loss = not (hooked.has_hooks(caller.conversation) or _is_at_a_terminal(caller))
     return _reply(Session(task, worker).resume(budget, conversation=_own(caller), is_loss=is_loss))
+
+
+def _is_at_a_terminal(caller: Caller) -> bool:
+    """Whether the user is typing. Some agents' shells are terminals too, but their hosts set a variable."""
+    is_agent = caller.conversation or caller.is_tool or registry.is_in_a_host()
+    return not is_agent and bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _has_unfinished_task() -> bool:
