@@ -235,3 +235,12 @@ def test_skipping_the_blocked_as_advised_completes_the_task(waypost, page):
     Task.start(["a"], goal="G").block(1, "No price.")
     waypost(*next(command for command in commands(page()) if "skip" in command).split()[1:])
     assert page()["state"].startswith("Complete")
+
+
+def test_a_finished_task_whose_plan_has_gained_a_step_is_not_shown_as_complete(started, waypost, page):
+    task = Task.open()
+    while unit := task.next():
+        task.done(unit.id)
+    Path("plan.md").write_text(Path("plan.md").read_text() + "- [ ] 8. Announce it\n")
+    assert "(waiting)" in waypost("status").stdout
+    assert page()["state"].startswith("Waiting")

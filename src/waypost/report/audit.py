@@ -8,6 +8,7 @@ from waypost.report.advice import advise
 from waypost.report.history import RULE_LIMIT, History
 from waypost.report.listing import Listing, Row, words
 from waypost.report.run_view import RunView
+from waypost.report.status_view import shown_state
 from waypost.report.work import Work
 from waypost.runner.options import needing_trust, unapproved
 from waypost.task import Task
@@ -49,10 +50,8 @@ class Audit:
     def state(self) -> str:
         if any(finding.stops for finding in self.position.findings):
             return "damaged"
-        if self.position.shelved:
-            return "shelved"
-        if self.position.state == "complete":
-            return "complete"
+        if self.position.shelved or self.position.state == "complete":
+            return shown_state(self.position)
         if self.runs.alive:
             return "running"
         if (last := self.runs.last) and last.status in _STOPS and not self._has_work_since(last.updated):

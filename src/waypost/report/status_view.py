@@ -32,7 +32,7 @@ class StatusView(NamedTuple):
 
     @property
     def state(self) -> str:
-        return "shelved" if self.position.shelved else self.position.state
+        return shown_state(self.position)
 
 
 class Summary(NamedTuple):
@@ -46,6 +46,13 @@ class Summary(NamedTuple):
     def cells(self) -> tuple[str, str, str, str]:
         finished = f"{self.counts.done + self.counts.skipped:,}/{self.counts.total:,}"
         return self.task, "shelved" if self.shelved else self.state, finished, one_line(self.goal)
+
+
+def shown_state(position: Position) -> str:
+    """The state to show the user. A task whose plan has gained a step is not complete to them."""
+    if position.shelved:
+        return "shelved"
+    return "waiting" if position.state == "complete" and edit_first(position) else position.state
 
 
 def read(task: Task) -> StatusView:
