@@ -17,7 +17,7 @@ _CPU = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
 # command: (package, version, the program inside it)
 _PINS = {
     "claude": (f"@anthropic-ai/claude-code-linux-{_CPU}", "2.1.358", "claude"),
-    "codex": (f"@openai/codex-linux-{_CPU}", f"npm:@openai/codex@0.177.3-linux-{_CPU}", "vendor/*/bin/codex"),
+    "codex": (f"@openai/codex-linux-{_CPU}", f"npm:@openai/codex@0.177.4-linux-{_CPU}", "vendor/*/bin/codex"),
     "copilot": (f"@github/copilot-linux-{_CPU}", "1.0.102", "copilot"),
     "gemini": ("@google/gemini-cli", "0.72.0", "bundle/gemini.js"),
     "opencode": (f"opencode-linux-{_CPU}", "1.19.5", "bin/opencode"),
