@@ -59,6 +59,7 @@ git rebase --exec 'git push' main
 git submodule foreach git push
 pwsh -NoProfile -Command "git push"
 >log git push
+trap 'git push' EXIT
 """
 MENTIONS = r"""
 echo "git push"
@@ -120,6 +121,15 @@ def test_a_mention_is_allowed(command):
         ("make deploy", "make -j 2 build deploy", "make -n deploy"),
         ("./deploy.sh", "bash scripts/deploy.sh prod", "cat deploy.sh; bash -n deploy.sh"),
         ("pip install", "python3 -m pip install x", "uv pip install x"),
+        ("pip install", "pip3 install x", "pipx install x"),
+        ("python3 manage.py migrate", "python manage.py migrate", "python2 manage.py migrate"),
+        ("python", "python x.py", "python3 x.py"),
+        ("vercel --prod", "npx vercel@latest --prod", "npm i vercel@latest --prod"),
+        ("prisma migrate reset", "pnpm prisma migrate reset", "yarn add prisma migrate reset"),
+        ("rm -r", "trap 'rm -r \"$tmp\"' EXIT", "pnpm rm -r left-pad"),
+        ("git push origin main", "git push origin HEAD:refs/heads/main", "git push origin main:topic"),
+        ("git checkout --", "git checkout HEAD -- a.c", "git checkout -b topic"),
+        ("git checkout main", "git checkout -q main", "git checkout -b topic main"),
         ("find -delete", "find . -delete", "find . -depth -ls"),
         ("sudo", "ls && sudo ls", "echo sudo"),
         ("*", "ls", "waypost retire r1"),
@@ -138,6 +148,7 @@ def test_options_and_operands(pattern, denied, allowed):
         ("git push", "$out = git `\r\n push 2>$null", 'echo "`"; git push" <# ; git push #>'),
         ("git push", 'Write-Host "$(git push)"', '$next = "git push"'),
         ("git push", "Start-Process git -ArgumentList 'push','origin' -Wait", "git stash push; git show stash@{0}"),
+        ("git push", "$out=git push 2>&1", "$next='git push'"),
         ("git push", 'cmd /c "git push"', "git log | Select-String push"),
         ("rm -rf", r"Remove-Item .\x -Recurse -Force", "Remove-Item x -Recurse -Force -WhatIf"),
         ("Remove-Item -Recurse", "gci | % { rm $_ -r }", "Remove-Item x -Force"),
@@ -192,6 +203,12 @@ sed -i '' 's/a/b/' vendor/lib/a.c
 perl -pi -e 's/a/b/' vendor/lib/a.c
 echo x | sudo tee -a vendor/x
 git -C vendor rm lib/a.c
+git -C src diff > vendor/a.patch
+pushd src; ls; popd; rm vendor/lib/a.c
+rm -rf {build,vendor}
+for f in src/a.c vendor/lib/*.c; do sed -i s/a/b/ "$f"; done
+find src vendor -name '*.c' -exec sed -i s/a/b/ {} +
+find vendor/lib -name '*.o' -delete
 apply_patch <<'EOF'⏎*** Begin Patch⏎*** Update File: vendor/lib/a.c⏎EOF
 """
 READS = r"""
@@ -207,6 +224,12 @@ rm -rf src vendored src/vendor/x
 cd "$ELSEWHERE" && rm -rf vendor
 cd vendor && grep -r x . > /dev/null
 git -C vendor log > log.txt
+pushd vendor; ls; popd; rm a.c
+rm src/{a,vendor}
+for f in vendor/lib/*.c; do cat "$f" > "out/$f"; done
+find . -name '*.pyc' -exec rm {} +
+find vendor -name '*.c' -exec cp {} src \;
+cd vendor && find /tmp/old -exec rm {} +
 """
 
 
@@ -244,7 +267,12 @@ def test_removing_a_folder_is_denied_only_if_it_holds_a_protected_file(tree):
 
 
 def test_powershell_paths(tree):
-    for command in (r"'x' > vendor\a", r"Set-Content -Value x -Path .\vendor\a", r"del vendor\lib\a.c"):
+    for command in (
+        r"'x' > vendor\a",
+        r"Set-Content -Value x -Path .\vendor\a",
+        r"del vendor\lib\a.c",
+        "$p='vendor'; rm $p",
+    ):
         assert protects("vendor/**", command, powershell=True)
     assert not protects("vendor/**", r"Get-Content vendor\lib\a.c | Out-File src\a", powershell=True)
 
@@ -266,6 +294,8 @@ def test_a_glob_holds_in_another_worktree():
         (Patterns(("Don't push",)), "match nothing"),
         (Patterns(("pushing",)), "not on PATH"),
         (Patterns(("*",)), "every command"),
+        (Patterns(("git push, git commit",)), "each its own"),
+        (Patterns(("git *",)), "every git command"),
         (Patterns(("git",)), "every git command"),
         (Patterns((), ("**",)), "every file"),
         (Patterns((), (".",)), "every file"),

@@ -261,3 +261,12 @@ def test_a_stop_is_not_blamed_for_side_work(host, request, typed, edited, last_w
     earlier = Chat().person("Start").shell("waypost done 2").edit("a.py").assistant("Done.")
     earlier.person(typed).shell("cat a.py").edit(edited).assistant(last_words).save_in_home()
     assert ("a.py" in host("claude")("Stop")) == is_reminded
+
+
+@pytest.mark.parametrize("has_task", [False, True])
+def test_a_rule_that_is_given_another_pattern_names_all_that_are_in_force(waypost, has_task):
+    if has_task:
+        waypost("start", "--goal", "Ship", **chat())
+    assert "earlier" not in waypost("rule", "Never force", "--deny", "git push", **chat()).stdout
+    told = waypost("rule", "Never force", "--deny", "git push --force", **chat()).stdout
+    assert "`git push`, `git push --force`. It keeps its earlier ones." in told

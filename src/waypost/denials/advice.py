@@ -26,6 +26,10 @@ def _of_command(pattern: str, project: str) -> str:
         return "would match nothing: give one command as it is typed, such as `git push`, with `*` for any text"
     if want.program == "waypost":
         return "would match nothing: waypost's own commands are never denied"
+    if any(word.endswith(",") for word in (want.program, *want.arguments)):
+        return "would match nothing: it is read as one command, so give each its own --deny"
+    if want.arguments == ["*"]:
+        want = want._replace(arguments=[])
     if not want.arguments and not want.program.strip("*"):
         return "would match every command"
     if not want.arguments and want.program == "git":

@@ -1,12 +1,14 @@
 """Matches a `--deny` pattern with the programs that a command line runs."""
 
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from waypost.shell.programs import Run, runs
 
 # A word after an option may be its value, but not after one of these.
 _SWITCHES = frozenset("-q -s -v -y -g --quiet --silent --verbose --debug --yes --global --force".split())
+_NEW_BRANCH = (("git checkout", "-b"), ("git switch", "-c"))  # the word after it is the branch switched to
 _ANY_ORDER = ("make", "rm")  # each operand is a target of its own
 _ONE_DASH_NAMES = ("find", "go", "java", "terraform", "tofu", "xcodebuild")
 _SHORT_FORMS = {"--force": "-f", "--recursive": "-r"}
@@ -30,22 +32,42 @@ def matching(pattern: str, line: list[Run]) -> Run | None:
     """Find the first run that a pattern matches. waypost's own commands never match, so a rule can be lifted."""
     if not (want := wanted(pattern)):
         return None
-    return next((run for run in line if run.program not in ("", "waypost") and _matches(want, run)), None)
+    others = (run for run in line if run.program not in ("", "waypost"))
+    return next((run for run in others if any(_matches(want, one) for one in _spellings(run, want))), None)
+
+
+def _spellings(run: Run, want: Run) -> Iterator[Run]:
+    """The run, and other ways to write it. A pattern that is only a program's name means that very program."""
+    yield run
+    program, arguments = run.program, run.arguments
+    if not (want.arguments and arguments):
+        return
+    if program.startswith(("python", "pip")) and program.partition("3")[0] == want.program.partition("3")[0]:
+        yield run._replace(program=want.program)
+    elif program in ("pnpm", "yarn", "bun") and arguments[0] != "rm":  # they run a package's program by its name
+        yield run._replace(program=arguments[0], arguments=arguments[1:])
+    elif program == "git" and arguments[0] == "push":  # `HEAD:main` is a push to main
+        yield run._replace(arguments=[re.sub(r"^\+?(?:[^:@]*:)?(?:refs/heads/)?", "", word) for word in arguments])
 
 
 def _matches(want: Run, run: Run) -> bool:
     if not _is_like(run.program, want.program):
         return False
     operands = [word for word, _ in _operands(want)]
+    if want.arguments[-1:] == ["--"] and "--" not in run.arguments:
+        return False
     if operands[-1:] == ["*"]:  # whatever follows a pattern's words is free in any case
         operands.pop()
-    name = " ".join([run.program, *run.arguments[:1]]) if run.program == "git" else run.program
-    short = _SHORT_FORMS | _SHORT_FORMS_OF.get(name, {})
+    short = _SHORT_FORMS | _SHORT_FORMS_OF.get(_name(run), {})
     needed, given = _options(want, short), _options(run, short)
     harmless = {"--help", "-whatif", "--dry-run=client", "--dry-run=server", short.get("--dry-run", "--dry-run")}
     if (given - needed) & harmless or (run.program == "git" and "-h" in run.arguments):
         return False
     return all(any(_is_like(one, option) for one in given) for option in needed) and _has_operands(run, operands)
+
+
+def _name(run: Run) -> str:
+    return " ".join([run.program, *run.arguments[:1]]) if run.program == "git" else run.program
 
 
 def _is_like(word: str, pattern: str) -> bool:
@@ -69,10 +91,11 @@ def _options(run: Run, short: dict[str, str]) -> set[str]:
 
 def _operands(run: Run) -> list[tuple[str, bool]]:
     """Each word that is no option, and whether it may be the value of one."""
-    found = []
+    found, name = [], _name(run)
     for before, word in zip(["", *run.arguments], run.arguments, strict=False):
         if not word.startswith("-"):
-            takes_value = before.startswith("-") and not ("=" in before or before in _SWITCHES or "--no-" in before)
+            is_switch = "=" in before or before in _SWITCHES or "--no-" in before or (name, before) in _NEW_BRANCH
+            takes_value = before.startswith("-") and not is_switch
             found.append((word, takes_value or word.startswith("+")))  # as in `cargo +nightly`
     return found
 

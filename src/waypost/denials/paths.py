@@ -1,10 +1,11 @@
 """Matches a `--protect` glob with the files that a tool call changes."""
 
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, product, takewhile
 from typing import NamedTuple
 
 from waypost.shell.patches import patched
@@ -24,13 +25,26 @@ class Change(NamedTuple):
 def changes(line: list[Run], folder: str) -> Iterator[Change]:
     """What a command line that starts in `folder` plainly changes. A path that cannot be told is left out."""
     for run in line:
-        if (here := _located(run.folder, folder, folder)) is None:
-            here = "$"
-        # A redirection belongs to the shell, so `git -C` does not move it.
-        outputs = [] if run.program == "git" and "-C" in run.command.words else map(Change, run.command.outputs)
-        for change in (*outputs, *_arguments(run, here)):
-            if path := _located(change.path, here, here):
+        here, of_shell = (_located(one, folder, folder) or "$" for one in (run.folder, run.shell_folder))
+        yield from _each_path(map(Change, run.command.outputs), of_shell)
+        given = _arguments(run, here)
+        if run.command.words[:1] == ["find"] and ("-delete" in run.arguments or any(p == "{}" for p, _ in given)):
+            # Which files it finds cannot be told, so only a search that starts in a protected folder counts.
+            given += map(Change, takewhile(lambda word: word[:1] not in "-(!", run.command.words[1:]))
+        yield from _each_path(given, here)
+
+
+def _each_path(given: Iterable[Change], folder: str) -> Iterator[Change]:
+    for change in given:
+        for word in islice(_without_braces(change.path), _MOST_FILES):
+            if word != "{}" and (path := _located(word, folder, folder)):
                 yield from (change._replace(path=one) for one in _expanded(path))
+
+
+def _without_braces(word: str) -> Iterator[str]:
+    """The words that `a/{b,c}` stands for."""
+    parts = re.split(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}", word) if "{" in word else [word]
+    return map("".join, product(*(part.split(",") if at % 2 else [part] for at, part in enumerate(parts))))
 
 
 def _located(path: str, folder: str, current: str) -> str | None:

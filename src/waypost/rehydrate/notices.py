@@ -92,7 +92,7 @@ def denial(why: str, id: str, text: str, made: str, commands: CommandFormatter) 
         [
             f"{DENIED}: {why}. That is forbidden by rule {id}{when}:",
             *quoted(clip(text, 1500)),
-            f"Only the user lifts it. If they have since done so, run `{retire}` and then try again."
+            f"Only the user lifts it. If they have since done so, run `{retire}` in a call of its own, then try again."
             " Otherwise do not do it in another way: go on with the rest, and tell the user.",
         ]
     )

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from waypost.shell.syntax import Command, split
@@ -41,7 +41,9 @@ _POWERSHELL_ALIASES = {
     **dict.fromkeys(("remove-item", "ri", "del", "erase", "rd", "rmdir"), "rm"),
     **dict.fromkeys(("move-item", "mi", "move", "rename-item", "ren"), "mv"),
     **dict.fromkeys(("copy-item", "copy"), "cp"),
-    **dict.fromkeys(("set-location", "sl", "chdir", "push-location"), "cd"),
+    **dict.fromkeys(("set-location", "sl", "chdir"), "cd"),
+    "push-location": "pushd",
+    "pop-location": "popd",
 }
 
 
@@ -53,6 +55,7 @@ class Run(NamedTuple):
     folder: str  # where it runs, from where the line starts. It has a `$` if that cannot be told
     command: Command
     is_wrapper: bool = False
+    shell_folder: str = ""  # where its redirections start, which `git -C` does not change
 
 
 class Runs(NamedTuple):
@@ -67,6 +70,7 @@ def runs(text: str, *, powershell: bool = False, most_words: int = 100_000) -> R
 
 def program_name(word: str) -> str:
     name = word.replace("\\", "/").rpartition("/")[2].lower()
+    name = name.partition("@")[0] or name  # as in `npx tool@latest`
     return name[:-4] if name.endswith((".exe", ".cmd")) else name
 
 
@@ -80,20 +84,26 @@ class _Reader:
         self.fault = self.fault or line.fault
         folders: dict[tuple[int, ...], str] = {(): folder}
         piped: list[str] = []
+        pushed: list[str] = []
         for written in line.commands:
             command = written._replace(outputs=[*map(self._expanded, written.outputs)], inputs=written.inputs or piped)
             scope = () if powershell else command.subshells
             here = next(folders[scope[:n]] for n in range(len(scope), -1, -1) if scope[:n] in folders)
             for run in self._runs(self._words(command.words, powershell), command, here, powershell, depth):
-                if run.command is command and run.program in ("cd", "pushd", "popd", "pop-location"):
+                if run.command is command and run.program in ("cd", "pushd"):
                     target = next((word for word in run.arguments if word[:1] != "-"), "$OLDPWD")
                     folders[scope] = _joined(here, target)
+                    pushed += [here] if run.program == "pushd" else []
+                elif run.command is command and run.program == "popd":
+                    folders[scope] = pushed.pop() if pushed else "$OLDPWD"
                 yield run
             echoed = [" ".join(command.words[1:])] if command.words[:1] == ["echo"] else written.inputs
             piped = echoed if command.then == "|" else []
 
     def _words(self, words: list[str], powershell: bool) -> list[str]:
         """Take in the assignments at a command's head, and return the rest with known variables filled in."""
+        if powershell and words and (joined := re.fullmatch(r"(?s)(\$[\w:]+)(\+?=)(.*)", words[0])):
+            words = [*filter(None, joined.groups()), *words[1:]]
         if powershell and len(words) > 2 and words[0].startswith("$") and words[1] in ("=", "+="):
             self._variables[words[0][1:]] = self._expanded(words[2]) if len(words) == 3 else words[0]
             return words[2:] if len(words) > 3 else []
@@ -102,8 +112,15 @@ class _Reader:
             if equals and name.rstrip("+").isidentifier():
                 self._variables[name] = self._expanded(value)
             elif word not in _KEYWORDS and word != "export" and words[at - 1 : at] != ["function"]:
-                return [*map(self._expanded, words[at:])]
+                return self._with_loop_variable([*map(self._expanded, words[at:])])
         return []
+
+    def _with_loop_variable(self, words: list[str]) -> list[str]:
+        """If the words open a loop, give its variable every value at once, as a list in braces."""
+        match words:
+            case ["for", name, "in", *values] if values:
+                self._variables[name] = values[0] if len(values) == 1 else f"{{{','.join(values)}}}"
+        return words
 
     def _expanded(self, word: str) -> str:
         if "$" not in word or not self._variables:
@@ -113,18 +130,20 @@ class _Reader:
 
     def _runs(self, words: list[str], command: Command, folder: str, powershell: bool, depth: int) -> Iterator[Run]:
         program, arguments = program_name(words[0]) if words else "", words[1:]
+        shell_folder = folder
         if powershell or "-" in program:
             program = _POWERSHELL_ALIASES.get(program, program)
         while program == "git" and arguments and arguments[0].startswith("-") and arguments[0] != "--help":
             folder = _joined(folder, arguments[1]) if arguments[0] == "-C" and arguments[1:] else folder
             arguments = arguments[2 if arguments[0] in _GIT_VALUES else 1 :]
         script, inner = _script(program, arguments, command), _started(program, arguments)
-        yield Run(program, arguments, folder, command, bool(script or inner) and program not in ("find", "git"))
+        is_wrapper = bool(script or inner) and program not in ("find", "git", "trap")
+        yield Run(program, arguments, folder, command, is_wrapper, shell_folder)
         if depth >= _DEEPEST:
             self.fault = "it is nested too deeply"
         elif script:
-            for run in self.line(script, folder, program not in (*_SHELLS, "eval", "git"), depth + 1):
-                is_part = run.command.is_substituted or command.is_substituted or program == "git"
+            for run in self.line(script, folder, program not in (*_SHELLS, "eval", "git", "trap"), depth + 1):
+                is_part = run.command.is_substituted or command.is_substituted or program in ("git", "trap")
                 inside = run.command._replace(then=run.command.then or command.then, is_substituted=is_part)
                 yield run._replace(command=inside)
         elif inner:
@@ -139,6 +158,8 @@ def _script(program: str, arguments: list[str], command: Command) -> str:
     """The command line that a shell is given to run, if this is one."""
     if program in ("eval", "invoke-expression", "iex"):
         return " ".join(arguments)
+    if program == "trap" and len(arguments) > 1 and not arguments[0].startswith("-"):
+        return arguments[0]
     if program == "git" and arguments[:1] == ["rebase"]:
         words = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
         return "\n".join(word for before, word in pairwise(words) if before in ("-x", "--exec"))
@@ -168,7 +189,8 @@ def _started(program: str, arguments: list[str]) -> list[str]:
         options, rest = _after_options(arguments, valued)
         return [] if program == "command" and {"-v", "-V"} & set(options) else rest[operands:]
     if program == "find":
-        return next((arguments[at:] for at, word in enumerate(arguments, 1) if word in ("-exec", "-execdir")), [])
+        rest = next((arguments[at:] for at, word in enumerate(arguments, 1) if word in ("-exec", "-execdir")), [])
+        return list(takewhile(lambda word: word not in (";", "\\;", "+"), rest))
     if program in ("pwsh", "powershell"):
         return next((arguments[at:] for at, word in enumerate(arguments, 1) if word.lower() == "-file"), [])
     if program in _SHELLS or program.rstrip("0123456789.") in ("python", "py"):
