@@ -87,6 +87,15 @@ def test_equal_readings_are_refused_with_a_flag_for_each(text):
     assert [titles(text, shlex.split(flag)[1]) for flag in flags] == [["Dig", "Sow"], ["Mow"]]
 
 
+def test_the_refusal_of_equal_readings_says_how_to_take_them_all():
+    lists = "## North\n1. Dig\n2. Sow\n## South\n1. Mow\n"
+    with pytest.raises(InputError, match="If all are steps, give --section Garden"):
+        titles(f"# Garden\n{lists}")
+    assert titles(f"# Garden\n{lists}", "Garden") == ["Dig", "Sow", "Mow"]
+    with pytest.raises(InputError, match="If all are steps, give each with --step"):
+        titles(lists)
+
+
 def test_section_overrides_the_likelier_reading():
     text = "## Steps\n1. Dig\n## Acceptance criteria\n- [ ] Green\n"
     assert titles(text, "## acceptance") == ["Green"]

@@ -83,3 +83,12 @@ def test_success_criteria_are_read_apart_from_the_steps():
 )
 def test_decisions_are_read_with_their_reasons(text):
     assert read(text).decisions == (("Beans", "they climb"),)
+
+
+def test_a_wrapped_sentence_may_end_with_the_name_of_a_phase():
+    goal = "Grow beans and peas in all of the beds that were dug and fed in\nPhase 2. Water them."
+    assert read(f"## Goal\n{goal}").goal == goal.replace("\n", " ")
+
+
+def test_a_title_that_is_only_the_files_name_is_no_goal():
+    assert read("# PLAN.md").goal == ""

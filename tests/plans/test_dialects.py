@@ -101,9 +101,14 @@ def outline(plan):
         ),
         (BACKLOG, [("1", "Lay the hose", "open"), ("2", "Open the tap", "open")]),
         (BACKLOG.replace("To Do", "Done"), [("1", "Lay the hose", "done"), ("2", "Open the tap", "done")]),
+        (
+            BACKLOG.partition("## Impl")[0]
+            + "## Implementation Plan\n<!-- SECTION:PLAN:BEGIN -->\n1. Dig bed 2. 2. Sow.\n<!-- SECTION:PLAN:END -->\n",
+            [("1", "Dig bed 2.", "open"), ("2", "Sow.", "open")],
+        ),
         (BACKLOG.partition("## Impl")[0], [("1", "Water the beds.", "open")]),
     ],
-    ids=["gsd", "cursor", "backlog", "backlog done", "backlog without a list"],
+    ids=["gsd", "cursor", "backlog", "backlog done", "backlog on one line", "backlog without a list"],
 )
 def test_a_dialect_gives_its_steps_and_goal(text, steps, save):
     plan = read(save(text))

@@ -27,7 +27,8 @@ class StepChanges(NamedTuple):
 
 def step_changes(state: TaskState, source: PlanSource, given: dict[str, str] | None = None) -> StepChanges:
     """Pair the plan's steps with the task's. Unlike a plain replan, this takes a similar step for a reworded one."""
-    log, statuses = state.logs[0], {step.id: step.status for step in source.plan.steps}
+    # Work is recorded with `done`, so a step that has been struck out while it was open was dropped.
+    log, statuses = state.logs[0], {step.id: "skipped" if step.struck else step.status for step in source.plan.steps}
     old = [unit for unit in log.units() if not unit.added or any(same_title(unit, step) for step in source.units)]
     recorded = {id for id, status in log.statuses_by_id().items() if status != "open"}
     done_as = _done_as(state, old, source.units)

@@ -106,7 +106,18 @@ def _flag(root: Node, section: Node) -> str:
 def _ambiguous(root: Node, candidates: list[Candidate]) -> InputError:
     described = " or ".join(f"{describe(candidate)} ({len(candidate.nodes)})" for candidate in candidates)
     flags = " or ".join(_flag(root, enclosing_section(candidate)) for candidate in candidates)
-    return InputError(f"the steps could equally be {described}. Choose with {flags}.")
+    every = _section_with_all(root, candidates)
+    together = f"give {_flag(root, every)}" if every else "give each with --step"
+    return InputError(f"the steps could equally be {described}. (If all are steps, {together}.) Choose with {flags}.")
+
+
+def _section_with_all(root: Node, candidates: list[Candidate]) -> Node | None:
+    """The section that, if it is named, is read as one list of all these steps."""
+    nodes = [node for candidate in candidates for node in candidate.nodes]
+    around = enclosing_section(Candidate("", nodes, 0))
+    found = sorted(find_candidates(around), key=lambda one: one.score) if around.kind == "section" else []
+    is_best = found and all(other.score < found[-1].score for other in found[:-1])
+    return around if is_best and set(nodes) <= set(found[-1].nodes) else None
 
 
 def _rule_sections(root: Node) -> list[Node]:

@@ -62,6 +62,8 @@ class Context:
             first = None
         if first and (first.is_title or (first.level == 1 and not first.role and not first.head.label)):
             name, value = split_field(first.head.title)
+            if re.fullmatch(r"[\w.-]+\.md", first.head.title):  # only the file's name
+                return ""
             return value if value and role_of(name, exact=True) == "goal" else first.head.title
         opening = next(iter(self._root.children), None)
         if (

@@ -95,12 +95,23 @@ def _backlog(lines: list[str]) -> Dialect | None:
         except NoStepsError:
             pass
         else:
-            steps, reading = build_steps(chosen.nodes, lines), describe(chosen)
+            bare = ["" if re.fullmatch(r"<!-- SECTION:[\w:]+ -->", line) else line for line in lines]
+            steps, reading = _split_inline_list(build_steps(chosen.nodes, bare)), describe(chosen)
             taken = lines_of_steps(chosen.nodes)
             rest = ["" if i in taken else line for i, line in enumerate(rest)]
     if (status := status_of(state)) in ("done", "skipped"):
         steps = [step._replace(status=status or "open") if step.status == "open" else step for step in steps]
     return Dialect(steps, reading, rest, title)
+
+
+def _split_inline_list(steps: list[Step]) -> list[Step]:
+    """Split "1. Dig. 2. Pour.", as a plan that was given to Backlog.md's command line often is."""
+    if len(steps) > 1 or steps[0].label != "1" or steps[0].text:
+        return steps
+    titles = [steps[0].title]
+    while len(parts := re.split(rf"(?:(?<=[.;!]) |\\n){len(titles) + 1}[.)] ", titles[-1], maxsplit=1)) > 1:
+        titles[-1:] = parts
+    return [steps[0]._replace(title=title, label=str(number)) for number, title in enumerate(titles, 1)]
 
 
 def _gsd(lines: list[str]) -> Dialect | None:

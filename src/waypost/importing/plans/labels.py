@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from waypost.importing.plans.boxes import without_box
 from waypost.importing.plans.plan import StatedStatus, Step
-from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing
+from waypost.importing.plans.vocabulary import split_box, split_leading, split_trailing, status_of
 
 LabelKind = Literal["", "task", "group", "code", "word", "number"]  # "word" is an unknown word before a number
 _NAMED_KINDS: tuple[LabelKind, ...] = ("task", "group", "code", "word")
@@ -64,6 +64,7 @@ class TitleLine(NamedTuple):
     checkable: bool = False  # it opens with a checkbox or a status in brackets
     box: bool = False
     parallel: bool = False
+    struck: bool = False  # it is struck out, and nothing says whether that means done or dropped
 
 
 def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True) -> TitleLine:
@@ -74,11 +75,12 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
     leading, rest = split_leading(text)
     checkable |= bool(leading) and text[0] in "[【☐☑☒□"
     trailing, rest = split_trailing(rest)
-    struck = rest.startswith("~~") and "~~" in rest[2:]
-    early_tags, rest = _split_tags(rest.replace("~~", "") if struck else rest)
+    struck, rest = _split_strike(rest)
+    early_tags, rest = _split_tags(rest)
     head = _split_label(rest, heading) if labelled else TitleLine(rest)
     inner, inner_box, rest = (None if ticked else split_box(head.title)) or (*_NO_BOX, head.title)
     late, rest = split_leading(rest)
+    struck, rest = (True, rest) if struck else _split_strike(rest)
     tags, rest = _split_tags(rest)
     return head._replace(
         title=rest.removesuffix(" [P]").strip() or without_box(text),
@@ -86,7 +88,19 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
         checkable=checkable or bool(inner),
         box=box or inner_box,
         parallel="P" in (*early_tags, *tags) or rest.endswith(" [P]"),
+        struck=struck and not (ticked or inner or leading or late or trailing),
     )
+
+
+def _split_strike(text: str) -> tuple[bool, str]:
+    """Whether the text is struck out, and its words. If a new sentence follows, it may replace them, so all stays."""
+    words, closed, after = text[2:].partition("~~")
+    if not (text.startswith("~~") and closed):
+        return False, text
+    remark = after.lstrip(" →")
+    if remark[:1].isupper() and not status_of(remark):
+        return False, text
+    return True, words + after.replace("~~", "")
 
 
 def _status(box: StatedStatus, mark: StatedStatus, struck: bool) -> StatedStatus:

@@ -44,6 +44,7 @@ _KINDS: dict[str, NodeKind] = {
 }
 _CONTAINERS = ("list", "item", "table")
 _CLOSERS = ("bullet_list_close", "ordered_list_close", "list_item_close", "table_close")
+_MID_SENTENCE = re.compile(r".{50,} (?:from|in|of|to|by|for|with|and|or|after|before|until|see)")
 _BOLD_LINE = re.compile(r"[^\w*]{0,4}\*\*[^*]+\*\*[^\w*]{0,4}(?:\([^()]*\))?|【[^】]+】")
 _HAN_ITEM = re.compile(r"[一二三四五六七八九十]{1,3}[、．.]|[(（][一二三四五六七八九十]{1,3}[)）]")
 # Lines that act as headings rank below the real levels.
@@ -210,6 +211,8 @@ def _interrupts(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
     if opens_with_directive(text) and state.blkIndent == 0 and role_of(split_field(above)[0], exact=True) == "goal":
         return bool(split_field(above)[1])
     if text[:1].islower() and not re.match(r"(?:goal|rules?|steps?|writes|verify|status)\b[ \d]*[:：]", text):
+        return False
+    if _MID_SENTENCE.fullmatch(above) and _step_level(text) and "." in text[:12]:  # "... the output of" "Phase 2."
         return False
     name, _ = split_field(text)
     known = name and (text.startswith("**") or field_kind(name) or role_of(name, exact=True))

@@ -33,6 +33,7 @@ class Step(NamedTuple):
     parallel: bool = False  # marked [P]
     writes: tuple[str, ...] = ()
     verify: str = ""  # a shell command
+    struck: bool = False  # it counts as done only because it is struck out
 
 
 class Rival(NamedTuple):

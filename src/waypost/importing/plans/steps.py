@@ -147,6 +147,7 @@ def _step(node: Node, trailing: list[Node], lines: list[str]) -> tuple[Step, Sta
         line=node.start + 1,
         box=head.box and any(box in lines[node.start] for box in ("[ ]", "[x]", "[X]")),
         parallel=head.parallel,
+        struck=head.struck,
         writes=tuple(dict.fromkeys(value for kind, value in fields if kind == "writes")),
         verify=join_commands([value for kind, value in fields if kind == "verify"]),
     )
@@ -270,6 +271,7 @@ def _row_step(row: Node, columns: Columns) -> tuple[Step, StatedStatus]:
         line=row.start + 1,
         box=head.box or bool(box and box[1]),
         parallel=head.parallel or "[P]" in row.cells,
+        struck=head.struck and status_of(state) != "done",
         writes=tuple(paths_in(fields.get("writes", ""))),
         verify=command_in(fields.get("verify", "")),
     )
