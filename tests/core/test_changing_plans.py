@@ -99,11 +99,40 @@ def test_a_step_is_not_dropped_from_a_task_with_review_on_the_agents_word():
     assert "with review" in refusal(task.replan, safe=True).findings[0].message
 
 
-def test_a_step_that_is_struck_out_is_dropped():
-    task = begin(PLAN, done=3)
-    edit("4. Write XML as well", "~~4. Write XML as well~~")
+@pytest.mark.parametrize("box", ["- [ ] ", ""])
+@pytest.mark.parametrize(
+    "struck",
+    [
+        "~~4. Write XML as well~~",
+        "4. ~~Write XML as well~~",
+        "4. ~~Write XML as well~~ (the user changed their mind)",
+        "4. ~~Write XML as well~~ No longer needed.",
+        "4. Write XML as well (scrapped)",
+        "4. Write XML as well (dropped per user)",
+    ],
+)
+def test_a_step_that_is_struck_out_is_dropped(box, struck):
+    if not box and struck.startswith("~~"):
+        struck = "4. ~~Write XML as well~~ — dropped"  # without a box, the number has to open the line
+    task = begin(PLAN.replace("- [ ] ", box), done=3)
+    edit("4. Write XML as well", struck)
+    assert "step 4 dropped" in only(task.check(), "plan-changed").message
     task.replan(safe=True)
     assert (task.status().unit.id, task.status().dropped, kinds(task.check())) == ("5", ("Write XML as well",), [])
+
+
+def test_a_struck_title_that_new_words_follow_is_quoted_as_it_stands():
+    task = begin(PLAN, done=3)
+    edit("Write XML as well", "~~Write XML as well~~ Filter by date")
+    task.replan(safe=True)
+    assert task.status().unit.title == "~~Write XML as well~~ Filter by date"
+
+
+def test_start_does_not_order_a_finished_plan_again_because_it_has_gained_a_step(waypost):
+    begin("# Export\n\n1. Read\n2. Write\n", done=2)
+    write("plan.md", Path("plan.md").read_text() + "3. Announce it\n")
+    assert "resume --task plan" in waypost("start", "plan.md", code=2).stderr
+    assert "a new step 3 added" in waypost("resume").stdout
 
 
 def test_the_last_done_shows_a_pending_edit_and_then_criteria_and_dropped_steps_before_complete(waypost):

@@ -47,6 +47,8 @@ class TestMemory:
         ]
         for text in told:
             assert text.index("British spelling") < text.index("Call the flag --out")
+        today("UserPromptSubmit", prompt="continue")
+        assert "The turn in hand is message 1 of this conversation" in compact(today)
         assert "British spelling" in waypost("recall", "spelling", **chat("chat-2")).stdout
         assert b"British" not in b"".join(contents(project / ".waypost" / "tasks").values())
         assert b"hunter2" not in b"".join(contents(project).values())
@@ -129,6 +131,17 @@ class TestSaid:
         assert "we moved on" in waypost("replan", "--safe", "--said", "Forget uv", **chat()).stdout
         assert "Use uv, not pip." not in Task.open().status().rules
 
+    def test_the_message_that_started_the_task_can_remove_a_criterion_but_not_a_rule(self, waypost, host):
+        (plan := Path("plan.md")).write_text(f"{PLAN}\n## Success criteria\n- XML is valid.\n")
+        host("claude")("UserPromptSubmit", prompt="Drop the checks")
+        host("claude")("UserPromptSubmit", prompt="Work through plan.md, but scrap XML")
+        waypost("start", "plan.md", **chat())
+        plan.write_text(PLAN.replace("- Use uv, not pip.\n", ""))
+        assert "typed that before" in waypost("replan", "--safe", "--said", "scrap XML", code=3, **chat()).stderr
+        plan.write_text(PLAN)
+        assert "typed that before" in waypost("replan", "--safe", "--said", "Drop the checks", code=3, **chat()).stderr
+        assert "criterion removed" in waypost("replan", "--safe", "--said", "scrap XML", **chat()).stdout
+
     def test_a_wrong_quote_is_not_journalled_where_none_was_needed(self, waypost, held):
         Path("plan.md").write_text(Path("plan.md").read_text().replace("Lint the sources", "Lint all the sources"))
         assert "not recorded" in waypost("replan", "--safe", "--said", "made up", **chat()).stdout
@@ -149,6 +162,18 @@ class TestNoTask:
         assert "Never deploy" in waypost("start", "--goal", "Build", **chat()).stdout
         for brief in (*briefs, Task.open().brief().text):
             assert all(brief.count(text) == 1 for text in ("Never deploy", "Use SQLite", "Port is 81"))
+
+    def test_rescue_gives_the_statements_of_the_lost_conversation(self, waypost):
+        Chat().person("Build it").save_in_home()
+        waypost("rule", "Stay local", "--deny", "git push", **chat())
+        waypost("decide", "Use SQLite", **chat())
+        waypost("note", "Port is 81", **chat())
+        told = waypost("rescue", **chat("chat-2")).stdout
+        assert "Use SQLite" in told and "Port is 81" in told and "- Stay local (deny: `git push`)" in told
+        assert "are deny: `git push`" in waypost("rule", "Stay local (deny: `git push`)", **chat("chat-2")).stdout
+        waypost("rescue", "--save", "built", **chat("chat-3"))
+        assert all(text in Task.open().brief().text for text in ("Stay local", "Use SQLite", "Port is 81"))
+        assert waypost.json("status")["patterns"][0]["task"] == "built"
 
     def test_a_bystanders_rule_stays_out_of_the_task(self, waypost, host, held):
         assert "not in task plan" in waypost("rule", "Be brief", **chat("other")).stdout

@@ -3,8 +3,10 @@
 from contextlib import suppress
 
 from waypost.api.project import Project
+from waypost.api.statements import Statements
 from waypost.conversation import saved_messages
 from waypost.conversation.conversation import Conversation
+from waypost.denials.patterns import Patterns
 from waypost.errors import InputError
 from waypost.importing.plans.plan import Plan, Status, Step
 from waypost.importing.sources import PlanSource
@@ -20,9 +22,21 @@ def save(project: Project, name: str, conversation: Conversation) -> Task:
     task = project.start(name, PlanSource(plan), TaskSpec(_goal(conversation), plan.criteria, plan.rules))
     folder = project.local_path("tasks", task.name, SAVED_MESSAGES)
     saved_messages.save(folder, saved_messages.of(conversation.id or "rescued", conversation))
+    if conversation.id:
+        _copy(project.statements(conversation.id), task)
     for text in _notes(conversation):
         task.note(cleaned(text, project.root))
     return task
+
+
+def _copy(statements: Statements, task: Task) -> None:
+    recorded, patterns = statements.recorded(), statements.patterns()
+    for id, text in recorded.rules.items():
+        task.rule(text, **patterns.get(id, Patterns()).stored())
+    for text, why in recorded.decisions.values():
+        task.decide(text, why)
+    for text in recorded.notes:
+        task.note(text, keep=True)
 
 
 def _goal(conversation: Conversation) -> str:

@@ -45,8 +45,11 @@ def conversations(project: Project, task: Task | None, own: str) -> list[Saved]:
     return found
 
 
-def check(quote: str, among: list[Saved], after: str, users_command: str) -> Said:
-    """Find the newest message with this whole clause that was typed after a time. Raises NotSaid if there is none."""
+def check(quote: str, among: list[Saved], after: str, users_command: str, *, or_in_hand: bool = False) -> Said:
+    """Find the newest message with this whole clause that was typed after a time. Raises NotSaid if there is none.
+
+    With `or_in_hand`, the last message before that time counts too.
+    """
     quote, ask = masked(quote.strip()), f"ask the user to run `{users_command}`"
     typed = [(seconds(one.at), one.text, saved.id) for saved in among for one in saved.messages if one.at]
     if not typed:
@@ -58,7 +61,8 @@ def check(quote: str, among: list[Saved], after: str, users_command: str) -> Sai
             " this, quote that sentence word for word. Otherwise leave things as they are."
         )
     at, text, conversation = max(matching)
-    if at <= seconds(after):
+    is_overtaken = any(at < other <= seconds(after) for other, _, _ in typed)
+    if at <= seconds(after) and (is_overtaken or not or_in_hand):
         raise NotSaid(
             f"Nothing was changed: the user typed that before this was recorded, at {after}. Quote a later message,"
             f" or {ask}."

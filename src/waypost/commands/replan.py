@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 from waypost.api import hooked
 from waypost.api import said as quotes
@@ -7,6 +8,8 @@ from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
+from waypost.importing.replan import RULE_REMOVED
+from waypost.importing.sources import STDIN
 from waypost.model import unit_name
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.rehydrate.position import do_now
@@ -26,18 +29,22 @@ def replan(
     """Take in your edit to the plan. One that takes away a rule or finished work needs what the user `said`."""
     pairs = dict(map(_pair, same or ()))
     task, safe = caller.task(), safe or caller.is_tool or bool(said)
+    take_in = partial(task.replan, plan, section=section, same=pairs, safe=safe)
     project, found, not_said = Project.of(task), None, None
     if said:
         among = quotes.conversations(project, task, caller.conversation)
         after = quotes.made_at(Inspector(task).journal())
+        # One message may ask for a task and for a change to it. A rule is lifted only by later words, as in `retire`.
+        changes = [] if plan == STDIN else take_in(dry_run=True, said=said).changes
+        or_in_hand = not any(change.startswith(RULE_REMOVED) for change in changes)
         try:
-            found = quotes.check(said, among, after, task.status().commands("replan"))
+            found = quotes.check(said, among, after, task.status().commands("replan"), or_in_hand=or_in_hand)
         except quotes.NotSaid as error:
             not_said = error  # it matters only if the edit needs the user's words
     try:
         quote = found.quote if found else ""
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the reply has the same words
-            rows, changes = task.replan(plan, section=section, same=pairs, dry_run=dry_run, safe=safe, said=quote)
+            rows, changes = take_in(dry_run=dry_run, said=quote)
     except Refused as refusal:
         raise not_said or refusal from None
     position = task.status()

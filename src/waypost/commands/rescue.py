@@ -11,7 +11,7 @@ from waypost.errors import InputError
 from waypost.masking import masked
 from waypost.rehydrate.budget import RESCUE
 from waypost.rehydrate.quoting import inline
-from waypost.rehydrate.rescue import brief
+from waypost.rehydrate.rescue import brief, to_take_over
 from waypost.text import count
 
 _LISTED = 10
@@ -35,14 +35,15 @@ def rescue(
     if full:
         return _full(caller, file, encoding)
     loaded = _chosen(caller, file, encoding)
-    conversation = loaded.conversation
-    text = brief(conversation, loaded.origin, budget)
+    conversation, project = loaded.conversation, Project.find()
+    statements = project.statements(conversation.id) if conversation.id else None
+    recorded = to_take_over(statements.recorded(), statements.patterns()) if statements else []
+    text = brief(conversation, loaded.origin, budget, recorded=recorded)
     data = _data(loaded) | {"brief": text, "prompts": list(map(masked, conversation.prompts or ()))}
     if save is None:
         return Reply(text, data)
     from waypost.api import rescued
 
-    project = Project.find()
     position = project.hold(caller.conversation, rescued.save(project, save, conversation)).status()
     counts = (
         f"{count(position.counts.total, 'step')}, {position.counts.done} done, {count(len(position.rules), 'rule')}"

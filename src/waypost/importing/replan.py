@@ -18,6 +18,7 @@ from waypost.model import Phase, SourceInfo, TaskSpec, Unit, statement_id
 from waypost.text import count, some
 
 RESULTS_LEFT_OUT = "The new input lacks"
+RULE_REMOVED = "Rule removed:"
 _FIXED_ONCE_OPEN = ("name", "each", "id_field")
 _FILTERS = ("where", "exclude", "gitignore")
 
@@ -226,9 +227,10 @@ def _followed_pipeline(state: TaskState, path: str) -> PipelineSource:
 def _differences(old: TaskSpec, new: TaskSpec) -> Iterator[str]:
     if old.goal != new.goal:
         yield f"The goal is now: {new.goal}"
-    for noun, then, now in (("Rule", old.rules, new.rules), ("Success criterion", old.criteria, new.criteria)):
-        yield from (f"{noun} removed: {text}" for text in then if text not in now)
-        yield from (f"{noun} added: {text}" for text in now if text not in then)
+    yield from (f"{RULE_REMOVED} {text}" for text in old.rules if text not in new.rules)
+    yield from (f"Rule added: {text}" for text in new.rules if text not in old.rules)
+    yield from (f"Success criterion removed: {text}" for text in old.criteria if text not in new.criteria)
+    yield from (f"Success criterion added: {text}" for text in new.criteria if text not in old.criteria)
 
 
 def _merged_phases(accepted: list[Phase], edited: list[Phase], new: list[Phase]) -> list[Phase]:

@@ -83,13 +83,22 @@ def _past_complete_tasks(directory: TaskDir, source: Source) -> TaskDir:
     def is_over(state: TaskState) -> bool:
         if not isinstance(source, PlanSource) or not state.complete:
             return False
-        return not source.info["path"] or state.source.get("fingerprint") != source.info.get("fingerprint")
+        is_changed = state.source.get("fingerprint") != source.info.get("fingerprint")
+        return not source.info["path"] or (is_changed and not _is_edited(state, source))
 
     stem, number = directory.name, 1
     while directory.exists() and Store(directory).run(is_over, write=False):
         number += 1
         directory = TaskDir(directory.workspace, f"{stem}-{number}")
     return directory
+
+
+def _is_edited(state: TaskState, source: PlanSource) -> bool:
+    """Whether this is the task's own plan, with its goal and most of its steps, which a new task would do again."""
+    then = (state.source.get("path"), state.source.get("said", {}).get("goal"))
+    titles = {step.title for step in source.units}
+    kept = sum(step.title in titles for step in state.logs[0].units())
+    return then == (source.info["path"], source.spec.goal) and 2 * kept > state.logs[0].total
 
 
 def _begin(state: TaskState, source: Source) -> None:

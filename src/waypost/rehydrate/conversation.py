@@ -90,13 +90,13 @@ def turn_status(conversation: Conversation) -> str:
     return f"{standing}{in_hand(conversation)} {_progress(conversation)}"
 
 
-def in_hand(conversation: Conversation) -> str:
+def in_hand(conversation: Conversation, which: str = "") -> str:
     first, last = conversation.ended_after + 1, conversation.count
     plan = conversation.plan and not conversation.plan_turn_ended
     if first > last:
         return "The approved plan is in hand." if plan else f"After the turn of message {last} ended, work went on."
     numbers = f"message {last}" if first == last else f"messages {first} to {last}"
-    return f"The turn in hand is {numbers}{', with the approved plan' if plan else ''}."
+    return f"The turn in hand is {numbers}{which}{', with the approved plan' if plan else ''}."
 
 
 def _progress(conversation: Conversation) -> str:

@@ -1,10 +1,11 @@
 """The brief for a conversation that has no task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from waypost.conversation.conversation import Conversation
 from waypost.conversation.saved_messages import Saved
+from waypost.denials.patterns import Patterns
 from waypost.errors import InputError
 from waypost.model import Recorded, shell_word
 from waypost.rehydrate import conversation as parts
@@ -16,6 +17,8 @@ from waypost.text import count, size
 _NEAR_BYTES = 1300  # a list of messages this short ends near enough to the top to need no quotation there
 _OWN = "# waypost brief: this conversation"
 _LONGER = "waypost resume --dry-run --budget 100000"
+_LONGER_RESCUE = "waypost rescue --budget 100000"
+_THEIR_RULES = "Rules that it recorded. Obey them, and give each whole to `waypost rule` so that it holds here too"
 _SLACK = 150  # for the line that says what was left out
 
 
@@ -62,6 +65,17 @@ def of_recorded(recorded: Recorded) -> list[Section]:
         sections.rule_list((f"[{id}] {text}" for id, text in recorded.rules.items()), _LONGER),
         sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER)._replace(share=0.15),
         sections.newest_first("Your notes", recorded.notes, "older notes", _LONGER)._replace(share=0.15),
+    ]
+
+
+def to_take_over(recorded: Recorded, patterns: Mapping[str, Patterns]) -> list[Section]:
+    """List what another conversation recorded with no task. A rule that is copied whole keeps its patterns."""
+    rules = [f"{text} ({patterns[id]})" if id in patterns else text for id, text in recorded.rules.items()]
+    decided = [sections.decision_line(*pair) for pair in recorded.decisions.values()]
+    return [
+        sections.rule_list(rules, _LONGER_RESCUE)._replace(heading=_THEIR_RULES),
+        sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER_RESCUE)._replace(share=0.15),
+        sections.newest_first("Its notes", recorded.notes, "older notes", _LONGER_RESCUE)._replace(share=0.15),
     ]
 
 

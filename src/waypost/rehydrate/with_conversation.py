@@ -19,9 +19,9 @@ def task_brief(
     position: Position, context: BriefContext, budget: int, conversation: Conversation | None, saved: Sequence[Saved]
 ) -> Brief:
     """The user's words take what the task leaves, and up to a third of the budget even from a task that is large."""
-    context = context._replace(latest=_latest(conversation) if conversation else "")
-    alone = brief(position, context, budget)
     listings = parts.of_others(saved, conversation.messages if conversation else ())
+    context = context._replace(latest=_latest(conversation, has_others=bool(listings)) if conversation else "")
+    alone = brief(position, context, budget)
     if conversation and conversation.messages:
         listings.append((parts.listing(conversation, own=True), HEADING))
     spare = budget - size(alone.text) - 200
@@ -41,7 +41,7 @@ def task_brief(
     return told
 
 
-def _latest(conversation: Conversation) -> str:
+def _latest(conversation: Conversation, *, has_others: bool) -> str:
     """Say how the user's latest words bear on the task."""
     if not conversation.latest or conversation.unread_after is not None:
         return ""
@@ -51,4 +51,5 @@ def _latest(conversation: Conversation) -> str:
         return _FINISHED if conversation.turn == "finished" else _STOPPED
     if not conversation.in_hand:
         return ""
-    return f"{parts.in_hand(conversation)} If the user asks there for something else, that comes first."
+    in_hand = parts.in_hand(conversation, " of this conversation (the last list below)" if has_others else "")
+    return f"{in_hand} If the user asks there for something else, that comes first."
