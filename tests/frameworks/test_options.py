@@ -166,6 +166,14 @@ def test_an_agent_written_before_the_add_tool_keeps_its_own_with_a_warning(agent
     assert "sum 3" in model.requests[-1]
 
 
+def test_the_agents_own_complete_task_does_not_get_in_the_way_of_the_next_request(agent):
+    Task.start(name="own", goal="Book the trip.", steps=["Find a flight"]).done(1)
+    model = Playing(("start", {"goal": "File the return."}))
+    asyncio.run(agent(model, "own", can_start=True)())
+    seen = "\n".join(model.requests[-1])
+    assert "# waypost brief" not in seen and "do it without these tools" in seen
+
+
 def test_an_agent_starts_and_extends_its_own_plan(agent):
     start = ("start", {"goal": "Ship.", "step": ["Build", "Send"], "rule": ["Never push."]})
     model = Playing(("next", {}), start, start, ("add", {"text": "Sign", "after": "1"}), done(1))

@@ -17,7 +17,7 @@ from waypost.errors import InputError, Refused
 from waypost.model import Position
 from waypost.rehydrate.brief import reply
 from waypost.task import Task
-from waypost.text import quoted
+from waypost.text import one_line, quoted
 
 __all__ = ["Tools"]
 
@@ -104,7 +104,7 @@ class Tools:
 
         Add it to the history as a user message. If it lasts for only one request, pass `kept=False`.
         """
-        task = self._task()
+        task = self._guarded_task()
         return Session(task, self._worker).missing_brief(messages, kept=kept) if task else ""
 
     def reminder(self) -> str:
@@ -139,6 +139,11 @@ class Tools:
                 return None
             raise
 
+    def _guarded_task(self) -> Task | None:
+        """The task, unless it is the agent's own and complete: its brief would then end the user's next request."""
+        task = self._task()
+        return None if task and self._can_start and task.status().state == "complete" else task
+
     def _command_tool(self, name: str) -> Callable[..., str]:
         def run(arguments: dict[str, Any]) -> str:
             if not (task := self._task()):
@@ -163,7 +168,12 @@ class Tools:
         """Make `start`. The model gives no path and no name, so it reaches no file and no other task."""
 
         def run(arguments: dict[str, Any]) -> str:
-            if self._task():
+            if (task := self._task()) and (now := task.status()).state == "complete":
+                return (
+                    f"Nothing was done: your one task is complete. Its goal was: {one_line(now.goal)}"
+                    f"\nIf this job is part of that, use `{self._prefix}add`. Otherwise do it without these tools."
+                )
+            if task:
                 return f"You have a task already, so nothing was done. Add steps to it with `{self._prefix}add`."
             name, steps, rules = str(self._chosen()), arguments.get("step") or None, arguments.get("rule") or ()
             try:
@@ -193,7 +203,7 @@ class Tools:
 
 def unjournalled_brief(tools: Tools, messages: Sequence[Any]) -> str:
     """As `Tools.missing_brief`, for a loss that the next call will find again and journal."""
-    task = tools._task()
+    task = tools._guarded_task()
     return Session(task, tools._worker).missing_brief(messages, is_new=False) if task else ""
 
 
