@@ -207,6 +207,32 @@ def test_a_project_in_a_subfolder_reads_what_an_earlier_phase_wrote(monkeypatch)
     assert git("show", "--name-only", "--format=").split() == ["sub/fixed.txt"]
 
 
+def test_verify_cannot_pass_on_what_an_earlier_phase_left_uncommitted():
+    begin('shim\nwrites = ["shim.sh"]\nisolate = false', 'use\nverify = "sh use.sh"')
+    printed = run('[ "$U" = shim ] && echo true > shim.sh || echo ". ./shim.sh" > use.sh', code=3)
+    assert "not committed: shim.sh" in printed and landed() == []
+    commit({"shim.sh": "true\n"})
+    call("reopen", "--blocked")
+    run('echo ". ./shim.sh" > use.sh')
+    assert landed() == ["job/use/use"]
+
+
+def test_a_hook_that_formats_and_fails_costs_no_attempt():
+    script(".git/hooks/pre-commit", "grep -q tidy f1.txt || { echo tidy > f1.txt; exit 1; }")
+    begin()
+    assert "0 failed attempts" in run(OWN_FILE)
+    assert (landed(), Path("f1.txt").read_text()) == (["job/a/1"], "tidy\n")
+
+
+def test_work_that_git_ignores_is_not_removed_in_silence():
+    Path(".venv").mkdir()
+    Path(".venv/python").touch()
+    Path("given.log").touch()
+    begin(items="a b")
+    printed = run('echo x > "$U.log"; touch cache.log; echo ok', "--share", ".venv", "--share", "given.log")
+    assert printed.count("what git ignores") == 1 and "what git ignores: 1.log." in printed
+
+
 def test_the_users_hooks_judge_each_commit_but_none_hears_of_one_that_does_not_land():
     commit({".gitignore": ".hooks/\n"})
     git("config", "core.hooksPath", ".hooks")

@@ -50,14 +50,16 @@ class IsolatedTask:
         self.folder = self._directory.path
         self.plan = source.get("path", "") if source.get("type") == "plan" else ""
 
-    def own_files(self, phase: str) -> list[str]:
-        """The files that the task was made from, and those that the phases before this one had to write."""
+    def inputs(self) -> list[str]:
+        """The files that the task was made from, and those that its phases read their records from."""
         source, phases = self._task.transact(lambda tx: (tx.state.source, tx.state.phases), "read")
-        paths = [source.get("path", ""), *source.get("files", ()), *(one.each for one in phases)]
-        for earlier in takewhile(lambda one: one.name != phase, phases):
-            for pattern in earlier.writes:
-                paths += glob.glob(pattern, root_dir=self.project, recursive=True)
-        return [path for path in paths if os.path.isfile(os.path.join(self.project, path))]
+        return self._files([source.get("path", ""), *source.get("files", ()), *(one.each for one in phases)])
+
+    def written_before(self, phase: str) -> list[str]:
+        """The files that the phases before this one had to write."""
+        phases = self._task.transact(lambda tx: tx.state.phases, "read")
+        patterns = (pattern for one in takewhile(lambda one: one.name != phase, phases) for pattern in one.writes)
+        return self._files([path for one in patterns for path in glob.glob(one, root_dir=self.project, recursive=True)])
 
     def check(self, unit: Unit, work: Work, folder: str) -> str:
         """Check a unit's evidence in a worktree. Returns what is wrong, if anything is."""
@@ -92,6 +94,9 @@ class IsolatedTask:
     def last_diff(self, unit: Unit) -> str:
         """The full path of the diff that was kept last, if any was."""
         return ["", *takewhile(os.path.exists, (self._diff_path(unit, number) for number in count(1)))][-1]
+
+    def _files(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if os.path.isfile(os.path.join(self.project, path))]
 
     def _diff_path(self, unit: Unit, number: int) -> str:
         name = unit.id

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -56,11 +57,13 @@ class Isolation:
             self.repository = Repository(self.task.project)
             self.repository.require_able_to_commit()
             self.shared = [self._shareable(path) for path in shared]
-            self.own_files = {self.from_top(path) for path in self.task.own_files(state.phase)}
+            self.inputs = set(map(self.from_top, self.task.inputs()))
+            self.own_files = self.inputs | set(map(self.from_top, self.task.written_before(state.phase)))
             self._warn()
         except GitError as error:
             raise InputError(f"Phase {state.phase} cannot be isolated. {error}") from None
         self._conflicts: Counter[str] = Counter()
+        self._has_named_ignored = False
         self._name = os.urandom(4).hex()  # of this run alone, so that a process that outlives it disturbs no other
 
     @contextmanager
@@ -81,6 +84,17 @@ class Isolation:
         self._conflicts[unit.key] += 1
         return self._conflicts[unit.key]
 
+    def name_ignored(self, unit: Unit, paths: list[str]) -> None:
+        """Say once that a unit has made nothing but these ignored paths, since they may have been its work."""
+        # Caches and tools' own folders are left by any test run.
+        paths = [path for path in paths if not re.search(r"(?:^|/)\.|cache", path)]
+        if paths and not self._has_named_ignored:
+            self._has_named_ignored = True
+            self.state.messages.append(
+                f"{unit.id} changed only what git ignores: {some(paths, 3)}. That is removed with its worktree."
+                " To keep such files, stop ignoring them, or run without isolation."
+            )
+
     def from_top(self, path: str) -> str:
         """A path of the project, as git names it."""
         return os.path.relpath(os.path.join(self.task.project, path), self.repository.top).replace(os.sep, "/")
@@ -94,8 +108,13 @@ class Isolation:
         return path
 
     def _warn(self) -> None:
-        unseen = [path for path in self.repository.uncommitted() if ".waypost" not in path.split("/")]
-        if unseen := [path for path in unseen if path not in self.own_files]:
+        dirty = [path for path in self.repository.uncommitted() if ".waypost" not in path.split("/")]
+        if written := [path for path in dirty if path in self.own_files and path not in self.inputs]:
+            self.state.messages.append(
+                f"What earlier phases wrote is not committed: {some(written, 3)}. Units can read it, but checks run"
+                " without it, and a unit that changes it is blocked. If that matters, commit it."
+            )
+        if unseen := [path for path in dirty if path not in self.own_files]:
             self.state.messages.append(
                 f"Units start from the last commit, and will not see the uncommitted work in {some(unseen, 3)}."
                 " One that changes such a file is blocked."
@@ -149,6 +168,8 @@ class Attempt:
         declared = [path for path in self._unit.writes if not os.path.isabs(path) and ".." not in path.split("/")]
         if ignored := self._place.ignored(declared):
             raise Failed(f"It must write {some(ignored)}, but git ignores that, so it cannot land in a commit.")
+        if not self._repository.changed(self._place.base, self._draft):
+            self._isolation.name_ignored(self._unit, self._place.made_and_ignored())
         if cause := self._build_on(self._place.base):
             raise Failed(cause)
 
@@ -201,10 +222,12 @@ class Attempt:
             return f"`git commit` failed, probably in one of the project's hooks:\n{refusal}"
         self._commit = self._place.head()
         self._place.reset(self._commit)  # a hook may have changed files without staging them
-        self._place.copy(self._copies)
+        # What an earlier phase wrote may be code, and the check must not pass on code that will not land.
+        self._place.copy(self._copies.keys() & self._isolation.inputs)
         self.work = self.work._replace(base=parent, changed=self._changed(parent))
         cause = self._task.check(self._unit, self.work, self.folder)
         self._require_running()
+        self._place.copy(self._copies)  # for the reviewer
         return cause
 
     def _changed(self, parent: str) -> tuple[str, ...]:

@@ -90,6 +90,12 @@ class Worktree:
         specs = [f":({magic}){pattern}" for pattern in patterns for magic in ("literal", "glob")]
         return listed(git(self.folder, "ls-files", "-oiz", "--exclude-standard", "--", *specs)) if specs else []
 
+    def made_and_ignored(self) -> list[str]:
+        """The ignored files and folders that were made here, relative to `folder`."""
+        shared = [f":(exclude,literal){path}" for path in self._shared]
+        found = git(self.folder, "ls-files", "-oiz", "--exclude-standard", "--directory", "--", ".", *shared)
+        return listed(found)
+
     def apply(self, draft: str, onto: str) -> list[str]:
         """Stage a draft's changes on top of a commit. Returns the files in which the two conflict."""
         self.reset(onto)
@@ -103,13 +109,17 @@ class Worktree:
 
     def commit(self, message: str) -> str:
         """Commit what is staged, if anything is, with the user's hooks and signature. Returns why that failed."""
-        if not self._git("diff-index", "--cached", "--name-only", "HEAD", "--"):
+        if not (staged := set(listed(self._git("diff-index", "--cached", "--name-only", "-z", "HEAD", "--")))):
             return ""
         path = os.path.join(self._git_folder, "waypost-message")
         disk.write(path, [message.replace("\0", "").encode(errors="replace")], durable=False)
         settings = (*self._own, *SETTINGS, "-c", f"core.hooksPath={self._write_hooks()}")
         command = ["git", *settings, "commit", "--quiet", "--cleanup=whitespace", "--file", path]
         code, printed = process.run(command, self.top, {}, _COMMIT_SECONDS)
+        # A formatter in a hook mends the files and fails, and expects them to be staged and committed again.
+        if code and (mended := staged & set(listed(self._git("ls-files", "--modified", "-z")))):
+            self._git("update-index", "--remove", "-z", "--stdin", stdin="".join(f"{path}\0" for path in mended))
+            code, printed = process.run(command, self.top, {}, _COMMIT_SECONDS)
         return "" if code == 0 else printed or "It printed nothing."
 
     def head(self) -> str:
