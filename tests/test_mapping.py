@@ -12,7 +12,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field, field_validator
 
 from waypost import InputError, RateLimited, Refused, Task
 from waypost.system import disk
@@ -259,6 +259,22 @@ def test_the_units_of_a_killed_map_are_free_at_once(then):
     assert task.next().id == "1" if then == "next" else task.map(str).state == "complete"
 
 
+@posix
+@pytest.mark.slow
+def test_a_forked_child_that_outlives_a_killed_map_does_not_keep_its_units():
+    task = numbers(1)
+    forking = SCRIPT.replace(
+        "    os.write", "    os.fork() and time.sleep(60)\n    unit = unit._replace(data=os.getpid())\n    os.write"
+    )
+    with subprocess.Popen([sys.executable, "-c", forking, "60"], stdout=subprocess.PIPE) as parent:
+        orphan = int(parent.stdout.readline())
+        parent.kill()
+    try:
+        assert task.hand_out("ann").unit.id == "1"
+    finally:
+        os.kill(orphan, signal.SIGKILL)
+
+
 class Label(BaseModel):
     kind: str = Field(alias="Kind")
     day: date
@@ -279,6 +295,27 @@ def test_an_output_that_the_model_rejects_is_not_done(mapped):
         task.done(1, output={"Kind": "bug", "day": "yesterday"})
     mapped(task, lambda unit: {"Kind": "bug", "day": ["yesterday", "2020-01-02"][unit.data]})
     assert [(one.status, "valid date" in one.reason) for one in task.results()] == [("blocked", True), ("done", False)]
+
+
+def test_an_instance_of_the_model_is_not_validated_again(mapped):
+    class Tags(BaseModel):
+        tags: list[str]
+
+        @field_validator("tags", mode="before")
+        @classmethod
+        def split(cls, text):
+            return text.split(",")
+
+    task = numbers(2, schema=Tags)
+    task.done(1, output=Tags(tags="a"))
+    mapped(task, lambda unit: Tags(tags="a,b"))
+    assert outputs(task) == [{"tags": ["a"]}, {"tags": ["a", "b"]}]
+
+
+def test_another_attempt_is_told_why_the_last_one_failed(mapped):
+    task, told = numbers(1, schema={"type": "integer"}), []
+    mapped(task, lambda unit: told.append(unit.failure) or (1 if unit.failure else "one"))
+    assert (told[0], "integer" in told[1], outputs(task)) == ("", True, [1])
 
 
 def test_a_model_is_stored_as_it_is_read():

@@ -56,6 +56,8 @@ class Unit(NamedTuple):
     phase: str = ""
     """Pass it to `done` in a pipeline, where ids are unique only in their phase."""
     added: bool = False  # it was given by command, and is in no plan
+    failure: str = ""
+    """In `map` and `amap`, why the last attempt at it failed. Empty at the first."""
 
     @property
     def has_evidence(self) -> bool:

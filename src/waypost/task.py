@@ -249,7 +249,8 @@ class Task:
 
     def model_fault(self, output: Any) -> str:
         """Why the Pydantic model given as `schema` rejects an output, if it does. This is for waypost's own modules."""
-        if not hasattr(self._schema, "model_validate_json"):
+        # An instance has passed its validators, which may not take their own result as input.
+        if not hasattr(self._schema, "model_validate_json") or isinstance(output, self._schema):
             return ""
         from waypost.system import jsonl, models
 

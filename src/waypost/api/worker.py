@@ -16,6 +16,7 @@ from waypost.model import Finding, Outcome, Phase, Position, Unit
 from waypost.recognize import agent
 from waypost.recognize.evidence import Evidence
 from waypost.rehydrate.brief import BriefContext
+from waypost.system import jsonl
 from waypost.task import Task
 from waypost.text import ends, some
 
@@ -112,11 +113,12 @@ class WorkerStore:
                 return Assignment(tx.position(None), [], untrusted=untrusted)
             tx.lease(units, LEASE_SECONDS)
             busy = any(map(worker_locks.is_run_worker, log.lease_holders() - {self.name}))
+            revs = {one.key: log.outcome_of(one).rev for one in units}
             # To block a unit and to reopen it each add a rev.
-            failed = {
-                one.key for one in units if state.failure_of(one, log.outcome_of(one).rev - 2).attempts >= ATTEMPTS
-            }
-            return Assignment(tx.position(units[0] if units else None), units, others_busy=busy, blocked_before=failed)
+            failed = {one.key for one in units if state.failure_of(one, revs[one.key] - 2).attempts >= ATTEMPTS}
+            now = tx.position(units[0] if units else None)
+            units = [one._replace(failure=state.failure_of(one, revs[one.key]).cause) for one in units]
+            return Assignment(now, units, others_busy=busy, blocked_before=failed)
 
         self._lock.renew()
         return self._transact(take)
@@ -329,7 +331,7 @@ def _fitting(results: Sequence[tuple[Unit, object]]) -> set[str]:
         return {unit.key for unit, _ in results}
     from waypost.importing.plans.schema import fault
 
-    return {unit.key for unit, output in results if unit.schema is None or not fault(unit.schema, output)}
+    return {unit.key for unit, output in results if unit.schema is None or not fault(unit.schema, jsonl.plain(output))}
 
 
 def _as_it_is_now(tx: Transaction, unit: Unit) -> tuple[PhaseLog, Unit] | None:

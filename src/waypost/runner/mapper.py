@@ -65,9 +65,14 @@ class Mapper:
 
     def returned(self, unit: Unit, output: object) -> None:
         try:
-            self._ended.put(Call(unit, jsonl.plain(output)))  # a copy, since the function may reuse its object
+            copy = jsonl.plain(output)  # since the function may reuse its object
         except InputError as error:
             self.raised(unit, error.with_traceback(None))
+            return
+        if hasattr(output, "model_copy"):  # a Pydantic model stays one, which shows that it has been validated
+            with suppress(TypeError):  # a private attribute cannot be copied
+                copy = output.model_copy(deep=True)
+        self._ended.put(Call(unit, copy))
 
     def raised(self, unit: Unit, error: Exception) -> None:
         self._ended.put(Call(unit, error=error))

@@ -16,13 +16,13 @@ _POLL_SECONDS = 0.002
 _QUIET_SECONDS = 2
 _FLAGS = os.O_WRONLY | NO_LINK
 
-# The locks that `with` statements of this process hold or wait for, and some that have been closed since.
-_entered: set["FileLock"] = set()
+# The locks that this process holds or waits for, and some that have been closed since.
+_taken: set["FileLock"] = set()
 
 
 def _close_inherited() -> None:
     """Close the locks in a forked child, which would otherwise keep them for as long as it lives."""
-    for lock in _entered:
+    for lock in _taken:
         lock.close()
 
 
@@ -59,8 +59,6 @@ class FileLock(FileIO):
 
     def __enter__(self) -> Self:
         try:
-            _entered.difference_update([lock for lock in _entered.copy() if lock.closed])
-            _entered.add(self)
             if not self.try_acquire():
                 self._wait()
         except BaseException:
@@ -70,6 +68,8 @@ class FileLock(FileIO):
 
     def try_acquire(self) -> bool:
         """Take the lock if it is free. It belongs to one opening of the file, so it keeps other threads out too."""
+        _taken.difference_update([lock for lock in _taken.copy() if lock.closed])
+        _taken.add(self)
         try:
             _lock(self.fileno())
         except OSError as error:
@@ -79,7 +79,7 @@ class FileLock(FileIO):
         return True
 
     def _wait(self) -> None:
-        mine = (lock for lock in _entered.copy() if lock is not self and lock._thread == self._thread)
+        mine = (lock for lock in _taken.copy() if lock is not self and lock._thread == self._thread)
         if any(not lock.closed and os.path.sameopenfile(lock.fileno(), self.fileno()) for lock in mine):
             raise WaypostError(
                 "waypost was called from inside another of its calls, as by a signal handler, so this call did"
