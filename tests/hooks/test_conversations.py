@@ -288,6 +288,18 @@ def test_a_stop_is_not_blamed_for_side_work(host, request, typed, edited, last_w
     assert ("a.py" in host("claude")("Stop")) == is_reminded
 
 
+@pytest.mark.parametrize(("seconds_later", "is_reminded"), [(1, True), (-5, False)])
+def test_a_stop_counts_an_edit_that_the_transcript_has_not_reached(host, request, seconds_later, is_reminded):
+    git("init", "-q")
+    request.getfixturevalue("held")
+    said = Chat().person("Continue").shell("ls")
+    said.records[-1] |= now()
+    said.save_in_home()
+    Path("a.py").write_text("changed")
+    os.utime("a.py", (time.time() + seconds_later,) * 2)
+    assert ("a.py" in host("claude")("Stop")) == is_reminded
+
+
 @pytest.mark.parametrize("has_task", [False, True])
 def test_a_rule_that_is_given_another_pattern_names_all_that_are_in_force(waypost, has_task):
     if has_task:

@@ -59,6 +59,7 @@ class Conversation:
         self.ended_after = 0  # the turn in hand is the messages since
         self.stopped_by = ""
         self.last_kind: Literal["", "prompt", "plan", "reply", "call"] = ""
+        self.last_at = ""  # the time of the last event that has one
         self.lags = False  # the transcript stops short of the latest message, so what came of that is unknown
         self.goal: Message | None = None
         self.reply = ""  # the last since the latest message
@@ -81,6 +82,7 @@ class Conversation:
         self.unlabelled = ""
         for event in events:
             self.activity.take(event)
+            self.last_at = event.at or self.last_at
             if event.kind != "result":  # every other kind of event has the method of its name, below
                 getattr(self, f"_{event.kind}")(event)
         if self.unread_after is not None and self.turn == "finished":

@@ -112,12 +112,12 @@ def to_user(event: HookEvent) -> str:
 def reminder(host: str, event: HookEvent) -> tuple[str, str]:
     """What the reminder is about, and its text, if the conversation is stopping with work unrecorded."""
     held = holds.held(event, event.conversation)
-    if side_work.asks(event.last_words) or not (work := held and Session(held.task).unrecorded_work()):
+    if not held or side_work.asks(event.last_words) or not (work := Session(held.task).unrecorded_work()):
         return "", ""
     conversation = _transcript_of(host, event)
     if conversation and not event.last_words and side_work.asks(conversation.reply):
         return "", ""
-    files = side_work.files_of_step(work, conversation)
+    files = side_work.files_of_step(work, conversation, held.project.root)
     return (work.key, notices.reminder(work.position, work.unit, files)) if files or work.is_ticked else ("", "")
 
 

@@ -2,11 +2,15 @@
 
 import os
 import re
+import time
 
 from waypost.api.session import UnrecordedWork
 from waypost.conversation.commands import may_change, takes_hold
 from waypost.conversation.conversation import Conversation
+from waypost.conversation.events import seconds
+from waypost.system import disk
 
+_MOST_SECONDS_BEHIND = 60
 _ABOUT_THE_TASK = r"(?i)\b(?:steps?|plan|task|waypost|next|continue|resume|carry on|go on|keep going)\b(?!\.\w|-)"
 _SETS_ASIDE = r"(?i)\b(?:pause|stop|park|forget|ignore|skip|leave|hold off on) (?:the|this|that) (?:plan|task)\b"
 _WAITS = r"(?i)\b(?:let me know|wait(?:ing)? for your?|your call|tell me which)\b"
@@ -20,12 +24,16 @@ def asks(last_words: str) -> bool:
     return bool(lines and re.search(r"\?[*_)]*(?:\s|$)|？", lines[-1]))
 
 
-def files_of_step(work: UnrecordedWork, conversation: Conversation | None) -> list[str]:
+def files_of_step(work: UnrecordedWork, conversation: Conversation | None, project: str) -> list[str]:
     """The changed files that this turn may have changed for the step. With no transcript, that is all of them."""
     if not conversation or conversation.unread_after is not None:
         return work.files
     calls = conversation.activity.this_turn
-    own = [path for path in work.files if conversation.lags or any(_may_change(call, path) for call in calls)]
+    own = [
+        path
+        for path in work.files
+        if _is_ahead_of(conversation, os.path.join(project, path)) or any(_may_change(call, path) for call in calls)
+    ]
     typed = conversation.in_hand or conversation.messages[-1:]
     if conversation.goal or any(map(takes_hold, calls)):
         return own
@@ -35,6 +43,15 @@ def files_of_step(work: UnrecordedWork, conversation: Conversation | None) -> li
         return own
     step = " ".join([work.unit.title, work.unit.text, *work.unit.writes])
     return [path for path in own if os.path.basename(path) in step]
+
+
+def _is_ahead_of(conversation: Conversation, path: str) -> bool:
+    """Whether a file changed in the part of the turn that the host has not yet written to its transcript."""
+    if conversation.lags:
+        return True
+    reached = seconds(conversation.last_at)
+    is_behind = conversation.last_kind != "reply" and time.time() - reached < _MOST_SECONDS_BEHIND
+    return is_behind and disk.stamp(path).modified_ns > reached * 1e9
 
 
 def _may_change(call: str, path: str) -> bool:
