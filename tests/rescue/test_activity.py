@@ -454,3 +454,49 @@ def test_a_denial_is_told_from_output_that_quotes_one_and_lapses_when_the_call_r
     assert "denied" not in denied.run("git push", PUSHED).brief()
     assert "A rule denied" not in Work().run("./show.sh", denial).brief()
     assert "A rule denied" not in Work().run("pytest", f"Exit code 1\n{denial}", ok=False).brief()
+
+
+@pytest.mark.parametrize("output", ["./a.go:4:30: undefined: parse", "go: downloading a module"])
+def test_a_check_whose_exit_code_is_hidden_has_worked_only_if_its_output_says_so(output):
+    assert "worked" not in Work().run("go build ./... 2>&1 | head", output).brief()
+    assert "worked" in Work().run("go build ./... 2>&1 | head").brief()
+    assert "worked" in Work().run("go test -v ./... | tail", "a_test.go:12: starting\nPASS").brief()
+
+
+def test_a_failed_test_far_from_the_end_of_a_piped_output_is_quoted():
+    work = Work().edit().run("go test ./... | head -99", "--- FAIL: TestSum (0.1s)\n" + "saving the state\n" * 30)
+    assert 'Its output has "--- FAIL: TestSum (0.1s)"' in work.brief()
+
+
+@pytest.mark.parametrize("later", ["python - <<EOF\nrewrite()\nEOF", "git merge main"])
+def test_a_test_does_not_vouch_for_what_may_have_changed_since(later):
+    work = Work().edit().run("pytest", "3 passed").run("git add .")
+    assert "Since the last edit, `pytest`" in work.brief()
+    assert "Before calls that may have changed files, `pytest`" in work.run(later).brief()
+
+
+def test_a_build_that_may_run_tests_is_not_called_no_test():
+    assert "no test" not in Work().run("./gradlew test").edit().run("./gradlew build").brief()
+
+
+@pytest.mark.parametrize(
+    ("refused", "other"),
+    [("git push origin main", "git push origin topic"), ("git push -f", "git push"), ("rm -r data/", "rm /tmp/a.log")],
+)
+def test_a_refusal_is_not_lifted_by_a_different_call(refused, other):
+    work = Work().run(refused, ok=False, refused=True).run(other)
+    assert f"this call: `{refused}`" in work.brief()
+    assert "refused" not in work.run(f"{refused} -v").brief()
+
+
+def test_a_commit_whose_result_is_hidden_is_not_passed_over():
+    work = Work().run("git commit -m one", COMMITTED).run('git commit -m "Add b" | tail -1', " 2 files changed")
+    assert "last confirmed commit on work" in work.brief() and 'for "Add b" does not show its result' in work.brief()
+    told = work.run("git commit -qm Third && git commit -qm Fourth").brief()
+    assert 'Its last commit: "Fourth"' in told and "does not show" not in told
+
+
+def test_a_deleted_branch_is_not_pushed_and_a_server_that_was_stopped_has_not_failed():
+    work = Work().run("git push", PUSHED).run("git push -d origin work", "To a.git\n - [deleted]         work\n")
+    told = work.run("npm run dev", "ready\n^C", ok=False).brief()
+    assert "Pushed" not in told and "FAILED" not in told

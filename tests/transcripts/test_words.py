@@ -297,3 +297,58 @@ def test_specstorys_notice_of_a_bad_call_is_not_the_assistants_words():
     notice = "Running.\n\n---\n\nModel provided invalid arguments to search tool."
     assert notice in (text := SPECSTORY.replace("Running.", notice))
     assert told(text) == told(SPECSTORY)
+
+
+NOTICE = "<task-notification>\n<task-id>b1</task-id>\n</task-notification>\nThe output is in b1.log"
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [queue("enqueue", NOTICE)],
+        [queue("enqueue", NOTICE), queue("remove"), assistant(say("Noted."))],
+        [queue("enqueue", '2 background agents were stopped by the user: "A", "B".')],
+        [user("<command-name>/plugin</command-name><command-args>marketplace add a/b</command-args>")],
+        [user("Unknown skill: tidy")],
+    ],
+)
+def test_what_claude_code_queues_or_writes_itself_is_no_message(records):
+    assert of("prompt", [user("Build it"), assistant(say("Built.")), *records]) == ["Build it"]
+
+
+def test_a_screenshot_with_no_words_begins_a_turn():
+    records = [user("Fix it"), assistant(say("Fixed."), stop="end_turn"), user([{"type": "image"}])]
+    assert [one.text for one in Conversation(opened(records)).in_hand] == ["[Image]"]
+
+
+def test_a_model_that_a_notice_has_woken_is_not_finished_until_it_ends_again():
+    records = [user("Fix it"), assistant(say("Fixed."), stop="end_turn"), user(NOTICE)]
+    assert Conversation(opened([*records, assistant(say("I will look at that."))])).turn == "open"
+    assert Conversation(opened([*records, assistant(say("All is well."), stop="end_turn")])).turn == "finished"
+
+
+def test_comments_in_an_editors_preamble_are_the_users_words():
+    comments = "# Diff comments:\n## User Comment 1\nKeep this table"
+    sent = f"# In app browser:\n- A page is open.\n\n{comments}\n\n## My request:\nTidy up"
+    records = [*codex_turn(sent, "Done."), *codex_turn("<heartbeat>Look again</heartbeat>", "No news.")]
+    assert of("prompt", records) == [f"{comments}\n\nTidy up"]
+
+
+@pytest.mark.parametrize(("words", "turn"), [("I will run it now.", "open"), ("It ran. Let me know.", "finished")])
+def test_gemini_has_not_finished_if_its_last_words_announce_a_call(words, turn):
+    assert Conversation(opened([HEADER, gemini("1", "user", "Migrate"), gemini("2", "gemini", words)])).turn == turn
+
+
+def cursor(role, text, *calls):
+    blocks = [say(text), *({"type": "tool_use", "name": name, "input": {}} for name in calls)]
+    return {"role": role, "message": {"content": blocks}}
+
+
+def test_cursors_own_prompt_does_not_finish_a_stopped_turn():
+    own = "<user_query>Briefly inform the user about the task result.</user_query>"
+    records = [cursor("user", "<user_query>Migrate</user_query>"), cursor("assistant", "Starting.", "Shell")]
+    records += [{"type": "turn_ended", "status": "aborted"}, cursor("user", own), cursor("assistant", "It stopped.")]
+    read = Conversation(opened([*records, {"type": "turn_ended", "status": "success"}]))
+    assert (read.count, read.turn, read.is_whole) == (1, "stopped", True)
+    asked = Conversation(opened([*records, cursor("assistant", "Which?", "AskQuestion")]))
+    assert (asked.is_whole, asked.unreadable) == (False, 0)

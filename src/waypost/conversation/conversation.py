@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from waypost.conversation.activity import Activity
-from waypost.conversation.events import AT_START, GOAL, LATE, Event
+from waypost.conversation.events import AT_START, GOAL, LATE, UNRECORDED, Event
 
 OUT_OF_TIME = "out of time"  # the `name` of an "unreadable" event that stands for all that there was no time to read
 
@@ -74,6 +74,7 @@ class Conversation:
         self.older_after = 0  # messages up to this one had been through a compaction before the latest
         self._compacted_after = 0
         self.begins_late = False  # earlier messages are not in the transcript
+        self.lacks_answers = False  # the user answered a question, and the host did not record how
         self.unread_after: int | None = None  # where reading stopped for lack of time
         self.compactions = self.unreadable = 0
         self.losses: int | None = 0  # compactions and truncations; None where there is no transcript to count them in
@@ -116,7 +117,8 @@ class Conversation:
     @property
     def is_whole(self) -> bool:
         """Whether every message that the user typed is known to have been read."""
-        return not (self.begins_late or self.unreadable or self.unlabelled.strip()) and self.unread_after is None
+        has_gap = self.begins_late or self.lacks_answers or self.unreadable or self.unlabelled.strip()
+        return not has_gap and self.unread_after is None
 
     def _prompt(self, event: Event) -> None:
         if self.plan and self.plan.position == event.position and self.plan.text in event.text:
@@ -139,6 +141,8 @@ class Conversation:
 
     def _reply(self, event: Event) -> None:
         self.reply, self.last_kind = event.text, "reply"
+        if self.turn == "finished":  # the host has woken the model, as when a background job ends
+            self.turn = "open"
         self._went_on()
 
     def _call(self, event: Event) -> None:
@@ -154,6 +158,8 @@ class Conversation:
     def _end(self, event: Event) -> None:
         if event.name == GOAL:
             self.goal = None
+        elif event.ok is not False and self.turn == "stopped" and self.stopped_by == "interrupted":
+            pass  # the model has only answered a notice since, which does not finish what the user stopped
         elif event.ok is not False:
             self.turn, self.ended_after, self.plan_turn_ended = "finished", self.count, True
         elif self.turn != "finished":
@@ -205,7 +211,8 @@ class Conversation:
 
     def _unreadable(self, event: Event) -> None:
         if event.name != OUT_OF_TIME:
-            self.unreadable += 1
+            self.lacks_answers |= event.name == UNRECORDED
+            self.unreadable += event.name != UNRECORDED
             return
         # Whatever was open may have been closed in the part that was not read.
         before, self.activity = self.activity, Activity()

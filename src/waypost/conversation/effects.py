@@ -6,12 +6,15 @@ an effect counts where the program's own output reports it, or where the line's 
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from waypost.conversation.activity import Exchange
 from waypost.conversation.commands import Part, parts
+from waypost.shell.syntax import UNKNOWN
 
 _COMMITTED = r"(?m)^\[(detached HEAD|\S+)(?: \([^)\n]+\))? ([0-9a-f]{7,40})\] (.*)"
+_NOT_COMMITTED = r"nothing to commit|no changes added|fatal:|error:"
 _PUSHED = r"(?m)^ ?[ +*] +(?:[0-9a-f]+\.{2,3}([0-9a-f]+)|\[new (?:branch|tag)\]) +\S+ +-> (\S+)"
 _LINK = r"https?://[^\s\"'\\<>)]+/(?:pull|issues?|merge_requests|releases|browse)/[^\s\"'\\<>),]+"
 
@@ -36,6 +39,7 @@ class History:
         self.commits: list[Commit] = []
         self.pushes: dict[str, str] = {}  # for each branch, the commit that it was last moved to, if git said
         self.stashes: list[str] = []  # with no later pop
+        self.doubted: Commit | None = None  # a commit after the last of those, whose output hides whether it was made
         self.rebased = ""  # the branch of the last rebase, if it finished
         for exchange in exchanges:
             self._add(exchange)
@@ -55,6 +59,8 @@ class History:
                     self._commit(part, reported.pop(0))
                 elif verb == "commit" and (quiet := _quiet_commit(part, exchange, worked)):
                     self._commit(part, quiet)
+                elif verb == "commit" and exchange.result.ok and not re.search(_NOT_COMMITTED, output):
+                    self.doubted = Commit("", "", _subject(part, exchange))
             elif verb == "push":
                 self._push(part, output, worked)
             elif verb == "stash":
@@ -64,12 +70,15 @@ class History:
                 self.commits = [one._replace(rewritten_by=one.rewritten_by or command) for one in self.commits]
 
     def _commit(self, part: Part, commit: Commit) -> None:
-        if "--amend" in part.words and self.commits and self.commits[-1].branch == commit.branch:
+        if "--amend" in part.words and self.commits and commit.branch in ("", self.commits[-1].branch):
             amended = self.commits.pop()
             commit = commit._replace(subject=commit.subject or amended.subject)
         self.commits.append(commit)
+        self.doubted = None
 
     def _push(self, part: Part, output: str, worked: bool) -> None:
+        for branch in re.findall(r"(?m)^ - \[deleted\] +(\S+)", output):
+            self.pushes.pop(branch, None)
         if {"-n", "-d", "--delete"} & set(part.words):
             return
         # A fetch reports its branches in the same form, under "From".
@@ -92,15 +101,21 @@ class History:
 
 def _quiet_commit(part: Part, exchange: Exchange, worked: bool) -> Commit | None:
     """A commit whose report was not printed, or was cut off by a pipe."""
+    subject, output = _subject(part, exchange), exchange.result.text
+    logged = re.search(rf"(?m)^([0-9a-f]{{7,40}}) (?:\(.*\) )?{re.escape(subject)}", output) if subject else None
+    if worked or (logged and not re.search(_NOT_COMMITTED, output)):
+        return Commit(logged[1] if logged else "", "", subject)
+    return None
+
+
+def _subject(part: Part, exchange: Exchange) -> str:
+    given = next((word for option, word in pairwise(part.words) if re.fullmatch(r"-[a-z]*m|--message", option)), "")
+    if given and UNKNOWN not in given:
+        return given.partition("\n")[0]
     message = re.search(
         r"""commit\b.{0,80}? -[a-z]*m ?(?:"\$\(cat <<.*\n\s*(.+)|"([^"\n]+)|'([^'\n]+))""", exchange.call.text
     )
-    subject = message[message.lastindex or 0] if message else ""
-    output = exchange.result.text
-    logged = re.search(rf"(?m)^([0-9a-f]{{7,40}}) (?:\(.*\) )?{re.escape(subject)}", output) if subject else None
-    if worked or (logged and not re.search(r"nothing to commit|no changes added|fatal:|error:", output)):
-        return Commit(logged[1] if logged else "", "", subject)
-    return None
+    return message[message.lastindex or 0] if message else ""
 
 
 def _rewrites(part: Part, output: str) -> bool:

@@ -23,6 +23,7 @@ Kind = Literal[
 Action = Literal["shell", "edit", "agent", "skill", "other"]
 GOAL = "goal"  # the `name` of a prompt that sets a standing goal, which stays open from turn to turn
 AT_START = "at start"  # the `id` of a place whose branch is recorded once, when the conversation begins
+UNRECORDED = "unrecorded"  # the `name` of an "unreadable" event for words of the user's that the host does not keep
 LATE = "late"  # the `name` of a prompt that a hook saved, and that the transcript does not have yet
 DENIED = "[waypost] No part of this call was run"  # how a denial begins, which the host records as the call's result
 

@@ -15,11 +15,18 @@ _FILTERED = r"(?<!\|)\| ?(?:[ef]?grep|rg) [^;&>\n]{1,300}$"
 _NO_SUCH_TEST = r"(?i)not found:|no such file|no tests? (?:files )?(?:found|ran)"
 _NO_OUTPUT = r"(?i)\s*(?:exit code:? 1)?\s*"
 _TROUBLE = r"(?i)\b(?<!\b0 )(?<!\bno )(?:fail(?:ed|ures?)?|errors?|fatal|panic|traceback|not found|denied)\b"
+_DIAGNOSTIC = r"\.\w{1,5}[:(]\d+[:,]\d"  # a compiler's "file.go:12:3", which need not say "error"
+_SUCCESS = r"(?i)\b(?:ok|pass(?:ed|ing)?|succe\w+|built|compiled|done|finished|(?:0|no) (?:errors|issues))\b|[✓✔]"
+_FAILED_TEST = r"(?m)^[ \t]*(?:--- FAIL: |FAIL(?:ED)?\b|not ok |panic: ).*"
+_ENDED_BY_HAND = r"(?:\^C|KeyboardInterrupt)\s*$"
 _SERVES = r"\b(?:dev|serve|server|start|watch|up|runserver|uvicorn|vite|train|ngrok|tunnel)\b"
 _KILLS = r"(?<![\w.-])(?:p?kill|killall|taskkill) (?!-0 )"
 _CHANGING_VERBS = frozenset("create new add update set edit delete remove close send deploy publish apply".split())
 _NOT_ROUTINE = ("gh", "glab", "kill", "pkill", "curl", "python")
 _PREPARES = frozenset(("add", "restore", "reset", "rm", "mv", "checkout", "switch"))
+_BUILDS_AND_TESTS = ("gradle", "gradlew", "mvn", "mvnw")
+_MOVES_FILES = frozenset("merge pull rebase cherry-pick revert reset restore checkout switch stash rm mv am".split())
+_SCRIPTS = ("python", "node", "perl", "ruby", "patch", "mv", "cp")
 _SHARES = ("commit", "push", "pull", "merge", "rebase", "cherry-pick")
 
 
@@ -31,6 +38,8 @@ def open_failures(activity: Activity) -> list[Exchange]:
 
 def _failed(run: Exchange) -> bool:
     if run.result.ok is not False or not parts(run.call.text) or re.match(_NOT_RUN, run.result.text):
+        return False
+    if re.search(_ENDED_BY_HAND, run.result.text[-40:]):
         return False
     # With no output, the exit code of a line such as `tsc | grep error` says only that nothing was found.
     return not (re.search(_FILTERED, run.call.text) and re.fullmatch(_NO_OUTPUT, run.result.text))
@@ -94,8 +103,23 @@ def may_have_tested(activity: Activity) -> bool:
     """Whether anything since the last edit may have run tests, as an unknown script or a subagent can."""
     runs = (*activity.shell, *activity.jobs.values(), *activity.agents)
     calls = [*(run.call for run in runs if run.number >= activity.last_edit), *activity.unanswered.values()]
-    shell = [part.purpose for call in calls if call.action == "shell" for part in parts(call.text)]
-    return any(call.action == "agent" for call in calls) or "other" in shell or "test" in shell
+    shell = [part for call in calls if call.action == "shell" for part in parts(call.text)]
+    may_test = (part.purpose in ("other", "test") or part.words[0] in _BUILDS_AND_TESTS for part in shell)
+    return any(call.action == "agent" for call in calls) or any(may_test)
+
+
+def may_have_changed_since(test: Exchange, activity: Activity) -> bool:
+    """Whether a later script, subagent or git command may have changed files, which no edit tool would show."""
+    later = [run for run in (*activity.shell, *activity.jobs.values(), *activity.agents) if run.number > test.number]
+    shell = (part for run in later if run.call.action == "shell" for part in parts(run.call.text))
+    return any(run.call.action == "agent" for run in later) or any(
+        part.words[1] in _MOVES_FILES if part.purpose == "git" else part.words[0] in _SCRIPTS for part in shell
+    )
+
+
+def failed_test_line(run: Exchange) -> str:
+    """The first line of the output that reports a failed test."""
+    return found[0].strip() if (found := re.search(_FAILED_TEST, run.result.text)) else ""
 
 
 def working(activity: Activity) -> list[str]:
@@ -125,8 +149,13 @@ def _is_routine(part: Part, uses: int) -> bool:
 
 
 def _worked(run: Exchange) -> bool:
-    certain = all(part.decides for part in parts(run.call.text))
-    return run.result.ok is True and (certain or not re.search(_TROUBLE, run.result.text))
+    mine, output = parts(run.call.text), run.result.text
+    if run.result.ok is not True or all(part.decides for part in mine):
+        return run.result.ok is True
+    # A pipe has hidden the exit code, and a check that prints something has to say that it went well.
+    is_check = any(part.purpose in _CHECKS for part in mine)
+    is_unclear = is_check and output.strip() and (re.search(_DIAGNOSTIC, output) or not re.search(_SUCCESS, output))
+    return not (is_unclear or re.search(_TROUBLE, output))
 
 
 def ended_in_trouble(run: Exchange) -> bool:
@@ -243,7 +272,11 @@ def _ran_later(refusal: Exchange, activity: Activity) -> bool:
     mine = parts(refusal.call.text)
     if not mine or len(later) == activity.shell.maxlen:  # it only looked, or what followed it is no longer known
         return refusal.turn < activity.turn
-    return mine[-1].name in {part.name for text in later for part in parts(text)}
+    # Another branch, path or option makes another call. Another message, or other tests, do not.
+    last = mine[-1]
+    pairs = () if last.purpose in _CHECKS else pairwise(last.words)
+    telling = {word for before, word in pairs if not re.fullmatch(r"-\w*m|--(?:message|title|body)", before)}
+    return any(part.name == last.name and telling <= set(part.words) for text in later for part in parts(text))
 
 
 def _acts(call: Event) -> bool:

@@ -76,7 +76,10 @@ def _done(activity: Activity, status: tree.Status | None, failures: list[Exchang
         branch = f" on {inline(last.branch, 80)}" if last.branch else ""
         rewrite = inline(last.rewritten_by, 80)
         later = f" Then `{rewrite}` ran, which may have undone or replaced it." if rewrite else ""
-        yield f"Its last commit{branch}: {_commit(last, 100)}.{later}"
+        yield f"Its last {'confirmed ' if history.doubted else ''}commit{branch}: {_commit(last, 100)}.{later}"
+    if history.doubted:
+        subject = f' for "{_clipped(history.doubted.subject, 100)}"' if history.doubted.subject else ""
+        yield f"Its last `git commit`{subject} does not show its result. Look at `git log` before you repeat it."
     if status:
         yield _git_now(status)
     for branch, hash in list(history.pushes.items())[:-3:-1]:
@@ -145,10 +148,14 @@ def _tested(activity: Activity, failures: list[Exchange]) -> Iterator[str]:
             is_hidden = test.result.ok and not all(part.decides for part in runs) and outcomes.ended_in_trouble(test)
             before = f' Before that edit, {shown} ended "{ending}"' if is_hidden and test.turn == activity.turn else ""
             yield f"It has run no test since its last edit.{before}"
-    elif test.result.ok and all(part.decides for part in runs):
-        yield f"Since the last edit, {shown} was run, and it exited 0."
+        return
+    is_outdated = outcomes.may_have_changed_since(test, activity)
+    ran = f"Before calls that may have changed files, {shown}" if is_outdated else f"Since the last edit, {shown}"
+    if test.result.ok and all(part.decides for part in runs):
+        yield f"{ran} was run, and it exited 0."
     elif test.result.ok and test.result.text.strip():  # a pipe hid its exit code
-        yield f'Since the last edit, {shown} was run. Its output ended "{ending}"'
+        failure = "" if outcomes.ended_in_trouble(test) else inline(outcomes.failed_test_line(test), 140)
+        yield f'{ran} was run. Its output has "{failure}"' if failure else f'{ran} was run. Its output ended "{ending}"'
 
 
 # What is still open

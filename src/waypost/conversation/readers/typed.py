@@ -1,5 +1,7 @@
 """What the user typed, out of a message that hosts, editors and hooks also write into."""
 
+import re
+
 from waypost.shapes import between, tagged
 
 _WRAPPERS = frozenset(
@@ -9,13 +11,14 @@ _WRAPPERS = frozenset(
     bash-input bash-stdout bash-stderr task-notification bash-notification agent-notification subagent_notification
     teammate-message cross-session-message turn_aborted user_shell_command user_action skill skill-context
     current_datetime state_snapshot system_instruction recommended_plugins goal_context codex_internal_context
-    in-app-browser-context agent-message user-memory-input""".split()
+    in-app-browser-context agent-message user-memory-input heartbeat""".split()
 )
 # How hosts introduce a compaction's summary.
 CONTINUED_SUMMARY = "This session is being continued from a previous conversation"
 HANDOVER_SUMMARY = "Another language model started to solve this problem"
 INTERRUPTED = "[Request interrupted by user"
 STOP_FEEDBACK = "Stop hook feedback:"
+NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")  # the host's words follow them too
 QUERY = "<user_query>"  # around what the user typed, after the context that an editor adds
 _CLARIFY = "The user wants to clarify these questions."
 _MACHINE = (
@@ -30,6 +33,10 @@ _MACHINE = (
     INTERRUPTED,
     _CLARIFY,
 )
+_AGENTS_STOPPED = r'(?:\d+ background agents were|Background agent ".*" was) stopped by the user[.:].*'
+# An editor puts such sections before "## My request". Those of comments hold the user's words.
+_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser:", "# Chrome tabs:")
+_COMMENTS = ("# Diff comments:", "# Browser comments:", "# Response annotations:")
 _REFUSALS = (
     "The user doesn't want to proceed with this tool use",
     "The user doesn't want to take this action",
@@ -61,18 +68,24 @@ _HOUSEKEEPING = frozenset(
 def typed(text: str) -> str:
     """The user's own words in `text`, which may be none."""
     text = text.strip()
+    if text.startswith(NOTICES):
+        return ""
     if "<" in text:
         text = unwrapped(text)
         if text.startswith(("<command-name>", "<command-message>")):
             text = _command(text)
         elif text.startswith("<") and text.endswith("</user_query>"):
             text = query(text)
-    if text.startswith(_MACHINE):
+    if text.startswith(_MACHINE) or (text.startswith("Unknown skill: ") and text.count(" ") == 2):
+        return ""
+    if " stopped by the user" in text[:300] and re.fullmatch(_AGENTS_STOPPED, text):
         return ""
     if text.startswith("/") and _is_housekeeping(text.split(None, 4)):
         return ""
-    if text.startswith(("# Context from my IDE setup", "# Files mentioned by the user")):
-        text = text.partition("\n## My request")[2].partition("\n")[2]
+    if text.startswith(_CONTEXT):
+        context, _, request = text.partition("\n## My request")
+        comments = [part.strip() for part in re.split(r"\n(?=# )", context) if part.startswith(_COMMENTS)]
+        text = "\n\n".join([*comments, request.partition("\n")[2]])
     return (_without_brief(text) if "waypost" in text else text).strip()
 
 
@@ -174,6 +187,7 @@ def _wrapper(text: str) -> str:
 def _command(text: str) -> str:
     """Restore a slash command. The name is first if the host ran it itself, and the message if it was sent on."""
     name, words = tagged(text, "command-name"), tagged(text, "command-args")
-    if not name or (not words and text.startswith("<command-name>")):
+    is_setting = name.lstrip("/") in _HOUSEKEEPING and name.lstrip("/") != "compact"
+    if not name or ((is_setting or not words) and text.startswith("<command-name>")):
         return ""
     return f"/{name.lstrip('/')} {words}".strip()

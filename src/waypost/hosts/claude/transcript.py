@@ -14,6 +14,7 @@ from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import (
     CONTINUED_SUMMARY,
     INTERRUPTED,
+    NOTICES,
     STOP_FEEDBACK,
     approved_plan,
     refusal,
@@ -25,7 +26,6 @@ from waypost.hosts.claude import HOST
 from waypost.shapes import Json, Recent, between, first, joined, obj, objects, parsed, string, tagged, texts
 
 _NOISE = ('{"type":"api-request', '{"type":"file-history', '{"type":"last-prompt"', '{"type":"progress"')
-_NOTICES = ("<task-notification>", "<bash-notification>", "<agent-notification>")
 _ATTACHMENT = '"attachment":{"type":"'
 _PROGRESS = ',"type":"progress","data":'
 _NO_REPLY = ("No response requested.", "(no content)")  # the host writes these where the model gave none
@@ -201,7 +201,7 @@ class _Claude(Reader):
                 if len(self.early) >= _EARLY_LIMIT:
                     yield from self._orphans()
                 self.early[id] = (block, obj(record.get("toolUseResult")))
-        if spoken and (parts := texts(content)):
+        if spoken and (parts := texts(content) or _only_images(content)):
             yield from self._said(record, parts, mid_turn=False)
 
     def _said(self, record: Json, parts: list[str], *, mid_turn: bool) -> Iterator[Event]:
@@ -219,7 +219,7 @@ class _Claude(Reader):
         elif text.startswith(INTERRUPTED):
             yield from self._ended("interrupted")
             yield from self._prompt(typed(text.partition("]")[2]))
-        elif text.startswith(_NOTICES) or (_NOTICES[0] in text and not (_is_from_user(record) and typed(text))):
+        elif text.startswith(NOTICES) or (NOTICES[0] in text and not (_is_from_user(record) and typed(text))):
             yield from self._notices(text)
         elif not self.subagent and _is_from_user(record):
             words = typed_in(parts)
@@ -237,7 +237,7 @@ class _Claude(Reader):
             yield from _message(Event("prompt", self.position, words, self.at), plan)
 
     def _queued(self, operation: str, text: str) -> Iterator[Event]:
-        if operation == "enqueue" and text.startswith(_NOTICES):
+        if operation == "enqueue" and text.startswith(NOTICES):
             yield from self._notices(text)
         self.queue.operate(operation, Event("prompt", self.position, text.strip(), self.at))
 
@@ -336,6 +336,11 @@ def _message(prompt: Event, stored_plan: str = "") -> Iterator[Event]:
         yield prompt._replace(kind="plan", text=plan)
     if words:
         yield prompt._replace(text=words)
+
+
+def _only_images(content: object) -> list[str]:
+    """Stand in for a message that is only a screenshot, which begins a turn like any other."""
+    return ["[Image]"] if {string(block.get("type")) for block in objects(content)} == {"image"} else []
 
 
 def _summary(text: str) -> str:

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from waypost.conversation import find
-from waypost.conversation.events import Event, Location
+from waypost.conversation.events import UNRECORDED, Event, Location
 from waypost.conversation.readers import tools
 from waypost.conversation.readers.jsonl import Reader
 from waypost.conversation.readers.source import Source
 from waypost.conversation.readers.typed import QUERY, query, typed
 from waypost.hosts.cursor import HOST
 from waypost.shapes import Json, Recent, first, joined, obj, objects, string
+
+_AFTER_JOB = "Briefly inform the user about the task result"  # the host's own prompt, when a background job ends
 
 
 def events(source: Source) -> Iterator[Event]:
@@ -52,7 +54,7 @@ class _Cursor(Reader):
     def _typed(self, text: str) -> str:
         if QUERY in text:
             self.wraps = True
-            return typed(query(text))
+            return "" if (words := query(text)).startswith(_AFTER_JOB) else typed(words)
         return "" if self.wraps or text.startswith("<") else typed(text)
 
     def _returned(self) -> Iterator[Event]:
@@ -63,7 +65,9 @@ class _Cursor(Reader):
     def _call(self, name: str, given: Json) -> Iterator[Event]:
         self.waiting.append(f"{self.position}.{len(self.waiting)}")
         yield tools.call(self.position, "", self.waiting[-1], name, given)
-        if name in tools.TODO_TOOLS:
+        if name == "AskQuestion":
+            yield Event("unreadable", self.position, name=UNRECORDED)
+        elif name in tools.TODO_TOOLS:
             if not given.get("merge"):
                 self.todos.clear()
             for item in objects(given.get("todos")):

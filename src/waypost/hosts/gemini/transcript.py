@@ -1,6 +1,7 @@
 """Gemini CLI's JSON Lines: a log of changes to a list of messages."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import takewhile
 
@@ -17,6 +18,7 @@ from waypost.text import sha256
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
 _CUT_SHORT = ("[The previous response was interrupted", "Request cancelled")
+_ANNOUNCES = r"(?i)(?:^|\. )(?:(?:now|next|first),? )?(?:I will|I['’]ll|let me) (?!know|wait|stand by|be )[^?]*$"
 _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
 
 
@@ -86,7 +88,7 @@ class _Gemini(Reader):
         self.held: tuple[int, Json] | None = None  # the newest message, which may yet be written again
         self.seen: Recent[None] = Recent(50_000)  # ids of messages and calls, and digests of what was said
         self.finished: Event | None = None  # the end of the turn, unless the model goes on
-        self.snapshot = ""
+        self.snapshot = self.last_words = ""
         self.length = 0  # of the history
         self.displays = False  # whether this version keeps the typed prompt apart from what hooks add
 
@@ -119,7 +121,8 @@ class _Gemini(Reader):
                 if self.held and update.get("id") == self.held[1].get("id"):
                     self.held[1].update(update)
         elif "$rewindTo" in record:
-            yield from self.finish()
+            yield from self._release()
+            yield from self._ended()
             if self.working:
                 self.working = False
                 yield self.end("interrupted")
@@ -128,7 +131,9 @@ class _Gemini(Reader):
 
     def finish(self) -> Iterator[Event]:
         yield from self._release()
-        yield from self._ended()
+        # A call is recorded only once it returns, so words that announce one may be all that a crash has left.
+        if not re.search(_ANNOUNCES, self.last_words[-400:].rpartition("\n")[2]):
+            yield from self._ended()
 
     def _release(self) -> Iterable[Event]:
         held, self.held = self.held, None
@@ -195,7 +200,7 @@ class _Gemini(Reader):
     def _said(self, event: Event, message: Json) -> Iterator[Event]:
         kind = message.get("type")
         if kind == "gemini" and not event.text.startswith((_ACKNOWLEDGED, *_CUT_SHORT)):
-            self.finished = Event("end", event.position, "", event.at, ok=True)
+            self.finished, self.last_words = Event("end", event.position, "", event.at, ok=True), event.text.strip()
             yield event
         elif kind == "user" and self._is_from_user(event.text, message):
             yield from self._ended()
