@@ -179,3 +179,24 @@ def test_done_with_a_reservation_is_open(stated, status):
 def test_the_output_shown_in_a_verify_block_is_never_run():
     [step] = steps("1. Dig\n   Verify:\n   ```\n   $ echo \"it's\"\n   it's\n   $ echo dug\n   ```\n")
     assert subprocess.run(step.verify, shell=True, capture_output=True, text=True).stdout == "it's\ndug\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "status"),
+    [
+        ("## Step 1: ~~npm~~ pnpm install", "~~npm~~ pnpm install", "open"),
+        ("## Step 1: ~~Redis~~ -> SQLite", "~~Redis~~ -> SQLite", "open"),
+        ("## ~~Step 1: Add lint~~ in PR 14", "Add lint in PR 14", "done"),
+        ("- [ ] ~~Drop the table~~ DO NOT", "~~Drop the table~~ DO NOT", "skipped"),
+        ("1. Remove the flag (no longer needed)", "Remove the flag (no longer needed)", "open"),
+        ("1. Set the timeout (fixed per host)", "Set the timeout (fixed per host)", "open"),
+    ],
+)
+def test_words_after_a_strike_or_in_brackets_are_not_guessed_at(text, title, status):
+    (step,) = read_plan(f"# Plan\n\n{text}\n".encode(), name="plan.md").steps
+    assert (step.title, step.status) == (title, status)
+
+
+def test_a_long_step_that_ends_in_a_preposition_does_not_swallow_the_next():
+    text = "Phase 1. Choose the variety of bean that the first bed will start with\nPhase 2. Sow\nPhase 3. Water\n"
+    assert len(read_plan(text.encode(), name="plan.md").steps) == 3

@@ -177,7 +177,7 @@ def _name(unit: Unit) -> Hashable:
 
 
 def _title(unit: Unit) -> str:
-    return " ".join(unit.title.split())
+    return " ".join(unit.title.replace("~~", "").split())
 
 
 def _text(unit: Unit) -> tuple[str, ...]:

@@ -75,16 +75,20 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
     leading, rest = split_leading(text)
     checkable |= bool(leading) and text[0] in "[【☐☑☒□"
     trailing, rest = split_trailing(rest)
+    is_marked = rest.startswith("~~") and "~~" in rest[2:]
     struck, rest = _split_strike(rest)
     early_tags, rest = _split_tags(rest)
     head = _split_label(rest, heading) if labelled else TitleLine(rest)
+    if is_marked and labelled and not head.label:  # the label may be inside the strike
+        head = _split_label(rest.replace("~~", ""), heading)
+        head = head if head.label else TitleLine(rest)
     inner, inner_box, rest = (None if ticked else split_box(head.title)) or (*_NO_BOX, head.title)
     late, rest = split_leading(rest)
     struck, rest = (True, rest) if struck else _split_strike(rest)
     tags, rest = _split_tags(rest)
     return head._replace(
         title=rest.removesuffix(" [P]").strip() or without_box(text),
-        status=_status(ticked or inner, leading or late or trailing, struck),
+        status=_status(ticked or inner, leading or late or trailing, struck or is_marked),
         checkable=checkable or bool(inner),
         box=box or inner_box,
         parallel="P" in (*early_tags, *tags) or rest.endswith(" [P]"),
@@ -93,12 +97,11 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
 
 
 def _split_strike(text: str) -> tuple[bool, str]:
-    """Whether the text is struck out, and its words. If a new sentence follows, it may replace them, so all stays."""
+    """Whether the text is struck out, and its words. If more words follow, they may replace those, so all stays."""
     words, closed, after = text[2:].partition("~~")
     if not (text.startswith("~~") and closed):
         return False, text
-    remark = after.lstrip(" →")
-    if remark[:1].isupper() and not status_of(remark):
+    if not (re.match(r"\s*(?:$|[.,(（\[—–]|- )", after) or status_of(after)):
         return False, text
     return True, words + after.replace("~~", "")
 

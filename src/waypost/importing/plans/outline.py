@@ -212,8 +212,8 @@ def _interrupts(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
         return bool(split_field(above)[1])
     if text[:1].islower() and not re.match(r"(?:goal|rules?|steps?|writes|verify|status)\b[ \d]*[:：]", text):
         return False
-    if _MID_SENTENCE.fullmatch(above) and _step_level(text) and "." in text[:12]:  # "... the output of" "Phase 2."
-        return False
+    if _MID_SENTENCE.fullmatch(above) and not _step_level(above) and _step_level(text) == _GROUP_LINE:
+        return "." not in text[:12]  # a wrapped sentence may end in "Phase 2."
     name, _ = split_field(text)
     known = name and (text.startswith("**") or field_kind(name) or role_of(name, exact=True))
     return bool(known or _step_level(text) or re.match(r"\d{1,4}[.)] ", text))

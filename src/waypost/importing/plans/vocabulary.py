@@ -143,7 +143,7 @@ _STATUS_WORDS: dict[Status, str] = {
     r"|(?:in[-_ ])?review|deferred|incomplete|en cours|à faire|pendiente|pendente|offen|parziale|in corso"
     r"|未着手|未完了|未対応|進行中|作業中|対応中|进行中|未开始|未完成|待办|待开始|部分完成|진행 ?중|대기|в работе",
     "skipped": r"skip(?:ped)?|cancell?ed|won[’']?t[-_ ]?(?:do|fix)|dropped|scrapped|obsolete|n/a|annulé|omitido"
-    r"|(?:no longer|not) needed|スキップ|中止|見送り|已?跳过|已?取消",
+    r"|スキップ|中止|見送り|已?跳过|已?取消",
     "blocked": r"blocked|bloqué|bloqueado|bloccato|blockiert|ブロック中?|已?阻塞|заблокировано",
     "done": r"done|completed?|finished|fixed|implemented|resolved|closed|merged|shipped|passed|terminée?|fait|hecho"
     r"|complet[ao]d[oa]|conclu[ií]d[oa]|feito|fatto|completat[oa]|erledigt|fertig|abgeschlossen|готово|выполнено"
@@ -161,7 +161,7 @@ _BOX = re.compile(r"[\[［]([ xX\u3000\xa0ｘ~/>!?✓✔✅-]?)[\]］](?!\()(?:\
 _LEADING = re.compile(rf"{_ANY_SYMBOL}\s*|[\[(（【](?:{_ANY_WORD})[\])）】](?!\()\s*|(?:DONE|TODO|BLOCKED):\s+", re.I)
 _TRAILING = re.compile(
     rf"(?:{_ANY_SYMBOL}(?: ?[(（]?(?:{_ANY_WORD})[)）]?)?(?: ?\([^()]{{0,40}}\))?"
-    rf"|[\[(（【](?:{_ANY_SYMBOL} ?)?(?:{_ANY_WORD})(?:(?:[:,：]| [-—–\d]| on | by | per )[^()\[\]]{{0,80}})?[\])）】]"
+    rf"|[\[(（【](?:{_ANY_SYMBOL} ?)?(?:{_ANY_WORD})(?:(?:[:,：]| [-—–\d]| on | by )[^()\[\]]{{0,80}})?[\])）】]"
     rf"|\s[-—–] (?:{_ANY_SYMBOL} ?)?(?:{_ANY_WORD})(?: {_ANY_SYMBOL})?)$",
     re.I,
 )
