@@ -124,6 +124,8 @@ def test_a_mention_is_allowed(command):
         ("pip install", "pip3 install x", "pipx install x"),
         ("python3 manage.py migrate", "python manage.py migrate", "python2 manage.py migrate"),
         ("python", "python x.py", "python3 x.py"),
+        ("python *", "python x.py", "python3 x.py"),
+        ("python3.8 -m venv", "python3.8 -m venv x", "python3.12 -m venv x"),
         ("vercel --prod", "npx vercel@latest --prod", "npm i vercel@latest --prod"),
         ("prisma migrate reset", "pnpm prisma migrate reset", "yarn add prisma migrate reset"),
         ("rm -r", "trap 'rm -r \"$tmp\"' EXIT", "pnpm rm -r left-pad"),
@@ -226,6 +228,9 @@ cd vendor && grep -r x . > /dev/null
 git -C vendor log > log.txt
 pushd vendor; ls; popd; rm a.c
 rm src/{a,vendor}
+cp {vendor/lib/a.c,src/a.c} app/
+for f in *; do [ -f $f ] && sed -i s/a/b/ $f; done
+for f in vendor/*; do wc $f; done; ls src | while read f; do rm $f; done
 for f in vendor/lib/*.c; do cat "$f" > "out/$f"; done
 find . -name '*.pyc' -exec rm {} +
 find vendor -name '*.c' -exec cp {} src \;

@@ -9,6 +9,7 @@ from waypost.shell.programs import Run, runs
 # A word after an option may be its value, but not after one of these.
 _SWITCHES = frozenset("-q -s -v -y -g --quiet --silent --verbose --debug --yes --global --force".split())
 _NEW_BRANCH = (("git checkout", "-b"), ("git switch", "-c"))  # the word after it is the branch switched to
+_ANY_VERSION = ("python", "python3", "pip", "pip3")
 _ANY_ORDER = ("make", "rm")  # each operand is a target of its own
 _ONE_DASH_NAMES = ("find", "go", "java", "terraform", "tofu", "xcodebuild")
 _SHORT_FORMS = {"--force": "-f", "--recursive": "-r"}
@@ -40,9 +41,9 @@ def _spellings(run: Run, want: Run) -> Iterator[Run]:
     """The run, and other ways to write it. A pattern that is only a program's name means that very program."""
     yield run
     program, arguments = run.program, run.arguments
-    if not (want.arguments and arguments):
+    if want.arguments in ([], ["*"]) or not arguments:
         return
-    if program.startswith(("python", "pip")) and program.partition("3")[0] == want.program.partition("3")[0]:
+    if want.program in _ANY_VERSION and program.partition("3")[0] == want.program.removesuffix("3"):
         yield run._replace(program=want.program)
     elif program in ("pnpm", "yarn", "bun") and arguments[0] != "rm":  # they run a package's program by its name
         yield run._replace(program=arguments[0], arguments=arguments[1:])

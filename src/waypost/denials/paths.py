@@ -26,8 +26,10 @@ def changes(line: list[Run], folder: str) -> Iterator[Change]:
     """What a command line that starts in `folder` plainly changes. A path that cannot be told is left out."""
     for run in line:
         here, of_shell = (_located(one, folder, folder) or "$" for one in (run.folder, run.shell_folder))
-        yield from _each_path(map(Change, run.command.outputs), of_shell)
-        given = _arguments(run, here)
+        outputs = (Change(one) for word in run.command.outputs for one in _without_braces(word))
+        yield from _each_path(islice(outputs, _MOST_FILES), of_shell)
+        words = islice((one for word in run.arguments for one in _without_braces(word)), _MOST_FILES)
+        given = _arguments(run._replace(arguments=list(words)), here)
         if run.command.words[:1] == ["find"] and ("-delete" in run.arguments or any(p == "{}" for p, _ in given)):
             # Which files it finds cannot be told, so only a search that starts in a protected folder counts.
             given += map(Change, takewhile(lambda word: word[:1] not in "-(!", run.command.words[1:]))
@@ -36,14 +38,15 @@ def changes(line: list[Run], folder: str) -> Iterator[Change]:
 
 def _each_path(given: Iterable[Change], folder: str) -> Iterator[Change]:
     for change in given:
-        for word in islice(_without_braces(change.path), _MOST_FILES):
-            if word != "{}" and (path := _located(word, folder, folder)):
-                yield from (change._replace(path=one) for one in _expanded(path))
+        if change.path != "{}" and (path := _located(change.path, folder, folder)):
+            # A folder that a wildcard matches is not written to, as a file would be.
+            found = (one for one in _expanded(path) if change.removes or one == path or not os.path.isdir(one))
+            yield from (change._replace(path=one) for one in found)
 
 
 def _without_braces(word: str) -> Iterator[str]:
     """The words that `a/{b,c}` stands for."""
-    parts = re.split(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}", word) if "{" in word else [word]
+    parts = re.split(r"(?<!\$)\{([^{},]*+,[^{}]*+)\}", word) if "{" in word and " " not in word else [word]
     return map("".join, product(*(part.split(",") if at % 2 else [part] for at, part in enumerate(parts))))
 
 

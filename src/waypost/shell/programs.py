@@ -116,10 +116,13 @@ class _Reader:
         return []
 
     def _with_loop_variable(self, words: list[str]) -> list[str]:
-        """If the words open a loop, give its variable every value at once, as a list in braces."""
+        """If the words open a loop, give its variable every value at once, as a list in braces. `read` ends that."""
         match words:
             case ["for", name, "in", *values] if values:
                 self._variables[name] = values[0] if len(values) == 1 else f"{{{','.join(values)}}}"
+            case ["read", *names]:
+                for name in names:
+                    self._variables.pop(name, None)
         return words
 
     def _expanded(self, word: str) -> str:
