@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from chats import Chat
-from support import PLAN, read_lines
+from support import PLAN, git, read_lines
 
 from waypost import InputError, Task
 from waypost.hooks import entry, failures
@@ -239,3 +239,47 @@ def test_a_denied_call_is_never_said_to_have_no_result_or_to_have_failed(waypost
     later = waypost("resume", **chat()).stdout
     assert later.count("A rule denied this call, so no part of it ran: ") == 1
     assert "FAILED" not in later and "The user refused" not in later
+
+
+def hook(event, **more):
+    payload = {"session_id": "chat-1", "cwd": os.getcwd(), "hook_event_name": event} | more
+    command = [sys.executable, "-m", "waypost", "hook", "claude", event]
+    return subprocess.run(command, input=json.dumps(payload), capture_output=True, text=True, check=True).stdout
+
+
+def commit():
+    git("add", "--all")
+    git("commit", "-qm", "Work", "--allow-empty")
+
+
+def test_a_rule_that_a_merge_brings_is_kept_beside_an_added_step_and_checked_from_the_next_prompt(waypost):
+    git("init", "-qb", "main")
+    Path("plan.md").write_text(PLAN)
+    waypost("start", "plan.md", **chat())
+    commit()
+    git("switch", "-qc", "topic")
+    waypost("add", "Announce it")
+    commit()
+    git("switch", "-q", "main")
+    Path("plan.md").write_text(PLAN.replace("to main.", "to main.\n- Stay local. Deny: `git push`"))
+    waypost("replan", "--safe")
+    commit()
+    git("switch", "-q", "topic")
+    waypost("resume", **chat())
+    git("switch", "-qc", "merged", "main")
+    git("merge", "-q", "topic", "-m", "Merge")
+    hook("UserPromptSubmit", prompt="Go on")
+    assert "Stay local" in tried()
+
+
+def test_with_the_whole_task_stashed_its_rules_are_in_the_brief_and_local_stays_ignored(waypost):
+    git("init", "-q")
+    commit()
+    waypost("start", "--goal", "Ship", **chat())
+    make(waypost)
+    git("stash", "-qu")
+    assert "local" not in git("status", "--porcelain", "-uall")
+    told = hook("SessionStart", source="compact")
+    assert "task ship, which you were working on, are not here" in told and RULE in told
+    git("stash", "pop", "-q")
+    assert RULE in tried()

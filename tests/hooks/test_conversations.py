@@ -138,6 +138,7 @@ class TestSaid:
         waypost("start", "plan.md", **chat())
         plan.write_text(PLAN.replace("- Use uv, not pip.\n", ""))
         assert "typed that before" in waypost("replan", "--safe", "--said", "scrap XML", code=3, **chat()).stderr
+        waypost("replan", "-", "--safe", "--said", "scrap XML", input=plan.read_text(), code=3, **chat())
         plan.write_text(PLAN)
         assert "typed that before" in waypost("replan", "--safe", "--said", "Drop the checks", code=3, **chat()).stderr
         assert "criterion removed" in waypost("replan", "--safe", "--said", "scrap XML", **chat()).stdout
@@ -164,14 +165,14 @@ class TestNoTask:
             assert all(brief.count(text) == 1 for text in ("Never deploy", "Use SQLite", "Port is 81"))
 
     def test_rescue_gives_the_statements_of_the_lost_conversation(self, waypost):
-        Chat().person("Build it").save_in_home()
+        transcript = Chat().person("Build it").save_in_home()
         waypost("rule", "Stay local", "--deny", "git push", **chat())
         waypost("decide", "Use SQLite", **chat())
         waypost("note", "Port is 81", **chat())
         told = waypost("rescue", **chat("chat-2")).stdout
         assert "Use SQLite" in told and "Port is 81" in told and "- Stay local (deny: `git push`)" in told
         assert "are deny: `git push`" in waypost("rule", "Stay local (deny: `git push`)", **chat("chat-2")).stdout
-        waypost("rescue", "--save", "built", **chat("chat-3"))
+        waypost("rescue", transcript, "--save", "built", **chat("chat-3"))
         assert all(text in Task.open().brief().text for text in ("Stay local", "Use SQLite", "Port is 81"))
         assert waypost.json("status")["patterns"][0]["task"] == "built"
 

@@ -339,16 +339,15 @@ def test_gemini_has_not_finished_if_its_last_words_announce_a_call(words, turn):
     assert Conversation(opened([HEADER, gemini("1", "user", "Migrate"), gemini("2", "gemini", words)])).turn == turn
 
 
-def cursor(role, text, *calls):
-    blocks = [say(text), *({"type": "tool_use", "name": name, "input": {}} for name in calls)]
-    return {"role": role, "message": {"content": blocks}}
-
-
 def test_cursors_own_prompt_does_not_finish_a_stopped_turn():
-    own = "<user_query>Briefly inform the user about the task result.</user_query>"
-    records = [cursor("user", "<user_query>Migrate</user_query>"), cursor("assistant", "Starting.", "Shell")]
-    records += [{"type": "turn_ended", "status": "aborted"}, cursor("user", own), cursor("assistant", "It stopped.")]
+    records = [
+        cursor("user", say("<user_query>Migrate</user_query>")),
+        cursor("assistant", tool("Shell", command="make migrate")),
+        {"type": "turn_ended", "status": "aborted"},
+        cursor("user", say("<user_query>Briefly inform the user about the task result.</user_query>")),
+        cursor("assistant", say("It stopped.")),
+    ]
     read = Conversation(opened([*records, {"type": "turn_ended", "status": "success"}]))
     assert (read.count, read.turn, read.is_whole) == (1, "stopped", True)
-    asked = Conversation(opened([*records, cursor("assistant", "Which?", "AskQuestion")]))
+    asked = Conversation(opened([*records, cursor("assistant", tool("AskQuestion"))]))
     assert (asked.is_whole, asked.unreadable) == (False, 0)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from waypost.api.statements import Statements
 from waypost.core.selection import select, state_of
 from waypost.errors import WaypostError
-from waypost.externalize import holds, pattern_lists
+from waypost.externalize import backup, holds, pattern_lists
 from waypost.externalize.conversation_journal import ConversationJournal
 from waypost.externalize.task_dir import TaskDir
 from waypost.externalize.workspace import NAME, Workspace, require_name
-from waypost.model import TaskSpec
+from waypost.model import Decision, Recorded, TaskSpec
 from waypost.task import Task
 
 if TYPE_CHECKING:
@@ -69,6 +69,18 @@ class Project:
 
     def held_name(self, conversation: str) -> str | None:
         return holds.held(self._workspace, conversation)
+
+    def absent_task(self, conversation: str) -> tuple[str, Recorded] | None:
+        """The name of a held task whose files are gone, and what local/ has of its rules, decisions and kept notes."""
+        if not (directory := holds.absent(self._workspace, conversation)):
+            return None
+        state = backup.latest_state(directory)
+        decisions = {id: Decision(*pair) for id, pair in state.decisions.items()}
+        return directory.name, Recorded(state.rules, decisions, tuple(state.kept_notes))
+
+    def list_new_patterns(self, task: Task) -> None:
+        """Have hooks check the patterns that git has brought since the task's last change."""
+        task.transact(lambda tx: pattern_lists.list_task(tx.state, only_if_more=True), "read")
 
     def hold(self, conversation: str, task: Task, deadline: float | None = None) -> Task:
         """From now on, this conversation's hooks and commands are about this task, which takes in what it recorded."""

@@ -16,14 +16,14 @@ from waypost.rehydrate.quoting import excerpt, inline
 from waypost.task import Task
 
 
-def save(project: Project, name: str, conversation: Conversation) -> Task:
+def save(project: Project, name: str, conversation: Conversation, statements: Statements | None) -> Task:
     """Start a task from the request and the steps. All else that was said stays in its local folder."""
     plan = _plan(conversation)
     task = project.start(name, PlanSource(plan), TaskSpec(_goal(conversation), plan.criteria, plan.rules))
     folder = project.local_path("tasks", task.name, SAVED_MESSAGES)
     saved_messages.save(folder, saved_messages.of(conversation.id or "rescued", conversation))
-    if conversation.id:
-        _copy(project.statements(conversation.id), task)
+    if statements:
+        _copy(statements, task)
     for text in _notes(conversation):
         task.note(cleaned(text, project.root))
     return task

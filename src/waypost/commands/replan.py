@@ -1,3 +1,4 @@
+import os
 import warnings
 from functools import partial
 
@@ -9,7 +10,6 @@ from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
 from waypost.importing.replan import RULE_REMOVED
-from waypost.importing.sources import STDIN
 from waypost.model import unit_name
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.rehydrate.position import do_now
@@ -35,8 +35,9 @@ def replan(
         among = quotes.conversations(project, task, caller.conversation)
         after = quotes.made_at(Inspector(task).journal())
         # One message may ask for a task and for a change to it. A rule is lifted only by later words, as in `retire`.
-        changes = [] if plan == STDIN else take_in(dry_run=True, said=said).changes
-        or_in_hand = not any(change.startswith(RULE_REMOVED) for change in changes)
+        or_in_hand = (plan is None or os.path.isfile(plan)) and not any(  # a pipe can be read only once
+            change.startswith(RULE_REMOVED) for change in take_in(dry_run=True, said=said).changes
+        )
         try:
             found = quotes.check(said, among, after, task.status().commands("replan"), or_in_hand=or_in_hand)
         except quotes.NotSaid as error:

@@ -36,7 +36,8 @@ def rescue(
         return _full(caller, file, encoding)
     loaded = _chosen(caller, file, encoding)
     conversation, project = loaded.conversation, Project.find()
-    statements = project.statements(conversation.id) if conversation.id else None
+    named = conversation.id or loaded.location.path  # hosts put the id in the path
+    statements = next((one for one in project.all_statements() if one.conversation and one.conversation in named), None)
     recorded = to_take_over(statements.recorded(), statements.patterns()) if statements else []
     text = brief(conversation, loaded.origin, budget, recorded=recorded)
     data = _data(loaded) | {"brief": text, "prompts": list(map(masked, conversation.prompts or ()))}
@@ -44,7 +45,7 @@ def rescue(
         return Reply(text, data)
     from waypost.api import rescued
 
-    position = project.hold(caller.conversation, rescued.save(project, save, conversation)).status()
+    position = project.hold(caller.conversation, rescued.save(project, save, conversation, statements)).status()
     counts = (
         f"{count(position.counts.total, 'step')}, {position.counts.done} done, {count(len(position.rules), 'rule')}"
     )

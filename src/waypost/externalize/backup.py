@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from zlib import crc32
 
 from waypost.externalize import cache
-from waypost.externalize.journal_state import Entry
+from waypost.externalize.journal_state import Entry, JournalState
 from waypost.externalize.task_dir import TaskDir
 from waypost.system import disk
 
@@ -32,8 +33,7 @@ class Backup:
         return disk.stamp(self.path) == self.stamp
 
     def entries(self) -> list[Entry]:
-        saved = map(cache.verified, (disk.read(self.path) or b"").split(b"\n"))
-        return [entry for entry in saved if entry.get("event") in STATEMENTS + OBSERVATIONS]
+        return _entries(self.path)
 
     def append(self, entries: Sequence[Entry]) -> None:
         if not entries:
@@ -46,3 +46,19 @@ class Backup:
             self.stamp = disk.stamp(fd)
         finally:
             os.close(fd)
+
+
+def latest_state(directory: TaskDir) -> JournalState:
+    """What the newest backup of a task adds up to. It needs none of the task's own files."""
+    directory.require_safe()
+    state, names = JournalState(), os.listdir(directory.local()) if os.path.isdir(directory.local()) else []
+    paths = sorted((directory.local(name) for name in names if name.startswith("backup-")), key=os.path.getmtime)
+    for entry in _entries(paths[-1]) if paths else ():
+        with suppress(ValueError):
+            state.apply(entry)
+    return state
+
+
+def _entries(path: str) -> list[Entry]:
+    saved = map(cache.verified, (disk.read(path) or b"").split(b"\n"))
+    return [entry for entry in saved if entry.get("event") in STATEMENTS + OBSERVATIONS]

@@ -1,6 +1,7 @@
 """Which task each conversation holds, so that its hooks and commands need not name it."""
 
 import os
+import re
 from contextlib import suppress
 
 from waypost.errors import WaypostError
@@ -11,12 +12,19 @@ from waypost.system.state_folder import state_folder
 
 
 def held(workspace: Workspace, conversation: str) -> str | None:
-    name = (
-        disk.read_or_empty(workspace.local("holds", _file(conversation))).decode(errors="replace").strip()
-        if conversation
-        else ""
-    )
+    name = _last_held(workspace, conversation)
     return name if name and name in workspace.names() else None
+
+
+def absent(workspace: Workspace, conversation: str) -> TaskDir | None:
+    """The task that a conversation holds, if its files are gone, as they are on another branch."""
+    name = _last_held(workspace, conversation)
+    return TaskDir(workspace, name) if re.fullmatch(r"\w[\w.-]*", name) and not workspace.has(name) else None
+
+
+def _last_held(workspace: Workspace, conversation: str) -> str:
+    saved = disk.read_or_empty(workspace.local("holds", _file(conversation))) if conversation else b""
+    return saved.decode(errors="replace").strip()
 
 
 def hold(workspace: Workspace, conversation: str, name: str) -> bool:
@@ -25,6 +33,7 @@ def hold(workspace: Workspace, conversation: str, name: str) -> bool:
         return False
     try:
         if is_new := held(workspace, conversation) != name:
+            workspace.make_local()
             os.makedirs(workspace.local("holds"), exist_ok=True)
             disk.overwrite(workspace.local("holds", _file(conversation)), name.encode())
     except (OSError, WaypostError):

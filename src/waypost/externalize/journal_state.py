@@ -129,6 +129,9 @@ class JournalState:
                 raise ValueError("not a journal entry")
 
     def _restate(self, entry: Entry) -> None:
+        if self.head and "added" in entry and "source" not in entry:
+            # `add` only repeats the spec, which after a merge may be older than what the other branch took in.
+            entry = entry | {key: self.head[key] for key in ("goal", "criteria", "rules")}
         for text in set(entry["rules"]) - set(self.head.get("rules", ())):
             self._revive(statement_id("rule", text))
         self.rule_ids = {text: statement_id("rule", text) for text in entry["rules"]}

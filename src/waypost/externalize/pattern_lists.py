@@ -24,12 +24,13 @@ TASK_FILE = "patterns.json"
 _FOLLOWERS = "followers"  # a file for each conversation that has held the task or made one of its rules
 
 
-def list_task(state: TaskState) -> None:
+def list_task(state: TaskState, *, only_if_more: bool = False) -> None:
     """List a task's patterns by rule and, if they have changed, those of its conversations."""
     directory, patterns = state.directory, {} if state.is_shelved else state.patterns
     with suppress(OSError, WaypostError):  # the rule is recorded all the same, and the next call tries again
         rules = _rules(directory.name, patterns)
-        if _read(directory.local(TASK_FILE)).get("rules", []) != rules:
+        listed = _listed(directory.local(TASK_FILE))
+        if any(rule not in listed for rule in rules) if only_if_more else listed != rules:
             _save(directory.local(TASK_FILE), directory.workspace, rules)
             for name in os.listdir(directory.local(_FOLLOWERS)):
                 follower = _read(directory.local(f"{_FOLLOWERS}/{name}"))

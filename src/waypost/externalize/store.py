@@ -103,5 +103,6 @@ def lock(directory: TaskDir, *, write: bool) -> AbstractContextManager[object]:
             return nullcontext()
         if not isinstance(error, FileNotFoundError):
             raise
+    directory.workspace.make_local()
     os.makedirs(directory.local(), exist_ok=True)
     return FileLock(directory.local("lock"))

@@ -74,15 +74,16 @@ class Workspace(NamedTuple):
         links.require_none(self.local(), skip="tasks")
 
     def make_local(self) -> None:
-        """Make local/ alone, such that git sees nothing of it even in a project that has no task."""
+        """Make local/ alone, such that git sees nothing of it even where there is no task."""
         self.require_safe()
         os.makedirs(self.local(), exist_ok=True)
-        if not os.path.exists(os.path.join(self.path, ".gitignore")):
+        # The other .gitignore is tracked, so it is gone on a branch without the task, and after `git stash -u`.
+        if not disk.read(self.local(".gitignore")):
             disk.write(self.local(".gitignore"), [b"*\n"], durable=False)
 
     def make(self) -> None:
         os.makedirs(os.path.join(self.path, "tasks"), exist_ok=True)
-        os.makedirs(self.local(), exist_ok=True)
+        self.make_local()
         for name, text in _GIT_FILES.items():
             links.require_none(path := os.path.join(self.path, name))
             if not disk.read(path):

@@ -38,10 +38,11 @@ def brief(host: str, event: HookEvent, *, journal: bool) -> Reply:
         except WaypostError as error:
             failures.log(f"{host} compacted", error)
             notice = notices.unreadable(task.name)
-    budget = registry.get(host).brief_bytes
-    text = rescue.own_brief(
-        conversation, _recorded(event), budget, notice, saved=saved_beside(held, event.conversation)
-    )
+    budget, recorded = registry.get(host).brief_bytes, _recorded(event)
+    with failures.logged("kept rules"):
+        if not held and (absent := Project.find(event.folder).absent_task(event.conversation)):
+            notice, recorded = notices.absent(absent[0]), _joined(absent[1], recorded)
+    text = rescue.own_brief(conversation, recorded, budget, notice, saved=saved_beside(held, event.conversation))
     return Reply(text, "" if text == notice else _restored(text, conversation))
 
 
@@ -59,6 +60,10 @@ def at_denial(host: str, event: HookEvent, call: Call, budget: int) -> str:
 def _recorded(event: HookEvent) -> Recorded:
     statements = holds.statements(event, event.conversation)
     return statements.recorded() if statements else Recorded({}, {})
+
+
+def _joined(one: Recorded, other: Recorded) -> Recorded:
+    return Recorded(one.rules | other.rules, one.decisions | other.decisions, (*one.notes, *other.notes))
 
 
 def _restored(text: str, conversation: Conversation | None, task: str = "") -> str:
@@ -90,8 +95,10 @@ def to_subagent(host: str, event: HookEvent, *, compacted: bool = False) -> str:
 
 
 def position_line(event: HookEvent) -> str:
-    held = holds.held(event, event.conversation)
-    return notices.next_unit(now) if held and _is_active(now := held.task.status()) else ""
+    if not (held := holds.held(event, event.conversation)):
+        return ""
+    held.project.list_new_patterns(held.task)
+    return notices.next_unit(now) if _is_active(now := held.task.status()) else ""
 
 
 def plan_offer(event: HookEvent) -> str:

@@ -107,6 +107,13 @@ def set_aside(task: str, *, complete: bool) -> str:
     return f"{PREFIX} Task {task} is {'complete. Do not redo any of it' if complete else 'shelved. Do not work on it'}."
 
 
+def absent(task: str) -> str:
+    return (
+        f"{PREFIX} The files of task {task}, which you were working on, are not here now, as after `git stash -u` or"
+        " on another branch. Any rules and decisions below are from this machine's copy."
+    )
+
+
 def unreadable(task: str) -> str:
     return (
         f"{PREFIX} You were working on task {task}, which could not be read. `waypost resume --task {task}` says why."

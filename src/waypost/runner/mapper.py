@@ -70,7 +70,7 @@ class Mapper:
             self.raised(unit, error.with_traceback(None))
             return
         if hasattr(output, "model_copy"):  # a Pydantic model stays one, which shows that it has been validated
-            with suppress(TypeError):  # a private attribute cannot be copied
+            with suppress(Exception):  # a private attribute may refuse to be copied, in any way
                 copy = output.model_copy(deep=True)
         self._ended.put(Call(unit, copy))
 
