@@ -301,6 +301,15 @@ def test_a_stop_counts_an_edit_that_the_transcript_has_not_reached(host, request
     assert ("a.py" in host("claude")("Stop")) == is_reminded
 
 
+def test_a_checkpoint_that_the_transcript_has_not_reached_shows_that_the_turn_is_about_the_task(host, request):
+    git("init", "-q")
+    Chat().person("Tidy the sources", timestamp=now()["timestamp"]).save_in_home()
+    request.getfixturevalue("held")
+    Task.open().done(Task.open().next().id)
+    Path("a.py").write_text("changed")
+    assert "a.py" in host("claude")("Stop")
+
+
 @pytest.mark.parametrize("has_task", [False, True])
 def test_a_rule_that_is_given_another_pattern_names_all_that_are_in_force(waypost, has_task):
     if has_task:

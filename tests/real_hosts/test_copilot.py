@@ -2,7 +2,7 @@
 
 import pytest
 from real_hosts.script import Call, each, in_turn
-from real_hosts.story import TYPED, after_each_compaction, briefs, compaction
+from real_hosts.story import GO_ON, TYPED, after_each_compaction, briefs, compaction
 
 pytestmark = pytest.mark.hosts("copilot")
 
@@ -17,11 +17,12 @@ def test_the_to_do_list_is_in_the_brief_as_the_host_has_it(host):
         yield sql("UPDATE todos SET status = 'done' WHERE id = 'a'; UPDATE todos SET status = 'no such status'")
         yield from each(host.delegate("Lint the sources."))
         assert "| Parse+Lint |" in (yield sql("SELECT group_concat(title, '+') FROM todos WHERE status = 'done'")).text
-        yield from compaction(host)
 
     as_parent, as_helper = in_turn(parent()), in_turn([sql("UPDATE todos SET status = 'done' WHERE id = 'b'")])
     host.install()
-    (after,) = after_each_compaction(host.turn(TYPED, lambda one: (as_parent if TYPED in one.text else as_helper)(one)))
+    host.turn(TYPED, lambda one: (as_parent if TYPED in one.text else as_helper)(one))
+    # In another turn, because Copilot may not yet have written its latest calls to the transcript.
+    (after,) = after_each_compaction(host.turn(GO_ON, compaction(host), resume=True))
     (brief,) = briefs(after[0])
     assert "- [x] Parse\n- [x] Lint\n- [ ] Ship" in brief
     assert host.hooks_log == ""

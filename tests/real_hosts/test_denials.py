@@ -31,7 +31,8 @@ def test_a_forbidden_call_does_not_run_until_the_rule_is_lifted(host):
         denial = next(text for text in (yield Shell(TAG)).texts if "No part of this call was run" in text)
         assert RULE in denial and BRIEF in denial
         assert f"No result is recorded: `{TAG}`" not in denial
-        if host.name != "gemini":  # whose shell cannot say which conversation it serves
+        # Gemini's shell cannot say which conversation it serves, and Copilot may not have written the result yet.
+        if host.name not in ("gemini", "copilot"):
             assert f"so no part of it ran: `{TAG}`" in (yield Shell("waypost resume --dry-run")).text
         assert "which `vendor/**` protects" in (yield write(host, protected)).text
         program.rename(host.bin / "aside")
@@ -44,6 +45,7 @@ def test_a_forbidden_call_does_not_run_until_the_rule_is_lifted(host):
     requests = converse(host, [Shell(MAKE), idle()], forgets(), f"{RULE}.")
     assert "waypost install" not in requests[1].text.partition("Recorded rule")[2]
     assert host.call("git", "tag") == ""
+    assert f"so no part of it ran: `{TAG}`" in host.call("waypost", "rescue")
     assert sorted(path.name for path in protected.parent.iterdir()) == ["crashed.txt", "missing.txt"]
 
     id = re.findall(r"forbidden by rule (\w+)", requests[-1].text)[-1]

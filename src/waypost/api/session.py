@@ -23,6 +23,7 @@ class UnrecordedWork(NamedTuple):
     files: list[str]  # empty if the only sign is a tick in the plan
     is_ticked: bool
     key: str  # the same until the next checkpoint
+    checkpoint_ns: int  # when the last one was made
 
 
 class Session:
@@ -95,6 +96,7 @@ class Session:
             is_ticked = bool(edits.plan_edits(state).ticked)
             if not files and not is_ticked:
                 return None
-            return UnrecordedWork(tx.position(unit), unit, files, is_ticked, f"{unit.key} {state.progress_mark('')}")
+            key, at = f"{unit.key} {state.progress_mark('')}", state.current.output_file.stamp.modified_ns
+            return UnrecordedWork(tx.position(unit), unit, files, is_ticked, key, at)
 
         return self.task.transact(read, "read")

@@ -32,10 +32,12 @@ def files_of_step(work: UnrecordedWork, conversation: Conversation | None, proje
     own = [
         path
         for path in work.files
-        if _is_ahead_of(conversation, os.path.join(project, path)) or any(_may_change(call, path) for call in calls)
+        if conversation.lags
+        or _is_unwritten(conversation, disk.stamp(os.path.join(project, path)).modified_ns)
+        or any(_may_change(call, path) for call in calls)
     ]
     typed = conversation.in_hand or conversation.messages[-1:]
-    if conversation.goal or any(map(takes_hold, calls)):
+    if conversation.goal or any(map(takes_hold, calls)) or _is_unwritten(conversation, work.checkpoint_ns):
         return own
     if not typed or any(
         one.is_assent or re.search(_ABOUT_THE_TASK, re.sub(_SETS_ASIDE, "", one.text)) for one in typed
@@ -45,13 +47,11 @@ def files_of_step(work: UnrecordedWork, conversation: Conversation | None, proje
     return [path for path in own if os.path.basename(path) in step]
 
 
-def _is_ahead_of(conversation: Conversation, path: str) -> bool:
-    """Whether a file changed in the part of the turn that the host has not yet written to its transcript."""
-    if conversation.lags:
-        return True
+def _is_unwritten(conversation: Conversation, at_ns: int) -> bool:
+    """Whether a moment is in the part of the turn that the host has not yet written to its transcript."""
     reached = seconds(conversation.last_at)
     is_behind = conversation.last_kind != "reply" and time.time() - reached < _MOST_SECONDS_BEHIND
-    return is_behind and disk.stamp(path).modified_ns > reached * 1e9
+    return is_behind and at_ns > reached * 1e9
 
 
 def _may_change(call: str, path: str) -> bool:
