@@ -31,9 +31,6 @@ def test_a_forbidden_call_does_not_run_until_the_rule_is_lifted(host):
         denial = next(text for text in (yield Shell(TAG)).texts if "No part of this call was run" in text)
         assert RULE in denial and BRIEF in denial
         assert f"No result is recorded: `{TAG}`" not in denial
-        # Gemini's shell cannot say which conversation it serves, and Copilot may not have written the result yet.
-        if host.name not in ("gemini", "copilot"):
-            assert f"so no part of it ran: `{TAG}`" in (yield Shell("waypost resume --dry-run")).text
         assert "which `vendor/**` protects" in (yield write(host, protected)).text
         program.rename(host.bin / "aside")
         yield Shell("echo missing > vendor/missing.txt")
@@ -45,6 +42,7 @@ def test_a_forbidden_call_does_not_run_until_the_rule_is_lifted(host):
     requests = converse(host, [Shell(MAKE), idle()], forgets(), f"{RULE}.")
     assert "waypost install" not in requests[1].text.partition("Recorded rule")[2]
     assert host.call("git", "tag") == ""
+    # After the turn, since a host may write its transcript late.
     assert f"so no part of it ran: `{TAG}`" in host.call("waypost", "rescue")
     assert sorted(path.name for path in protected.parent.iterdir()) == ["crashed.txt", "missing.txt"]
 
