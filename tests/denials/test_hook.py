@@ -151,6 +151,15 @@ def test_a_fork_whose_parent_is_named_late(waypost):
     assert tried(id="fork", transcript_path="fork.jsonl")
 
 
+def test_a_forks_first_call_waits_for_the_transcript_that_names_its_parent(waypost, monkeypatch):
+    make(waypost)
+    fork = {"session_id": "fork", "transcript_path": "fork.jsonl", "cwd": os.getcwd()}
+    entry.answer("claude", "SessionStart", json.dumps(fork | {"source": "fork"}).encode())
+    monkeypatch.setattr("time.sleep", lambda _: Path("fork.jsonl").write_text('{"requestSessionId": "chat-1"}\n'))
+    call = fork | {"tool_name": "Bash", "tool_input": {"command": "git push"}}
+    assert "No part of this call" in str(entry.answer("claude", "PreToolUse", json.dumps(call).encode()))
+
+
 def test_a_plan_states_patterns_and_a_clone_imposes_them_only_on_a_holder(waypost, project):
     Path("plan.md").write_text("## Rules\n- Stay local.\n  - Deny: `git push`\n- Never `rm`.\n\n## Steps\n1. A\n2. B\n")
     assert "lacks the hook" in waypost("start", "plan.md", **chat()).stdout

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from waypost.rehydrate.brief import BRIEF_PREFIX, REPLY_PREFIX
 from waypost.system.state_folder import state_folder
 from waypost.task import Task
 
+_TRANSCRIPT_SECONDS = 1  # hosts write about a tenth of a second late
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
 _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
@@ -66,7 +68,10 @@ def take_from_parent(host: str, event: HookEvent) -> None:
     fork = event.conversation
     if not (fork and registry.get(host).reports_forks and (event.kind == "forked" or forks.parent(fork) == "")):
         return
-    parent = _parent(host, event)
+    parent, until = _parent(host, event), time.monotonic() + _TRANSCRIPT_SECONDS
+    while not parent and event.kind == "before tool" and time.monotonic() < until:  # a denial cannot come later
+        time.sleep(0.02)
+        parent = _parent(host, event)
     if parent and not held(event, fork) and (inherited := held(event, parent)):
         inherited.project.hold(fork, inherited.task, event.deadline)
     with failures.logged("kept rules"):
