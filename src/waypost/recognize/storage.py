@@ -108,7 +108,7 @@ def _units_changed(state: TaskState, log: PhaseLog) -> Finding:
     message = (
         f"phases/{log.name}/units.jsonl should have digest {log.phase.digest}, but"
         f" {f'has {log.units_digest}' if log.units_digest else 'is missing or does not add up'}:"
-        " it was edited, cut short, or changed on two branches. No work can be recorded until it is rebuilt."
+        " it was edited, cut short, or merged from two branches. No work can be recorded until it is rebuilt."
     )
     options = "" if state.source.get("path") or state.source.get("own_steps") else "FILE"
     if not options and len(state.phases) == 1 and log.kind == "step":
