@@ -106,7 +106,7 @@ def test_a_step_is_not_dropped_from_a_task_with_review_on_the_agents_word():
         "~~4. Write XML as well~~",
         "4. ~~Write XML as well~~",
         "4. ~~Write XML as well~~ (the user changed their mind)",
-        "4. ~~Write XML as well~~ Dropped: no longer needed.",
+        "4. ~~Write XML as well~~ No longer needed.",
         "4. Write XML as well (scrapped)",
     ],
 )

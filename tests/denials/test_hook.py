@@ -155,6 +155,7 @@ def test_a_forks_first_call_waits_for_the_transcript_that_names_its_parent(waypo
     make(waypost)
     fork = {"session_id": "fork", "transcript_path": "fork.jsonl", "cwd": os.getcwd()}
     entry.answer("claude", "SessionStart", json.dumps(fork | {"source": "fork"}).encode())
+    monkeypatch.setattr("waypost.hooks.holds._TRANSCRIPT_SECONDS", 600)
     monkeypatch.setattr("time.sleep", lambda _: Path("fork.jsonl").write_text('{"requestSessionId": "chat-1"}\n'))
     call = fork | {"tool_name": "Bash", "tool_input": {"command": "git push"}}
     assert "No part of this call" in str(entry.answer("claude", "PreToolUse", json.dumps(call).encode()))
@@ -289,6 +290,6 @@ def test_with_the_whole_task_stashed_its_rules_are_in_the_brief_and_local_stays_
     git("stash", "-qu")
     assert "local" not in git("status", "--porcelain", "-uall")
     told = hook("SessionStart", source="compact")
-    assert "task ship, which you were working on, are not here" in told and RULE in told
+    assert "task ship, which you took up earlier, are not here" in told and RULE in told
     git("stash", "pop", "-q")
     assert RULE in tried()

@@ -177,7 +177,7 @@ def test_what_cannot_be_read_has_a_fault(command):
 
 @pytest.fixture
 def tree(project):
-    for name in ("vendor/lib/a.c", "src/a.c", "src/gen/uv.lock", "app/[id]/page.ts"):
+    for name in ("vendor/lib/a.c", "src/a.c", "src/gen/uv.lock", "app/[id]/page.ts", "top.c"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).touch()
     with suppress(OSError):
@@ -199,6 +199,9 @@ f=vendor/lib/a.c; rm "$f"
 mv src/a.c vendor/
 mv vendor elsewhere
 cp src/a.c vendor/lib
+cp -r app/* vendor/
+mv new/* vendor/
+cp -r ven* .
 sed -i 's/a/b/' src/a.c vendor/lib/a.c
 sed -Ei.bak -e 's/a/b/' vendor/lib/a.c
 sed -i '' 's/a/b/' vendor/lib/a.c
@@ -228,6 +231,7 @@ cd vendor && grep -r x . > /dev/null
 git -C vendor log > log.txt
 pushd vendor; ls; popd; rm a.c
 rm src/{a,vendor}
+cp -r src/* .
 cp {vendor/lib/a.c,src/a.c} app/
 for f in *; do [ -f $f ] && sed -i s/a/b/ $f; done
 for f in vendor/*; do wc $f; done; ls src | while read f; do rm $f; done

@@ -289,12 +289,11 @@ def test_a_stop_is_not_blamed_for_side_work(host, request, typed, edited, last_w
     assert ("a.py" in host("claude")("Stop")) == is_reminded
 
 
-@pytest.mark.parametrize(("seconds_later", "is_reminded"), [(1, True), (-5, False)])
+@pytest.mark.parametrize(("seconds_later", "is_reminded"), [(30, True), (-30, False)])
 def test_a_stop_counts_an_edit_that_the_transcript_has_not_reached(host, request, seconds_later, is_reminded):
     git("init", "-q")
     request.getfixturevalue("held")
     said = Chat().person("Continue").shell("ls")
-    said.records[-1] |= now()
     said.save_in_home()
     Path("a.py").write_text("changed")
     os.utime("a.py", (time.time() + seconds_later,) * 2)
@@ -307,6 +306,8 @@ def test_a_checkpoint_that_the_transcript_has_not_reached_shows_that_the_turn_is
     request.getfixturevalue("held")
     Task.open().done(Task.open().next().id)
     Path("a.py").write_text("changed")
+    for path in ("a.py", ".waypost/tasks/plan/phases/main/output.jsonl"):  # however slow this machine is
+        os.utime(path, (time.time() + 30,) * 2)
     assert "a.py" in host("claude")("Stop")
 
 

@@ -186,6 +186,9 @@ def test_the_output_shown_in_a_verify_block_is_never_run():
     [
         ("## Step 1: ~~npm~~ pnpm install", "~~npm~~ pnpm install", "open"),
         ("## Step 1: ~~Redis~~ -> SQLite", "~~Redis~~ -> SQLite", "open"),
+        ("1. ~~Redis~~ → SQLite", "~~Redis~~ → SQLite", "open"),
+        ("1. ~~Add lint~~ → done in PR 14", "Add lint → done in PR 14", "done"),
+        ("- [ ] ~~Use Redis~~ Use SQLite", "~~Use Redis~~ Use SQLite", "open"),
         ("## ~~Step 1: Add lint~~ in PR 14", "Add lint in PR 14", "done"),
         ("- [ ] ~~Drop the table~~ DO NOT", "~~Drop the table~~ DO NOT", "skipped"),
         ("1. Remove the flag (no longer needed)", "Remove the flag (no longer needed)", "open"),

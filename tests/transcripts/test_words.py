@@ -334,7 +334,14 @@ def test_comments_in_an_editors_preamble_are_the_users_words():
     assert of("prompt", records) == [f"{comments}\n\nTidy up"]
 
 
-@pytest.mark.parametrize(("words", "turn"), [("I will run it now.", "open"), ("It ran. Let me know.", "finished")])
+@pytest.mark.parametrize(
+    ("words", "turn"),
+    [
+        ("I will run it now.", "open"),
+        ("I'll leave the push to you.", "finished"),
+        ("Done. I will run pnpm.", "finished"),
+    ],
+)
 def test_gemini_has_not_finished_if_its_last_words_announce_a_call(words, turn):
     assert Conversation(opened([HEADER, gemini("1", "user", "Migrate"), gemini("2", "gemini", words)])).turn == turn
 

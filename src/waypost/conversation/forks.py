@@ -1,6 +1,7 @@
 """Which conversation each fork was copied from. Hooks record it in the user's state folder."""
 
 import os
+import time
 
 from waypost.errors import WaypostError
 from waypost.system import disk, jsonl
@@ -24,6 +25,11 @@ def parent(conversation: str) -> str | None:
     except (OSError, WaypostError):
         return None
     return None if content is None else content.decode(errors="replace")
+
+
+def age(conversation: str) -> float:
+    """The seconds since the fork was last recorded."""
+    return time.time() - disk.stamp(_path(conversation)).modified_ns / 1e9
 
 
 def _path(conversation: str) -> str:

@@ -40,8 +40,8 @@ def _each_path(given: Iterable[Change], folder: str) -> Iterator[Change]:
     for change in given:
         if change.path != "{}" and (path := _located(change.path, folder, folder)):
             # A folder that a wildcard matches is not written to, as a file would be.
-            found = (one for one in _expanded(path) if change.removes or one == path or not os.path.isdir(one))
-            yield from (change._replace(path=one) for one in found)
+            found = [one for one in _expanded(path) if change.removes or not os.path.isdir(one)]
+            yield from (change._replace(path=one) for one in found or [path])
 
 
 def _without_braces(word: str) -> Iterator[str]:
@@ -87,7 +87,8 @@ def _arguments(run: Run, folder: str) -> list[Change]:
         target = (_values(words, ("-t", "-destination")) or operands)[-1]
         sources = [word for word in operands if word != target]
         is_folder = os.path.isdir(_located(target, folder, folder) or "")
-        made = [os.path.join(target, os.path.basename(one.rstrip("/"))) for one in sources] if is_folder else [target]
+        each = (one for word in sources for one in _expanded(_located(word, folder, folder) or word))
+        made = [os.path.join(target, os.path.basename(one.rstrip("/"))) for one in each] if is_folder else [target]
         return [*map(Change, made), *(Change(word, removes=True) for word in sources if program == "mv")]
     return []
 

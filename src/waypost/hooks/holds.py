@@ -22,7 +22,7 @@ from waypost.rehydrate.brief import BRIEF_PREFIX, REPLY_PREFIX
 from waypost.system.state_folder import state_folder
 from waypost.task import Task
 
-_TRANSCRIPT_SECONDS = 1  # hosts write about a tenth of a second late
+_TRANSCRIPT_SECONDS = 2  # hosts write about a tenth of a second late
 _WORKER = r"""--worker[ =]+('[^']+'|"[^"]+"|[^\s'"`\\;&|()<>]+)"""
 _CD = r"\bcd ['\"]?([^;&'\"\n]+?)['\"]? *(?:&&|;|\n)"
 
@@ -68,8 +68,9 @@ def take_from_parent(host: str, event: HookEvent) -> None:
     fork = event.conversation
     if not (fork and registry.get(host).reports_forks and (event.kind == "forked" or forks.parent(fork) == "")):
         return
-    parent, until = _parent(host, event), time.monotonic() + _TRANSCRIPT_SECONDS
-    while not parent and event.kind == "before tool" and time.monotonic() < until:  # a denial cannot come later
+    parent = _parent(host, event)
+    # A denial cannot come later, so a call at the very start of a turn waits for the transcript.
+    while not parent and event.kind == "before tool" and 0 <= forks.age(fork) < _TRANSCRIPT_SECONDS:
         time.sleep(0.02)
         parent = _parent(host, event)
     if parent and not held(event, fork) and (inherited := held(event, parent)):
@@ -78,9 +79,9 @@ def take_from_parent(host: str, event: HookEvent) -> None:
         for project in projects(event) if parent else ():
             project.statements(parent).copy_to(project.statements(fork))
     with failures.logged("state folder"):
-        if parent or event.kind != "stop":
+        if parent or event.kind in ("forked", "prompt"):
             forks.record(fork, parent)
-        else:  # a whole turn has been written, so the transcript will never say
+        elif event.kind == "stop":  # a whole turn has been written, so the transcript will never say
             forks.forget(fork)
         if not parent and event.kind != "stop" and any(one.has_local(FOLDER) for one in projects(event)):
             # Its parent's rules may apply, so let the hook before its first tool call look again.

@@ -10,7 +10,7 @@ from waypost.conversation.conversation import Conversation
 from waypost.conversation.events import seconds
 from waypost.system import disk
 
-_MOST_SECONDS_BEHIND = 60
+_MOST_SECONDS_BEHIND = 5
 _ABOUT_THE_TASK = r"(?i)\b(?:steps?|plan|task|waypost|next|continue|resume|carry on|go on|keep going)\b(?!\.\w|-)"
 _SETS_ASIDE = r"(?i)\b(?:pause|stop|park|forget|ignore|skip|leave|hold off on) (?:the|this|that) (?:plan|task)\b"
 _WAITS = r"(?i)\b(?:let me know|wait(?:ing)? for your?|your call|tell me which)\b"
@@ -49,9 +49,8 @@ def files_of_step(work: UnrecordedWork, conversation: Conversation | None, proje
 
 def _is_unwritten(conversation: Conversation, at_ns: int) -> bool:
     """Whether a moment is in the part of the turn that the host has not yet written to its transcript."""
-    reached = seconds(conversation.last_at)
-    is_behind = conversation.last_kind != "reply" and time.time() - reached < _MOST_SECONDS_BEHIND
-    return is_behind and at_ns > reached * 1e9
+    written_up_to = max(seconds(conversation.last_at), time.time() - _MOST_SECONDS_BEHIND)
+    return conversation.last_kind != "reply" and bool(conversation.last_at) and at_ns > written_up_to * 1e9
 
 
 def _may_change(call: str, path: str) -> bool:

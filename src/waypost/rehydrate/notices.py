@@ -109,8 +109,9 @@ def set_aside(task: str, *, complete: bool) -> str:
 
 def absent(task: str) -> str:
     return (
-        f"{PREFIX} The files of task {task}, which you were working on, are not here now, as after `git stash -u` or"
-        " on another branch. Any rules and decisions below are from this machine's copy."
+        f"{PREFIX} The files of task {task}, which you took up earlier, are not here now, as after `git stash -u` or"
+        " on another branch. Its rules and decisions below are from this machine's copy. If you had completed it,"
+        " they were only for that work."
     )
 
 

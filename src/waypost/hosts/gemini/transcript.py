@@ -18,7 +18,10 @@ from waypost.text import sha256
 
 _ACKNOWLEDGED = "Got it. Thanks for the"
 _CUT_SHORT = ("[The previous response was interrupted", "Request cancelled")
-_ANNOUNCES = r"(?i)(?:^|\. )(?:(?:now|next|first),? )?(?:I will|I['’]ll|let me) (?!know|wait|stand by|be )[^?]*$"
+_ANNOUNCES = (
+    r"(?i)(?:(?:now|next|first),? )?(?:I will|I['’]ll|let me) (?:now |first |also )?"
+    r"(?:run|read|check|search|list|look|edit|update|create|write|add|fix|install|build|apply|start|execute|modify)\b"
+)
 _MACHINE = ("System: ", "This is the Gemini CLI. We are setting up", "I ran the following shell command:")
 
 
@@ -132,7 +135,7 @@ class _Gemini(Reader):
     def finish(self) -> Iterator[Event]:
         yield from self._release()
         # A call is recorded only once it returns, so words that announce one may be all that a crash has left.
-        if not re.search(_ANNOUNCES, self.last_words[-400:].rpartition("\n")[2]):
+        if not re.match(_ANNOUNCES, self.last_words.rpartition("\n")[2]):
             yield from self._ended()
 
     def _release(self) -> Iterable[Event]:

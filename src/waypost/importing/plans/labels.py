@@ -48,6 +48,9 @@ _HEADING_LABELS = [
 _DECORATION = re.compile(r"[\s\u2190-\u21ff\u2300-\u23ff\u25a0-\u2bff\ufe0f\u200d\U0001f000-\U0001faff【]*")
 _TAG = re.compile(r"\[(P|US\d+|P\d)\](?!\()\s*|\(\d{4}-\d\d-\d\d[^()]{0,20}\)\s*")
 _CODE_OR_BOLD = re.compile(r"(`[^`]*`)|(?<![/*])\*\*(?![/*])|<!--[^<>]*-->")
+# What may follow a strike: a remark on it, or new words that come after an arrow or begin as the old ones did.
+_REMARK = re.compile(r"\s*(?:$|[.,(（\[—–]|- |(?:no longer|not|(?:re)?moved|out of scope|superseded)\b)", re.I)
+_REPLACED = re.compile(r"~~(\w*+)[^~]*+~~\s*(?:→|[-=]>|(?=\w)\1\b(?<=\w))")
 
 _LONGEST_ID = 48
 _NO_BOX: tuple[StatedStatus, bool] = ("", False)
@@ -75,7 +78,7 @@ def parse_title_line(text: str, *, heading: bool = False, labelled: bool = True)
     leading, rest = split_leading(text)
     checkable |= bool(leading) and text[0] in "[【☐☑☒□"
     trailing, rest = split_trailing(rest)
-    is_marked = rest.startswith("~~") and "~~" in rest[2:]
+    is_marked = rest.startswith("~~") and "~~" in rest[2:] and not _REPLACED.match(rest)
     struck, rest = _split_strike(rest)
     early_tags, rest = _split_tags(rest)
     head = _split_label(rest, heading) if labelled else TitleLine(rest)
@@ -101,7 +104,7 @@ def _split_strike(text: str) -> tuple[bool, str]:
     words, closed, after = text[2:].partition("~~")
     if not (text.startswith("~~") and closed):
         return False, text
-    if not (re.match(r"\s*(?:$|[.,(（\[—–]|- )", after) or status_of(after)):
+    if not (_REMARK.match(after) or status_of(after.lstrip(" ->"))):
         return False, text
     return True, words + after.replace("~~", "")
 
