@@ -1,5 +1,6 @@
 import os
 import warnings
+from collections.abc import Callable
 from functools import partial
 
 from waypost.api import hooked
@@ -9,7 +10,7 @@ from waypost.api.project import Project
 from waypost.commands.call import Caller, Reply, position_data
 from waypost.errors import InputError, Refused
 from waypost.importing.mapping import Row
-from waypost.importing.replan import RULE_REMOVED
+from waypost.importing.replan import RULE_REMOVED, Replanned
 from waypost.model import unit_name
 from waypost.rehydrate.brief import reply, rules_warning
 from waypost.rehydrate.position import do_now
@@ -34,12 +35,10 @@ def replan(
     if said:
         among = quotes.conversations(project, task, caller.conversation)
         after = quotes.made_at(Inspector(task).journal())
-        # One message may ask for a task and for a change to it. A rule is lifted only by later words, as in `retire`.
-        or_in_hand = (plan is None or os.path.isfile(plan)) and not any(  # a pipe can be read only once
-            change.startswith(RULE_REMOVED) for change in take_in(dry_run=True, said=said).changes
-        )
+        check = partial(quotes.check, said, among, after, task.status().commands("replan"))
+        can_preview = plan is None or os.path.isfile(plan)  # a pipe can be read only once
         try:
-            found = quotes.check(said, among, after, task.status().commands("replan"), or_in_hand=or_in_hand)
+            found = _confirmed(check, partial(take_in, dry_run=True, said=said)) if can_preview else check()
         except quotes.NotSaid as error:
             not_said = error  # it matters only if the edit needs the user's words
     try:
@@ -68,6 +67,14 @@ def replan(
         lines += [*filter(None, [rules_warning(position)]), "", told.rstrip()]
     data = position_data(position) | {"mapping": [row._asdict() for row in rows], "changes": changes}
     return Reply("\n".join(lines) + "\n", data | ({"said": found.message} if found else {}), position=position)
+
+
+def _confirmed(check: Callable[..., quotes.Said], preview: Callable[[], Replanned]) -> quotes.Said:
+    """Check a quote. The message that led to the task counts too, unless the edit removes a rule, as in `retire`."""
+    try:
+        return check()
+    except quotes.NotSaid:
+        return check(or_in_hand=not any(change.startswith(RULE_REMOVED) for change in preview().changes))
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -210,9 +210,11 @@ class Conversation:
             self.unlabelled = _ends(self.unlabelled, 2 * _LONG_CHARS)
 
     def _unreadable(self, event: Event) -> None:
+        if event.name == UNRECORDED:
+            self.lacks_answers = True
+            return
         if event.name != OUT_OF_TIME:
-            self.lacks_answers |= event.name == UNRECORDED
-            self.unreadable += event.name != UNRECORDED
+            self.unreadable += 1
             return
         # Whatever was open may have been closed in the part that was not read.
         before, self.activity = self.activity, Activity()

@@ -150,8 +150,10 @@ def _is_routine(part: Part, uses: int) -> bool:
 
 def _worked(run: Exchange) -> bool:
     mine, output = parts(run.call.text), run.result.text
-    if run.result.ok is not True or all(part.decides for part in mine):
-        return run.result.ok is True
+    if run.result.ok is not True:
+        return False
+    if all(part.decides for part in mine):
+        return True
     # A pipe has hidden the exit code, and a check that prints something has to say that it went well.
     is_check = any(part.purpose in _CHECKS for part in mine)
     is_unclear = is_check and output.strip() and (re.search(_DIAGNOSTIC, output) or not re.search(_SUCCESS, output))

@@ -60,22 +60,23 @@ def own_brief(
 
 def of_recorded(recorded: Recorded) -> list[Section]:
     """List what was recorded with no task. The ids are there because `show` needs a task."""
+    rules = sections.rule_list((f"[{id}] {text}" for id, text in recorded.rules.items()), _LONGER)
     decided = [f"[{id}] {sections.decision_line(*pair)}" for id, pair in recorded.decisions.items()]
-    return [
-        sections.rule_list((f"[{id}] {text}" for id, text in recorded.rules.items()), _LONGER),
-        sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER)._replace(share=0.15),
-        sections.newest_first("Your notes", recorded.notes, "older notes", _LONGER)._replace(share=0.15),
-    ]
+    return [rules, *_decisions_and_notes(decided, recorded.notes, "Your notes", _LONGER)]
 
 
 def to_take_over(recorded: Recorded, patterns: Mapping[str, Patterns]) -> list[Section]:
     """List what another conversation recorded with no task. A rule that is copied whole keeps its patterns."""
-    rules = [f"{text} ({patterns[id]})" if id in patterns else text for id, text in recorded.rules.items()]
+    texts = [f"{text} ({patterns[id]})" if id in patterns else text for id, text in recorded.rules.items()]
+    rules = sections.rule_list(texts, _LONGER_RESCUE)._replace(heading=_THEIR_RULES)
     decided = [sections.decision_line(*pair) for pair in recorded.decisions.values()]
+    return [rules, *_decisions_and_notes(decided, recorded.notes, "Its notes", _LONGER_RESCUE)]
+
+
+def _decisions_and_notes(decided: list[str], notes: Sequence[str], notes_heading: str, command: str) -> list[Section]:
     return [
-        sections.rule_list(rules, _LONGER_RESCUE)._replace(heading=_THEIR_RULES),
-        sections.newest_first(sections.DECISIONS, decided, "older decisions", _LONGER_RESCUE)._replace(share=0.15),
-        sections.newest_first("Its notes", recorded.notes, "older notes", _LONGER_RESCUE)._replace(share=0.15),
+        sections.newest_first(sections.DECISIONS, decided, "older decisions", command)._replace(share=0.15),
+        sections.newest_first(notes_heading, notes, "older notes", command)._replace(share=0.15),
     ]
 
 

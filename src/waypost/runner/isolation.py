@@ -63,7 +63,7 @@ class Isolation:
         except GitError as error:
             raise InputError(f"Phase {state.phase} cannot be isolated. {error}") from None
         self._conflicts: Counter[str] = Counter()
-        self._has_named_ignored = False
+        self.has_named_ignored = False
         self._name = os.urandom(4).hex()  # of this run alone, so that a process that outlives it disturbs no other
 
     @contextmanager
@@ -88,8 +88,8 @@ class Isolation:
         """Say once that a unit has made nothing but these ignored paths, since they may have been its work."""
         # Caches and tools' own folders are left by any test run.
         paths = [path for path in paths if not re.search(r"(?:^|/)\.|cache", path)]
-        if paths and not self._has_named_ignored:
-            self._has_named_ignored = True
+        if paths and not self.has_named_ignored:
+            self.has_named_ignored = True
             self.state.messages.append(
                 f"{unit.id} changed only what git ignores: {some(paths, 3)}. That is removed with its worktree."
                 " To keep such files, stop ignoring them, or run without isolation."
@@ -168,7 +168,7 @@ class Attempt:
         declared = [path for path in self._unit.writes if not os.path.isabs(path) and ".." not in path.split("/")]
         if ignored := self._place.ignored(declared):
             raise Failed(f"It must write {some(ignored)}, but git ignores that, so it cannot land in a commit.")
-        if not self._repository.changed(self._place.base, self._draft):
+        if not (self._isolation.has_named_ignored or self._repository.changed(self._place.base, self._draft)):
             self._isolation.name_ignored(self._unit, self._place.made_and_ignored())
         if cause := self._build_on(self._place.base):
             raise Failed(cause)
